@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
-import { noLandlock } from "../sandbox/support.ts";
 import { connect, editing } from "../support/acp_editor.ts";
 import { callTool, modelServer, say } from "../support/model_server.ts";
-import { project } from "../support/program.ts";
+import { project, withoutShellWarning } from "../support/program.ts";
 
 const write = (file_path) => callTool("write_file", { file_path, content: "x" });
 const values = ({ configOptions }) => configOptions.map(({ currentValue }) => currentValue);
@@ -23,18 +22,16 @@ Deno.test("a mode holds for its own session, by either method", async () => {
   ]);
 });
 
-Deno.test(
-  "a mode of the client's own is accepted with a warning, and changes no permission",
-  { ignore: noLandlock },
-  async () => {
-    await using ide = await editing({ replies: [write("a"), say("Done")] });
-    await ide.request("session/set_mode", { modeId: "plan" });
-    assert.deepEqual(await ide.request("session/set_mode", { modeId: "code" }), { modeId: "code" });
-    await ide.prompt("Write");
-    assert.deepEqual(await ide.work.contents(), {});
-    assert.deepEqual(ide.editor.log, ['warning: "code" is no permission mode, so plan stays in force']);
-  },
-);
+Deno.test("a mode of the client's own is accepted with a warning, and changes no permission", async () => {
+  await using ide = await editing({ replies: [write("a"), say("Done")] });
+  await ide.request("session/set_mode", { modeId: "plan" });
+  assert.deepEqual(await ide.request("session/set_mode", { modeId: "code" }), { modeId: "code" });
+  await ide.prompt("Write");
+  assert.deepEqual(await ide.work.contents(), {});
+  assert.deepEqual(withoutShellWarning(ide.editor.log), [
+    'warning: "code" is no permission mode, so plan stays in force',
+  ]);
+});
 
 Deno.test("a saved mode can take rights from a new session, and gives it none", async () => {
   for (const [mode, expected] of [["read-only", "read-only"], ["full-access", "workspace-write"]]) {

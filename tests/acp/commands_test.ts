@@ -1,12 +1,9 @@
 import assert from "node:assert/strict";
-import { noLandlock } from "../sandbox/support.ts";
 import { editing, text } from "../support/acp_editor.ts";
 import { httpMcpServer } from "../support/mcp_server.ts";
 import { say } from "../support/model_server.ts";
 
-Deno.test("plugin commands and MCP prompts are announced after the session, and stand for their text", {
-  ignore: noLandlock,
-}, async () => {
+Deno.test("plugin commands and MCP prompts are announced after the session, and stand for their text", async () => {
   await using mcp = httpMcpServer({ resources: true });
   await using ide = await editing({
     files: {
@@ -16,7 +13,8 @@ Deno.test("plugin commands and MCP prompts are announced after the session, and 
     mcpServers: [{ type: "http", name: "docs", url: mcp.url }],
     replies: () => say("Done"),
   });
-  assert.deepEqual(ide.editor.received.map(({ method = "reply" }) => method), ["reply", "reply", "session/update"]);
+  const methods = ide.editor.received.map(({ method = "reply" }) => method);
+  assert.deepEqual(methods.slice(0, 3), ["reply", "reply", "session/update"]);
   const [{ availableCommands }] = ide.editor.updates("available_commands_update");
   assert.deepEqual(availableCommands.slice(-2), [
     { name: "kit:fix", description: "Fix it", input: { hint: "FILE" } },

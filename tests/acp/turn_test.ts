@@ -1,23 +1,20 @@
 import assert from "node:assert/strict";
-import { noLandlock } from "../sandbox/support.ts";
 import { editing, never, text } from "../support/acp_editor.ts";
 import { callTool, callTools, eventStream, say } from "../support/model_server.ts";
+import { withoutShellWarning } from "../support/program.ts";
 
 const fenced = (body, fence = "```") => ({ type: "content", content: text(`${fence}\n${body}\n${fence}`) });
+const thoughts = (editor) => withoutShellWarning(editor.said("agent_thought_chunk"));
 const statuses = (editor) =>
   editor.updates("tool_call", "tool_call_update").map(({ toolCallId, status }) => `${toolCallId} ${status}`);
 
-Deno.test(
-  "a reply comes apart from the reasoning, and is followed by how full the window is",
-  { ignore: noLandlock },
-  async () => {
-    await using ide = await editing({ replies: [{ text: "It is 四 .", reasoning: "Two and two" }] });
-    assert.equal(await ide.prompt("Sum?"), "end_turn");
-    assert.deepEqual([ide.editor.said(), ide.editor.said("agent_thought_chunk")], ["It is 四 .", "Two and two"]);
-    assert.equal((await ide.editor.update("agent_message_chunk", ide.sessionId)).schema_version, 1);
-    assert.equal(ide.editor.updates("usage_update")[0].size, 200_000);
-  },
-);
+Deno.test("a reply comes apart from the reasoning, and is followed by how full the window is", async () => {
+  await using ide = await editing({ replies: [{ text: "It is 四 .", reasoning: "Two and two" }] });
+  assert.equal(await ide.prompt("Sum?"), "end_turn");
+  assert.deepEqual([ide.editor.said(), thoughts(ide.editor)], ["It is 四 .", "Two and two"]);
+  assert.equal((await ide.editor.update("agent_message_chunk", ide.sessionId)).schema_version, 1);
+  assert.equal(ide.editor.updates("usage_update")[0].size, 200_000);
+});
 
 Deno.test("an edit shows with its kind, its place, its diff and its result", async () => {
   const args = { file_path: "a.txt", old_text: "two", new_text: "2" };
@@ -151,9 +148,7 @@ Deno.test("a reply that breaks off is marked, and its retry is another message",
   ]);
 });
 
-Deno.test("a sub-agent's start, calls and end are shown, and its words are not taken for the answer", {
-  ignore: noLandlock,
-}, async () => {
+Deno.test("a sub-agent's start, calls and end are shown, and its words are not taken for the answer", async () => {
   await using ide = await editing({
     files: { ".agentao/agents/scout.md": "---\nname: scout\ndescription: Looks around\n---\nLook." },
     replies: [
@@ -166,7 +161,7 @@ Deno.test("a sub-agent's start, calls and end are shown, and its words are not t
   await ide.prompt("Go");
   assert.equal(ide.editor.said(), "Ours");
   assert.equal(
-    ide.editor.said("agent_thought_chunk"),
+    thoughts(ide.editor),
     "The sub-agent scout started: Find it\nThe sub-agent scout ended as completed, after 2 requests and 1 tool calls\n",
   );
   assert.deepEqual(ide.editor.updates("tool_call").map(({ title }) => title), ["agent_scout", "[scout] glob"]);

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
-import { noLandlock } from "../sandbox/support.ts";
 import { callTool, say } from "../support/model_server.ts";
-import { project } from "../support/program.ts";
+import { project, withoutShellWarning } from "../support/program.ts";
 
 const TASK = "Read every page of the book";
 const WINDOW_TOKENS = 32_768;
@@ -20,35 +19,37 @@ function faultOf([system, ...messages]) {
   }
 }
 
-Deno.test(
-  "1,000 steps finish against a server with a 32k window that we were not told of",
-  { ignore: noLandlock },
-  async () => {
-    const faults = new Set();
-    let [steps, overflows] = [0, 0];
-    await using p = await project({
-      files: { "book.txt": "A line of the book, of a usual length for a line.\n".repeat(2 * STEPS) },
-      replies(body) {
-        const promptTokens = Math.ceil(JSON.stringify(body).length / 3.5);
-        if (promptTokens > WINDOW_TOKENS) {
-          overflows++;
-          const message =
-            `This model's maximum context length is ${WINDOW_TOKENS} tokens. You requested ${promptTokens}.`;
-          return Response.json({ error: { message } }, { status: 400 });
-        }
-        if (!body.tools) return say("Many pages were read.");
-        faults.add(faultOf(body.messages));
-        const reply = ++steps > STEPS
-          ? say("Done")
-          : callTool("read_file", { file_path: "book.txt", offset: steps, limit: 30 });
-        return { ...reply, usage: { promptTokens } };
-      },
-    });
+Deno.test("1,000 steps finish against a server with a 32k window that we were not told of", async () => {
+  const faults = new Set();
+  let [steps, overflows] = [0, 0];
+  await using p = await project({
+    files: { "book.txt": "A line of the book, of a usual length for a line.\n".repeat(2 * STEPS) },
+    replies(body) {
+      const promptTokens = Math.ceil(JSON.stringify(body).length / 3.5);
+      if (promptTokens > WINDOW_TOKENS) {
+        overflows++;
+        const message =
+          `This model's maximum context length is ${WINDOW_TOKENS} tokens. You requested ${promptTokens}.`;
+        return Response.json({ error: { message } }, { status: 400 });
+      }
+      if (!body.tools) return say("Many pages were read.");
+      faults.add(faultOf(body.messages));
+      const reply = ++steps > STEPS
+        ? say("Done")
+        : callTool("read_file", { file_path: "book.txt", offset: steps, limit: 30 });
+      return { ...reply, usage: { promptTokens } };
+    },
+  });
 
-    const { code, result } = await p.run({ prompt: TASK, max_iterations: 2 * STEPS }, { args: ["--quiet"] });
+  const { code, result } = await p.run({ prompt: TASK, max_iterations: 2 * STEPS }, { args: ["--quiet"] });
 
-    assert.deepEqual([code, result.tool_calls, result.warnings, overflows, [...faults]], [0, STEPS, [], 1, [
+  assert.deepEqual([code, result.tool_calls, withoutShellWarning(result.warnings), overflows, [...faults]], [
+    0,
+    STEPS,
+    [],
+    1,
+    [
       undefined,
-    ]]);
-  },
-);
+    ],
+  ]);
+});

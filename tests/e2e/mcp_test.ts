@@ -3,14 +3,12 @@ import { gateway, lacksGateway } from "../net/gateway.ts";
 import { isRunning, noLandlock } from "../sandbox/support.ts";
 import { httpMcpServer, stdioMcpServer } from "../support/mcp_server.ts";
 import { callTool, say } from "../support/model_server.ts";
-import { project } from "../support/program.ts";
+import { project, withoutShellWarning } from "../support/program.ts";
 
 const TASK = { prompt: "Use the tools.", permission_mode: "workspace-write" };
 const fileOf = (mcpServers) => JSON.stringify({ mcpServers });
 
-Deno.test("a run calls servers over each transport, names the one that failed, and leaves no process", {
-  ignore: noLandlock,
-}, async () => {
+Deno.test("a run calls servers over each transport, names the one that failed, and leaves no process", async () => {
   await using remote = httpMcpServer();
   await using it = await project({
     homeFiles: { ".agentao/mcp.json": fileOf({ old: { type: "sse", url: remote.sseUrl, trust: true } }) },
@@ -35,7 +33,10 @@ Deno.test("a run calls servers over each transport, names the one that failed, a
 
   const [first, second, key, pid] = it.server.toolResults();
   assert.deepEqual([code, first, second, key], [0, "echo was called", "echo was called", "undefined"]);
-  assert.match(result.warnings.join("\n"), /^MCP server "broken": did not start.*exited with code 1$/);
+  assert.match(
+    withoutShellWarning(result.warnings).join("\n"),
+    /^MCP server "broken": did not start.*exited with code 1$/,
+  );
   assert.match(pid, /^\d+$/);
   assert.equal(isRunning(pid), false);
 });
@@ -95,7 +96,7 @@ Deno.test("the model gets neither a server's token nor its key file", { ignore: 
 });
 
 Deno.test("a server is reached through a gateway that wants a certificate and a token that expires", {
-  ignore: lacksGateway || noLandlock,
+  ignore: lacksGateway,
 }, async () => {
   await using remote = httpMcpServer();
   await using gate = await gateway(remote.origin);
@@ -117,6 +118,6 @@ Deno.test("a server is reached through a gateway that wants a certificate and a 
   });
 
   assert.deepEqual([code, it.server.toolResults(), remote.calls], [0, ["echo was called"], ["echo"]]);
-  assert.match(result.warnings.join(), /^MCP server "anonymous": did not start.*HTTP 400/);
+  assert.match(withoutShellWarning(result.warnings).join(), /^MCP server "anonymous": did not start.*HTTP 400/);
   assert.match(await files.read("access.log"), /401 CN=client first-token[^]*200 CN=client second-token/);
 });

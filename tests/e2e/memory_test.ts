@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
 import { FILE, sample } from "../memory/records.ts";
-import { noLandlock } from "../sandbox/support.ts";
 import { callTool, say } from "../support/model_server.ts";
-import { project } from "../support/program.ts";
+import { project, withoutShellWarning } from "../support/program.ts";
 
 const WRITING = { prompt: "Note it.", permission_mode: "workspace-write" };
 const lastRequest = ({ server }) => JSON.stringify(server.requests.at(-1).body.messages);
@@ -43,10 +42,10 @@ Deno.test("a run reads the original's file and leaves it as it was; an isolated 
   assert.deepEqual(await it.work.contents(), before);
 });
 
-Deno.test("a damaged memory file is a warning, not a failure", { ignore: noLandlock }, async () => {
+Deno.test("a damaged memory file is a warning, not a failure", async () => {
   await using it = await project({ files: { [FILE]: "this is not a database" }, replies: [say("Fine.")] });
   const { code, result } = await it.run(WRITING);
-  assert.deepEqual([code, result.warnings], [0, [
+  assert.deepEqual([code, withoutShellWarning(result.warnings)], [0, [
     `Cannot read the memory file ${it.work.at(FILE)}: file is not a database`,
   ]]);
 });

@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
-import { noLandlock } from "../sandbox/support.ts";
 import { callTool, callTools, say } from "../support/model_server.ts";
-import { finished, project } from "../support/program.ts";
+import { finished, project, withoutShellWarning } from "../support/program.ts";
 import { eventually } from "../support/workspace.ts";
 
 const ALLOW_SHELL = { allow: [{ tool: "run_shell_command" }] };
 
-Deno.test("a run edits a file, runs a command and reports it in one envelope", { ignore: noLandlock }, async () => {
+Deno.test("a run edits a file, runs a command and reports it in one envelope", async () => {
   await using p = await project({
     files: { "a.txt": "old\n" },
     replies: [
@@ -16,7 +15,7 @@ Deno.test("a run edits a file, runs a command and reports it in one envelope", {
     ],
   });
 
-  const { code, stdout, stderr, result } = await p.run({ prompt: "Update a.txt" });
+  const { code, stdout, stderr, result } = await p.run({ prompt: "Update a.txt", sandbox: { required: false } });
 
   assert.equal(code, 0, stderr);
   assert.equal(stdout.trimEnd().split("\n").length, 1);
@@ -47,36 +46,32 @@ Deno.test("the first request of a default run is small", async () => {
   assert.ok(size <= 5_400, `${size} bytes`);
 });
 
-Deno.test("text output is the answer alone, and --quiet leaves stderr empty", { ignore: noLandlock }, async () => {
+Deno.test("text output is the answer alone, and --quiet leaves stderr empty", async () => {
   await using p = await project({ replies: [callTool("list_directory"), say("Nothing here")] });
-  assert.deepEqual(await p.agentao(["run", "--prompt", "Look", "--quiet"]), {
-    code: 0,
-    stdout: "Nothing here\n",
-    stderr: "",
-  });
+  const { code, stdout, stderr } = await p.agentao(["run", "--prompt", "Look", "--quiet"]);
+  assert.deepEqual([code, stdout, withoutShellWarning(stderr)], [0, "Nothing here\n", ""]);
 });
 
-Deno.test("a server's error is never the answer, in any format", { ignore: noLandlock }, async () => {
+Deno.test("a server's error is never the answer, in any format", async () => {
   await using p = await project({ replies: () => Response.json({ error: { message: "Bad key" } }, { status: 401 }) });
 
   const text = await p.agentao(["-p", "Hi"]);
   const json = await p.run({ prompt: "Hi" });
 
   assert.deepEqual([text.code, text.stdout, json.code, json.result.final_text], [1, "", 1, null]);
-  assert.match(text.stderr, /^agentao run: .*401.*Bad key/);
+  assert.match(withoutShellWarning(text.stderr), /^agentao run: .*401.*Bad key/);
   assert.deepEqual([json.result.error.type, json.result.error.reason], ["runtime_error", "llm_error"]);
 });
 
-Deno.test("a call that needs approval ends the run before its allowed siblings, and names a rule that works", {
-  ignore: noLandlock,
-}, async () => {
+Deno.test("a call that needs approval ends the run before its allowed siblings, and names a rule that works", async () => {
   const reply = callTools(
     { ...callTool("write_file", { file_path: "a.txt", content: "a" }) },
     callTool("run_shell_command", { command: "touch b.txt" }),
   );
   await using p = await project({ replies: [{ ...reply, text: "Let me try." }, reply, say("Done")] });
+  const spec = { prompt: "Go", sandbox: { required: false } };
 
-  const { code, result } = await p.run({ prompt: "Go" });
+  const { code, result } = await p.run(spec);
 
   assert.equal(code, 3);
   const { type, tool_name, tool_call_id, args, suggested_rule } = result.error;
@@ -89,7 +84,7 @@ Deno.test("a call that needs approval ends the run before its allowed siblings, 
   assert.deepEqual([result.final_text, result.partial_text, result.tool_calls], [null, "Let me try.", 0]);
   assert.deepEqual(await p.work.contents(), {});
 
-  assert.equal((await p.run({ prompt: "Go", permissions: { allow: [suggested_rule] } })).code, 0);
+  assert.equal((await p.run({ ...spec, permissions: { allow: [suggested_rule] } })).code, 0);
   assert.deepEqual(await p.work.contents(), { "a.txt": "a", "b.txt": "" });
 });
 
@@ -186,11 +181,11 @@ Deno.test("every byte of a large answer reaches a reader that starts late", asyn
   assert.deepEqual([(await child.status).code, size], [0, answer.length + 1]);
 });
 
-Deno.test("a reader that leaves early ends the run without a stack trace", { ignore: noLandlock }, async () => {
+Deno.test("a reader that leaves early ends the run without a stack trace", async () => {
   await using p = await project({ replies: [say("x".repeat(1_000_000))] });
   const child = p.spawn(["run", "--prompt", "Go"]);
   await child.stdout.cancel();
-  assert.deepEqual([await new Response(child.stderr).text(), (await child.status).code], ["", 0]);
+  assert.deepEqual([withoutShellWarning(await new Response(child.stderr).text()), (await child.status).code], ["", 0]);
 });
 
 for (const signal of ["SIGTERM", "SIGINT"]) {
@@ -233,11 +228,11 @@ Deno.test("the model's text cannot become a workflow command or a terminal escap
   assert.equal(json.result.final_text, hostile);
 });
 
-Deno.test("a run works without a home, and warns of what it could not save", { ignore: noLandlock }, async () => {
+Deno.test("a run works without a home, and warns of what it could not save", async () => {
   await using p = await project({ replies: [say("Hi")], env: { HOME: undefined } });
   const { code, result } = await p.run({ prompt: "Go" });
-  assert.deepEqual([code, result.warnings.length], [0, 1]);
-  assert.match(result.warnings[0], /session could not be saved.*HOME/);
+  assert.equal(code, 0);
+  assert.match(withoutShellWarning(result.warnings).join("\n"), /^.*session could not be saved.*HOME.*$/);
 });
 
 Deno.test("setup runs first with the parameters as variables, and its failure stops the run", async () => {

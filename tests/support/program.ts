@@ -26,6 +26,7 @@ export async function project({ files = {}, homeFiles = {}, replies = [], env = 
     HOME: home.path,
     DENO_DIR: denoDir,
     DENO_NO_UPDATE_CHECK: "1",
+    AGENTAO_KERNEL_SANDBOX: Deno.env.get("AGENTAO_KERNEL_SANDBOX") ?? "",
     OPENAI_BASE_URL: server.url,
     OPENAI_API_KEY: "test-key-0123456789",
     OPENAI_MODEL: "test-model",
@@ -74,6 +75,12 @@ export async function project({ files = {}, homeFiles = {}, replies = [], env = 
       for (const part of [server, work, home]) await part[Symbol.asyncDispose]();
     },
   };
+}
+
+/** Warnings, or a log's text, without the one that a run gives on a machine with no kernel sandbox. */
+export function withoutShellWarning(said) {
+  if (typeof said === "string") return withoutShellWarning(said.split("\n")).join("\n");
+  return said.filter((line) => !line.includes("No shell is offered. This machine has no kernel sandbox"));
 }
 
 export async function finished(child) {

@@ -6,7 +6,6 @@ import { answerQuestion } from "../../src/cli/terminal/questions.ts";
 import { formsOf } from "../../src/cli/terminal/slash_command.ts";
 import { grantTrust, trustStatus } from "../../src/config/trust.ts";
 import { callTool, say } from "../../testing.ts";
-import { noLandlock } from "../sandbox/support.ts";
 import { scriptedAcpAgent } from "../support/acp_agent.ts";
 import { stdioMcpServer } from "../support/mcp_server.ts";
 import { eventually } from "../support/workspace.ts";
@@ -134,11 +133,12 @@ Deno.test("nothing is written or read through a checkout's symlink", async () =>
 });
 
 for (const [when, args] of [["after a command", {}], ["beside a background command", { is_background: true }]]) {
-  Deno.test(`what commands save under .agentao stays there ${when}`, { ignore: noLandlock }, async () => {
+  Deno.test(`what commands save under .agentao stays there ${when}`, async () => {
     const shell = (args) => callTool("run_shell_command", args);
     const command = args.is_background ? "sleep 600" : "true";
     await using session = await workbench({
       files: SKILL,
+      sandbox: { required: false },
       permissions: { allow: [{ tool: "run_shell_command" }] },
       replies: [
         ...[shell({ command, ...args }), say("Ran.")],
@@ -161,32 +161,29 @@ for (const [when, args] of [["after a command", {}], ["beside a background comma
   });
 }
 
-Deno.test(
-  "saving a setting does not keep what a background command has put beside it",
-  { ignore: noLandlock },
-  async () => {
-    const command =
-      "mkdir .agentao; echo '{\"planted\": 1}' | tee .agentao/settings.json >.agentao/mcp.json; echo >>go; sleep 600";
-    await using session = await workbench({
-      permissions: { allow: [{ tool: "run_shell_command" }] },
-      replies: [
-        callTool("run_shell_command", {
-          command: `until [ -e go ]; do sleep 0.01; done; ${command}`,
-          is_background: true,
-        }),
-        say("Started."),
-      ],
-    });
-    await session.type("Start it");
-    await session.work.write({ go: "" });
-    await eventually(() => session.work.read("go"));
-    await session.type("/replay off");
-    await session.agent.changeControlFiles(() => session.work.write({ ".agentao/unnamed": "" }), []);
-    await session.restart();
-    assert.deepEqual(Object.keys(await session.work.contents()).sort(), [".agentao/settings.json", "go"]);
-    assert.deepEqual(await session.json("settings.json"), { replay: { enabled: false } });
-  },
-);
+Deno.test("saving a setting does not keep what a background command has put beside it", async () => {
+  const command =
+    "mkdir .agentao; echo '{\"planted\": 1}' | tee .agentao/settings.json >.agentao/mcp.json; echo >>go; sleep 600";
+  await using session = await workbench({
+    sandbox: { required: false },
+    permissions: { allow: [{ tool: "run_shell_command" }] },
+    replies: [
+      callTool("run_shell_command", {
+        command: `until [ -e go ]; do sleep 0.01; done; ${command}`,
+        is_background: true,
+      }),
+      say("Started."),
+    ],
+  });
+  await session.type("Start it");
+  await session.work.write({ go: "" });
+  await eventually(() => session.work.read("go"));
+  await session.type("/replay off");
+  await session.agent.changeControlFiles(() => session.work.write({ ".agentao/unnamed": "" }), []);
+  await session.restart();
+  assert.deepEqual(Object.keys(await session.work.contents()).sort(), [".agentao/settings.json", "go"]);
+  assert.deepEqual(await session.json("settings.json"), { replay: { enabled: false } });
+});
 
 Deno.test("an MCP server's prompt is a command", async () => {
   await using session = await workbench({
