@@ -1,7 +1,7 @@
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { isAbsent } from "../config/files.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Surroundings } from "../core/places.ts";
+import type { Places, Surroundings } from "../core/places.ts";
 
 /** Whose a skill or a sub-agent is. */
 export type DefinitionSource = "user" | "plugin" | "project" | "bundled";
@@ -12,6 +12,29 @@ const MAX_ENTRIES = 1000;
 
 /** A file or folder of definitions. No link may lead out of `boundary`; the user's own folders have none. */
 export type Location = { path: string; source: DefinitionSource; boundary?: string };
+
+/** False for a path at which there is known to be nothing. */
+export type Survey = (path: string) => boolean;
+
+/**
+ * Lists the user's and the project's `.agentao` folder once, as they are now. A lookup that fails costs as much as a
+ * listing, and a run without extensions would make one for each kind of them in each folder.
+ */
+export function survey({ agentaoHome, workingDirectory }: Places): Survey {
+  const folders = [agentaoHome, join(workingDirectory, ".agentao")];
+  const listings = new Map<string, string[] | undefined>();
+  function list(folder: string): string[] | undefined {
+    let failed = false;
+    const names = namesIn(folder, () => failed = true);
+    // A folder that cannot be listed is left to the lookups, which say why. Some file systems ignore letter case.
+    return failed ? undefined : names.map((name) => name.toLowerCase());
+  }
+  return (path) => {
+    const folder = dirname(path);
+    if (folders.includes(folder) && !listings.has(folder)) listings.set(folder, list(folder));
+    return listings.get(folder)?.includes(basename(path)) ?? true;
+  };
+}
 
 /** The names in a folder without the hidden ones, sorted. A missing folder is empty. */
 export function namesIn(folder: string, warn: (message: string) => void): string[] {
@@ -36,11 +59,12 @@ export function statOf(path: string, stat = Deno.statSync): Deno.FileInfo | unde
 export function definitionLocations(
   surroundings: Surroundings,
   folders: { user: readonly (string | undefined)[]; project: readonly string[] },
+  mayExist: Survey,
 ): Location[] {
   if (surroundings.isolated) return [];
   const { workingDirectory, warn } = surroundings;
   const entries = (folder: string) => {
-    const names = namesIn(folder, warn);
+    const names = mayExist(folder) ? namesIn(folder, warn) : [];
     if (names.length > MAX_ENTRIES) warn(`Only the first ${MAX_ENTRIES} entries of ${folder} were read`);
     return names.slice(0, MAX_ENTRIES).map((name) => join(folder, name));
   };

@@ -8,9 +8,10 @@ import type { Tool } from "../core/tool.ts";
 import { lintTools } from "../core/tool_lint.ts";
 import { BUILT_IN_TOOL_NAMES } from "../core/tool_registry.ts";
 import { createSubAgents, type SubAgents } from "../extensions/agents/sub_agents.ts";
+import { survey } from "../extensions/folders.ts";
 import type { Mcp } from "../extensions/mcp/api.ts";
 import type { McpServerConfig } from "../extensions/mcp/config.ts";
-import { fileMcpRegistry } from "../extensions/mcp/registry.ts";
+import { discoverServers } from "../extensions/mcp/registry.ts";
 import { expandVariables } from "../extensions/mcp/variables.ts";
 import { discoverPlugins } from "../extensions/plugins/discover.ts";
 import type { Plugin } from "../extensions/plugins/plugin.ts";
@@ -35,8 +36,12 @@ export type FeatureSetting = {
 
 export async function findFeatures({ host, options, configuration }: FeatureSetting): Promise<Found> {
   const directories = (options.pluginDirectories ?? []).map((path) => absolutePath(path, host));
-  const plugins = await discoverPlugins(host, directories);
-  const registered = { ...await (options.mcpRegistry ?? fileMcpRegistry(host)).listServers(), ...options.mcpServers };
+  const mayExist = survey(host);
+  const plugins = await discoverPlugins(host, directories, mayExist);
+  const registered = {
+    ...await (options.mcpRegistry?.listServers() ?? discoverServers(host, mayExist)),
+    ...options.mcpServers,
+  };
   const servers = new Map(Object.entries(options.extraMcpServers ?? {}));
   const add = (name: string, config: McpServerConfig) =>
     servers.set(
@@ -69,8 +74,11 @@ export async function findFeatures({ host, options, configuration }: FeatureSett
 export async function startFeatures(setting: FeatureSetting, found: Found, signal: AbortSignal): Promise<Features> {
   const { host, options, configuration, parent, adopt } = setting;
   const { mcp, plugins } = await startMcp(setting, found, signal);
+  // Anew, since the operator's setup commands may have installed something.
+  const mayExist = survey(host);
   const skills = await createSkills(host, {
     plugins,
+    mayExist,
     offerBundled: options.interactive,
     onActiveChanged: setting.onActiveSkillsChanged,
   });
@@ -78,6 +86,7 @@ export async function startFeatures(setting: FeatureSetting, found: Found, signa
   const subAgents = await createSubAgents(host, {
     parent,
     plugins,
+    mayExist,
     builtIn: options.enableBuiltinAgents ?? configuration.settings.enableBuiltinAgents ?? false,
     outliveTurn: options.interactive,
   });

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
 import type { Extension, ExtensionHost } from "../../core/extension.ts";
 import type { Parent } from "../../core/sub_agent.ts";
-import { byPrecedence, definitionLocations } from "../folders.ts";
+import { byPrecedence, definitionLocations, type Survey, survey } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import { BUILT_IN_AGENTS } from "./built_in_agents.ts";
 import type { AgentDefinition } from "./definition.ts";
@@ -30,13 +30,14 @@ export type SubAgentOptions = {
   builtIn: boolean;
   /** Lets background tasks run on after the turn that started them, for a person who can see them. */
   outliveTurn?: boolean;
+  mayExist?: Survey;
 };
 
 export async function createSubAgents(host: ExtensionHost, options: SubAgentOptions): Promise<Extension & SubAgents> {
   const locations = definitionLocations(host, {
     user: [host.agentaoHome && join(host.agentaoHome, "agents")],
     project: [".agentao/agents"],
-  });
+  }, options.mayExist ?? survey(host));
   const definitions = byPrecedence(
     [
       ...locations.length > 0 ? (await import("./agent_file.ts")).readAgents(locations, host.warn) : [],

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { isAbsent } from "../../config/files.ts";
 import type { Awaitable } from "../../core/extension.ts";
 import type { Surroundings } from "../../core/places.ts";
+import { survey } from "../folders.ts";
 import type { McpServerConfig } from "./config.ts";
 
 /** Says which MCP servers an agent connects to. */
@@ -18,26 +18,20 @@ export function inMemoryMcpRegistry(servers: Readonly<Record<string, McpServerCo
 
 /** The servers of the user's `mcp.json`, and of the project's if it is trusted. Variables are not yet expanded. */
 export function fileMcpRegistry(surroundings: Surroundings): McpRegistry {
-  return {
-    async listServers() {
-      if (surroundings.isolated) return {};
-      const { agentaoHome, workingDirectory } = surroundings;
-      const user = agentaoHome && ifPresent(join(agentaoHome, "mcp.json"));
-      const project = ifPresent(join(workingDirectory, ".agentao", "mcp.json"));
-      if (!user && !project) return {};
-      const { serversInFiles } = await import("./config_file.ts");
-      // In the home folder the two are one file.
-      return await serversInFiles({ user, project: project === user ? undefined : project }, surroundings);
-    },
-  };
+  return { listServers: () => discoverServers(surroundings) };
 }
 
-/** A file that is there but cannot be looked at counts as present, so that reading it reports why. */
-function ifPresent(path: string): string | undefined {
-  try {
-    Deno.lstatSync(path);
-  } catch (error) {
-    if (isAbsent(error)) return undefined;
-  }
-  return path;
+export async function discoverServers(
+  surroundings: Surroundings,
+  mayExist = survey(surroundings),
+): Promise<Record<string, McpServerConfig>> {
+  if (surroundings.isolated) return {};
+  const { agentaoHome, workingDirectory } = surroundings;
+  const [user, project] = [agentaoHome, join(workingDirectory, ".agentao")]
+    .map((folder) => folder && join(folder, "mcp.json"))
+    .map((path) => path && mayExist(path) ? path : undefined);
+  if (!user && !project) return {};
+  const { serversInFiles } = await import("./config_file.ts");
+  // In the home folder the two are one file.
+  return await serversInFiles({ user, project: project === user ? undefined : project }, surroundings);
 }

@@ -1,18 +1,22 @@
 import { join } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
 import type { Surroundings } from "../../core/places.ts";
-import { namesIn, statOf } from "../folders.ts";
+import { namesIn, statOf, type Survey, survey } from "../folders.ts";
 import type { Plugin } from "./plugin.ts";
 
 /** An `.agentao` folder whose plugins may load. */
 export type PluginScope = { folder: string; source: "global" | "project" };
 
 /** The plugins of the user, of a trusted project and in these folders. What is wrong with one is a warning. */
-export async function discoverPlugins(surroundings: Surroundings, directories: readonly string[]): Promise<Plugin[]> {
+export async function discoverPlugins(
+  surroundings: Surroundings,
+  directories: readonly string[],
+  mayExist?: Survey,
+): Promise<Plugin[]> {
   // A mistyped path must not turn into a run without the hooks that were meant to guard it.
   const missing = directories.find((directory) => !statOf(directory)?.isDirectory);
   if (missing !== undefined) throw invalidInput(`The plugin folder ${missing} does not exist`);
-  const plugins = await inspectPlugins(surroundings, directories);
+  const plugins = await inspectPlugins(surroundings, directories, mayExist);
   for (const { name, errors, warnings } of plugins) {
     for (const error of errors) surroundings.warn(`The plugin "${name}" was not loaded: ${error}`);
     for (const warning of warnings) surroundings.warn(`Plugin "${name}": ${warning}`);
@@ -21,16 +25,21 @@ export async function discoverPlugins(surroundings: Surroundings, directories: r
 }
 
 /** The same for a report: each plugin keeps its own errors and warnings. */
-export async function inspectPlugins(surroundings: Surroundings, directories: readonly string[]): Promise<Plugin[]> {
-  const scopes = await scopesWithPlugins(surroundings);
+export async function inspectPlugins(
+  surroundings: Surroundings,
+  directories: readonly string[],
+  mayExist = survey(surroundings),
+): Promise<Plugin[]> {
+  const scopes = await scopesWithPlugins(surroundings, mayExist);
   if (scopes.length === 0 && directories.length === 0) return [];
   return await (await import("./installed.ts")).loadPlugins(surroundings, scopes, directories);
 }
 
-async function scopesWithPlugins(surroundings: Surroundings): Promise<PluginScope[]> {
+async function scopesWithPlugins(surroundings: Surroundings, mayExist: Survey): Promise<PluginScope[]> {
   const { isolated, agentaoHome, workingDirectory, warn } = surroundings;
   if (isolated) return [];
-  const hasPlugins = (folder: string) => namesIn(join(folder, "plugins"), warn).length > 0;
+  const hasPlugins = (folder: string) =>
+    mayExist(join(folder, "plugins")) && namesIn(join(folder, "plugins"), warn).length > 0;
   const scopes: PluginScope[] = [];
   if (agentaoHome && hasPlugins(agentaoHome)) scopes.push({ folder: agentaoHome, source: "global" });
   const project = join(workingDirectory, ".agentao");

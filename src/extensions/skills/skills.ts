@@ -2,6 +2,7 @@ import { invalidInput } from "../../core/errors.ts";
 import type { Extension, ExtensionHost } from "../../core/extension.ts";
 import { clip, didYouMean } from "../../core/text.ts";
 import type { Tool } from "../../core/tool.ts";
+import type { Survey } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import { disabledSkillsFile, discoverSkills } from "./discover.ts";
 import type { Skill } from "./skill.ts";
@@ -32,9 +33,14 @@ export type Skills = {
 
 export async function createSkills(
   host: ExtensionHost,
-  options: { plugins: readonly Plugin[]; offerBundled?: boolean; onActiveChanged(names: readonly string[]): void },
+  options: {
+    plugins: readonly Plugin[];
+    offerBundled?: boolean;
+    mayExist?: Survey;
+    onActiveChanged(names: readonly string[]): void;
+  },
 ): Promise<Extension & Skills> {
-  let { skills, disabled } = await discoverSkills(host, options.plugins);
+  let { skills, disabled } = await discoverSkills(host, options.plugins, options.mayExist);
   const active = new Map<string, Skill>();
   /** The skills whose instructions the model has. `takeNote` sends whatever differs from `active`. */
   let delivered = new Map<string, Skill>();
