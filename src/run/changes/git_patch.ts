@@ -1,12 +1,14 @@
 import { Buffer } from "node:buffer";
 import { deflateSync } from "node:zlib";
 import { structuredPatch } from "../../libs/diff.ts";
+import { byteUnitsOf, toUnits } from "../../tools/files/document.ts";
 import type { FileState } from "./snapshot.ts";
 
 /** One side of a file's change. The old side of a large file has no bytes. */
 export type Side = Pick<FileState, "mode"> & { id: string; bytes?: Uint8Array };
 
 const NO_OBJECT = "0".repeat(40);
+const NO_BYTES = new Uint8Array();
 const BASE85 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 const BYTES_PER_BINARY_LINE = 52;
 
@@ -32,15 +34,11 @@ export function filePatch(path: string, before: Side | undefined, after: Side | 
     }`,
   );
   const isText = (side: Side | undefined) => !side || (side.bytes !== undefined && !side.bytes.includes(0));
-  if (!isText(before) || !isText(after)) return `${lines.join("\n")}\n${binaryPatch(after?.bytes ?? new Uint8Array())}`;
+  if (!isText(before) || !isText(after)) return `${lines.join("\n")}\n${binaryPatch(after?.bytes ?? NO_BYTES)}`;
 
-  const hunks = textHunks(byteText(before?.bytes), byteText(after?.bytes));
+  const hunks = textHunks(byteUnitsOf(before?.bytes ?? NO_BYTES), byteUnitsOf(after?.bytes ?? NO_BYTES));
   if (hunks) lines.push(`--- ${before ? from : "/dev/null"}`, `+++ ${after ? to : "/dev/null"}`, hunks);
   return `${lines.join("\n")}\n`;
-}
-
-function byteText(bytes: Uint8Array = new Uint8Array()): string {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
 }
 
 function textHunks(before: string, after: string): string {
@@ -88,7 +86,7 @@ function binaryPatch(bytes: Uint8Array): string {
 
 /** A name with anything but plain ASCII in it is written as a C string. */
 function quoted(name: string): string {
-  const escaped = byteText(new TextEncoder().encode(name))
+  const escaped = toUnits(name, "utf-8")
     .replace(/[^ -~]|["\\]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`);
   return escaped === name && !name.includes(" ") ? name : `"${escaped}"`;
 }

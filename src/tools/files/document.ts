@@ -1,122 +1,141 @@
-import type { FileChange, ToolContext } from "../../core/tool.ts";
-import { shownPath } from "../output.ts";
-import { countNewlines, type Encoding, encodingOf } from "./text.ts";
+import type { ByteRange } from "../../core/capabilities.ts";
+import { countNewlines, type Encoding, encodingOf, piecesOf, type Reader } from "./text.ts";
 
-export const MAX_EDITED_BYTES = 100 * 1024 * 1024;
-/** Above this size a change is given as a passage, and a passage is cut. */
-const MAX_CHANGE_UNITS = 64 * 1024;
-/** Long texts are converted and compared this many units at a time. */
-const BLOCK = 8 * 1024;
+const WINDOW_BYTES = 1024 * 1024;
 
-const UTF8 = new TextDecoder("utf-8", { ignoreBOM: true });
+/** A stretch of a window's units. */
+export type Span = { start: number; end: number };
 
-/**
- * A file as a string of its code units: bytes for UTF-8, 16-bit units for UTF-16. Unlike decoded text, units go back to
- * the very bytes that they came from, valid or not, so an edit cannot disturb what it does not touch.
- */
-export type Document = {
-  encoding: Encoding;
-  /** The byte order mark, or nothing. It is not part of `units`. */
-  mark: string;
+/** A part of a file, as bytes and as a string to search. */
+export type Window = {
+  codec: Codec;
+  bytes: Uint8Array;
   units: string;
+  /** Where `bytes` start in the file. */
+  offset: number;
+  /** The number of the line that they start in. */
+  line: number;
+  /** Each unit of the file is the own of one window. The units around these are shared with its neighbours. */
+  own: Span;
 };
 
-export function documentOf(bytes: Uint8Array): Document {
+/** A text file of any size, which is never in memory as a whole. */
+export type Document = {
+  codec: Codec;
+  /** Whether it starts with a byte order mark, which is in no window. */
+  hasMark: boolean;
+  /** The start of the file. */
+  head: Window;
+  /** Whether that is all of it. */
+  isSmall: boolean;
+  /** Goes through the file, with `margin` units around each window's own. A window is valid until the next comes. */
+  windows(margin: number): AsyncIterable<Window>;
+};
+
+/** Converts between text and the bytes of one encoding. */
+export class Codec {
+  readonly unitBytes: number;
+  readonly #encoding: Encoding;
+  readonly #text: TextDecoder;
+  readonly #units: TextDecoder;
+
+  constructor(encoding: Encoding) {
+    this.#encoding = encoding;
+    this.unitBytes = encoding === "utf-8" ? 1 : 2;
+    this.#text = new TextDecoder(encoding, { ignoreBOM: true });
+    this.#units = encoding === "utf-8" ? new TextDecoder("latin1") : this.#text;
+  }
+
+  decode(bytes: Uint8Array): string {
+    return this.#text.decode(bytes);
+  }
+
+  /**
+   * One character for each code unit, valid or not, with ASCII as itself. Unlike one in decoded text, a place in this
+   * is a place in the bytes, so an edit cannot disturb what it does not touch.
+   */
+  unitsOf(bytes: Uint8Array): string {
+    return this.#units.decode(bytes);
+  }
+
+  encode(text: string): Uint8Array {
+    if (this.#encoding === "utf-8") return new TextEncoder().encode(text);
+    const view = new DataView(new ArrayBuffer(2 * text.length));
+    for (let at = 0; at < text.length; at++) view.setUint16(2 * at, text.charCodeAt(at), this.#encoding === "utf-16le");
+    return new Uint8Array(view.buffer);
+  }
+}
+
+export async function openDocument(path: string, size: number, reader: Reader): Promise<Document> {
+  const first = size > 0 ? await reader.files.readBytes(path, { offset: 0, length: WINDOW_BYTES }) : new Uint8Array();
   // A file with half a unit at its end is not UTF-16, whatever it starts with.
-  const encoding = bytes.length % 2 === 0 ? encodingOf(bytes) : "utf-8";
-  const units = encoding === "utf-8" ? byteUnitsOf(bytes) : stringOf(wideUnitsOf(bytes, encoding));
-  const mark = toUnits("\ufeff", encoding);
-  return units.startsWith(mark) ? { encoding, mark, units: units.slice(mark.length) } : { encoding, mark: "", units };
-}
-
-function byteUnitsOf(bytes: Uint8Array): string {
-  // ASCII is its own units, and the decoder is several times quicker.
-  const text = UTF8.decode(bytes);
-  return text.length === bytes.length && !text.includes("\ufffd") ? text : stringOf(bytes);
-}
-
-function wideUnitsOf(bytes: Uint8Array, encoding: Encoding): Uint16Array {
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  return new Uint16Array(bytes.length / 2).map((_, at) => view.getUint16(2 * at, encoding === "utf-16le"));
-}
-
-/** `Buffer` can do this too, but in Deno 2.7 it takes forty times the size in memory, and a second for 10 MB. */
-function stringOf(codes: Uint8Array | Uint16Array): string {
-  const blocks: string[] = [];
-  for (let at = 0; at < codes.length; at += BLOCK) {
-    blocks.push(Reflect.apply(String.fromCharCode, undefined, codes.subarray(at, at + BLOCK)));
-  }
-  return blocks.join("");
-}
-
-export function toBytes(units: string, encoding: Encoding): Uint8Array {
-  if (encoding === "utf-8") {
-    const bytes = new Uint8Array(units.length);
-    for (let at = 0; at < units.length; at++) bytes[at] = units.charCodeAt(at);
-    return bytes;
-  }
-  const view = new DataView(new ArrayBuffer(2 * units.length));
-  for (let at = 0; at < units.length; at++) view.setUint16(2 * at, units.charCodeAt(at), encoding === "utf-16le");
-  return new Uint8Array(view.buffer);
-}
-
-export function toUnits(text: string, encoding: Encoding): string {
-  return encoding === "utf-8" ? byteUnitsOf(new TextEncoder().encode(text)) : text;
-}
-
-export function toText(units: string, encoding: Encoding): string {
-  return encoding === "utf-8" && /[\x80-\xff]/.test(units) ? UTF8.decode(toBytes(units, encoding)) : units;
-}
-
-export function withEnding(text: string, ending: string): string {
-  return text.replace(/\r?\n/g, ending);
-}
-
-export function lineStart(units: string, index: number): number {
-  return index === 0 ? 0 : units.lastIndexOf("\n", index - 1) + 1;
-}
-
-/** What a person is shown of an edit. */
-export function changeOf(
-  path: string,
-  before: string | null,
-  after: string,
-  encoding: Encoding,
-  context: ToolContext,
-): FileChange {
-  const old = before ?? "";
-  const show = (units: string) => toText(units.slice(0, MAX_CHANGE_UNITS), encoding);
-  const shown = { path: shownPath(path, context), before: before === null ? null : show(old), after: show(after) };
-  if (Math.max(old.length, after.length) <= MAX_CHANGE_UNITS) return shown;
-
-  const { prefix, suffix } = commonEnds(old, after);
-  const start = Math.max(lineStart(old, prefix), prefix - MAX_CHANGE_UNITS / 4);
-  const lineEnd = old.indexOf("\n", old.length - suffix);
-  const tail = lineEnd < 0 ? 0 : old.length - lineEnd - 1;
-  return {
-    path: shown.path,
-    before: before === null ? null : show(old.slice(start, old.length - tail)),
-    after: show(after.slice(start, after.length - tail)),
-    line: countNewlines(old, 0, start) + 1,
+  const codec = new Codec(size % 2 === 0 ? encodingOf(first) : "utf-8");
+  const mark = codec.encode("\ufeff");
+  const hasMark = mark.every((byte, at) => byte === first[at]);
+  const bytes = first.subarray(hasMark ? mark.length : 0);
+  const units = codec.unitsOf(bytes);
+  const head = {
+    codec,
+    bytes,
+    units,
+    offset: first.length - bytes.length,
+    line: 1,
+    own: { start: 0, end: units.length },
   };
-}
+  const isSmall = size <= WINDOW_BYTES;
 
-/** How many items two sequences share at their starts and, of the rest, at their ends. */
-export function commonEnds<Items extends string | string[]>(a: Items, b: Items): { prefix: number; suffix: number } {
-  const same = (start: number, end?: number) => {
-    const [left, right] = [a.slice(start, end), b.slice(start, end)];
-    return typeof left === "string" ? left === right : left.every((item, at) => item === right[at]);
-  };
-  const shorter = Math.min(a.length, b.length);
-  const prefix = longestRun(shorter, same);
-  return { prefix, suffix: longestRun(shorter - prefix, (from, to) => same(-to, -from || undefined)) };
-}
-
-/** How far from zero `holds` is true, up to `limit`. It goes by blocks first, as most of a large file is unchanged. */
-function longestRun(limit: number, holds: (from: number, to: number) => boolean): number {
-  let length = 0;
-  for (const step of [BLOCK, 1]) {
-    while (length + step <= limit && holds(length, length + step)) length += step;
+  async function* windows(margin: number): AsyncIterable<Window> {
+    if (isSmall) return yield head;
+    const step = Math.max(WINDOW_BYTES / codec.unitBytes, 4 * margin);
+    const rangeAt = (index: number) => {
+      const span = { start: Math.max(index * step - margin, 0), end: (index + 1) * step + margin };
+      const { offset, length } = rangeOf(head, span);
+      return { offset: head.offset + offset, length };
+    };
+    let line = 1;
+    for await (const { bytes, index, last } of piecesOf(path, reader, rangeAt)) {
+      const units = codec.unitsOf(bytes);
+      const start = index === 0 ? 0 : margin;
+      const own = { start, end: last ? units.length : start + step };
+      yield { codec, bytes, units, offset: rangeAt(index).offset, line, own };
+      line += countNewlines(units, 0, own.end - margin);
+    }
   }
-  return length;
+  return { codec, hasMark, head, isSmall, windows };
+}
+
+/** Where a span is in its window's bytes. */
+export function rangeOf({ codec: { unitBytes } }: Window, { start, end }: Span): ByteRange {
+  return { offset: start * unitBytes, length: (end - start) * unitBytes };
+}
+
+export function bytesIn(window: Window, span: Span): Uint8Array {
+  const { offset, length } = rangeOf(window, span);
+  return window.bytes.subarray(offset, offset + length);
+}
+
+export function isOwn({ own }: Window, index: number): boolean {
+  return index >= own.start && index < own.end;
+}
+
+export function holdsValidText(window: Window, span: Span): boolean {
+  const [{ codec }, bytes] = [window, bytesIn(window, span)];
+  const again = codec.encode(codec.decode(bytes));
+  return again.length === bytes.length && again.every((byte, at) => byte === bytes[at]);
+}
+
+/** Calls back with each line's text, and its span without and with its ending. */
+export function eachLine(
+  { codec, bytes, units }: Window,
+  visit: (text: string, start: number, end: number, next: number) => void,
+): void {
+  const text = codec.decode(bytes);
+  for (let start = 0, textStart = 0; start < units.length;) {
+    const next = units.indexOf("\n", start) + 1 || units.length;
+    const textNext = text.indexOf("\n", textStart) + 1 || text.length;
+    const ending = units[next - 1] !== "\n" ? 0 : units[next - 2] === "\r" ? 2 : 1;
+    visit(text.slice(textStart, textNext - ending), start, next - ending, next);
+    start = next;
+    textStart = textNext;
+  }
 }
