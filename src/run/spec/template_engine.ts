@@ -9,11 +9,14 @@ export const MAX_MEMORY_MB = 64;
 const PAGES_PER_MB = 16;
 const MEMORY_SECTION = 5;
 
+/** The library has one instance for the process. Reading its megabyte for each template would be most of the work. */
+let wasm: ReturnType<typeof initSync> | undefined;
+
 /** Renders one template, with no access to files or to JavaScript. A broken limit throws like any other fault. */
 export function renderTemplate(template: string, values: Readonly<Record<string, string>>): string {
-  const wasm = initSync({ module: withMemoryLimit(readTemplateEngine()) });
-  const stackPointer = () => wasm.__wbindgen_add_to_stack_pointer(0);
-  const stackStart = stackPointer();
+  wasm ??= initSync({ module: withMemoryLimit(readTemplateEngine()) });
+  const moveStackPointer = wasm.__wbindgen_add_to_stack_pointer;
+  const stackStart = moveStackPointer(0);
   const engine = new TemplateEngine();
   engine.undefinedBehavior = "strict";
   engine.keepTrailingNewline = true;
@@ -40,7 +43,7 @@ export function renderTemplate(template: string, values: Readonly<Record<string,
     return text;
   } finally {
     // A trap leaves the module's stack where it was, and the process has only this one instance.
-    wasm.__wbindgen_add_to_stack_pointer(stackStart - stackPointer());
+    moveStackPointer(stackStart - moveStackPointer(0));
   }
 }
 
