@@ -21,6 +21,7 @@ const NUMBERS = {
   fsetxattr: [190, 7],
   futimesat: [261],
   get_robust_list: [274, 100],
+  getdents64: [217, 61],
   getegid: [108, 177],
   geteuid: [107, 175],
   getpgid: [121, 155],
@@ -51,6 +52,7 @@ const NUMBERS = {
   setxattrat: [463, 463],
   socket: [41, 198],
   socketpair: [53, 199],
+  statx: [332, 291],
   tgkill: [234, 131],
   tkill: [200, 130],
   truncate: [76, 45],
@@ -73,7 +75,7 @@ export function numberOf(call: SystemCall, architecture: Architecture): number |
 export const LIBC = "libc.so.6";
 export const PR_SET_DUMPABLE = 4;
 const CAPABILITY_VERSION_3 = 0x20080522;
-const AT_FDCWD = -100;
+export const AT_FDCWD = -100;
 const O_CLOEXEC = 0x80000;
 
 /** A buffer is passed by its address, and a string as a C string. */
