@@ -22,6 +22,8 @@ export type GovernedCall = {
   id: string;
   tool: Tool;
   args: JsonObject;
+  /** The model's arguments, if a guard has replaced them. */
+  originalArgs?: JsonObject;
   /** It cannot change anything. */
   harmless: boolean;
   /** Names the sub-agent that made it. */
@@ -47,8 +49,13 @@ export type Extension = {
   beforeTurn?(turn: { prompt: string; history: readonly Message[]; signal: AbortSignal }): Awaitable<string | void>;
   /** A note that the model should get with its next request. */
   takeNote?(): string | undefined;
-  /** May tighten policy's verdict. An exception denies the call. */
-  guardTool?(call: GovernedCall): Awaitable<{ action: "deny" | "ask"; reason: string } | void>;
+  /**
+   * May tighten policy's verdict, or replace the arguments. New ones are validated, and then policy and every guard,
+   * this one too, judge the call again. An exception denies the call.
+   */
+  guardTool?(
+    call: GovernedCall,
+  ): Awaitable<{ action: "deny" | "ask"; reason: string } | { action: "replace"; args: JsonObject } | void>;
   /** The call is allowed and about to run. */
   beforeTool?(call: GovernedCall): Awaitable<void>;
   /** Text to add to the call's result. */

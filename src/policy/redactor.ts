@@ -1,7 +1,7 @@
 import type { Redactor } from "../core/permissions.ts";
 import { isSecretKey, redactTokens } from "./secrets.ts";
 
-const MASK = "[REDACTED]";
+export const MASK = "[REDACTED]";
 const SHORTEST_SECRET = 8;
 /** A line of a longer secret counts by itself from this length. */
 const SHORTEST_LINE = 20;

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { parseHooks } from "../../src/extensions/hooks/hook_file.ts";
 import { createHooks } from "../../src/extensions/hooks/hooks.ts";
+import { builtInTools } from "../../src/tools/built_in.ts";
 import { hooksJson, hostWithFiles } from "./support.ts";
 
 const { signal } = new AbortController();
@@ -57,7 +58,8 @@ Deno.test("a guard that fails blocks the call unless it is advisory, and is repo
     [{ command: "sleep 600", timeout: 0.05 }, /timeout of 0.05 s/],
     [{ command: "echo '{\"decision\":'" }, /not JSON/],
     [{ command: prints({ permissionDecision: "denied" }) }, /"denied" is not allow/],
-    [{ command: prints({ updatedInput: { command: "safer" } }) }, /change the call's input/],
+    [{ command: prints({ updatedInput: "safer" }) }, /updatedInput is not an object/],
+    [{ command: prints({ updatedInput: { command: "echo known-secret-value" } }) }, /holds a secret/],
     [{ command: "head -c 300000 /dev/zero" }, /over 256 KiB/],
     [{ type: "agent", prompt: "Is it safe?" }, /cannot be run/],
   ];
@@ -244,13 +246,76 @@ Deno.test("a plugin's folder for data is made when a hook names it", async () =>
   assert.deepEqual(await host.homeFolder.contents(), { ".agentao/plugin_data/kit/state": "kept\n" });
 });
 
-Deno.test("a guard's context reaches the model with the result, and a filter that is not applied is reported", async () => {
+Deno.test("a guard's context reaches the model with the result", async () => {
   await using host = await hostWithFiles();
   const command = prints({ hookSpecificOutput: { additionalContext: "This is production" } });
-  const hooks = await started(host, { PreToolUse: { command, if: "Bash(git *)" } });
+  const hooks = await started(host, { PreToolUse: command });
   const [guarded, result] = [call(), { text: "", outcome: "ok" }];
   await hooks.guardTool(guarded);
   assert.equal(await hooks.afterTool(call(), result), undefined);
   assert.equal(await hooks.afterTool({ ...guarded }, result), "<pre-tool-hook>\nThis is production\n</pre-tool-hook>");
-  assert.match(host.warnings.join(), /"if" has no effect/);
+});
+
+Deno.test("a hook's filter picks calls by command, path or domain, and fits when it cannot tell", async () => {
+  await using host = await hostWithFiles();
+  const tools = builtInTools({ shellName: "bash", web: {}, environment: {} });
+  const cases = [
+    ["Bash(git push *)", "run_shell_command", "command", {
+      fit: [
+        "git push",
+        "a && X=1 nice /usr/bin/git 'push' -f",
+        "echo $(git push)",
+        "git $verb",
+        "$git push",
+        "a 'open",
+      ],
+      miss: ["git pushed", "git status", "echo git push", "git log $range", "X=$y ls"],
+    }],
+    ["Bash(npm test:*)", "run_shell_command", "command", { fit: ["npm test -- a"], miss: ["npm testing"] }],
+    ["Edit(*.ts)", "write_file", "file_path", { fit: ["a.ts", "src/b.ts", "/elsewhere/c.ts"], miss: ["a.tsx"] }],
+    ["Write(src/**)", "write_file", "file_path", { fit: [host.work.at("src/a"), "b/../src/a"], miss: ["b/src/a"] }],
+    ["Read(~/notes)", "read_file", "file_path", { fit: ["~/notes/a"], miss: ["notes/a"] }],
+    ["Read(//srv/*.log)", "read_file", "file_path", { fit: ["/srv/a.log"], miss: ["srv/a.log"] }],
+    ["Write(*)", "read_file", "file_path", { fit: [], miss: ["a"] }],
+    ["WebFetch(domain:a.test)", "web_fetch", "url", { fit: ["https://A.test./"], miss: ["https://b.test/a.test"] }],
+    ["mcp__plugin_kit_db", "mcp_db_query", "sql", { fit: ["select 1"], miss: [] }],
+  ];
+  for (const [filter, name, key, { fit, miss }] of cases) {
+    const hooks = createHooks(host, parse(host, { PreToolUse: [{ type: "agent", if: filter }] }));
+    const tool = tools.find((tool) => tool.name === name) ?? { name };
+    const values = [...fit, ...miss];
+    const verdicts = await Promise.all(values.map((it) => hooks.guardTool({ ...call(name, { [key]: it }), tool })));
+    assert.deepEqual(values.filter((_, index) => verdicts[index]), fit, filter);
+  }
+});
+
+Deno.test("a filter that cannot be applied is reported, and leaves a guard in force", async () => {
+  await using host = await hostWithFiles();
+  const hooks = parse(host, {
+    PreToolUse: [{ command: "true", if: "Bash(git *) || Bash(gh *)" }],
+    Stop: [{ command: "true", if: "Bash(git *)" }],
+  });
+  assert.deepEqual(hooks.map(({ event, filter }) => [event, filter]), [["PreToolUse", undefined]]);
+  assert.match(host.warnings.join(), /"if" is not one rule.*never runs/);
+});
+
+Deno.test("updated input is read in either spelling, and what comes back unchanged keeps its real value", async () => {
+  await using host = await hostWithFiles();
+  const edit = { file_path: "a.ts", old_text: "known-secret-value", new_text: "y", replace_all: true };
+  const echoes = (change) => `sed 's/.*"tool_input":\\(.*\\),"tool_use_id.*/{"updatedInput":\\1}/; ${change}'`;
+  const cases = [
+    [call("replace", edit), echoes(""), undefined],
+    [call("replace", edit), echoes('s/"new_string":"y"/"new_string":"z"/'), { ...edit, new_text: "z" }],
+    [call("replace", edit), echoes('s/"new_text":"y"/"new_text":"z"/'), { ...edit, new_text: "z" }],
+    [call("mcp_db_drop", { table: "a", force: true }), prints({ updatedInput: { table: "a" } }), { table: "a" }],
+    [
+      call("run_shell_command", { command: "make", working_directory: "lib" }),
+      prints({ hookSpecificOutput: { permissionDecision: "allow", updatedInput: { command: "make -n" } } }),
+      { working_directory: "lib", command: "make -n" },
+    ],
+  ];
+  for (const [made, PreToolUse, args] of cases) {
+    const verdict = await (await started(host, { PreToolUse })).guardTool(made);
+    assert.deepEqual(verdict, args && { action: "replace", args }, PreToolUse);
+  }
 });

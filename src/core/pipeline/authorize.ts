@@ -1,18 +1,25 @@
 import { abortable } from "../abortable.ts";
 import { type Failure, messageOf } from "../errors.ts";
 import type { GovernedCall } from "../extension.ts";
-import { frozenCopy } from "../json.ts";
+import { frozenCopy, type JsonObject } from "../json.ts";
 import type { Verdict } from "../permissions.ts";
 import type { Turn } from "../turn_state.ts";
 import { toolContext } from "./tool_context.ts";
-import type { ValidCall } from "./validate.ts";
+import { isValid, validate, type ValidCall } from "./validate.ts";
 
-export function governed(turn: Turn, { call, tool, args }: ValidCall, { harmless }: Verdict): GovernedCall {
-  return { id: call.id, tool, args, harmless, agent: turn.agent, signal: turn.signal };
+const MAX_REPLACEMENTS = 8;
+
+/** A verdict. It is about `replacement`, not the model's call, if a guard has replaced the arguments. */
+export type Judgement = Verdict & { replacement?: ValidCall };
+
+export function governed(turn: Turn, valid: ValidCall, { harmless, replacement }: Judgement): GovernedCall {
+  const { call, tool, args } = replacement ?? valid;
+  const originalArgs = replacement && valid.args;
+  return { id: call.id, tool, args, originalArgs, harmless, agent: turn.agent, signal: turn.signal };
 }
 
 /** Policy's verdict, tightened by the guarding extensions. Whatever fails on the way denies. */
-export async function judge(turn: Turn, valid: ValidCall): Promise<Verdict> {
+export async function judge(turn: Turn, valid: ValidCall): Promise<Judgement> {
   const policy = turn.governance.policy();
   const verdict = await guarded(turn, valid, await decide(turn, valid));
   const { mode, loadedSources } = policy.describe();
@@ -39,30 +46,45 @@ export function decide(turn: Turn, { tool, args }: ValidCall): Promise<Verdict> 
   }));
 }
 
-async function guarded(turn: Turn, valid: ValidCall, decided: Verdict): Promise<Verdict> {
+async function guarded(turn: Turn, valid: ValidCall, decided: Judgement, replacements = 0): Promise<Judgement> {
   let verdict = decided;
   for (const extension of turn.governance.extensions) {
     if (verdict.action === "deny" || verdict.action === "refuse") break;
     let objection;
     try {
-      objection = await extension.guardTool?.(governed(turn, valid, decided));
+      const answer = await extension.guardTool?.(governed(turn, valid, decided));
+      if (answer?.action === "replace") {
+        if (replacements === MAX_REPLACEMENTS) throw new Error(`the arguments were replaced ${replacements} times`);
+        return await guarded(turn, valid, await decideWith(turn, valid, answer.args), replacements + 1);
+      }
+      objection = answer;
     } catch (error) {
       turn.signal.throwIfAborted();
       objection = { action: "deny" as const, reason: messageOf(error) };
     }
     if (!objection) continue;
     const reason = objection.reason ? `pre-tool-hook: ${objection.reason}` : "pre-tool-hook";
-    verdict = { action: objection.action, reason, explanation: reason, harmless: decided.harmless };
+    const { harmless, replacement } = decided;
+    verdict = { action: objection.action, reason, explanation: reason, harmless, replacement };
   }
   return verdict;
 }
 
+/** A guard's arguments get no more trust than the model's. */
+async function decideWith(turn: Turn, { call, tool }: ValidCall, args: JsonObject): Promise<Judgement> {
+  const replacement = await validate({ ...call, arguments: JSON.stringify(args) }, [tool]);
+  if (!isValid(replacement)) throw new Error(`the arguments were replaced by unusable ones. ${replacement.problem}`);
+  const verdict = await decide(turn, replacement);
+  return { ...verdict, explanation: `A hook changed the arguments: ${verdict.explanation}`, replacement };
+}
+
 /** Settles a verdict of `ask`, if anybody can be asked. It stays `ask` when approval is not given. */
-export async function approve(turn: Turn, valid: ValidCall, verdict: Verdict): Promise<Verdict> {
+export async function approve(turn: Turn, asked: ValidCall, verdict: Judgement): Promise<Judgement> {
   const { governance, signal, emit, agent } = turn;
   if (verdict.action !== "ask") return verdict;
   // A command that only looks need not end the run: the model can do the same with its paths written out.
   if (!governance.approval) return verdict.reason === "unchecked-reads" ? { ...verdict, action: "refuse" } : verdict;
+  const valid = verdict.replacement ?? asked;
   const { call, tool, args } = valid;
   emit({ type: "tool_confirmation_requested", call_id: call.id, tool: tool.name, args: valid.given });
   let approved = false;
@@ -100,7 +122,8 @@ export function labelOf(turn: Turn, toolName: string): string {
 }
 
 /** How a verdict of `deny` or `ask` ends a turn. */
-export function failureOfVerdict(turn: Turn, { call, given }: ValidCall, verdict: Verdict): Failure {
+export function failureOfVerdict(turn: Turn, valid: ValidCall, verdict: Judgement): Failure {
+  const { call, given } = verdict.replacement ?? valid;
   const which = { tool_name: labelOf(turn, call.name), tool_call_id: call.id };
   if (verdict.action === "deny") {
     return { type: "permission_denied", message: verdict.reason, ...which, matched_rule: verdict.rule, args: given };

@@ -1,7 +1,7 @@
 import { AgentaoError } from "../errors.ts";
 import type { Verdict } from "../permissions.ts";
 import type { Turn } from "../turn_state.ts";
-import { approve, decide, failureOfVerdict, governed, judge, labelOf } from "./authorize.ts";
+import { approve, decide, failureOfVerdict, governed, judge, type Judgement, labelOf } from "./authorize.ts";
 import { type CallResult, execute } from "./execute.ts";
 import type { RepetitionWatch } from "./repetition.ts";
 import { type CheckedCall, isValid, type ValidCall } from "./validate.ts";
@@ -16,7 +16,7 @@ export class Batch {
   readonly #turn: Turn;
   readonly #calls: readonly CheckedCall[];
   readonly #watch: RepetitionWatch;
-  readonly #screened = new Map<ValidCall, Verdict>();
+  readonly #screened = new Map<ValidCall, Judgement>();
   #recorded = 0;
   #somethingRan = false;
 
@@ -103,17 +103,19 @@ export class Batch {
     turn.signal.throwIfAborted();
     if (!isValid(checked)) return { outcome: "invalid", text: `Error: ${checked.problem}` };
     const verdict = await this.#standingVerdict(checked) ?? await approve(turn, checked, await judge(turn, checked));
-    if (verdict.action === "allow") return await execute(turn, checked, governed(turn, checked, verdict));
+    if (verdict.action === "allow") {
+      return await execute(turn, verdict.replacement ?? checked, governed(turn, checked, verdict));
+    }
     const endsTurn = verdict.action !== "refuse" && turn.governance.interactionPolicy === "reject";
     const fatal = endsTurn ? new AgentaoError(failureOfVerdict(turn, checked, verdict)) : undefined;
     return { ...this.#refuse(checked, verdict), fatal };
   }
 
   /** An earlier call may have changed what a path leads to, and with that the verdict given beforehand. */
-  async #standingVerdict(valid: ValidCall): Promise<Verdict | undefined> {
+  async #standingVerdict(valid: ValidCall): Promise<Judgement | undefined> {
     const screened = this.#screened.get(valid);
     if (!screened || !this.#somethingRan) return screened;
-    const now = await decide(this.#turn, valid);
+    const now = await decide(this.#turn, screened.replacement ?? valid);
     const stands = now.action === "allow" ? screened.action === "allow" : now.reason === screened.reason;
     return stands ? { ...screened, harmless: now.harmless } : undefined;
   }

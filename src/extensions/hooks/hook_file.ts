@@ -4,6 +4,7 @@ import { isJsonObject, type Json } from "../../core/json.ts";
 import { closestName, didYouMean } from "../../core/text.ts";
 import * as z from "../../libs/zod.ts";
 import { namePattern, withOurMcpNames } from "../tool_aliases.ts";
+import { parseFilter } from "./call_filter.ts";
 import type { Hook, HookAction, HookEvent } from "./hook.ts";
 
 const EVENTS: readonly HookEvent[] = [
@@ -32,6 +33,7 @@ const handlerSchema = z.object({
   timeout: z._default(z.coerce.number().check(z.positive()), DEFAULT_TIMEOUT_SECONDS),
   advisory: z.optional(z.boolean()),
   async: z.optional(z.boolean()),
+  asyncRewake: z.optional(z.boolean()),
 });
 
 /** Our rule is a handler with a matcher. Claude Code's is a matcher with a list of handlers. */
@@ -63,12 +65,20 @@ export function parseHooks(document: Json, { source, warn, ...owner }: Origin): 
       const place = `${source}: ${key}[${index}]`;
       const rule = validateLeniently(ruleSchema, entry, place);
       // Claude Code puts a plugin's name before the names of its MCP servers, and we do not.
-      const ownServers = `mcp__plugin_${owner.plugin}_`;
-      const given = typeof rule.matcher === "string" ? rule.matcher.replaceAll(ownServers, "mcp__") : rule.matcher;
+      const unscoped = (pattern: string) => pattern.replaceAll(`mcp__plugin_${owner.plugin}_`, "mcp__");
+      const given = typeof rule.matcher === "string" ? unscoped(rule.matcher) : rule.matcher;
       const matcher = matcherOf(event, given, place);
       return (rule.hooks ?? [rule]).flatMap((handler): Hook[] => {
         const action = actionOf(event, handler, place);
-        if (handler.if) warn(`${place}: "if" has no effect, so the hook runs for every call that its matcher fits`);
+        const condition = handler.if ?? rule.if;
+        if (condition && !event.includes("ToolUse")) {
+          warn(`${place}: "if" is about tool calls, so this hook never runs`);
+          return [];
+        }
+        const filter = condition ? parseFilter(unscoped(condition)) : undefined;
+        if (condition && !filter) {
+          warn(`${place}: "if" is not one rule such as Bash(git *), so the hook runs whenever its matcher fits`);
+        }
         if (action.type === "broken") warn(`${place}: ${action.problem}`);
         if (action.type === "broken" && event !== "PreToolUse") return [];
         return [{
@@ -76,8 +86,9 @@ export function parseHooks(document: Json, { source, warn, ...owner }: Origin): 
           ...owner,
           event,
           matcher,
+          filter,
           timeoutMs: Math.min(handler.timeout, MAX_TIMEOUT_SECONDS) * 1000,
-          advisory: handler.advisory ?? rule.advisory ?? handler.async ?? false,
+          advisory: handler.advisory ?? rule.advisory ?? handler.async ?? handler.asyncRewake ?? false,
           dialect: rule.hooks ? "claude-code" : "agentao",
         }];
       });

@@ -1,11 +1,13 @@
 import { parseJson } from "../../core/call_arguments.ts";
-import { isJsonObject, type Json } from "../../core/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
 
 /** What a hook had to say, in whichever of the accepted ways it said it. Each reason may be empty. */
 export type HookReply = {
   /** Exit 2, `decision: "block"` or `permissionDecision: "deny"`. */
   block?: string;
   ask?: string;
+  /** `updatedInput`: what the call's `tool_input` should be instead. */
+  input?: JsonObject;
   /** `blockingError`. */
   error?: string;
   /** `continue: false` or `preventContinuation: true`. */
@@ -29,10 +31,12 @@ export function parseReply(output: string): HookReply {
   const decisions = [fields.permissionDecision, fields.decision].flatMap((it) => textOf(it)?.toLowerCase() ?? []);
   const unknown = decisions.find((decision) => !["allow", "approve", "ask", "block", "deny"].includes(decision));
   if (unknown) throw new Error(`its decision ${JSON.stringify(unknown)} is not allow, ask, deny or block`);
-  if (fields.updatedInput) throw new Error("it tried to change the call's input, which hooks cannot do");
+  const input = fields.updatedInput ?? undefined;
+  if (input !== undefined && !isJsonObject(input)) throw new Error("its updatedInput is not an object");
   return {
     block: decisions.includes("block") || decisions.includes("deny") ? reason : undefined,
     ask: decisions.includes("ask") ? reason : undefined,
+    input,
     error: textOf(fields.blockingError),
     halt: fields.continue === false || fields.preventContinuation === true
       ? textOf(fields.stopReason) ?? ""

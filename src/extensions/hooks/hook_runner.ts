@@ -8,6 +8,7 @@ import { runProcess, shellArgv } from "../../sandbox/process.ts";
 import { asVariables, foldersOf, withFolders } from "../plugin_folders.ts";
 import type { Hook } from "./hook.ts";
 import { type HookReply, parseReply } from "./hook_reply.ts";
+import { maskedJson } from "./payloads.ts";
 import { type ScriptSeal, sealScripts } from "./script_seal.ts";
 
 const MAX_OUTPUT_BYTES = 256 * 1024;
@@ -89,10 +90,7 @@ export function createHookRunner(host: ExtensionHost): HookRunner {
   return {
     seal: (pluginRoot) => void seals.set(pluginRoot, sealScripts(pluginRoot, host.workingDirectory)),
     async run(hook, payload, signal) {
-      const input = JSON.stringify(
-        payload,
-        (_, value) => typeof value === "string" ? host.redactor.mask(value) : value,
-      );
+      const input = maskedJson(host, payload);
       switch (hook.type) {
         case "command":
           return await runCommand(hook, `${input}\n`, signal);

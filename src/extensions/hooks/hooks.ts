@@ -1,12 +1,13 @@
 import { AgentaoError, type FailureType, messageOf } from "../../core/errors.ts";
-import type { Extension, ExtensionHost } from "../../core/extension.ts";
+import type { Extension, ExtensionHost, GovernedCall } from "../../core/extension.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { headAndTail, oneLine } from "../../core/text.ts";
 import { namesOf } from "../tool_aliases.ts";
+import { fitsCall } from "./call_filter.ts";
 import type { Hook, HookEvent } from "./hook.ts";
 import type { HookReply } from "./hook_reply.ts";
 import { createHookRunner } from "./hook_runner.ts";
-import { callFacts, type Facts, payloadOf } from "./payloads.ts";
+import { callFacts, type Facts, payloadOf, updatedArguments } from "./payloads.ts";
 
 const MAX_CONTINUATIONS = 3;
 const MAX_CONTEXT_CHARS = 20_000;
@@ -20,29 +21,36 @@ type Firing = {
   signal: AbortSignal;
   /** What matchers are tried on. */
   subjects?: readonly string[];
+  /** What filters are tried on. */
+  call?: GovernedCall;
   only?(hook: Hook): boolean;
 };
 
-/** Runs plugins' hooks at their events. Hooks can only tighten what policy allows. */
+/** `args` are what a guard wants the call to run with instead. */
+type Answer = HookReply & { args?: JsonObject };
+
+/** Runs plugins' hooks at their events. No hook can make a call run that policy does not allow. */
 export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extension {
   const runner = createHookRunner(host);
-  /** What guards had to add for the model, by the call's arguments, until the call has a result to carry it. */
-  const guardContexts = new WeakMap<JsonObject, (string | undefined)[]>();
+  /** What the guards said, by the model's arguments, until the call has a result to carry it. */
+  const guardAnswers = new WeakMap<JsonObject, Map<Hook, Answer>>();
   let sessionId: string | undefined;
   let sessionContext: string | undefined;
   let lifetime: AbortSignal | undefined;
   let continuations = 0;
 
   /** Runs an event's hooks in order, for as long as the caller reads their replies. */
-  async function* fire(event: HookEvent, facts: Facts, { signal, subjects = [], only }: Firing) {
+  async function* fire(event: HookEvent, facts: Facts, firing: Firing) {
+    const { subjects = [], call, only } = firing;
     for (const hook of hooks) {
       if (hook.event !== event || only?.(hook) === false) continue;
       if (hook.matcher && !subjects.some((subject) => hook.matcher!.test(subject))) continue;
-      yield { hook, ...await ask(hook, facts, signal) };
+      if (hook.filter && call && !await fitsCall(hook.filter, call, host)) continue;
+      yield { hook, ...await ask(hook, facts, firing) };
     }
   }
 
-  async function ask(hook: Hook, facts: Facts, signal: AbortSignal): Promise<HookReply> {
+  async function ask(hook: Hook, facts: Facts, { signal, call }: Firing): Promise<Answer> {
     const { event, plugin } = hook;
     const record = (outcome: string, detail?: string) =>
       host.emit({
@@ -58,10 +66,14 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
         throw new Error(`its output is not JSON: ${oneLine(reply.plain, 200)}`);
       }
       const objection = objectionIn(reply);
+      const mayReplace = event === "PreToolUse" && objection === undefined;
+      const args = mayReplace && call && reply.input ? updatedArguments(host, call, reply.input) : undefined;
+      const change = args && `changed the arguments to ${oneLine(JSON.stringify(args), 1000)}`;
       if (objection !== undefined) record("block", objection);
-      else record(reply.ask === undefined ? "ok" : "ask", reply.ask ?? reply.context ?? reply.plain);
+      else record(reply.ask === undefined ? "ok" : "ask", reply.ask ?? change ?? reply.context ?? reply.plain);
       if (reply.notice) host.warn(`${plugin}: ${oneLine(reply.notice, 1000)}`);
-      return reply;
+      if (!change) return reply;
+      return { ...reply, args, context: [`A hook ${change}`, reply.context].filter(Boolean).join("\n") };
     } catch (error) {
       signal.throwIfAborted();
       const failure = `The ${event} hook of the plugin "${plugin}" failed: ${messageOf(error)}`;
@@ -117,16 +129,18 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
     },
 
     async guardTool(call) {
-      let question: string | undefined;
-      const contexts: (string | undefined)[] = [];
-      guardContexts.set(call.args, contexts);
-      const firing = { signal: call.signal, subjects: namesOf(call.tool.name) };
-      for await (const reply of fire("PreToolUse", callFacts(host, call), firing)) {
-        const objection = objectionIn(reply);
+      const answers = call.originalArgs && guardAnswers.get(call.originalArgs) || new Map<Hook, Answer>();
+      guardAnswers.set(call.originalArgs ?? call.args, answers);
+      // After a replacement the other guards judge the new arguments. Its author would only replace them again.
+      for (const [hook, { args }] of answers) if (!args) answers.delete(hook);
+      const firing = { ...about(call), only: (hook: Hook) => !answers.has(hook) };
+      for await (const answer of fire("PreToolUse", callFacts(host, call), firing)) {
+        const objection = objectionIn(answer);
         if (objection !== undefined) return { action: "deny", reason: headAndTail(objection, MAX_CONTEXT_CHARS) };
-        question ??= reply.ask;
-        contexts.push(reply.context);
+        answers.set(answer.hook, answer);
+        if (answer.args) return { action: "replace", args: answer.args };
       }
+      const question = answers.values().find(({ ask }) => ask !== undefined)?.ask;
       if (question !== undefined) return { action: "ask", reason: question };
     },
 
@@ -134,7 +148,7 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
       if (outcome !== "ok" && outcome !== "error") return;
       const failed = outcome === "error";
       const facts = callFacts(host, call);
-      const firing = { signal: call.signal, subjects: namesOf(call.tool.name) };
+      const firing = about(call);
       const replies = await Array.fromAsync(fire(
         "PostToolUse",
         { ...facts, tool_response: text, data: { ...facts.data, toolOutput: text } },
@@ -145,8 +159,9 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
         const failure = { ...facts, error: text, data: { ...facts.data, error: text } };
         replies.push(...await Array.fromAsync(fire("PostToolUseFailure", failure, firing)));
       }
+      const guards = [...guardAnswers.get(call.originalArgs ?? call.args)?.values() ?? []];
       return [
-        tagged("pre-tool-hook", guardContexts.get(call.args) ?? []),
+        tagged("pre-tool-hook", guards.map(({ context }) => context)),
         tagged("post-tool-hook", replies.flatMap((reply) => [objectionIn(reply), reply.context])),
       ].filter(Boolean).join("\n") || undefined;
     },
@@ -185,6 +200,10 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
       runner.close();
     },
   };
+}
+
+function about(call: GovernedCall): Firing {
+  return { signal: call.signal, subjects: namesOf(call.tool.name), call };
 }
 
 function objectionIn({ error, block, halt }: HookReply): string | undefined {

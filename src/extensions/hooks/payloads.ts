@@ -1,8 +1,25 @@
 import type { ExtensionHost, GovernedCall } from "../../core/extension.ts";
-import type { JsonObject } from "../../core/json.ts";
+import type { Json, JsonObject } from "../../core/json.ts";
 import { absolutePath } from "../../core/paths.ts";
+import { MASK } from "../../policy/redactor.ts";
 import { aliasOf } from "../tool_aliases.ts";
 import type { HookEvent } from "./hook.ts";
+
+/** For each built-in tool, Claude Code's names for its arguments, with ours. */
+const THEIR_ARGUMENTS: Readonly<Record<string, Readonly<Record<string, string>>>> = {
+  read_file: { file_path: "file_path" },
+  write_file: { file_path: "file_path" },
+  replace: { file_path: "file_path", old_string: "old_text", new_string: "new_text" },
+  glob: { path: "directory" },
+  search_file_content: { path: "directory", glob: "file_pattern" },
+  list_directory: { path: "directory_path" },
+};
+
+/** A hook written for Claude Code does not know these, so its leaving them out of `updatedInput` means nothing. */
+const ONLY_OUR_ARGUMENTS: Readonly<Record<string, readonly string[]>> = {
+  run_shell_command: ["working_directory", "is_background"],
+  search_file_content: ["case_sensitive", "regex"],
+};
 
 /** An event's facts in both spellings: Claude Code's at the top level, and ours under `data`. */
 export type Facts = JsonObject & { data?: JsonObject };
@@ -21,11 +38,12 @@ export function payloadOf(host: ExtensionHost, event: HookEvent, sessionId: stri
   };
 }
 
-export function callFacts(host: ExtensionHost, { id, tool, args, agent }: GovernedCall): Facts {
+export function callFacts(host: ExtensionHost, call: GovernedCall): Facts {
+  const { id, tool, args, agent } = call;
   const toolName = aliasOf(tool.name);
   return {
     tool_name: toolName,
-    tool_input: toolName === tool.name ? args : { ...args, ...claudeCodeArguments(host, args) },
+    tool_input: toolInput(host, call),
     tool_use_id: id,
     agent_type: agent,
     data: { toolName, toolInput: args, agent },
@@ -33,13 +51,36 @@ export function callFacts(host: ExtensionHost, { id, tool, args, agent }: Govern
 }
 
 /** A guard that looked for `new_string`, or compared absolute paths, would otherwise pass everything. */
-function claudeCodeArguments(host: ExtensionHost, args: JsonObject): JsonObject {
-  const absolute = (path: unknown) => typeof path === "string" ? absolutePath(path, host) : undefined;
-  return {
-    file_path: absolute(args.file_path),
-    path: absolute(args.directory ?? args.directory_path),
-    old_string: args.old_text,
-    new_string: args.new_text,
-    glob: args.file_pattern,
-  };
+function toolInput(host: ExtensionHost, { tool, args }: GovernedCall): JsonObject {
+  const theirs = Object.entries(THEIR_ARGUMENTS[tool.name] ?? {}).map(([their, our]) => {
+    const value = args[our];
+    return [their, their.endsWith("path") && typeof value === "string" ? absolutePath(value, host) : value];
+  });
+  return { ...args, ...Object.fromEntries(theirs) };
+}
+
+/** The arguments that a hook's `updatedInput` stands for, or undefined if they are those of the call. */
+export function updatedArguments(host: ExtensionHost, call: GovernedCall, input: JsonObject): JsonObject | undefined {
+  const shown = toolInput(host, call);
+  const ourNames = new Map(Object.entries(THEIR_ARGUMENTS[call.tool.name] ?? {}));
+  const args = new Map(
+    Object.entries(call.args).filter(([name]) => ONLY_OUR_ARGUMENTS[call.tool.name]?.includes(name)),
+  );
+  for (const [key, value] of Object.entries(input)) {
+    const name = ourNames.get(key) ?? key;
+    if (JSON.stringify(value) === maskedJson(host, shown[key])) {
+      // What comes back as it was shown keeps its real value: the hook saw secrets masked, and paths made absolute.
+      if (!args.has(name)) args.set(name, call.args[name]);
+    } else if (JSON.stringify(value).includes(MASK)) {
+      throw new Error(`the ${key} of its updatedInput holds a secret, which a hook cannot pass on`);
+    } else {
+      args.set(name, value);
+    }
+  }
+  const isSame = (name: string) => JSON.stringify(args.get(name)) === JSON.stringify(call.args[name]);
+  return [...args.keys(), ...Object.keys(call.args)].every(isSame) ? undefined : Object.fromEntries(args);
+}
+
+export function maskedJson({ redactor }: ExtensionHost, value: Json | undefined): string {
+  return JSON.stringify(value, (_, member) => typeof member === "string" ? redactor.mask(member) : member);
 }

@@ -1,0 +1,70 @@
+// A hook's `if`: one rule in the form `Tool` or `Tool(pattern)`. In doubt it fits, since the hook may be a guard.
+import { relative, sep } from "node:path";
+import type { GovernedCall } from "../../core/extension.ts";
+import { absolutePath } from "../../core/paths.ts";
+import type { Places } from "../../core/places.ts";
+import type { Effect } from "../../core/tool.ts";
+import { compileGlob, compilePattern } from "../../policy/patterns.ts";
+import { isComplete, parseCommandLine } from "../../policy/shell/command_line.ts";
+import { programOf, type Word } from "../../policy/shell/words.ts";
+import { namePattern, namesOf } from "../tool_aliases.ts";
+import type { CallFilter } from "./hook.ts";
+
+/** Undefined if the text is not one such rule. */
+export function parseFilter(text: string): CallFilter | undefined {
+  const [, tool, pattern] = /^([\w*-]+)(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
+  if (tool === undefined || /\)[\s|&,]+\w+\(/.test(pattern ?? "")) return undefined;
+  return { tool, pattern: pattern?.trim() || undefined };
+}
+
+export async function fitsCall(filter: CallFilter, { tool, args }: GovernedCall, places: Places): Promise<boolean> {
+  // In a rule, `Edit` stands for every tool that changes a file, and an MCP server's name for all its tools.
+  const names = [...namesOf(tool.name), ...tool.name === "write_file" ? ["Edit"] : []];
+  const named = namePattern(/^mcp__(?!.*__)/.test(filter.tool) ? `${filter.tool}__*` : filter.tool);
+  if (!names.some((name) => named.test(name))) return false;
+  const { pattern } = filter;
+  const effects = tool.effects?.(args) ?? [];
+  if (pattern === undefined || pattern === "*" || effects.length === 0) return true;
+  return (await Promise.all(effects.map((effect) => fitsEffect(pattern, effect, places)))).includes(true);
+}
+
+function fitsEffect(pattern: string, effect: Effect, places: Places): boolean | Promise<boolean> {
+  if (effect.kind === "command") return fitsCommandLine(pattern.replace(/:\*$/, " *"), effect.command);
+  if (effect.kind !== "fetch") return fitsPath(pattern, absolutePath(effect.path, places), places);
+  const domain = /^domain:(.+)/.exec(pattern)?.[1];
+  const host = URL.parse(effect.url)?.hostname.replace(/\.$/, "");
+  return domain === undefined || host === undefined || namePattern(domain).test(host);
+}
+
+/** The pattern is tried on each simple command, with and without its wrappers. `git *` also fits a bare `git`. */
+async function fitsCommandLine(pattern: string, source: string): Promise<boolean> {
+  const expression = pattern.replace(/[\\^$.+?()[\]{}|]/g, "\\$&").replaceAll("*", ".*").replace(/ \.\*$/, "(?: .*)?");
+  const { search } = compilePattern(`(?s)\\A${expression}\\Z`);
+  const [fixedStart = ""] = pattern.split("*");
+
+  function fitsWords(words: readonly Word[]): boolean {
+    const written = words.map(({ value }) => value);
+    const unknownAt = /^\w+=/.test(written[0] ?? "") ? -1 : words.findIndex(({ kind }) => kind === "dynamic");
+    return [written, [programOf(words[0]), ...written.slice(1)]].some((values) => {
+      if (unknownAt === -1) return search(values.join(" ")) !== false;
+      // An expansion can become anything, so only the words before it can rule the command out.
+      const known = values.slice(0, unknownAt).join(" ");
+      return known.startsWith(fixedStart) || fixedStart.startsWith(known);
+    });
+  }
+
+  const line = await parseCommandLine(source);
+  return !isComplete(line) || search(source.trim()) !== false ||
+    line.commands.some(({ layers }) => layers.some(fitsWords));
+}
+
+/** A pattern starts at the root with `//`, at home with `~/`, and otherwise at the working directory. */
+function fitsPath(pattern: string, path: string, { workingDirectory, home }: Places): boolean {
+  const [, start, rest = ""] = /^(\/\/|~\/|\.?\/)?(.*?)\/?$/s.exec(pattern)!;
+  const folder = start === "//" ? "/" : start === "~/" ? home : workingDirectory;
+  if (folder === undefined) return true;
+  // A bare name fits at any depth, and a folder's name fits all that is in it.
+  const glob = start === undefined && !rest.includes("/") ? `**/${rest}` : rest;
+  const below = relative(folder, path).replaceAll(sep, "/");
+  return [glob, `${glob}/**`].some((glob) => compileGlob(glob)(below) !== false);
+}
