@@ -82,8 +82,10 @@ export type * from "./src/core/audit.ts";
 export type * from "./src/core/sessions.ts";
 export type {
   MemoryConfidence,
+  MemoryOutline,
   MemoryRecord,
   MemoryScope,
+  MemoryScore,
   MemoryStore,
   MemoryType,
   ReviewItem,

@@ -43,23 +43,22 @@ export type SessionSummary = {
 export type ReviewStatus = "pending" | "approved" | "rejected";
 
 /** A suggested memory. The model does not see it until a person approves it. */
-export type ReviewItem = {
-  id: string;
-  scope: MemoryScope;
-  type: MemoryType;
-  key: string;
-  title: string;
-  content: string;
-  tags: readonly string[];
+export type ReviewItem = Omit<MemoryRecord, "keywords" | "source" | "sensitivity"> & {
   /** The sentence that it was taken from. */
   evidence: string;
   sourceSession: string;
   occurrences: number;
-  confidence: MemoryConfidence;
   status: ReviewStatus;
-  createdAt: string;
-  updatedAt: string;
 };
+
+/** The parts of a memory that decide whether the model gets it. */
+export type MemoryOutline = Pick<
+  MemoryRecord,
+  "type" | "key" | "title" | "content" | "tags" | "keywords" | "sensitivity"
+>;
+
+/** Rates a memory: the higher, the more it is wanted. Undefined leaves it out. */
+export type MemoryScore = (memory: MemoryOutline, updatedAtMs: number) => number | undefined;
 
 /** Keeps memories, summaries and the review queue. Reads skip deleted memories, and list the rest oldest first. */
 export type MemoryStore = {
@@ -91,6 +90,11 @@ export type MemoryStore = {
   /** Whether there was such an item. */
   updateReviewStatus(id: string, status: ReviewStatus): Awaitable<boolean>;
 
+  /**
+   * The `limit` memories with the highest scores, where the later of two equals wins. Each memory of the scope is rated.
+   * A store without this has all its memories listed for every turn.
+   */
+  shortlistMemories?(scope: MemoryScope, limit: number, score: MemoryScore): Awaitable<readonly MemoryRecord[]>;
   /** Erases deleted memories and settled review items, and counts them. For a store that keeps them. */
   purge?(): Awaitable<number>;
   /** False while a write would have to create the store. Nothing is then written that nobody asked to save. */

@@ -177,22 +177,21 @@ Deno.test("processes that create and fill one file at once lose nothing", async 
   assert.equal((await lazyMemoryStore(workspace.at(FILE)).listMemories()).length, 30);
 });
 
-Deno.test("an unchanged file is not read again, and another writer's change is seen at once", async () => {
+Deno.test("a shortlist has the scope's best live memories, oldest first, and rates each of them once", async () => {
   await using workspace = await tempWorkspace();
-  const path = workspace.at("memory.db");
-  const [store, other] = [lazyMemoryStore(path), lazyMemoryStore(path)];
-  const contents = async () => (await store.listMemories()).map(({ content }) => content);
-  const settle = (time) => Deno.utime(path, time, time);
-  await other.upsertMemory(record("a", { content: "one" }));
-  await settle(1000);
-  assert.equal(await store.listMemories(), await store.listMemories());
+  const store = lazyMemoryStore(workspace.at(FILE));
+  const scores = { best: 9, tied: 2, unwanted: undefined, low: -1, later: 2, deleted: 99 };
+  for (const key of Object.keys(scores)) await store.upsertMemory(record(key, { tags: ["部署"] }));
+  await store.upsertMemory(record("mine", { scope: "user" }));
+  await store.softDeleteMemory("deleted");
+  const rated = [];
+  const shortlist = async (limit) =>
+    (await store.shortlistMemories("project", limit, ({ key, tags }, updatedAtMs) => {
+      rated.push([tags, updatedAtMs]);
+      return scores[key];
+    })).map(({ key }) => key);
 
-  await other.upsertMemory(record("a", { content: "two" }));
-  assert.deepEqual(await contents(), ["two"]);
-  await settle(2000);
-  await contents();
-  // While a writer holds the file open, its change is only in the log beside it.
-  using open = SqliteMemoryStore.open(path);
-  open.upsertMemory(record("a", { content: "three" }));
-  assert.deepEqual(await contents(), ["three"]);
+  assert.deepEqual(await shortlist(2), ["best", "later"]);
+  assert.deepEqual(rated, Array(5).fill([["部署"], Date.parse(record("a").updatedAt)]));
+  assert.deepEqual(await shortlist(10), ["best", "tied", "low", "later"]);
 });

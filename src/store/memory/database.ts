@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../../core/errors.ts";
+import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, unlessMissing } from "../files.ts";
 
 const SCHEMA_VERSION = 3;
 const BUSY_TIMEOUT_MS = 5000;
@@ -59,14 +60,7 @@ export function transientDatabase(): DatabaseSync {
   return database;
 }
 
-function linkInfo(path: string): Deno.FileInfo | undefined {
-  try {
-    return Deno.lstatSync(path);
-  } catch (error) {
-    if (error instanceof Deno.errors.NotFound) return undefined;
-    throw error;
-  }
-}
+const linkInfo = (path: string) => unlessMissing(() => Deno.lstatSync(path));
 
 /** This runs outside the sandbox, so a planted link could aim our reads and writes at any file of the user's. */
 function refuseLinks(path: string): void {
@@ -77,16 +71,16 @@ function refuseLinks(path: string): void {
 
 /** SQLite gives its side files the mode of the main one. */
 function createOwnerOnly(path: string): void {
-  Deno.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  Deno.mkdirSync(dirname(path), { recursive: true, mode: OWNER_ONLY_FOLDER });
   try {
-    Deno.openSync(path, { write: true, createNew: true, mode: 0o600 }).close();
+    Deno.openSync(path, { write: true, createNew: true, mode: OWNER_ONLY_FILE }).close();
   } catch (error) {
     if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
   }
   const { mode, uid, isFile } = Deno.statSync(path);
   if (!isFile || mode === null || Deno.build.os === "windows") return;
   if ((mode & 0o222) === 0) throw new Error("it is read-only");
-  if ((mode & 0o077) !== 0 && uid === Deno.uid()) Deno.chmodSync(path, 0o600);
+  if ((mode & 0o077) !== 0 && uid === Deno.uid()) Deno.chmodSync(path, OWNER_ONLY_FILE);
 }
 
 /** Even a read-only connection creates a write-ahead log. Where there is none, nobody is writing, so none is needed. */

@@ -1,11 +1,8 @@
 import { join } from "node:path";
-import type { MemoryRecord, MemoryScope, MemoryStore } from "../../core/memory.ts";
+import type { MemoryStore } from "../../core/memory.ts";
 import type { Places } from "../../core/places.ts";
-import { lstatOf, unlessFailing } from "../../sandbox/file_lookup.ts";
+import { lstatOf } from "../../sandbox/file_lookup.ts";
 import type { SqliteMemoryStore } from "./sqlite_store.ts";
-
-/** File times are coarse, so a file that was written this recently could change again without their showing it. */
-const SETTLED_MS = 2000;
 
 /** The project's store and, where there is a home, the user's. Only the user's may be reached through a symlink. */
 export function fileMemoryStores(places: Places): { project: MemoryStore; user?: MemoryStore } {
@@ -35,23 +32,13 @@ export function lazyMemoryStore(path: string, options: { followLinks?: boolean }
   const read = <T>(ifAbsent: T, work: (store: SqliteMemoryStore) => T) => exists() ? withFile(true, work) : ifAbsent;
   const change = <T>(ifAbsent: T, work: (store: SqliteMemoryStore) => T) => exists() ? add(work) : ifAbsent;
 
-  // Every turn asks for all memories, and they seldom change.
-  let listed: { key: string; memories: readonly MemoryRecord[] } | undefined;
-  async function listMemories(scope?: MemoryScope): Promise<readonly MemoryRecord[]> {
-    const stamp = exists() && settledStamp(path);
-    const key = `${scope} ${stamp}`;
-    if (listed?.key === key) return listed.memories;
-    const memories = await read([], (store) => store.listMemories(scope));
-    listed = stamp ? { key, memories } : undefined;
-    return memories;
-  }
-
   return {
     exists,
     upsertMemory: (record) => add((store) => store.upsertMemory(record)),
     getMemoryById: (id) => read(undefined, (store) => store.getMemoryById(id)),
     getMemoryByScopeKey: (scope, key) => read(undefined, (store) => store.getMemoryByScopeKey(scope, key)),
-    listMemories,
+    listMemories: (scope) => read([], (store) => store.listMemories(scope)),
+    shortlistMemories: (scope, limit, score) => read([], (store) => store.shortlistMemories(scope, limit, score)),
     searchMemories: (query, scope) => read([], (store) => store.searchMemories(query, scope)),
     filterByTag: (tag, scope) => read([], (store) => store.filterByTag(tag, scope)),
     softDeleteMemory: (id) => change(false, (store) => store.softDeleteMemory(id)),
@@ -65,13 +52,4 @@ export function lazyMemoryStore(path: string, options: { followLinks?: boolean }
     updateReviewStatus: (id, status) => change(false, (store) => store.updateReviewStatus(id, status)),
     purge: () => change(0, (store) => store.purge()),
   };
-}
-
-/** Tells this state of the file from every later one. Undefined while it is being written, or cannot be looked at. */
-function settledStamp(path: string): string | undefined {
-  return unlessFailing(() => {
-    const { ino, size, mtime, ctime } = Deno.statSync(path);
-    const isSettled = Date.now() - Number(mtime) > SETTLED_MS && !lstatOf(`${Deno.realPathSync(path)}-wal`);
-    return isSettled ? [ino, size, Number(mtime), Number(ctime)].join() : undefined;
-  });
 }

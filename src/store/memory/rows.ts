@@ -1,6 +1,6 @@
 // Between records and the rows of a memory file. Other programs write these files too, so a value is never assumed
 // to have its column's type.
-import type { MemoryRecord, ReviewItem, SessionSummary } from "../../core/memory.ts";
+import type { MemoryRecord, MemoryScore, ReviewItem, SessionSummary } from "../../core/memory.ts";
 
 export type Row = Record<string, unknown>;
 export type Columns = Record<string, string | number>;
@@ -11,8 +11,12 @@ export function storedTime(time: string | Date): string {
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 }
 
+function millisecondsOf(stored: unknown): number {
+  return Date.parse(String(stored)) || 0;
+}
+
 function timeOf(stored: unknown): string {
-  return `${new Date(Date.parse(String(stored)) || 0).toISOString().slice(0, 19)}Z`;
+  return `${new Date(millisecondsOf(stored)).toISOString().slice(0, 19)}Z`;
 }
 
 function listOf(stored: unknown): string[] {
@@ -68,6 +72,23 @@ export function memoryOf(row: Row): MemoryRecord {
     source: String(row.source) as MemoryRecord["source"],
     sensitivity: String(row.sensitivity) as MemoryRecord["sensitivity"],
   });
+}
+
+/** The arguments of the function that `sqlScore` makes. */
+export const SCORED_COLUMNS = "type, key_normalized, title, content, tags_json, keywords_json, sensitivity, updated_at";
+
+/** A score as a function for SQL. That takes a tenth of the time of fetching each row as a record. */
+export function sqlScore(score: MemoryScore): (...columns: unknown[]) => number | null {
+  return (type, key, title, content, tags, keywords, sensitivity, updatedAt) =>
+    score({
+      type: String(type) as MemoryRecord["type"],
+      key: String(key),
+      title: String(title),
+      content: String(content),
+      tags: listOf(tags),
+      keywords: listOf(keywords),
+      sensitivity: String(sensitivity) as MemoryRecord["sensitivity"],
+    }, millisecondsOf(updatedAt)) ?? null;
 }
 
 export function reviewColumns(item: ReviewItem): Columns {

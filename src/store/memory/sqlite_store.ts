@@ -3,6 +3,7 @@ import { messageOf } from "../../core/errors.ts";
 import type {
   MemoryRecord,
   MemoryScope,
+  MemoryScore,
   MemoryStore,
   ReviewItem,
   ReviewStatus,
@@ -16,6 +17,8 @@ import {
   reviewColumns,
   reviewItemOf,
   type Row,
+  SCORED_COLUMNS,
+  sqlScore,
   storedTime,
   summaryColumns,
   summaryOf,
@@ -79,6 +82,15 @@ export class SqliteMemoryStore implements MemoryStore {
   /** Live memories, oldest first. */
   listMemories(scope?: MemoryScope): MemoryRecord[] {
     return this.#memories("scope = coalesce(?, scope)", scope ?? null);
+  }
+
+  /** The memories with the highest scores, oldest first. It reads the file once, and holds no more than it gives. */
+  shortlistMemories(scope: MemoryScope, limit: number, score: MemoryScore): MemoryRecord[] {
+    this.#database.function("score", sqlScore(score));
+    // The index has the rows in the order of their keys, which would have us jump about in the file.
+    const best = `SELECT rowid AS place, score(${SCORED_COLUMNS}) AS rating FROM memories NOT INDEXED
+      WHERE ${LIVE} AND scope = ? ORDER BY rating DESC, created_at DESC, rowid DESC LIMIT ?`;
+    return this.#memories(`rowid IN (SELECT place FROM (${best}) WHERE rating IS NOT NULL)`, scope, limit);
   }
 
   /** Memories that contain the text. The match is made here, since SQLite folds the case of ASCII letters only. */
