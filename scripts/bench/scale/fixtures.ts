@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { SqliteMemoryStore } from "../../../mod.ts";
 import { emptyFolder, writeFiles } from "../../files.ts";
 import { exists, run } from "../../shell.ts";
@@ -70,23 +71,15 @@ export const LOG: Fixture = { name: "log", make: writeLog };
 export const MEMORIES: Fixture = {
   name: "memories",
   make(folder, count) {
-    const store = SqliteMemoryStore.open(join(folder, ".agentao/memory.db"));
-    const time = "2026-01-01T00:00:00Z";
-    for (let index = 0; index < count; index++) {
-      const key = `service${index}`;
-      store.upsertMemory({
-        ...{
-          id: key,
-          key,
-          title: key,
-          content: `${key} is deployed from branch-${index}-main`,
-          tags: [],
-          keywords: [key],
-        },
-        ...{ scope: "project", type: "note", source: "explicit", confidence: "explicit_user", sensitivity: "normal" },
-        ...{ createdAt: time, updatedAt: time },
-      });
-    }
-    return Promise.resolve(store.close());
+    const path = join(folder, ".agentao/memory.db");
+    SqliteMemoryStore.open(path).close();
+    // In one statement, since the store waits for the disk after each memory.
+    const database = new DatabaseSync(path);
+    database.exec(`
+      WITH RECURSIVE numbers (n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM numbers LIMIT ${count})
+      INSERT INTO memories (id, scope, key_normalized, title, content, keywords_json, created_at, updated_at)
+      SELECT key, 'project', key, key, key || ' is deployed from branch-' || n || '-main', json_array(key), time, time
+      FROM (SELECT n, 'service' || n AS key, '2026-01-01T00:00:00' AS time FROM numbers)`);
+    return Promise.resolve(database.close());
   },
 };
