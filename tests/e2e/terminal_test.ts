@@ -73,7 +73,9 @@ testWithCommands("a command's output is live, and Ctrl-C stops the turn and keep
   assert.match(app.server.requests[1].body.messages[1].content, /Build$/);
 
   Deno.kill(await session.pid(), "SIGTERM");
-  await session.sees("\nStill here.\nagentao: Interrupted by SIGTERM\n[exit 130, terminal restored]");
+  await session.sees(
+    /\nStill here\.\nTo continue .*\nagentao: Interrupted by SIGTERM\n\[exit 130, terminal restored\]/,
+  );
   await using resumed = await terminal(app, { args: ["--resume"] });
   await resumed.sees(/› Build[^]*Still here\./);
 });

@@ -3,7 +3,7 @@ import * as fc from "fast-check";
 import { tableBlock } from "../../src/cli/terminal/screen/blocks.ts";
 import { completionProvider } from "../../src/cli/terminal/screen/completion.ts";
 import { Conversation } from "../../src/cli/terminal/screen/conversation.ts";
-import { choiceDialog } from "../../src/cli/terminal/screen/dialogs.ts";
+import { choiceDialog, textDialog } from "../../src/cli/terminal/screen/dialogs.ts";
 import { wholeDiff } from "../../src/cli/terminal/screen/diff_block.ts";
 import { createTheme } from "../../src/cli/terminal/screen/theme.ts";
 import { Transcript } from "../../src/cli/terminal/screen/transcript.ts";
@@ -118,6 +118,16 @@ Deno.test("a choice is answered only on purpose", () => {
   assert.deepEqual(answersTo(["\r", "y", "2", "\x1b[200~1\x1b[201~", down, "x", "\r"]), []);
   assert.deepEqual(answersTo([down, "\r"], { hasDraft: true }), ["yes"]);
   assert.deepEqual(answersTo(["3", "\x1b"]), ["no", undefined]);
+});
+
+Deno.test("what is pasted into an answer stays text, with its lines apart", () => {
+  const answers = [];
+  const dialog = textDialog("Why?", theme, (text) => answers.push(text));
+  const typing = { hasDraft: false, hasPaused: true };
+  dialog.handleKey("\x1b[200~one\x1b]2;title\x07\rtwo\r\nthree\x1b[201~", typing);
+  assert.ok(dialog.block(typing)(80)[1].startsWith("❯ one\\x1b]2;title\\x07 two three"));
+  dialog.handleKey("\r", typing);
+  assert.deepEqual(answers, ["one\\x1b]2;title\\x07 two three"]);
 });
 
 Deno.test("a file whose name holds an escape sequence is not offered", async () => {

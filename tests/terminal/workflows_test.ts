@@ -12,11 +12,12 @@ const plansOf = async ({ work }) => await work.contents(work.at(".agentao"));
 Deno.test("an approved plan is carried out with the right to write, and archived", async () => {
   const write = callTool("write_file", { file_path: "a.txt", content: "done" });
   await using session = await workbench({
-    replies: [save("Write a.txt"), finalize(-1), write, say("Written.")],
+    replies: [save("Write a.txt <!-- and more -->"), finalize(-1), write, say("Written.")],
     answers: ["yes"],
   });
   await session.agent.setPermissionMode("read-only");
-  assert.match(await session.type("/plan add a file"), /Write a\.txt/);
+  await session.type("/plan add a file");
+  assert.deepEqual(session.questions.map(({ subject }) => subject), ["Write a.txt <!-- and more -->"]);
   assert.deepEqual(session.model.requests.map((request) => toolNames(request).includes("plan_save")), [
     ...[true, true],
     ...[false, false],

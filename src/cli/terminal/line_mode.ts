@@ -79,7 +79,8 @@ export class LineMode implements FrontEnd {
     return false;
   }
 
-  choose({ title }: Choice): Promise<undefined> {
+  choose({ title, subject }: Choice): Promise<undefined> {
+    if (typeof subject === "string") this.print(subject);
     return this.ask(title);
   }
 

@@ -91,12 +91,12 @@ export class PlanMode implements Extension {
     const draft = this.#draft;
     if (this.#step !== "finalized" || !draft) return;
 
-    view.printMarkdown(draft.content);
-    const options = [{ id: "yes", label: `Yes, in ${this.modeForWork} mode` }, {
-      id: "no",
-      label: "No, keep planning",
-    }];
-    if (await view.choose({ title: "Carry out this plan?", options }, signal) !== "yes") {
+    const options = [
+      { id: "yes", label: `Yes, in ${this.modeForWork} mode` },
+      { id: "no", label: "No, keep planning" },
+    ];
+    // As source, since rendering leaves out comments, which the model would be told were approved.
+    if (await view.choose({ title: "Carry out this plan?", subject: draft.content, options }, signal) !== "yes") {
       await this.#write(draft, "Draft");
       return view.print("Still planning. Say what to change, or leave with /plan implement.", "note");
     }

@@ -39,9 +39,9 @@ export async function runTerminal(
     }
   } finally {
     frontEnd.close();
-  }
-  if (frontEnd.canAsk && agent.history.length > 0) {
-    streams.stdout.line(`To continue this session: agentao --resume ${agent.sessionId.slice(0, 13)}`);
+    if (frontEnd.canAsk && agent.history.length > 0) {
+      streams.stdout.line(`To continue this session: agentao --resume ${agent.sessionId.slice(0, 13)}`);
+    }
   }
   return 0;
 }

@@ -117,7 +117,7 @@ export class Conversation {
       case "llm_call_completed":
         return this.settle();
       case "turn_completed":
-        if (event.status === "cancelled") this.print("Stopped. The session goes on.", "warning");
+        if (event.status === "cancelled") this.print("Stopped.", "warning");
         else if (event.error) this.print(event.error.message, "error");
         return;
       case "todos_updated":

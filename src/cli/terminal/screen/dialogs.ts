@@ -1,6 +1,6 @@
 import { Input, matchesKey, parseKey } from "../../../libs/terminal_ui.ts";
 import type { Choice } from "../view.ts";
-import { type Block, marked, paragraph, stacked } from "./blocks.ts";
+import { type Block, inline, marked, paragraph, stacked } from "./blocks.ts";
 import type { Theme } from "./theme.ts";
 
 /** What a dialog has to know of the typing that it broke into. */
@@ -67,6 +67,9 @@ export function choiceDialog<Id extends string>(
   };
 }
 
+// deno-lint-ignore no-control-regex
+const PASTED_TEXT = /(?<=^\x1b\[200~)[^]*(?=\x1b\[201~$)/;
+
 export function textDialog(title: string, theme: Theme, answer: (text: string | undefined) => void): Dialog {
   const input = new Input({ prompt: "❯ " });
   input.focused = true;
@@ -81,7 +84,8 @@ export function textDialog(title: string, theme: Theme, answer: (text: string | 
       ),
     handleKey(data, { hasDraft, hasPaused }) {
       if (hasDraft && !hasPaused) return "passed";
-      input.handleInput(data);
+      // The field would draw pasted control codes as they are, and run pasted lines together.
+      input.handleInput(data.replace(PASTED_TEXT, (text) => inline(text.replace(/\r\n?/g, "\n"))));
       return "used";
     },
   };
