@@ -1,25 +1,42 @@
 import { Buffer } from "node:buffer";
 import { deflateSync } from "node:zlib";
 import { structuredPatch } from "../../libs/diff.ts";
-import { byteUnitsOf, toUnits } from "../../tools/files/document.ts";
 import type { FileState } from "./snapshot.ts";
 
 /** One side of a file's change. The old side of a large file has no bytes. */
 export type Side = Pick<FileState, "mode"> & { id: string; bytes?: Uint8Array };
 
 const NO_OBJECT = "0".repeat(40);
-const NO_BYTES = new Uint8Array();
+const BINARY_MARK = "GIT binary patch";
 const BASE85 = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 const BYTES_PER_BINARY_LINE = 52;
 
 /** The search for the shortest diff is quadratic. Past this many changed lines, the whole file is replaced. */
 const MAX_EDITS = 4_000;
 
-/** One file's part of a patch for `git apply`. Each character stands for one byte, so no encoding is disturbed. */
-export function filePatch(path: string, before: Side | undefined, after: Side | undefined): string {
+/** Gives each byte a character of its own, so that a diff disturbs no encoding. A few of them lie above 255. */
+const UNITS = new TextDecoder("latin1");
+const UNIT_OF_BYTE = UNITS.decode(Uint8Array.from({ length: 256 }, (_, byte) => byte));
+
+/** One file's part of a patch for `git apply`. The new contents of a binary file cannot be read in it. */
+export function filePatch(
+  path: string,
+  before: Side | undefined,
+  after: Side | undefined,
+): { bytes: Uint8Array; isBinary: boolean } {
+  const units = patchUnits(path, before, after);
+  const bytes = new Uint8Array(units.length);
+  for (let at = 0; at < units.length; at++) {
+    const code = units.charCodeAt(at);
+    bytes[at] = code < 256 ? code : UNIT_OF_BYTE.indexOf(units[at]!, 0x80);
+  }
+  return { bytes, isBinary: units.includes(`\n${BINARY_MARK}\n`) };
+}
+
+function patchUnits(path: string, before: Side | undefined, after: Side | undefined): string {
   // Git cannot turn a file into a symlink in one step.
   if (before && after && (before.mode === "120000") !== (after.mode === "120000")) {
-    return filePatch(path, before, undefined) + filePatch(path, undefined, after);
+    return patchUnits(path, before, undefined) + patchUnits(path, undefined, after);
   }
   const [from, to] = [quoted(`a/${path}`), quoted(`b/${path}`)];
   const lines = [`diff --git ${from} ${to}`];
@@ -34,9 +51,9 @@ export function filePatch(path: string, before: Side | undefined, after: Side | 
     }`,
   );
   const isText = (side: Side | undefined) => !side || (side.bytes !== undefined && !side.bytes.includes(0));
-  if (!isText(before) || !isText(after)) return `${lines.join("\n")}\n${binaryPatch(after?.bytes ?? NO_BYTES)}`;
+  if (!isText(before) || !isText(after)) return `${lines.join("\n")}\n${binaryPatch(after?.bytes)}`;
 
-  const hunks = textHunks(byteUnitsOf(before?.bytes ?? NO_BYTES), byteUnitsOf(after?.bytes ?? NO_BYTES));
+  const hunks = textHunks(UNITS.decode(before?.bytes), UNITS.decode(after?.bytes));
   if (hunks) lines.push(`--- ${before ? from : "/dev/null"}`, `+++ ${after ? to : "/dev/null"}`, hunks);
   return `${lines.join("\n")}\n`;
 }
@@ -67,9 +84,9 @@ function wholeReplacement(before: string, after: string) {
 }
 
 /** The new contents whole: deflated, in git's base 85, each line led by a letter for its length. */
-function binaryPatch(bytes: Uint8Array): string {
+function binaryPatch(bytes: Uint8Array = new Uint8Array()): string {
   const deflated = deflateSync(bytes);
-  const lines = ["GIT binary patch", `literal ${bytes.length}`];
+  const lines = [BINARY_MARK, `literal ${bytes.length}`];
   for (let start = 0; start < deflated.length; start += BYTES_PER_BINARY_LINE) {
     const count = Math.min(BYTES_PER_BINARY_LINE, deflated.length - start);
     const padded = Buffer.alloc(Math.ceil(count / 4) * 4);
@@ -86,7 +103,10 @@ function binaryPatch(bytes: Uint8Array): string {
 
 /** A name with anything but plain ASCII in it is written as a C string. */
 function quoted(name: string): string {
-  const escaped = toUnits(name, "utf-8")
-    .replace(/[^ -~]|["\\]/g, (byte) => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`);
+  const inOctal = (byte: number) => `\\${byte.toString(8).padStart(3, "0")}`;
+  const escaped = name.replace(
+    /[^ -~]+|["\\]/g,
+    (text) => Array.from(new TextEncoder().encode(text), inOctal).join(""),
+  );
   return escaped === name && !name.includes(" ") ? name : `"${escaped}"`;
 }

@@ -2,7 +2,6 @@ import { basename, dirname, join, relative, sep } from "node:path";
 import type { Agentao } from "../../host/agentao.ts";
 import { realPathOf } from "../../sandbox/file_lookup.ts";
 import { checkoutOf } from "../../sandbox/git_folders.ts";
-import { toBytes, toText } from "../../tools/files/document.ts";
 import { filePatch, type Side } from "./git_patch.ts";
 import { bytesOf, type FileDifference, type FileState, HUGE_FILE_BYTES } from "./snapshot.ts";
 import type { Spool } from "./spool.ts";
@@ -28,7 +27,7 @@ export function writePatch(request: PatchRequest): void {
     const prefix = relative(checkoutOf(request.root)?.top ?? request.root, request.root).replaceAll(sep, "/");
     for (const difference of request.differences) {
       const part = partFor(difference, prefix ? `${prefix}/${difference.path}` : difference.path, request);
-      Deno.writeFileSync(draft, toBytes(part, "utf-8"), { append: true });
+      if (part) Deno.writeFileSync(draft, part, { append: true });
     }
     Deno.renameSync(draft, request.path);
   } catch (error) {
@@ -37,8 +36,12 @@ export function writePatch(request: PatchRequest): void {
   }
 }
 
-function partFor({ path, before, after }: FileDifference, name: string, { root, spool, agent }: PatchRequest): string {
-  const leaveOut = (why: string) => (agent.warn(`The patch leaves out ${path}: ${why}`), "");
+function partFor(
+  { path, before, after }: FileDifference,
+  name: string,
+  { root, spool, agent }: PatchRequest,
+): Uint8Array | void {
+  const leaveOut = (why: string) => agent.warn(`The patch leaves out ${path}: ${why}`);
   const unread = [before, after].find((state) => state && !state.id);
   if (unread) {
     return leaveOut(unread.size > HUGE_FILE_BYTES ? `it is larger than ${HUGE_FILE_BYTES} bytes` : "it cannot be read");
@@ -48,7 +51,6 @@ function partFor({ path, before, after }: FileDifference, name: string, { root, 
   const fresh = after && side(after, bytesOf(join(root, path), after.mode));
   const part = filePatch(name, before && side(before, before.content && spool?.read(before.content)), fresh);
   // Masking would make the patch wrong, and a patch is passed on to people and machines that must not get the secret.
-  const isBinary = part.includes("\nGIT binary patch\n");
-  const shown = `${name}\n${isBinary ? new TextDecoder().decode(fresh?.bytes) : toText(part, "utf-8")}`;
-  return agent.mask(shown) === shown ? part : leaveOut("its diff holds a secret");
+  const shown = `${name}\n${new TextDecoder().decode(part.isBinary ? fresh?.bytes : part.bytes)}`;
+  return agent.mask(shown) === shown ? part.bytes : leaveOut("its diff holds a secret");
 }
