@@ -28,16 +28,30 @@ export type ProcessResult = {
   notes?: readonly string[];
 };
 
+/** A part of a file. */
+export type ByteRange = { offset: number; length: number };
+
+/** Puts `bytes` in the place of a range. */
+export type Splice = ByteRange & { bytes: Uint8Array };
+
 /** The files that tools work on. Paths are absolute. Errors are `Deno.errors` where one fits. */
 export type FileSystem = {
   /** Follows every symlink, also a dangling one, and keeps the part that does not exist yet. */
   realPath(path: string): Promise<string>;
   /** Undefined if nothing is there. */
   stat(path: string): Promise<FileInfo | undefined>;
-  /** A regular file's bytes. A range is shorter than asked only at the end of the file. */
-  readBytes(path: string, range?: { offset: number; length: number }): Promise<Uint8Array>;
+  /**
+   * A regular file's bytes. A range is shorter than asked only at the end of the file. `spare` is the memory of an
+   * earlier result, which the caller has done with: it may be used again, or ignored.
+   */
+  readBytes(path: string, range?: ByteRange, spare?: ArrayBufferLike): Promise<Uint8Array>;
   /** Creates parents, keeps links and mode, refuses a read-only file, and never leaves half a file. */
   writeBytes(path: string, data: Uint8Array, options?: { append?: boolean }): Promise<void>;
+  /**
+   * Changes some ranges, given in order, with the care of `writeBytes`. It refuses a file whose size or time is no
+   * longer as `seen`. Without it, an edit reads and writes the whole file, of up to 100 MiB.
+   */
+  splice?(path: string, splices: readonly Splice[], seen: FileInfo): Promise<void>;
   listDir(path: string): Promise<DirectoryEntry[]>;
   /** Runs ripgrep over these files and streams its whole stdout. Without it, searches walk the members above. */
   ripgrep?(

@@ -48,14 +48,14 @@ export class Channel<Remote extends Methods> {
     return this.#waiting.size > 0;
   }
 
-  /** Bytes that a method returns are transferred, not copied. */
+  /** An `ArrayBuffer` among the arguments, and bytes that a method returns, are transferred, not copied. */
   call<Name extends keyof Remote & string>(
     method: Name,
     ...args: Parameters<Remote[Name]>
   ): Promise<Awaited<ReturnType<Remote[Name]>>> {
     if (this.#closedBy) return Promise.reject(this.#closedBy);
     const id = this.#nextId++;
-    this.#post({ id, method, args });
+    this.#post({ id, method, args }, (args as unknown[]).filter((argument) => argument instanceof ArrayBuffer));
     const call = Promise.withResolvers<unknown>();
     this.#waiting.set(id, call);
     return call.promise as Promise<Awaited<ReturnType<Remote[Name]>>>;

@@ -204,9 +204,10 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
     files: {
       realPath,
       stat: async (path) => (await cell()).channel.call("stat", path),
-      readBytes: async (path, range) => (await cell()).channel.call("readBytes", path, range),
+      readBytes: async (path, range, spare) => (await cell()).channel.call("readBytes", path, range, spare),
       writeBytes: async (path, data, how) =>
         (await cell()).channel.call("writeBytes", path, data, how?.append ?? false),
+      splice: async (path, splices, seen) => (await cell()).channel.call("splice", path, splices, seen),
       listDir: async (path) => (await cell()).channel.call("listDir", path),
       async ripgrep(request) {
         const started = await cell();

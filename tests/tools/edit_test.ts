@@ -24,6 +24,8 @@ Deno.test("in a file of mixed endings each line keeps its own", async () => {
 Deno.test("a stray byte survives an edit, and UTF-16 stays UTF-16", async () => {
   assert.deepEqual(await replaced(bytes("a\ncaf", [0xe9], " a1"), "a1", "é"), bytes("a\ncaf", [0xe9], " é"));
   await assert.rejects(replaced(bytes("caf", [0xe9]), "caf\ufffd", "x"), /stands for a byte that is not valid UTF-8/);
+  await assert.rejects(replaced(utf16("a\ud800"), "a\ufffd", "x"), /was not found/);
+  assert.equal(await replaced("“a” \ufffd\n", '"a" \ufffd', "x"), "x\n");
   for (const order of ["le", "be"]) {
     assert.deepEqual(await replaced(utf16("é\r\nb\ud800", order), "é\nb", "😀\nc"), utf16("😀\r\nc\ud800", order));
   }

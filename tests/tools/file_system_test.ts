@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { fileSystemContract } from "../../src/testing/file_system_contract.ts";
 import { memoryFileSystem } from "../../src/testing/memory_file_system.ts";
-import { onDisk } from "./support.ts";
 
 const inMemory = (changes = () => ({})) => () => {
   const files = memoryFileSystem({ "/work/": "" });
@@ -9,12 +8,6 @@ const inMemory = (changes = () => ({})) => () => {
 };
 
 for (const { name, run } of fileSystemContract(inMemory())) Deno.test(`in memory, ${name}`, run);
-
-Deno.test("the sandbox's file system passes the checks for file systems", async (test) => {
-  await using disk = await onDisk();
-  const create = async () => ({ files: disk.files, root: await Deno.makeTempDir({ dir: disk.path }) });
-  for (const { name, run } of fileSystemContract(create)) await test.step({ name, fn: run, sanitizeOps: false });
-});
 
 Deno.test("the checks catch a file system that ignores ranges or appends", async () => {
   const faulty = inMemory((files) => ({

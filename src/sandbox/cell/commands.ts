@@ -3,7 +3,7 @@ import type { ProcessResult } from "../../core/capabilities.ts";
 import type { Channel } from "../channel.ts";
 import type { Confinement } from "../confinement.ts";
 import { type Launch, type ProcessRequest, runProcess, startProcess } from "../process.ts";
-import { writeAll } from "./files.ts";
+import { writeAll } from "./writing.ts";
 
 /** What the cell may ask of the host, which keeps the process groups because they outlive a Worker. */
 export type HostMethods = {

@@ -7,7 +7,7 @@ import type { Confinement } from "../confinement.ts";
 import { entriesOf, lstatOf, realPathOf, unlessFailing } from "../file_lookup.ts";
 import { gitFolderOf } from "../git_folders.ts";
 import { disarm, isSample } from "./disarm.ts";
-import { mayWrite } from "./files.ts";
+import { mayWrite } from "./writing.ts";
 import { filesThatGitRuns } from "./git_settings.ts";
 import { MarkerSearch } from "./marker_search.ts";
 import { type Ignores, type Outcome, reopen, restore, save, type Saved, withPresent } from "./saved_tree.ts";

@@ -2,9 +2,7 @@ import type { FileChange, Tool, ToolContext } from "../../core/tool.ts";
 
 /** A write that is worked out and not yet made. */
 export type Edit = {
-  path: string;
-  bytes: Uint8Array;
-  append?: boolean;
+  write(): Promise<void>;
   /** What the model is told once it is made. */
   report: string;
   change?: FileChange;
@@ -21,9 +19,9 @@ export function editing<Args extends { file_path: string }>(
     // An edit that cannot be made has nothing to show; running it reports why.
     preview: (args, context) => plan(args, context).then(({ change }) => change, () => undefined),
     async execute(args, context) {
-      const { path, bytes, append, report, change } = await plan(args, context);
+      const { write, report, change } = await plan(args, context);
       context.signal.throwIfAborted();
-      await context.files.writeBytes(path, bytes, { append });
+      await write();
       return { text: report, change };
     },
   };

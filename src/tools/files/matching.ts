@@ -1,26 +1,64 @@
-import { type Document, toText, toUnits } from "./document.ts";
+import { type Document, eachLine, holdsValidText, isOwn, type Span, type Window } from "./document.ts";
 
-/** A stretch of a document's units. */
-export type Span = { start: number; end: number };
+/** How closely the file has the text: as it is, but for spaces at the ends of lines, or as whole lines that are alike. */
+export type Fit = "exact" | "ends" | "lines";
+
+/** The places in one window. */
+export type Matches = { window: Window; spans: Span[]; fit: Fit };
 
 /** What a match may pass over at the end of a line. */
-export const CARRIAGE_RETURN = /\r(?=\n)/g;
-export const TRAILING_SPACE = /(?<![ \t\r])[ \t\r]+(?=\n)/g;
+const CARRIAGE_RETURN = /\r(?=\n)/g;
+const TRAILING_SPACE = /(?<![ \t\r])[ \t\r]+(?=\n)/g;
 
-/** Every place where the text occurs once `ignored` is taken out of both, overlapping places too if asked. */
-export function textMatches(
-  { units, encoding }: Document,
-  text: string,
-  ignored: RegExp,
-  overlapping: boolean,
-): Span[] {
-  const needle = toUnits(text, encoding).replace(ignored, "");
+/** A loose match may take this many units more than its characters do, at four units each. */
+const MAX_EXTRA_UNITS = 32 * 1024;
+
+/**
+ * Where the text occurs, under the strictest fit that finds it at all. Places that overlap show an ambiguity, and are
+ * left out if they are all to be replaced.
+ */
+export async function* matchesOf(document: Document, text: string, overlapping: boolean): AsyncIterable<Matches> {
+  const { codec } = document;
+  const needle = codec.unitsOf(codec.encode(text));
+  const longest = 4 * needle.length + MAX_EXTRA_UNITS;
+  const steps: [Fit, (window: Window, from: number) => Span[]][] = [
+    ["exact", ({ units }, from) => textMatches(units, from, needle, CARRIAGE_RETURN, overlapping)],
+    ["lines", (window) => lineMatches(window, text, (line) => line.trim())],
+    ["lines", (window) => lineMatches(window, text, folded)],
+    ["ends", ({ units }, from) => /\S/.test(text) ? textMatches(units, from, needle, TRAILING_SPACE, overlapping) : []],
+  ];
+  // A replacement character would match any invalid byte, which the edit would then overwrite.
+  const mayBeInvalid = text.toWellFormed().includes("\ufffd");
+
+  for (const [fit, find] of steps) {
+    /** Where in the file the last match ended. */
+    let done = 0;
+    for await (const window of document.windows(longest)) {
+      const { offset } = window;
+      let from = overlapping ? 0 : Math.max(done - offset, 0) / codec.unitBytes;
+      const spans = find(window, from).filter((span) => {
+        const isTaken = span.start >= from && isOwn(window, span.start) &&
+          span.end - span.start <= longest && (!mayBeInvalid || holdsValidText(window, span));
+        if (isTaken && !overlapping) from = span.end;
+        return isTaken;
+      });
+      if (spans.length === 0) continue;
+      done = offset + spans.at(-1)!.end * codec.unitBytes;
+      yield { window, spans, fit };
+    }
+    if (done > 0) return;
+  }
+}
+
+/** Every place after `from` where the text occurs once `ignored` is taken out of both. */
+function textMatches(all: string, from: number, text: string, ignored: RegExp, overlapping: boolean): Span[] {
+  const [units, needle] = [all.slice(from), text.replace(ignored, "")];
   const haystack = /[\r\n]/.test(needle) ? units.replace(ignored, "") : units;
   const [startAt, endAt] = haystack.length < units.length ? [offsetsIn(units, ignored), offsetsIn(units, ignored)] : [];
   const spans: Span[] = [];
   for (let at = haystack.indexOf(needle); at >= 0;) {
     const end = at + needle.length;
-    spans.push({ start: startAt?.(at) ?? at, end: endAt?.(end) ?? end });
+    spans.push({ start: from + (startAt?.(at) ?? at), end: from + (endAt?.(end) ?? end) });
     // One overlap shows the ambiguity; looking for all of them would take quadratic time.
     at = haystack.indexOf(needle, overlapping && spans.length === 1 ? at + 1 : end);
   }
@@ -38,7 +76,7 @@ function offsetsIn(units: string, ignored: RegExp): (offset: number) => number {
 }
 
 /** A line without what models often get wrong: outer whitespace, and typographic quotes, dashes and spaces. */
-export function folded(line: string): string {
+function folded(line: string): string {
   if (!/[^\0-\x7f]/.test(line)) return line.trim();
   return line.normalize("NFKC")
     .replace(/[\u2018-\u201b]/g, "'")
@@ -47,27 +85,13 @@ export function folded(line: string): string {
     .trim();
 }
 
-/** Calls back with each line's text, and its span without and with its ending. */
-export function eachLine(
-  { units, encoding }: Document,
-  visit: (text: string, start: number, end: number, next: number) => void,
-): void {
-  for (let start = 0; start < units.length;) {
-    const next = units.indexOf("\n", start) + 1 || units.length;
-    const end = units[next - 1] !== "\n" ? next : units[next - 2] === "\r" ? next - 2 : next - 1;
-    visit(toText(units.slice(start, end), encoding), start, end, next);
-    start = next;
-  }
-}
-
 /**
  * Every run of whole lines that equals the text's lines under `normalize`, overlapping ones included. A span has the
  * last line's ending only if the text has one. This is Knuth-Morris-Pratt, as files of equal lines are common.
  */
-export function lineMatches(document: Document, text: string, normalize: (line: string) => string): Span[] {
+function lineMatches(window: Window, text: string, normalize: (line: string) => string): Span[] {
   const wanted = text.replace(/\r?\n$/, "").split("\n").map(normalize);
-  // A replacement character would match any invalid byte, which the edit would then overwrite.
-  if (wanted.every((line) => line === "") || text.includes("\ufffd")) return [];
+  if (wanted.every((line) => line === "")) return [];
 
   const fallback = [0];
   const advance = (matched: number, line: string) => {
@@ -79,7 +103,7 @@ export function lineMatches(document: Document, text: string, normalize: (line: 
   const spans: Span[] = [];
   const recentStarts: number[] = [];
   let [seen, matched] = [0, 0];
-  eachLine(document, (line, start, end, next) => {
+  eachLine(window, (line, start, end, next) => {
     recentStarts[seen++ % wanted.length] = start;
     matched = advance(matched, normalize(line));
     if (matched < wanted.length) return;

@@ -1,24 +1,21 @@
-import type { ToolContext } from "../../core/tool.ts";
-import { linesThatFit, roomIn } from "../output.ts";
+import type { FileInfo, FileSystem, Splice } from "../../core/capabilities.ts";
+import type { FileChange, ToolContext } from "../../core/tool.ts";
+import { assertHoldable, assertUnchanged, spliced } from "../../sandbox/splices.ts";
+import { linesThatFit, roomIn, shownPath } from "../output.ts";
 import type { ReplaceArguments } from "../replace.ts";
-import {
-  changeOf,
-  commonEnds,
-  type Document,
-  documentOf,
-  MAX_EDITED_BYTES,
-  toBytes,
-  toUnits,
-  withEnding,
-} from "./document.ts";
+import { changeOf } from "./change.ts";
+import { bytesIn, type Document, openDocument, rangeOf, type Span, type Window } from "./document.ts";
 import type { Edit } from "./edit.ts";
-import { CARRIAGE_RETURN, folded, lineMatches, type Span, textMatches, TRAILING_SPACE } from "./matching.ts";
+import { type Matches, matchesOf } from "./matching.ts";
 import { nearestPassage } from "./nearest.ts";
 import { placeholderIn } from "./placeholders.ts";
 import { assertFile } from "./problems.ts";
-import { countNewlines, isBinary } from "./text.ts";
+import { type Lines, rewrite } from "./rewriting.ts";
+import { countNewlines, isBinary, withEnding } from "./text.ts";
 
 const MAX_LISTED_LINES = 10;
+/** About what a splice takes in memory, beside its bytes. */
+const SPLICE_BYTES = 256;
 
 export async function planReplacement(args: ReplaceArguments, context: ToolContext): Promise<Edit> {
   const { file_path, replace_all = false } = args;
@@ -27,158 +24,127 @@ export async function planReplacement(args: ReplaceArguments, context: ToolConte
   if (oldText === newText) throw new Error("old_text and new_text are the same, so there is nothing to change.");
 
   const path = context.resolvePath(file_path);
-  const document = await open(path, file_path, context);
-  const { units, encoding, mark } = document;
+  const { document, info } = await open(path, file_path, context);
+  const splicesFor = splicer(document, [oldText.split("\n"), newText.split("\n")], file_path);
+  const splices: Splice[] = [];
+  const lines: number[] = [];
+  let [count, heldBytes, isExact] = [0, 0, true];
+  let change: FileChange | undefined;
+  for await (const matches of matchesOf(document, oldText, !replace_all)) {
+    const { window, spans, fit } = matches;
+    lines.push(...spans.slice(0, MAX_LISTED_LINES - lines.length).map((span) => lineOf(window, span)));
+    count += spans.length;
+    isExact = fit === "exact";
+    if (count > 1 && !replace_all) continue;
 
-  const { spans, fit } = locate(document, oldText, !replace_all);
-  if (spans.length === 0) throw new Error(notFound(document, oldText, file_path, context));
-  if (spans.length > 1 && !replace_all) {
+    const inWindow = compacted(window.bytes, await splicesFor(matches));
+    change ??= changeOf(
+      shownPath(path, context),
+      document.codec.decode(window.bytes),
+      document.codec.decode(spliced(window.bytes, inWindow)),
+      document.isSmall ? undefined : window.line,
+    );
+    for (const splice of inWindow) {
+      splices.push({ ...splice, offset: window.offset + splice.offset });
+      assertHoldable(file_path, heldBytes += SPLICE_BYTES + splice.bytes.length);
+    }
+  }
+
+  if (count === 0) throw new Error(await notFound(document, oldText, file_path, context));
+  const places = [...new Set(lines)].join(", ") + (count > lines.length ? " and later" : "");
+  if (count > 1 && !replace_all) {
     throw new Error(
-      `old_text occurs ${spans.length} times in ${file_path}, at lines ${
-        linesOf(spans, units)
-      }. Nothing was changed. ` +
+      `old_text occurs ${count} times in ${file_path}, at lines ${places}. Nothing was changed. ` +
         "Quote more of the surrounding lines, or set replace_all.",
     );
   }
-
-  const [oldLines, newLines] = [oldText, newText].map((text) => toUnits(text, encoding).split("\n")) as Lines;
-  const endingAt = endingsOf(units);
-  const replaced: Span[] = [];
-  let after = "";
-  for (const span of spans) {
-    const done = replaced.at(-1)?.end ?? 0;
-    if (span.start < done) continue;
-    const found = units.slice(span.start, span.end);
-    const rewritten = rewrite(found, [oldLines, newLines], endingAt(span.start), fit);
-    if (rewritten === undefined) {
-      throw new Error(
-        `old_text matches ${file_path} at line ${linesOf([span], units)} only with other indentation, so that of ` +
-          "new_text is unclear. Read those lines, and copy their tabs and spaces exactly.",
-      );
-    }
-    after += units.slice(done, span.start) + rewritten;
-    replaced.push(span);
-  }
-  after += units.slice(replaced.at(-1)!.end);
-
   return {
-    path,
-    bytes: toBytes(mark + after, encoding),
-    report: `Replaced ${replaced.length} occurrence(s) in ${file_path}, at line ${linesOf(replaced, units)}` +
-      (fit === "exact" ? "" : ". old_text matched only when ignoring whitespace and typography, so check the result."),
-    change: changeOf(path, units, after, encoding, context),
+    write: () => applySplices(context.files, path, splices, info),
+    report: `Replaced ${count} occurrence(s) in ${file_path}, at line ${places}` +
+      (isExact ? "" : ". old_text matched only when ignoring whitespace and typography, so check the result."),
+    change,
   };
 }
 
-async function open(path: string, name: string, { files, mayRead }: ToolContext): Promise<Document> {
+async function open(path: string, name: string, context: ToolContext) {
+  const { files, mayRead } = context;
   const [info, realPath] = await Promise.all([files.stat(path), files.realPath(path)]);
   // Even whether a text occurs tells something about the contents.
   if (!mayRead(realPath)) throw new Error(`${name} may not be read, so it cannot be edited.`);
   assertFile(info, name);
-  if (info.size > MAX_EDITED_BYTES) {
-    throw new Error(`${name} has ${info.size} bytes; replace takes up to ${MAX_EDITED_BYTES}. Use a command like sed.`);
-  }
-  const document = documentOf(await files.readBytes(path));
-  if (isBinary(document.units)) throw new Error(`${name} is a binary file, which replace cannot edit.`);
-  return document;
+  if (!files.splice) assertHoldable(name, info.size);
+  const document = await openDocument(path, info.size, context);
+  if (isBinary(document.head.units)) throw new Error(`${name} is a binary file, which replace cannot edit.`);
+  return { document, info };
 }
 
-/** How closely the file has the text: as it is, but for spaces at the ends of lines, or as whole lines that are alike. */
-type Fit = "exact" | "ends" | "lines";
-
-function locate(document: Document, text: string, overlapping: boolean): { spans: Span[]; fit: Fit } {
-  const steps: [Fit, () => Span[]][] = [
-    ["exact", () => textMatches(document, text, CARRIAGE_RETURN, overlapping)],
-    ["lines", () => lineMatches(document, text, (line) => line.trim())],
-    ["lines", () => lineMatches(document, text, folded)],
-    ["ends", () => /\S/.test(text) ? textMatches(document, text, TRAILING_SPACE, overlapping) : []],
-  ];
-  for (const [fit, find] of steps) {
-    const spans = find();
-    if (spans.length > 0) return { spans, fit };
-  }
-  return { spans: [], fit: "exact" };
-}
-
-/** The lines of old_text and of new_text. */
-type Lines = [string[], string[]];
-
-/**
- * What takes the place of the text found. Lines that the model repeated unchanged stay as the file has them, with their
- * own endings, spaces and quotes. Undefined if the indentation of the new lines cannot be told.
- */
-function rewrite(found: string, [oldLines, newLines]: Lines, ending: string, fit: Fit): string | undefined {
-  if (fit === "exact" && oldLines.length === 1) return newLines.join(ending);
-  const foundLines = found.split(/\r?\n/);
-  const endings = found.match(/\r?\n/g) ?? [];
-  const indent = fit === "lines" ? indentation(oldLines, foundLines) : (line: string) => line;
-  const { prefix, suffix } = commonEnds(oldLines, newLines);
-  const unchanged = new Map(oldLines.map((line, index) => [line, index]));
-
-  let result = "";
-  for (const [index, line] of newLines.entries()) {
-    const fromEnd = newLines.length - index;
-    const source = index < prefix ? index : fromEnd <= suffix ? oldLines.length - fromEnd : undefined;
-    const moved = line.trim() === "" ? undefined : unchanged.get(line);
-    const text = foundLines[source ?? moved ?? -1] ?? indent(line);
-    if (text === undefined) return undefined;
-    result += fromEnd === 1 ? text : text + (endings[source ?? moved ?? index] ?? ending);
-  }
-  // The model assumed a final newline that the file does not have.
-  return foundLines.length < oldLines.length ? result.replace(/\r?\n$/, "") : result;
-}
-
-/** Carries the difference between the model's indentation and the file's over to a new line. */
-function indentation(oldLines: string[], foundLines: string[]): (line: string) => string | undefined {
-  const indentOf = (line: string) => /^[ \t]*/.exec(line)![0];
-  const pairs = oldLines.flatMap((line, index) =>
-    line.trim() === "" ? [] : [{ from: indentOf(line), to: indentOf(foundLines[index]!) }]
-  );
-  if (pairs.every(({ from, to }) => from === to)) return (line) => line;
-
-  const outer = pairs.reduce((least, pair) => pair.from.length < least.from.length ? pair : least);
-  const width = pairs.map(({ from, to }) => /^ +$/.test(from) && /^\t+$/.test(to) ? from.length / to.length : 0)
-    .find((ratio) => ratio > 1 && Number.isInteger(ratio));
-  const rules: ((indent: string) => string | undefined)[] = [
-    (indent) => width ? indent.replaceAll(" ".repeat(width), "\t") : undefined,
-    (indent) => indent.startsWith(outer.from) ? outer.to + indent.slice(outer.from.length) : undefined,
-  ];
-  const rule = rules.find((rule) => pairs.every(({ from, to }) => rule(from) === to));
-  return (line) => {
-    if (line.trim() === "") return line;
-    const own = indentOf(line);
-    const seen = new Set(pairs.filter(({ from }) => from === own).map(({ to }) => to));
-    const indent = seen.size === 1 ? [...seen][0] : rule?.(own);
-    return indent === undefined ? undefined : indent + line.slice(own.length);
+/** Works out what takes the place of each match, at its offset in the window. */
+function splicer(document: Document, lines: Lines, name: string): (matches: Matches) => Promise<Splice[]> {
+  const { codec } = document;
+  const [oldLines, newLines] = lines;
+  const plain = new Map(["\n", "\r\n"].map((ending) => [ending, codec.encode(newLines.join(ending))]));
+  let usualEnding: string | undefined;
+  return async ({ window, spans, fit }) => {
+    const endingAt = endingsIn(window.units);
+    // In the middle of a huge line, the file's first line has to tell.
+    if (endingAt(0) === undefined && newLines.length > 1) usualEnding ??= await firstEnding(document);
+    return spans.map((span) => {
+      const ending = endingAt(span.start) ?? usualEnding ?? "\n";
+      if (fit === "exact" && oldLines.length === 1) return { ...rangeOf(window, span), bytes: plain.get(ending)! };
+      const text = rewrite(codec.decode(bytesIn(window, span)), lines, ending, fit);
+      if (text !== undefined) return { ...rangeOf(window, span), bytes: codec.encode(text) };
+      throw new Error(
+        `old_text matches ${name} at line ${lineOf(window, span)} only with other indentation, so that of ` +
+          "new_text is unclear. Read those lines, and copy their tabs and spaces exactly.",
+      );
+    });
   };
 }
 
+/** Makes one splice of many, where the bytes between them take less memory than they do. */
+function compacted(bytes: Uint8Array, splices: Splice[]): Splice[] {
+  const [{ offset }, last] = [splices[0]!, splices.at(-1)!];
+  const length = last.offset + last.length - offset;
+  if (length > (splices.length - 1) * SPLICE_BYTES) return splices;
+  return [{ offset, length, bytes: spliced(bytes.subarray(0, offset + length), splices).slice(offset) }];
+}
+
+async function applySplices(files: FileSystem, path: string, splices: Splice[], seen: FileInfo): Promise<void> {
+  if (files.splice) return await files.splice(path, splices, seen);
+  const bytes = await files.readBytes(path);
+  assertUnchanged(path, seen, await files.stat(path));
+  await files.writeBytes(path, spliced(bytes, splices));
+}
+
 /** Gives the ending of the line at each of some rising offsets; a last line without one has that of the line before. */
-function endingsOf(units: string): (offset: number) => string {
+function endingsIn(units: string): (offset: number) => string | undefined {
   const last = units.lastIndexOf("\n");
   let newline = -1;
   return (offset) => {
+    if (last < 0) return undefined;
     if (newline < offset) newline = offset > last ? last : units.indexOf("\n", offset);
     return units[newline - 1] === "\r" ? "\r\n" : "\n";
   };
 }
 
-function linesOf(spans: Span[], units: string): string {
-  let [line, from] = [1, 0];
-  const lines = spans.slice(0, MAX_LISTED_LINES).map(({ start }) => {
-    line += countNewlines(units, from, start);
-    from = start;
-    return line;
-  });
-  return [...new Set(lines)].join(", ") + (spans.length > MAX_LISTED_LINES ? " and later" : "");
+async function firstEnding(document: Document): Promise<string> {
+  for await (const { units } of document.windows(1)) {
+    const ending = endingsIn(units)(0);
+    if (ending) return ending;
+  }
+  return "\n";
 }
 
-function notFound(document: Document, oldText: string, name: string, context: ToolContext): string {
+function lineOf({ line, units }: Window, { start }: Span): number {
+  return line + countNewlines(units, 0, start);
+}
+
+async function notFound(document: Document, oldText: string, name: string, context: ToolContext): Promise<string> {
   const problem = `old_text was not found in ${name}.`;
   const placeholder = placeholderIn(oldText);
   if (placeholder) return `${problem} ${placeholder}: quote only the text before it or after it.`;
   if (/^ *\d+\t/.test(oldText)) return `${problem} Leave out the line numbers that read_file puts before each line.`;
-  const nearest = linesThatFit(nearestPassage(document, oldText), roomIn(context));
+  const nearest = linesThatFit(await nearestPassage(document, oldText), roomIn(context));
   if (nearest.length === 0) return `${problem} Read the file again and copy the text exactly.`;
   return [`${problem} The most similar text is:`, ...nearest].join("\n");
 }

@@ -1,6 +1,9 @@
+import type { ByteRange } from "../../core/capabilities.ts";
 import type { ToolContext } from "../../core/tool.ts";
 
 export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
+
+export type Reader = Pick<ToolContext, "files" | "signal">;
 
 export const NEWLINE = 0x0a;
 
@@ -18,27 +21,40 @@ export function isBinary(start: string): boolean {
 }
 
 /**
- * A file's text in pieces, without its byte order mark. A small file takes one read. `abridge` is given each later piece
- * of a UTF-8 file, and returns the part of it that is worth decoding.
+ * Reads the ranges that `rangeAt` gives, up to the end of the file. Each piece is valid only until the next is asked
+ * for: two buffers take turns, one being filled while the caller works on the other. A small file takes one read.
  */
-export async function* textOf(
-  path: string,
-  { files, signal }: Pick<ToolContext, "files" | "signal">,
-  abridge?: (bytes: Uint8Array) => Uint8Array,
-) {
-  let decoder: TextDecoder | undefined;
+export async function* piecesOf(path: string, { files, signal }: Reader, rangeAt: (index: number) => ByteRange) {
   let ahead: Promise<Uint8Array> | undefined;
-  for (let offset = 0, length = FIRST_READ_BYTES;; offset += length, length = LATER_READ_BYTES) {
+  let spare: ArrayBufferLike | undefined;
+  for (let index = 0;; index++) {
     signal.throwIfAborted();
-    const bytes = await (ahead ?? files.readBytes(path, { offset, length }));
-    const last = bytes.length < length;
-    ahead = last || offset === 0 ? undefined : files.readBytes(path, { offset: offset + length, length });
-    // The caller may stop before it needs that piece.
+    const range = rangeAt(index);
+    const bytes = await (ahead ?? files.readBytes(path, range));
+    const last = bytes.length < range.length;
+    // Most callers need no more than the first piece, and any may stop before it needs the next.
+    ahead = last || index === 0 ? undefined : files.readBytes(path, rangeAt(index + 1), spare);
     ahead?.catch(() => {});
+    yield { bytes, index, last };
+    if (last) return;
+    spare = bytes.buffer;
+  }
+}
+
+/**
+ * A file's text in pieces, without its byte order mark. `abridge` is given each later piece of a UTF-8 file, and returns
+ * the part of it that is worth decoding.
+ */
+export async function* textOf(path: string, reader: Reader, abridge?: (bytes: Uint8Array) => Uint8Array) {
+  const rangeAt = (index: number) =>
+    index === 0
+      ? { offset: 0, length: FIRST_READ_BYTES }
+      : { offset: FIRST_READ_BYTES + (index - 1) * LATER_READ_BYTES, length: LATER_READ_BYTES };
+  let decoder: TextDecoder | undefined;
+  for await (const { bytes, last } of piecesOf(path, reader, rangeAt)) {
     const wanted = abridge && decoder?.encoding === "utf-8" ? abridge(bytes) : bytes;
     decoder ??= new TextDecoder(encodingOf(bytes));
     yield { text: decoder.decode(wanted, { stream: !last }), last };
-    if (last) return;
   }
 }
 
@@ -65,6 +81,10 @@ export function lineSplitter(maxChars: number, onLine: (line: string, length: nu
   };
 }
 
+export function withEnding(text: string, ending: string): string {
+  return text.replace(/\r?\n/g, ending);
+}
+
 export function countNewlines(text: string, start = 0, end = text.length): number {
   const part = text.slice(start, end);
   let count = 0;
@@ -77,12 +97,17 @@ export function countNewlineBytes(bytes: Uint8Array): number {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const wordsEnd = bytes.length - bytes.length % 4;
   let count = 0;
-  for (let at = 0; at < wordsEnd; at += 4) {
-    // A newline becomes a zero byte, the only kind whose top bit the next line leaves clear.
-    const word = view.getInt32(at, true) ^ 0x0a0a0a0a;
-    const others = ((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word;
-    // The multiplication adds the four marks up in the top byte.
-    count += Math.imul((~others >>> 7) & 0x01010101, 0x01010101) >>> 24;
+  for (let at = 0; at < wordsEnd;) {
+    // Each byte of `sums` counts for one place in the word. After 63 words their total still fits in a byte.
+    let sums = 0;
+    for (const end = Math.min(at + 4 * 63, wordsEnd); at < end; at += 4) {
+      // A newline becomes a zero byte, the only kind whose top bit the next line leaves clear.
+      const word = view.getInt32(at, true) ^ 0x0a0a0a0a;
+      const others = ((word & 0x7f7f7f7f) + 0x7f7f7f7f) | word;
+      sums = (sums + ((~others >>> 7) & 0x01010101)) | 0;
+    }
+    // The multiplication adds the four up in the top byte.
+    count += Math.imul(sums, 0x01010101) >>> 24;
   }
   return count + bytes.subarray(wordsEnd).filter((byte) => byte === NEWLINE).length;
 }

@@ -1,13 +1,12 @@
 import type { ToolContext } from "../../core/tool.ts";
+import { shownPath } from "../output.ts";
 import type { WriteArguments } from "../write_file.ts";
-import { changeOf, type Document, documentOf, MAX_EDITED_BYTES, toBytes, toUnits, withEnding } from "./document.ts";
+import { changeOf } from "./change.ts";
+import { type Document, eachLine, holdsValidText, isOwn, openDocument } from "./document.ts";
 import type { Edit } from "./edit.ts";
 import { placeholderIn } from "./placeholders.ts";
 import { assertFile } from "./problems.ts";
-import { isBinary } from "./text.ts";
-
-/** Enough of a file to tell its encoding and line endings. */
-const SAMPLE_BYTES = 1024 * 1024;
+import { isBinary, withEnding } from "./text.ts";
 
 /** The model sees neither a file's encoding nor its line endings, so what it writes takes on those that are there. */
 export async function planWrite({ file_path, content, append }: WriteArguments, context: ToolContext): Promise<Edit> {
@@ -17,26 +16,23 @@ export async function planWrite({ file_path, content, append }: WriteArguments, 
   const info = await files.stat(path);
   if (info) assertFile(info, file_path);
 
-  const isWhole = (info?.size ?? 0) <= (append ? SAMPLE_BYTES : MAX_EDITED_BYTES);
-  const range = isWhole ? undefined : { offset: 0, length: SAMPLE_BYTES };
-  const old = documentOf(info ? await files.readBytes(path, range) : new Uint8Array());
-  if (info && !append) refusePlaceholders(content, old, file_path);
+  const old = await openDocument(path, info?.size ?? 0, context);
+  if (info?.size && !append) await refusePlaceholders(content, old, file_path);
 
-  const { encoding, mark } = old;
-  const keepsCrlf = usesCrlf(old.units) && content.includes("\n") && !content.includes("\r");
-  const text = mark ? content.replace(/^\ufeff/, "") : content;
-  const units = toUnits(keepsCrlf ? withEnding(text, "\r\n") : text, encoding);
-  const bytes = toBytes(append ? units : mark + units, encoding);
+  const { codec, hasMark, head, isSmall } = old;
+  const keepsCrlf = usesCrlf(head.units) && content.includes("\n") && !content.includes("\r");
+  const unmarked = hasMark ? content.replace(/^\ufeff/, "") : content;
+  const text = keepsCrlf ? withEnding(unmarked, "\r\n") : unmarked;
+  const bytes = codec.encode(hasMark && !append ? `\ufeff${text}` : text);
 
-  const mayShow = isWhole && !isBinary(old.units) && (!info || context.mayRead(await files.realPath(path)));
-  const after = append ? old.units + units : units;
+  const mayShow = (isSmall || !append) && !isBinary(head.units) &&
+    (!info || context.mayRead(await files.realPath(path)));
+  const before = info ? codec.decode(head.bytes) : null;
   return {
-    path,
-    bytes,
-    append,
+    write: () => files.writeBytes(path, bytes, { append }),
     report: `${append ? "Appended" : "Wrote"} ${bytes.length} bytes to ${file_path}` +
       (keepsCrlf ? ", keeping its CRLF line endings" : ""),
-    change: mayShow ? changeOf(path, info ? old.units : null, after, encoding, context) : undefined,
+    change: mayShow ? changeOf(shownPath(path, context), before, append ? (before ?? "") + text : text) : undefined,
   };
 }
 
@@ -45,15 +41,19 @@ function usesCrlf(units: string): boolean {
 }
 
 /** A line with a placeholder is harmless only if the file really has that line. */
-function refusePlaceholders(content: string, old: Document, name: string): void {
-  if (!placeholderIn(content) || old.units === "") return;
-  const known = new Set(old.units.split(/\r?\n/));
-  for (const [index, line] of content.split(/\r?\n/).entries()) {
-    const placeholder = placeholderIn(line);
-    if (!placeholder || known.has(toUnits(line, old.encoding))) continue;
-    throw new Error(
-      `${name} was not written: in line ${index + 1} of content, ${placeholder}, and the real value would be lost. ` +
-        "Use replace on the parts that should change. It can also add this text, if you mean it literally.",
-    );
+async function refusePlaceholders(content: string, old: Document, name: string): Promise<void> {
+  if (!placeholderIn(content)) return;
+  const lines = content.split(/\r?\n/);
+  const doubtful = new Set(lines.filter(placeholderIn));
+  for await (const window of old.windows(old.codec.encode(content).length + 1)) {
+    eachLine(window, (line, start, end) => {
+      if (doubtful.has(line) && isOwn(window, start) && holdsValidText(window, { start, end })) doubtful.delete(line);
+    });
   }
+  const [line] = doubtful;
+  if (line === undefined) return;
+  throw new Error(
+    `${name} was not written: in line ${lines.indexOf(line) + 1} of content, ${placeholderIn(line)}, and the real ` +
+      "value would be lost. Use replace on the parts that should change. It can also add this text, if you mean it literally.",
+  );
 }

@@ -1,0 +1,47 @@
+import type { FileChange } from "../../core/tool.ts";
+import { countNewlines } from "./text.ts";
+
+/** Above this size a change is given as a passage, and a passage is cut. */
+const MAX_CHANGE_CHARS = 64 * 1024;
+/** Long texts are compared this many characters at a time. */
+const BLOCK = 8 * 1024;
+
+/** What a person is shown of an edit. If the texts are only a part of the file, `firstLine` says where they start. */
+export function changeOf(path: string, before: string | null, after: string, firstLine?: number): FileChange {
+  const old = before ?? "";
+  if (firstLine === undefined && Math.max(old.length, after.length) <= MAX_CHANGE_CHARS) return { path, before, after };
+
+  const { prefix, suffix } = commonEnds(old, after);
+  const start = Math.max(old.slice(0, prefix).lastIndexOf("\n") + 1, prefix - MAX_CHANGE_CHARS / 4);
+  const lineEnd = old.indexOf("\n", old.length - suffix);
+  const tail = lineEnd < 0 ? 0 : old.length - lineEnd - 1;
+  // A plain slice would keep the whole text in memory.
+  const passage = (text: string) =>
+    structuredClone(text.slice(start, Math.min(text.length - tail, start + MAX_CHANGE_CHARS)).toWellFormed());
+  return {
+    path,
+    before: before === null ? null : passage(old),
+    after: passage(after),
+    line: (firstLine ?? 1) + countNewlines(old, 0, start),
+  };
+}
+
+/** How many items two sequences share at their starts and, of the rest, at their ends. */
+export function commonEnds<Items extends string | string[]>(a: Items, b: Items): { prefix: number; suffix: number } {
+  const same = (start: number, end?: number) => {
+    const [left, right] = [a.slice(start, end), b.slice(start, end)];
+    return typeof left === "string" ? left === right : left.every((item, at) => item === right[at]);
+  };
+  const shorter = Math.min(a.length, b.length);
+  const prefix = longestRun(shorter, same);
+  return { prefix, suffix: longestRun(shorter - prefix, (from, to) => same(-to, -from || undefined)) };
+}
+
+/** How far from zero `holds` is true, up to `limit`. It goes by blocks first, as most of a large file is unchanged. */
+function longestRun(limit: number, holds: (from: number, to: number) => boolean): number {
+  let length = 0;
+  for (const step of [BLOCK, 1]) {
+    while (length + step <= limit && holds(length, length + step)) length += step;
+  }
+  return length;
+}
