@@ -35,6 +35,7 @@ With --scale:
   --case NAMES                   ${namesOf(CASES).join(", ")}
   --size NAMES                   ${namesOf(SIZES).join(", ")} (default: the first two)
   --through NAMES                ${namesOf(WAYS).join(", ")}
+  --keep-fixtures                Also keep the ten-times fixtures in the cache (17 GB), as the others are
 
 NAMES are separated by commas. It needs Linux, unshare, ip and GNU time, and exits 1 if a run did not do its work.`;
 
@@ -46,13 +47,15 @@ await script("bench", async () => {
   const { values } = parseArgs({
     args: Deno.args,
     options: {
-      ...{ help: flag, scale: flag, json: flag, "runtime-from-npm": flag },
+      ...{ help: flag, scale: flag, json: flag, "runtime-from-npm": flag, "keep-fixtures": { type: "boolean" } },
       ...{ binary: text, bundle: text, rounds: text, cache: text, "peers-dir": text, chart: text },
       ...{ workload: list, peer: list, case: list, size: list, through: list },
     },
   });
   if (values.help) return console.log(HELP);
-  const foreign = values.scale ? ["workload", "peer", "peers-dir", "chart", "bundle"] : ["case", "size", "through"];
+  const foreign = values.scale
+    ? ["workload", "peer", "peers-dir", "chart", "bundle"]
+    : ["case", "size", "through", "keep-fixtures"];
   const misplaced = foreign.find((name) => name in values);
   if (misplaced) throw new Error(`--${misplaced} ${values.scale ? "does not go with" : "needs"} --scale`);
   if (Deno.build.os !== "linux" || !await exists(TIME_PROGRAM)) throw new Error(`It needs Linux and ${TIME_PROGRAM}`);
@@ -78,7 +81,8 @@ await script("bench", async () => {
     // The library runs from source, and inside there is no network to fetch its packages.
     await run([Deno.execPath(), "install", "--quiet", "--entrypoint", "mod.ts"]);
     const tools = { binary: ours[0]!.argv[0]!, ripgrep: await installedRipgrep(), denoCache: await denoCache() };
-    plan.scale = { tools, fixtures: join(cache, "fixtures"), cases, sizes, ways, rounds };
+    const keepsAll = values["keep-fixtures"] ?? false;
+    plan.scale = { tools, fixtures: join(cache, "fixtures"), keepsAll, cases, sizes, ways, rounds };
   } else {
     const floors = await emptyPrograms(builds);
     plan.comparison = { ours, peers: await installPeers(peers, peersFolder), floors, workloads, rounds: rounds ?? 3 };

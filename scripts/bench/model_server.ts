@@ -18,9 +18,12 @@ export class ModelServer implements AsyncDisposable {
   #arrivals: number[] = [];
   #first = new Uint8Array();
   #last = new Uint8Array();
+  #summary?: Uint8Array<ArrayBuffer>;
+  /** The last request before each summary, which holds results that later ones lack. */
+  #beforeSummaries: Uint8Array[] = [];
 
   /** Forgets the last run. The answer is repeated for requests beyond the script's end. */
-  load({ steps, answer }: Script, api: Api = "chat"): void {
+  load({ steps, answer, summary }: Script, api: Api = "chat"): void {
     const load = ++this.#loads;
     this.#replies = [...steps, []].map((calls, step) => ({
       id: `reply_${load}_${step}`,
@@ -28,7 +31,11 @@ export class ModelServer implements AsyncDisposable {
       calls: calls.map((call, index) => ({ ...call, id: `call_${load}_${step}_${index}` })),
     }));
     this.#bodies = this.#replies.map((reply) => render(api, reply));
+    this.#summary = summary === undefined
+      ? undefined
+      : render(api, { id: `summary_${load}`, text: summary, calls: [] });
     this.#arrivals = [];
+    this.#beforeSummaries = [];
   }
 
   /** Throws unless the agent made just the requests that were due, and sent back what each call should give. */
@@ -36,7 +43,8 @@ export class ModelServer implements AsyncDisposable {
     const arrivals = this.#arrivals;
     if (arrivals.length !== requests) throw new Error(`it made ${arrivals.length} requests in place of ${requests}`);
     const lastRequest = new TextDecoder().decode(this.#last);
-    const results = resultsIn(lastRequest);
+    const earlier = this.#beforeSummaries.map((body) => new TextDecoder().decode(body));
+    const results = new Map([...earlier, lastRequest].flatMap((body) => [...resultsIn(body)]));
     for (const { id, name, expect } of this.#replies.flatMap(({ calls }) => calls)) {
       const result = results.get(id) ?? "nothing";
       if (!result.includes(expect)) throw new Error(`${name} should give "${expect}", and gave ${clip(result, 300)}`);
@@ -55,11 +63,19 @@ export class ModelServer implements AsyncDisposable {
 
   async #answer(request: Request): Promise<Response> {
     if (request.method !== "POST") return Response.json({}, { status: 404 });
-    const index = this.#arrivals.push(performance.now()) - 1;
-    this.#last = await request.bytes();
-    if (index === 0) this.#first = this.#last;
-    return new Response(this.#bodies[index] ?? this.#bodies.at(-1), {
-      headers: { "content-type": "text/event-stream" },
-    });
+    const arrival = performance.now();
+    const body = await request.bytes();
+    if (this.#summary && !new TextDecoder().decode(body).includes('"tools":')) {
+      this.#beforeSummaries.push(this.#last);
+      return eventStream(this.#summary);
+    }
+    const index = this.#arrivals.push(arrival) - 1;
+    this.#last = body;
+    if (index === 0) this.#first = body;
+    return eventStream(this.#bodies[index] ?? this.#bodies.at(-1));
   }
+}
+
+function eventStream(body: Uint8Array<ArrayBuffer> | undefined): Response {
+  return new Response(body, { headers: { "content-type": "text/event-stream" } });
 }

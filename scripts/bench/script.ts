@@ -4,7 +4,12 @@ import type { JsonObject } from "../../src/core/json.ts";
 export type Call = { name: string; args: JsonObject; expect: string };
 
 /** What the model does in one run: a reply for each list of calls, then the answer, a word a chunk. */
-export type Script = { steps: readonly (readonly Call[])[]; answer: string };
+export type Script = {
+  steps: readonly (readonly Call[])[];
+  answer: string;
+  /** The reply to each request that offers no tools, which is how a summary is asked for. By default none is due. */
+  summary?: string;
+};
 
 export const PROMPT = "Do the task.";
 export const MODEL = "scripted";

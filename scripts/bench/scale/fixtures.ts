@@ -36,17 +36,23 @@ function* sources(count: number): Iterable<[string, string]> {
 
 export const TREE: Fixture = { name: "tree", make: (folder, files) => writeFiles(folder, sources(files)) };
 
+/** One commit of the sources, in the language of `git fast-import`. They are ASCII, so a length counts bytes. */
+function* commitOf(files: number): Iterable<string> {
+  yield "commit refs/heads/main\ncommitter bench <bench@example.invalid> 0 +0000\ndata 5\nStart\n";
+  for (const [path, text] of sources(files)) yield `M 644 inline ${path}\ndata ${text.length}\n${text}\n`;
+}
+
 export const REPOSITORY: Fixture = {
   name: "repository",
+  // `git add` would write a file for each object or, when told to pack them, take quadratic time.
   async make(cwd, files) {
-    await TREE.make(cwd, files);
-    // Past this threshold git writes a pack, in place of a file for each object.
-    const settings = ["core.bigFileThreshold=1", "gc.auto=0", "user.name=bench", "user.email=bench@example.invalid"];
-    const git = ["git", ...settings.flatMap((setting) => ["-c", setting])];
-    const env = { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
-    for (const args of [["init", "-q"], ["add", "."], ["commit", "-qm", "Start"]]) {
-      await run([...git, ...args], { cwd, env });
-    }
+    const options = { cwd, env: { GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" } };
+    await run(["git", "init", "--quiet", "--initial-branch=main"], options);
+    const args = ["-c", "pack.compression=0", "fast-import", "--quiet", "--depth=0"];
+    const importing = new Deno.Command("git", { ...options, args, stdin: "piped" }).spawn();
+    await ReadableStream.from(commitOf(files)).pipeThrough(new TextEncoderStream()).pipeTo(importing.stdin);
+    if (!(await importing.status).success) throw new Error("git fast-import failed");
+    await run(["git", "-c", "checkout.workers=0", "reset", "--quiet", "--hard"], options);
   },
 };
 

@@ -13,6 +13,8 @@ export type ScalePlan = {
   tools: Tools;
   /** Where fixtures are kept between runs. */
   fixtures: string;
+  /** Whether the ten-times ones are kept there too. */
+  keepsAll: boolean;
   cases: string[];
   sizes: string[];
   ways: string[];
@@ -25,7 +27,7 @@ type Size = { name: string; countOf(counts: Case["counts"]): number; rounds: num
 
 export const CASES: readonly Case[] = [...TOOL_CASES, ...RUN_CASES];
 
-/** The kept fixtures take about 2 GB. Of the ten-times ones, which take up to 10 GB, one exists at a time. */
+/** The kept fixtures take about 2 GB. The ten-times ones take 17 GB, so by default only one exists at a time. */
 export const SIZES: readonly Size[] = [
   { name: "small", countOf: ([small]) => small, rounds: 3, isKept: true },
   { name: "large", countOf: ([, large]) => large, rounds: 3, isKept: true },
@@ -40,7 +42,9 @@ export async function measureAtScale(bench: Bench, plan: ScalePlan): Promise<Sca
     if (feature.fixture !== previous?.fixture) await emptyFolder(passing);
     previous = feature;
     for (const size of SIZES.filter(({ name }) => plan.sizes.includes(name))) {
-      rows.push(...await measureCase(bench, plan, feature, size, size.isKept ? plan.fixtures : passing));
+      rows.push(
+        ...await measureCase(bench, plan, feature, size, size.isKept || plan.keepsAll ? plan.fixtures : passing),
+      );
     }
   }
   return rows;

@@ -12,7 +12,8 @@ import { ACP, BINARY, LIBRARY } from "./ways.ts";
 
 /** A run that cannot write takes no snapshot, which has a case of its own. */
 const READ_ONLY: Partial<Spec> = { permission_mode: "read-only" };
-const MAX_EDITED_MEGABYTES = 104;
+/** A window that a long run fills, as a real one does. Otherwise each request would carry all the steps before it. */
+const STEPPING_CONTEXT_TOKENS = 32_768;
 
 /** Three calls, so that the usual step leaves out the first one's start of the sandbox, and the same in bare ripgrep. */
 function searching(name: string, query: (index: number) => { call: Omit<Call, "expect">; ripgrep: string[] }): Case {
@@ -44,6 +45,8 @@ function paging(name: string, megabyteOf: (megabytes: number) => number): Case {
     counts: [10, 1000],
     through: [BINARY, LIBRARY],
     fixture: LOG,
+    // This brings the file into the page cache, so that the disk is not what is timed.
+    prepare: ({ place }) => measure({ ...place, argv: ["wc", "--lines", LOG_FILE] }),
     async run(scene) {
       const megabyte = megabyteOf(scene.count);
       const args = { file_path: LOG_FILE, offset: megabyte * LINES_PER_MEGABYTE + 1, limit: 200 };
@@ -92,7 +95,11 @@ function stepping(name: string, spec: Partial<Spec>): Case {
     counts: [100, 1000],
     through: spec.permission_mode ? [BINARY] : [BINARY, LIBRARY],
     prepare: ({ place }) => writeFiles(place.cwd, NOTE_FILES),
-    run: async (scene) => (await play(scene, calling(times(scene.count, readingNote)), spec)).sample,
+    async run(scene) {
+      const env = { ...scene.place.env, AGENTAO_CONTEXT_TOKENS: String(STEPPING_CONTEXT_TOKENS) };
+      const script = { ...calling(times(scene.count, readingNote)), summary: "Notes were read." };
+      return (await play({ ...scene, place: { ...scene.place, env } }, script, spec)).sample;
+    },
   };
 }
 
@@ -114,14 +121,10 @@ export const TOOL_CASES: readonly Case[] = [
     through: [BINARY, LIBRARY, ACP],
     async run(scene) {
       await writeLog(scene.place.cwd, scene.count);
-      // Past the tool's limit, what is timed is the refusal.
-      const fits = scene.count <= MAX_EDITED_MEGABYTES;
       const args = { file_path: LOG_FILE, old_text: "the end", new_text: "the finish" };
-      const { sample } = await play(
-        scene,
-        calling([{ name: "replace", args, expect: fits ? "Replaced" : "replace takes up to" }]),
-      );
-      assert.equal((await Deno.readTextFile(join(scene.place.cwd, LOG_FILE))).slice(-110).includes("the finish"), fits);
+      const { sample } = await play(scene, calling([{ name: "replace", args, expect: "Replaced" }]));
+      const edited = await Deno.readFile(join(scene.place.cwd, LOG_FILE));
+      assert.match(new TextDecoder().decode(edited.subarray(scene.count * 1e6)), /^the finish\.{92}\n$/);
       return sample;
     },
   },
