@@ -152,20 +152,28 @@ Deno.test("the part of a long memory that matches is recalled, though its start 
   assert.match((await it.recall("how to notarize"))[0], /release: ….*Finally notarize it\.$/);
 });
 
-Deno.test("the right one of 10,000 memories is recalled, and both blocks keep to their size", async () => {
+Deno.test("of more memories than a shortlist holds, the model gets what it would get from the whole list", async () => {
   await using it = await setUp({ transient: true });
-  const many = Array.from(
-    { length: 10_000 },
-    (_, n) => record(`service ${n}`, { content: `Service s${n} 的部署说明 `.repeat(9) }),
-  );
-  const lasting = many.slice(0, 50).map((memory) => ({ ...memory, type: "decision" }));
-  it.stores.project.listMemories = () => [...lasting, ...many];
+  for (let n = 0; n < 600; n++) {
+    it.stores.project.upsertMemory(record(`service ${n}`, {
+      content: `Service s${n} 的部署说明 `.repeat(9),
+      type: n < 50 ? "decision" : "note",
+      updatedAt: new Date(Date.now() - (600 - n) * 1000).toISOString(),
+    }));
+  }
+  const { project } = it.stores;
+  const listing = createMemory(it.host, {
+    project: { listMemories: (scope) => project.listMemories(scope), listSessionSummaries: () => [] },
+  });
+  const blocksOf = async (memory) =>
+    [await memory.systemText(), await memory.beforeTurn({ prompt: "如何部署 service s142", history: [] })].map(linesOf);
 
-  const recalled = await it.recall("如何部署 service s4242");
+  const [stable, recalled] = await blocksOf(it.memory);
 
-  assert.match(recalled[0], /^- \(project note\) service 4242:/);
-  assert.ok(recalled.join("\n").length <= 1200);
-  assert.ok(linesOf(await it.memory.systemText()).join("\n").length <= 2000);
+  assert.deepEqual([stable, recalled], await blocksOf(listing));
+  assert.match(stable[0], /^- \(project decision\) service 49:/);
+  assert.match(recalled[0], /^- \(project note\) service 142:/);
+  assert.ok(recalled.join("\n").length <= 1200 && stable.join("\n").length <= 2000);
 });
 
 Deno.test("a project's memories cannot shadow, imitate or crowd out the user's, nor leave their block", async () => {

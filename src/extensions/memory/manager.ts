@@ -1,10 +1,18 @@
 import { messageOf } from "../../core/errors.ts";
 import type { Awaitable, ExtensionHost } from "../../core/extension.ts";
-import type { MemoryRecord, MemoryScope, MemoryStore, ReviewItem, SessionSummary } from "../../core/memory.ts";
+import type {
+  MemoryOutline,
+  MemoryRecord,
+  MemoryScope,
+  MemoryScore,
+  MemoryStore,
+  ReviewItem,
+  SessionSummary,
+} from "../../core/memory.ts";
 import type { Message } from "../../core/messages.ts";
 import type { Memory, MemoryRequest, MemoryStatus, MemoryStores } from "./api.ts";
-import { recalledBlock, type StableBlock, stableBlock } from "./blocks.ts";
-import { rank, type Searchable } from "./recall.ts";
+import { recalledBlock, SHORTLIST_LENGTH, type StableBlock, stableBlock, stableScore } from "./blocks.ts";
+import { topicOf } from "./recall.ts";
 import { asciiKey, normalizeKey, now, randomId, recordFor, secretIn } from "./record.ts";
 import { scopeFor } from "./scope.ts";
 import { type Suggestion, suggestionsIn } from "./suggestions.ts";
@@ -18,7 +26,6 @@ export class MemoryManager implements Memory {
   readonly #warned = new Set<string>();
   /** Messages already searched for suggestions. A second look at one is not a repetition by the user. */
   readonly #searched = new WeakSet<Message>();
-  readonly #searchable = new WeakMap<MemoryRecord, Searchable>();
   #stable?: StableBlock;
 
   constructor(host: ExtensionHost, stores: MemoryStores) {
@@ -28,21 +35,22 @@ export class MemoryManager implements Memory {
 
   async systemText(): Promise<string | undefined> {
     const earlier = (await this.summaries()).filter(({ sessionId }) => sessionId !== this.#host.sessionId());
-    this.#stable = stableBlock(await this.#visible(), earlier);
+    this.#stable = stableBlock(await this.#shortlist(stableScore), earlier);
     return this.#stable.text && this.#host.redactor.mask(this.#stable.text);
   }
 
   async recall(turn: { prompt: string; history: readonly Message[] }): Promise<string | undefined> {
-    const memories = await this.#visible();
-    const stable = this.#stable ?? stableBlock(memories, []);
-    const text = recalledBlock(rank(memories, turn, Date.now(), this.#searchable), { stable, history: turn.history });
+    const { score, rank } = topicOf(turn, Date.now());
+    const stable = this.#stable ?? stableBlock(await this.#shortlist(stableScore), []);
+    const text = recalledBlock(rank(await this.#shortlist(() => score)), { stable, history: turn.history });
     return text && this.#host.redactor.mask(text);
   }
 
   async saveForModel(request: MemoryRequest): Promise<string> {
     const { key, scope } = await this.save(request);
-    const hiding = scope === "user" ? [] : await this.list("user");
-    const note = hiding.some((memory) => memory.key === key) ? " (the user's own memory with this key wins)" : "";
+    const { user } = this.#stores;
+    const isHidden = scope !== "user" && await this.#orWarn(undefined, () => user?.getMemoryByScopeKey("user", key));
+    const note = isHidden ? " (the user's own memory with this key wins)" : "";
     return `Saved memory: ${key}${note}`;
   }
 
@@ -194,13 +202,20 @@ export class MemoryManager implements Memory {
     return (scope === "user" && this.#stores.user) || this.#stores.project;
   }
 
-  /** What the model may see. A project's memory never stands in for one of the user's. */
-  async #visible(): Promise<MemoryRecord[]> {
-    const memories = await this.list();
-    const userKeys = new Set(memories.filter(({ scope }) => scope === "user").map(({ key }) => key));
-    return memories.filter(({ scope, key, sensitivity }) =>
-      sensitivity !== "blocked" && (scope === "user" || !userKeys.has(key))
-    );
+  /** The best of what the model may see. A project's memory never stands in for one of the user's. */
+  #shortlist(scoreIn: (scope: MemoryScope) => MemoryScore): Promise<MemoryRecord[]> {
+    const userKeys = new Set<string>();
+    return this.#collect(async (store, scope) => {
+      const score = scoreIn(scope);
+      function admit({ key, sensitivity }: MemoryOutline): boolean {
+        // The user's store is read first.
+        if (scope === "user") userKeys.add(key);
+        return sensitivity !== "blocked" && (scope === "user" || !userKeys.has(key));
+      }
+      const admitted: MemoryScore = (memory, updatedAtMs) => admit(memory) ? score(memory, updatedAtMs) : undefined;
+      return await store.shortlistMemories?.(scope, SHORTLIST_LENGTH, admitted) ??
+        (await store.listMemories(scope)).filter(admit);
+    });
   }
 
   /** Each store is asked for its own scope only, so a row in a checkout's file cannot pass as the user's. */

@@ -1,4 +1,4 @@
-import type { MemoryRecord } from "../../core/memory.ts";
+import type { MemoryOutline, MemoryRecord, MemoryScore } from "../../core/memory.ts";
 import { type Message, withoutReminders } from "../../core/messages.ts";
 import { fileNames, fold, spacedWords, stem, unspacedWords, wordCount } from "./words.ts";
 
@@ -11,20 +11,16 @@ const DAY_MS = 86_400_000;
 /** A memory that bears on the prompt, and where in its content the first matching word is. */
 export type Recalled = { memory: MemoryRecord; matchAt: number };
 
-/** The parts of a memory that are scored, folded. */
-export type Searchable = { title: string; tags: string; keywords: string; content: string };
+/** What one turn is about. */
+export type Topic = {
+  /** Leaves out a memory that shares neither a word with the prompt nor a file name with the conversation. */
+  score: MemoryScore;
+  /** The memories that have a score, best first. */
+  rank(memories: readonly MemoryRecord[]): Recalled[];
+};
 
-/**
- * The memories that share a word with the prompt, or a file name with the conversation, best first. Only the prompt is
- * segmented; its Chinese words are then looked for as substrings, which keeps a large store quick. So does `known`,
- * which a caller keeps from turn to turn.
- */
-export function rank(
-  memories: readonly MemoryRecord[],
-  turn: { prompt: string; history: readonly Message[] },
-  nowMs: number,
-  known = new WeakMap<MemoryRecord, Searchable>(),
-): Recalled[] {
+/** Only the prompt is segmented; its Chinese words are then looked for as substrings, which keeps a large store quick. */
+export function topicOf(turn: { prompt: string; history: readonly Message[] }, nowMs: number): Topic {
   const query = fold(ends(withoutReminders(turn.prompt)));
   const spaced = new Set(spacedWords(query).map(stem));
   const unspaced = [...new Set(unspacedWords(query))];
@@ -40,9 +36,9 @@ export function rank(
       unspaced.filter((word) => folded.includes(word)).length;
   }
 
-  function relevance(memory: MemoryRecord): number {
-    if (!known.has(memory)) known.set(memory, searchableOf(memory));
-    const { title, tags, keywords, content } = known.get(memory)!;
+  function relevance(memory: MemoryOutline): number {
+    const [title, tags] = [fold(memory.title), fold(memory.tags.join(" "))];
+    const [keywords, content] = [memory.keywords.join(" "), fold(memory.content.slice(0, SCORED_CONTENT_CHARS))];
     const titleHits = hitsIn(title);
     const titleOverlap = titleHits && titleHits / Math.max(termCount, termCount + wordCount(title) - titleHits);
     const weightedHits = tagWeight * hitsIn(tags) + 2 * hitsIn(keywords) + hitsIn(content);
@@ -50,21 +46,21 @@ export function rank(
     return 3 * titleOverlap + weightedHits / (termCount || 1) + (namesFile ? 2 : 0);
   }
 
-  return memories
-    .flatMap((memory) => {
-      const score = relevance(memory);
-      return score > 0 ? [{ memory, score: score + freshness(nowMs - Date.parse(memory.updatedAt)) }] : [];
-    })
-    .sort((first, second) => second.score - first.score)
-    .map(({ memory }) => ({ memory, matchAt: Math.max(0, memory.content.toLowerCase().search(anyTerm)) }));
-}
+  const score: MemoryScore = (memory, updatedAtMs) => {
+    const weight = relevance(memory);
+    return weight > 0 ? weight + freshness(nowMs - updatedAtMs) : undefined;
+  };
 
-function searchableOf({ title, tags, keywords, content }: MemoryRecord): Searchable {
   return {
-    title: fold(title),
-    tags: fold(tags.join(" ")),
-    keywords: keywords.join(" "),
-    content: fold(content.slice(0, SCORED_CONTENT_CHARS)),
+    score,
+    rank: (memories) =>
+      memories
+        .flatMap((memory) => {
+          const rating = score(memory, Date.parse(memory.updatedAt));
+          return rating === undefined ? [] : [{ memory, rating }];
+        })
+        .sort((first, second) => second.rating - first.rating)
+        .map(({ memory }) => ({ memory, matchAt: Math.max(0, memory.content.toLowerCase().search(anyTerm)) })),
   };
 }
 
