@@ -39,11 +39,15 @@ export function newestFirst(paths: readonly string[]): { path: string; modified:
     .sort((a, b) => b.modified.getTime() - a.modified.getTime());
 }
 
-/** Removes a file unless a writer holds its lock, and says whether it is gone. */
-export function removeUnlessLocked(path: string): boolean {
+/**
+ * Removes a file unless a writer holds its lock, and says whether it is gone. One that was chosen for its age comes with
+ * that time, and stays if it has been written since.
+ */
+export function removeUnlessInUse({ path, modified }: { path: string; modified?: Date }): boolean {
   using file = unlessMissing(() => Deno.openSync(path, { read: true, write: true }));
   if (!file) return true;
   if (!file.tryLockSync(true)) return false;
+  if (modified && Number(file.statSync().mtime) !== Number(modified)) return false;
   unlessMissing(() => Deno.removeSync(path));
   return true;
 }

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import * as fc from "fast-check";
-import { workspaceKey } from "../../src/store/files.ts";
+import { newestFirst, removeUnlessInUse, workspaceKey } from "../../src/store/files.ts";
 import { linesBackward, linesForward } from "../../src/store/read_lines.ts";
 import { fileSessionStore } from "../../src/store/sessions/file_store.ts";
 import { sessionLog } from "../../src/store/sessions/log.ts";
@@ -194,6 +194,18 @@ Deno.test("a workspace keeps its newest sessions and any that is in use", async 
   const ids = (await it.store.list()).map(({ id }) => id);
   busy.close();
   assert.deepEqual(ids, [...Array.from({ length: 100 }, (_, index) => `s${120 - index}`), "busy"]);
+});
+
+Deno.test("a session that another run continues after pruning has chosen it stays", async () => {
+  await using it = await setUp();
+  const paths = ["continued", "idle"].map((id) => it.save(id));
+  for (const path of paths) Deno.utimeSync(path, 1000, 1000);
+  const chosen = newestFirst(paths);
+  const { log } = await it.store.resume("continued");
+  log.append(said("more"));
+  log.close();
+  assert.deepEqual(chosen.map(removeUnlessInUse), [false, true]);
+  assert.deepEqual((await it.store.list()).map(({ id }) => id), ["continued"]);
 });
 
 Deno.test("a new workspace clears away one that was abandoned, and no other", async () => {

@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { filesIn, newestFirst, OWNER_ONLY_FOLDER, realProjectFolder, removeUnlessLocked } from "../files.ts";
+import { filesIn, newestFirst, OWNER_ONLY_FOLDER, realProjectFolder, removeUnlessInUse } from "../files.ts";
 import { select } from "../select.ts";
 import { REPLAY_ENDING } from "./format.ts";
 
@@ -46,7 +46,7 @@ export function makeReplayFolder(workingDirectory: string): string {
 export function pruneReplays(workingDirectory: string, maxInstances = DEFAULT_MAX_INSTANCES): void {
   try {
     const kept = maxInstances >= 1 ? maxInstances : DEFAULT_MAX_INSTANCES;
-    for (const { path } of replayFiles(workingDirectory).slice(kept)) removeUnlessLocked(path);
+    for (const file of replayFiles(workingDirectory).slice(kept)) removeUnlessInUse(file);
   } catch {
     // An old file that will not go is no reason to fail a recording.
   }

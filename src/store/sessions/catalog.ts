@@ -1,6 +1,6 @@
 import { AgentaoError, messageOf } from "../../core/errors.ts";
 import type { SessionLog, SessionSummary, StoredSession } from "../../core/sessions.ts";
-import { filesIn, newestFirst, removeUnlessLocked, unlessMissing } from "../files.ts";
+import { filesIn, newestFirst, removeUnlessInUse, unlessMissing } from "../files.ts";
 import { appendWhole, closeLocked } from "../line_file.ts";
 import { select } from "../select.ts";
 import { SESSION_ENDING } from "./format.ts";
@@ -17,9 +17,14 @@ export function sessionCatalog({ folder, workingDirectory, create }: {
   workingDirectory: string;
   create(id: string, createdAt: string): SessionLog;
 }) {
-  function own(): Found[] {
-    const paths = folder ? filesIn(folder, SESSION_ENDING) : [];
-    return paths.flatMap((path) => describe(path, false)).sort(byNewest);
+  const ownPaths = () => folder ? filesIn(folder, SESSION_ENDING) : [];
+  const read = (paths: string[]) => paths.flatMap((path) => describe(path, false)).sort(byNewest);
+
+  /** Names and times narrow the choice, so that a resume opens only the files that could be meant. */
+  function own(selector: string): Found[] {
+    if (selector !== "latest") return read(ownPaths().filter((path) => idOf(path).startsWith(selector)));
+    const byTime = Map.groupBy(newestFirst(ownPaths()), ({ modified }) => modified.getTime());
+    return byTime.values().map((files) => read(files.map(({ path }) => path))).find(({ length }) => length > 0) ?? [];
   }
 
   function python(): Found[] {
@@ -28,11 +33,10 @@ export function sessionCatalog({ folder, workingDirectory, create }: {
 
   /** A checkout can ship sessions, so those count only where none of the user's own fits. */
   function find(selector: string): Found | undefined {
-    const ours = own();
-    const chosen = select(ours, selector, ({ summary }) => [summary.id]);
+    const chosen = select(own(selector), selector, ({ summary }) => [summary.id]);
     if (chosen) return chosen;
     const theirs = select(python(), selector, ({ summary, path }) => [summary.id, stemOf(path)]);
-    return ours.find(({ summary }) => summary.id === theirs?.summary.id) ?? theirs;
+    return theirs && (read(ownPaths().filter((path) => idOf(path) === theirs.summary.id))[0] ?? theirs);
   }
 
   /** Continues a Python session in a file of ours, and leaves the old one as it is. */
@@ -53,7 +57,7 @@ export function sessionCatalog({ folder, workingDirectory, create }: {
 
   return {
     list(limit = Infinity): SessionSummary[] {
-      const byId = Map.groupBy([...own(), ...python()], ({ summary }) => summary.id);
+      const byId = Map.groupBy([...read(ownPaths()), ...python()], ({ summary }) => summary.id);
       const distinct = [...byId.values()].flatMap((copies) => copies.slice(0, 1));
       return distinct.sort(byNewest).slice(0, limit).map(({ summary }) => summary);
     },
@@ -75,7 +79,7 @@ export function sessionCatalog({ folder, workingDirectory, create }: {
       const found = find(selector);
       if (!found) return false;
       const { id } = found.summary;
-      if (!found.python && !removeUnlessLocked(found.path)) throw inUse(id);
+      if (!found.python && !removeUnlessInUse({ path: found.path })) throw inUse(id);
       for (const { path, summary } of python()) if (summary.id === id) Deno.removeSync(path);
       return true;
     },

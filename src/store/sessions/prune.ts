@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { filesIn, newestFirst, removeUnlessLocked } from "../files.ts";
+import { filesIn, newestFirst, removeUnlessInUse } from "../files.ts";
 import { SESSION_ENDING } from "./format.ts";
 
 const KEPT_SESSIONS = 100;
@@ -12,7 +12,7 @@ const SAMPLED_WORKSPACES = 8;
 export function pruneSessions(folder: string): void {
   const paths = filesIn(folder, SESSION_ENDING);
   if (paths.length > KEPT_SESSIONS + SLACK) {
-    for (const { path } of newestFirst(paths).slice(KEPT_SESSIONS)) removeUnlessLocked(path);
+    for (const file of newestFirst(paths).slice(KEPT_SESSIONS)) removeUnlessInUse(file);
   } else if (paths.length === 1) {
     pruneAbandonedWorkspaces(dirname(folder));
   }
@@ -28,7 +28,7 @@ function pruneAbandonedWorkspaces(root: string): void {
     const folder = join(root, ...names.splice(Math.floor(Math.random() * names.length), 1));
     if (!isOld(Deno.statSync(folder).mtime)) continue;
     const files = newestFirst(filesIn(folder, SESSION_ENDING));
-    if (files.every(({ modified }) => isOld(modified)) && files.every(({ path }) => removeUnlessLocked(path))) {
+    if (files.every(({ modified }) => isOld(modified)) && files.every(removeUnlessInUse)) {
       Deno.removeSync(folder);
     }
   }

@@ -2,7 +2,7 @@ import { invalidInput } from "../../../core/errors.ts";
 import type { RunEvent } from "../../../core/events.ts";
 import { isJsonObject } from "../../../core/json.ts";
 import { clip, wordsOf } from "../../../core/text.ts";
-import { removeUnlessLocked } from "../../../store/files.ts";
+import { removeUnlessInUse } from "../../../store/files.ts";
 import { findReplay, pruneReplays, type ReplayFile, replayFiles } from "../../../store/replay/folder.ts";
 import { parseArguments } from "../../arguments.ts";
 import { type Action, countOf, firstWord, printList, type SlashCommand } from "../slash_command.ts";
@@ -79,7 +79,7 @@ export const replay: SlashCommand = {
         const isAll = id.toLowerCase() === "all";
         const files = isAll ? filesOf(bench) : [named(bench, id)];
         if (isAll && !await confirm(bench.view, `Delete ${counted(files.length, "replay")}?`, signal)) return;
-        const deleted = files.filter(({ path }) => removeUnlessLocked(path)).length;
+        const deleted = files.filter(({ path }) => removeUnlessInUse({ path })).length;
         const kept = deleted < files.length ? " What is still being recorded was kept." : "";
         bench.view.print(`Deleted ${counted(deleted, "replay")}.${kept}`, "note");
       },
