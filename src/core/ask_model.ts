@@ -20,6 +20,7 @@ export async function askModel(turn: Turn, { estimatedTokens, ...prompt }: Promp
   const elapsedMs = (until = performance.now()) => Math.round(until - startedAt);
   const observer = new ReplyStream(turn, call.attempt, prompt.purpose === "step");
   emit({ type: "llm_call_started", ...call, n_messages: prompt.messages.length, tool_count: prompt.tools.length });
+  turn.recordRequest(prompt);
 
   let reply: ModelReply;
   try {

@@ -1,4 +1,8 @@
 import type { RunEvent } from "./events.ts";
+import type { ModelRequest } from "./model.ts";
+
+/** What a model is asked. */
+export type RecordedRequest = Pick<ModelRequest, "system" | "messages" | "tools">;
 
 /** The record of one session, from its start or from a resume. */
 export type AuditLog = {
@@ -6,6 +10,8 @@ export type AuditLog = {
   readonly path?: string;
   /** Throws if the event cannot be stored. */
   record(event: RunEvent): void;
+  /** For a log that wants whole requests: each follows its `llm_call_started`. A failure is for `record` to throw. */
+  recordRequest?(request: RecordedRequest): void;
   /** Ends the record and gives the hash of its last line. */
   close(): string | undefined;
 };

@@ -1,3 +1,4 @@
+import type { RecordedRequest } from "./audit.ts";
 import type { Budget } from "./budget.ts";
 import type { FileSystem, ShellExecutor } from "./capabilities.ts";
 import type { ContextWindow } from "./context_window.ts";
@@ -48,6 +49,7 @@ export type Turn = {
   readonly budget: Budget;
   readonly signal: AbortSignal;
   readonly emit: Emit;
+  recordRequest(request: RecordedRequest): void;
   warn(message: string): void;
   readonly tally: Tally;
 };

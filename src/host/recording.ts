@@ -20,6 +20,10 @@ export class Recording {
     this.#warn = warn;
   }
 
+  get log(): AuditLog | undefined {
+    return this.#open?.log;
+  }
+
   async start(sessionId: string): Promise<void> {
     if (this.#open) return;
     try {

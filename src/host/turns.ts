@@ -94,11 +94,21 @@ export class Turns {
     };
   }
 
-  #common(origin: EventOrigin, budget: Budget): Pick<Turn, "id" | "emit" | "warn" | "tally" | "budget"> {
-    const { events, warnings } = this.#run;
+  #common(
+    origin: EventOrigin,
+    budget: Budget,
+  ): Pick<Turn, "id" | "emit" | "recordRequest" | "warn" | "tally" | "budget"> {
+    const { events, warnings, redactor } = this.#run;
     const id = crypto.randomUUID();
     const from = { turn_id: id, ...origin };
-    return { id, emit: (event) => events.emit(event, from), warn: warnings.add, tally: emptyTally(), budget };
+    return {
+      id,
+      emit: (event) => events.emit(event, from),
+      recordRequest: (request) => this.#run.equipment().recording.log?.recordRequest?.(redactor.scrub(request)),
+      warn: warnings.add,
+      tally: emptyTally(),
+      budget,
+    };
   }
 
   async #systemText(): Promise<string> {

@@ -113,7 +113,7 @@ async function replaySection({ surroundings, notes }: Examination): Promise<Json
     enabled: replay.enabled ?? false,
     max_instances: replay.max_instances ?? DEFAULT_MAX_INSTANCES,
     capture_flags: flags,
-    deep_capture_enabled: flags.capture_tool_result_full,
+    deep_capture_enabled: flags.capture_full_llm_io || flags.capture_tool_result_full,
   };
 }
 

@@ -39,6 +39,7 @@ const OWN_PAYLOADS: Record<string, Shape> = {
     total_messages: count,
     added_messages: z.array(jsonObject),
   },
+  llm_call_io: { attempt: count, messages: z.array(jsonObject), tools: z.array(jsonObject) },
   // A request that failed has none of a reply's fields.
   llm_call_completed: {
     ...z.partial(z.object(fieldsOf("llm_call_completed"))).shape,

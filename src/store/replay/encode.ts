@@ -1,6 +1,8 @@
+import type { RecordedRequest } from "../../core/audit.ts";
 import type { RunEvent } from "../../core/events.ts";
 import { hostEventsOf } from "../../core/host_events.ts";
 import type { JsonObject } from "../../core/json.ts";
+import type { Message } from "../../core/messages.ts";
 import type { Entry } from "./format.ts";
 
 /** Turns one stream of events into the entries of a replay file, before redaction. `decode.ts` is its reverse. */
@@ -12,6 +14,19 @@ export function entryEncoder(captureDelta: boolean): (event: RunEvent) => Entry[
     ...captureDelta ? delta(event) : [],
     ...hostEvents(event).map((payload) => ({ kind: payload.event_type, payload })),
   ];
+}
+
+/** A whole request, in the terms of Chat Completions whichever API it went to. */
+export function requestEntry(attempt: number, { system, messages, tools }: RecordedRequest): Entry {
+  const payload = {
+    attempt,
+    messages: [{ role: "system", content: system }, ...messages.map(asChatMessage)],
+    tools: tools.map(({ name, description, parameters }) => ({
+      type: "function",
+      function: { name, description, parameters },
+    })),
+  };
+  return { kind: "llm_call_io", payload };
 }
 
 function ownEntries(event: RunEvent): Entry[] {
@@ -92,7 +107,7 @@ function deltaTracker(): (event: RunEvent) => Entry[] {
   return (event) => {
     const message = messageOf(event);
     const messages = added.get(event.turn_id) ?? [];
-    if (message) added.set(event.turn_id, [...messages, message]);
+    if (message) added.set(event.turn_id, [...messages, asChatMessage(message)]);
     if (event.type === "turn_completed") added.delete(event.turn_id);
     if (event.type !== "llm_call_started" || event.purpose !== "step") return [];
     added.delete(event.turn_id);
@@ -106,12 +121,30 @@ function deltaTracker(): (event: RunEvent) => Entry[] {
   };
 }
 
-function messageOf(event: RunEvent): JsonObject | undefined {
+function messageOf(event: RunEvent): Message | undefined {
   if (event.type === "turn_started" || event.type === "note_added") return { role: "user", content: event.content };
   if (event.type === "tool_completed") {
-    return { role: "tool", tool_call_id: event.call_id, name: event.tool, content: event.content };
+    return { role: "tool", toolCallId: event.call_id, name: event.tool, content: event.content };
   }
   if (event.type !== "llm_call_completed" || event.purpose !== "step") return undefined;
-  const calls = event.tool_calls.map(({ id, ...call }) => ({ id, type: "function", function: call }));
-  return { role: "assistant", content: event.content, tool_calls: calls.length > 0 ? calls : undefined };
+  return { role: "assistant", content: event.content, toolCalls: event.tool_calls };
+}
+
+/** An image is only named: every later request would repeat its bytes. */
+function asChatMessage(message: Message): JsonObject {
+  const { role, content } = message;
+  switch (message.role) {
+    case "user":
+      return { role, content, images: message.images?.map(({ mimeType }) => mimeType) };
+    case "tool":
+      return { role, tool_call_id: message.toolCallId, name: message.name, content };
+    case "assistant": {
+      const calls = message.toolCalls.map(({ id, name, arguments: text }) => ({
+        id,
+        type: "function",
+        function: { name, arguments: text },
+      }));
+      return { role, content, tool_calls: calls.length > 0 ? calls : undefined };
+    }
+  }
 }

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { AuditLog, AuditStore } from "../../core/audit.ts";
 import { messageOf } from "../../core/errors.ts";
 import { unlessMissing } from "../files.ts";
-import { appendWhole, createLocked } from "../line_file.ts";
+import { appendWhole, closeLocked, createLocked } from "../line_file.ts";
 import { makeReplayFolder, pruneReplays } from "./folder.ts";
 import { fileNameOf, REPLAY_ENDING, type ReplaySettings } from "./format.ts";
 import { randomId, type Recorder, startRecorder } from "./recorder.ts";
@@ -44,6 +44,13 @@ function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey 
 
   return {
     path,
+    recordRequest: !settings.capture_flags?.capture_full_llm_io ? undefined : (request) => {
+      try {
+        if (!closed && !failure) recorder.recordRequest(request);
+      } catch (cause) {
+        failure = cannotWrite(path, cause);
+      }
+    },
     record(event) {
       if (closed) throw new Error("The replay is closed");
       if (failure) throw failure;
@@ -63,7 +70,7 @@ function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey 
       } catch (cause) {
         throw cannotWrite(path, cause);
       } finally {
-        file.close();
+        closeLocked(file);
       }
       return recorder.head();
     },

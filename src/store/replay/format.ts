@@ -12,6 +12,8 @@ export type ReplaySettings = {
   capture_flags?: {
     /** Record the messages that each request adds. Default: true. */
     capture_llm_delta?: boolean;
+    /** Record each request whole, with its system text and its tools. Default: false. */
+    capture_full_llm_io?: boolean;
     /** Do not shorten long results in `tool_result` lines. Default: false. */
     capture_tool_result_full?: boolean;
   };

@@ -1,8 +1,9 @@
+import type { RecordedRequest } from "../../core/audit.ts";
 import type { RunEvent } from "../../core/events.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { clip, endsOf } from "../../core/text.ts";
 import { GENESIS, seal, sha256 } from "./chain.ts";
-import { entryEncoder } from "./encode.ts";
+import { entryEncoder, requestEntry } from "./encode.ts";
 import { type Entry, REPLAY_VERSION, type ReplaySettings } from "./format.ts";
 import { countMarks, redactPayload } from "./redact.ts";
 import { type JoinedStream, streamJoiner } from "./streams.ts";
@@ -18,6 +19,7 @@ export function randomId(): string {
 
 export type Recorder = {
   record(event: RunEvent): void;
+  recordRequest(request: RecordedRequest): void;
   finish(): void;
   /** The hash of the last line that was written. */
   head(): string;
@@ -33,7 +35,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
 }): Recorder {
   const captureFlags = {
     capture_llm_delta: settings.capture_flags?.capture_llm_delta ?? true,
-    capture_full_llm_io: false,
+    capture_full_llm_io: settings.capture_flags?.capture_full_llm_io ?? false,
     capture_tool_result_full: settings.capture_flags?.capture_tool_result_full ?? false,
     capture_plugin_hook_output_full: false,
   };
@@ -43,6 +45,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
   const truncationHits: Record<string, number> = {};
   let head = GENESIS;
   let lineCount = 0;
+  let lastRequest: Extract<RunEvent, { type: "llm_call_started" }> | undefined;
 
   function writeLine({ kind, payload }: Entry, event?: RunEvent): void {
     const body = JSON.stringify({
@@ -66,8 +69,8 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
   }
 
   /** Redaction comes first: a cut could leave a part of a secret that no pattern knows. */
-  function writeEvent(event: RunEvent, originalChars?: number): void {
-    for (const entry of encode(event)) {
+  function writeEntries(entries: Entry[], event: RunEvent, originalChars?: number): void {
+    for (const entry of entries) {
       const payload = shortened(entry.kind, redactPayload(entry.payload), originalChars);
       const hits = Object.entries(countMarks(JSON.stringify(payload)));
       for (const [kind, count] of hits) redactionHits[kind] = (redactionHits[kind] ?? 0) + count;
@@ -77,7 +80,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
   }
 
   function writeStreams(ended: JoinedStream[]): void {
-    for (const { event, originalChars } of ended) writeEvent(event, originalChars);
+    for (const { event, originalChars } of ended) writeEntries(encode(event), event, originalChars);
   }
 
   function shortened(kind: string, payload: JsonObject, originalChars?: number): JsonObject {
@@ -126,7 +129,11 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
     record(event) {
       if ("chunk" in event) return streams.add(event);
       writeStreams(streams.endedBy(event));
-      writeEvent(event);
+      writeEntries(encode(event), event);
+      if (event.type === "llm_call_started") lastRequest = event;
+    },
+    recordRequest(request) {
+      if (lastRequest) writeEntries([requestEntry(lastRequest.attempt, request)], lastRequest);
     },
     finish() {
       writeStreams(streams.rest());
