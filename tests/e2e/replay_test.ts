@@ -9,7 +9,10 @@ const AUDIT_KEY = "audit-key-0123456789";
 Deno.test("a recorded run holds no secret, verifies against its head, and is listed and reported", async () => {
   await using it = await project({
     files: { "config.txt": "DB_PASSWORD=hunter2hunter2\n" },
-    env: { AGENTAO_AUDIT_KEY: AUDIT_KEY },
+    homeFiles: {
+      ".agentao/.env": `AGENTAO_AUDIT_KEY=${AUDIT_KEY}\n`,
+      ".agentao/settings.json": JSON.stringify({ replay: { capture_flags: { capture_full_llm_io: true } } }),
+    },
     replies: [
       callTool("run_shell_command", { command: 'cat config.txt; echo "key=$AGENTAO_AUDIT_KEY."' }),
       callTool("write_file", { file_path: "page.html", content: "<script>alert(1)</script>\n" }),
@@ -21,17 +24,22 @@ Deno.test("a recorded run holds no secret, verifies against its head, and is lis
   assert.match(it.server.toolResults()[0], /key=\.$/m);
   const text = Deno.readTextFileSync(result.replay_path);
   assert.doesNotMatch(text, /hunter2|audit-key/);
+  const requests = text.trim().split("\n").map((line) => JSON.parse(line)).filter(({ kind }) => kind === "llm_call_io");
+  const sent = it.server.requests.map(({ body }) => body);
+  assert.deepEqual(requests.map(({ payload }) => payload.messages.length), sent.map(({ messages }) => messages.length));
+  assert.deepEqual(requests[0].payload, { attempt: 1, messages: sent[0].messages, tools: sent[0].tools });
 
   await it.home.write({ "cut": text.replace(/.*\n$/, ""), "edited": text.replace("Done.", "Gone.") });
   const replay = (...args) => it.agentao(["replay", ...args]);
-  const [whole, cut, edited, listed, reported] = await Promise.all([
+  const [whole, padded, cut, edited, listed, reported] = await Promise.all([
     replay("verify", result.session_id, "--head", result.audit_head),
+    it.agentao(["replay", "verify", "latest"], { env: { AGENTAO_AUDIT_KEY: `${AUDIT_KEY}\n` } }),
     replay("verify", it.home.at("cut"), "--head", result.audit_head),
     replay("verify", it.home.at("edited")),
     replay("list", "--json"),
     replay("report", "latest", "--out", "out/report.html"),
   ]);
-  assert.deepEqual([whole, cut, edited, reported].map(({ code }) => code), [0, 1, 1, 0]);
+  assert.deepEqual([whole, padded, cut, edited, reported].map(({ code }) => code), [0, 0, 1, 1, 0]);
   assert.match(whole.stdout, /and their HMACs/);
   assert.match(edited.stdout, /edited:\d+: the line was edited/);
   assert.deepEqual(JSON.parse(listed.stdout).replays.map(({ path, outcome, steps }) => [path, outcome, steps]), [

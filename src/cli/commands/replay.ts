@@ -1,5 +1,6 @@
-import { dirname, resolve } from "node:path";
-import { existingFolder } from "../../config/places.ts";
+import { dirname, join, resolve } from "node:path";
+import { filledFrom, readEnvFile, variable } from "../../config/env_file.ts";
+import { findPlaces } from "../../config/places.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
 import { htmlReport } from "../../run/report/page.ts";
@@ -9,84 +10,71 @@ import { unlessMissing } from "../../store/files.ts";
 import { readReplayEvents } from "../../store/replay/decode.ts";
 import { findReplay, type ReplayFile, replayFiles } from "../../store/replay/folder.ts";
 import { type Verification, verifyReplay } from "../../store/replay/verify.ts";
-import { type CommandGroup, CWD_FLAG, defineCommand, type Invocation, JSON_FLAG, UsageError } from "../command.ts";
-import { logSafe } from "../log_safe.ts";
-import { table } from "../table.ts";
+import { type CommandGroup, defineCommand, UsageError } from "../command.ts";
+import { answer, listCommand, RECORD_FLAGS, type RecordInvocation, warnerOf, workspaceOf } from "../record_commands.ts";
 
-const flags = { ...JSON_FLAG, ...CWD_FLAG } as const;
-const FILE_HELP = "FILE is a path, or names a replay of this workspace: `latest`, an id, or the start of one.";
+const ON_ONE_REPLAY = {
+  details: "FILE is a path, or names a replay of this workspace: `latest`, an id, or the start of one.",
+  positionals: ["FILE"],
+};
 
-const list = defineCommand({
-  summary: "List this workspace's replays, newest first",
-  flags,
-  run(invocation) {
-    const replays = replayFiles(workspaceOf(invocation)).map(describe);
-    const { stdout } = invocation;
-    if (invocation.flags.json) stdout.json({ replays });
-    else if (replays.length === 0) {
-      stdout.line("This workspace has no replays. Record one with `replay: true` in a spec.");
-    } else {
-      const rows = replays.map((
-        { id, updated_at, outcome, steps, title },
-      ) => [id, updated_at, outcome, `${steps}`, title]);
-      stdout.line(table([["ID", "UPDATED", "OUTCOME", "STEPS", "TITLE"], ...rows]));
-    }
-    return 0;
-  },
+const list = listCommand({
+  plural: "replays",
+  find: (invocation) => replayFiles(workspaceOf(invocation)).map(describe),
+  columns: { ID: "id", UPDATED: "updated_at", OUTCOME: "outcome", STEPS: "steps", TITLE: "title" },
+  hint: "Record one with `replay: true` in a spec.",
 });
 
 const show = defineCommand({
   summary: "Print a replay's steps, or with --json its events",
-  details: FILE_HELP,
-  positionals: ["FILE"],
-  flags,
+  ...ON_ONE_REPLAY,
+  flags: RECORD_FLAGS,
   run(invocation) {
     const path = pathOf(invocation);
-    if (invocation.flags.json) invocation.stdout.json({ path, events: [...readReplayEvents(path)] });
-    else invocation.stdout.line(logSafe(textReport(timelineIn(path))));
-    return 0;
+    return answer(invocation, {
+      json: () => ({ path, events: [...readReplayEvents(path)] }),
+      text: () => textReport(timelineIn(path)),
+    });
   },
 });
 
 const verify = defineCommand({
   summary: "Check a replay's hash chain; exit 1 if a line was edited, dropped or moved",
-  details: `${FILE_HELP} With AGENTAO_AUDIT_KEY set, every line must also carry that key's HMAC.`,
-  positionals: ["FILE"],
+  ...ON_ONE_REPLAY,
+  details: `${ON_ONE_REPLAY.details} With AGENTAO_AUDIT_KEY set, every line must also carry that key's HMAC.`,
   flags: {
-    ...flags,
+    ...RECORD_FLAGS,
     head: { value: "HASH", help: "The run's audit_head, which shows a cut tail or a rewritten file" },
   },
-  run(invocation) {
-    const { flags: { head, json }, environment, stdout } = invocation;
+  async run(invocation) {
     const path = pathOf(invocation);
-    const result = verifyReplay(path, { head, key: environment.AGENTAO_AUDIT_KEY });
-    if (json) stdout.json({ path, ...result });
-    else stdout.line(logSafe(findings(path, result).join("\n")));
+    const result = verifyReplay(path, { head: invocation.flags.head?.trim(), key: await auditKeyOf(invocation) });
+    answer(invocation, { json: () => ({ path, ...result }), text: () => findings(path, result).join("\n") });
     return result.ok ? 0 : 1;
   },
 });
 
 const report = defineCommand({
   summary: "Make one self-contained HTML page from a replay",
-  details: FILE_HELP,
-  positionals: ["FILE"],
-  flags: { ...flags, out: { value: "FILE", short: "o", help: "Where to write the page (default: standard output)" } },
-  run(invocation) {
-    const { flags: { out, json }, environment, processDirectory, stdout } = invocation;
+  ...ON_ONE_REPLAY,
+  flags: {
+    ...RECORD_FLAGS,
+    out: { value: "FILE", short: "o", help: "Where to write the page (default: standard output)" },
+  },
+  async run(invocation) {
+    const { flags: { out, json }, processDirectory, stdout } = invocation;
     if (json && out === undefined) {
       throw new UsageError("--json needs --out, since the page would go to standard output");
     }
     const path = pathOf(invocation);
-    const page = htmlReport(timelineIn(path), verifyReplay(path, { key: environment.AGENTAO_AUDIT_KEY }));
+    const page = htmlReport(timelineIn(path), verifyReplay(path, { key: await auditKeyOf(invocation) }));
     if (out === undefined) {
       stdout.line(page);
       return 0;
     }
     const target = resolve(processDirectory, out);
     writePage(target, page, path);
-    if (json) stdout.json({ path, report: target });
-    else stdout.line(logSafe(`Wrote ${target}`));
-    return 0;
+    return answer(invocation, { json: () => ({ path, report: target }), text: () => `Wrote ${target}` });
   },
 });
 
@@ -95,11 +83,15 @@ export default {
   subcommands: { list, show, verify, report },
 } satisfies CommandGroup;
 
-function workspaceOf({ flags: { cwd = "." }, processDirectory }: Invocation<typeof flags>): string {
-  return existingFolder(resolve(processDirectory, cwd));
+/** The key that a run here would sign with, which may come from the user's `.env`. */
+async function auditKeyOf(invocation: RecordInvocation): Promise<string | undefined> {
+  const [{ environment }, warn] = [invocation, warnerOf(invocation)];
+  const { agentaoHome } = findPlaces(workspaceOf(invocation), environment, warn);
+  const userFile = agentaoHome ? await readEnvFile(join(agentaoHome, ".env"), environment, warn) : undefined;
+  return variable(filledFrom(environment, userFile?.variables ?? {}), "AGENTAO_AUDIT_KEY");
 }
 
-function pathOf(invocation: Invocation<typeof flags>): string {
+function pathOf(invocation: RecordInvocation): string {
   const [name = ""] = invocation.positionals;
   const workingDirectory = workspaceOf(invocation);
   const path = [invocation.processDirectory, workingDirectory].map((folder) => resolve(folder, name))

@@ -1,55 +1,41 @@
-import { resolve } from "node:path";
 import { findPlaces } from "../../config/places.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { type Message, withoutReminders } from "../../core/messages.ts";
 import type { SessionStore, SessionSummary, StoredSession } from "../../core/sessions.ts";
 import { oneLine } from "../../core/text.ts";
 import { fileSessionStore } from "../../store/sessions/file_store.ts";
-import { type CommandGroup, CWD_FLAG, defineCommand, type Invocation, JSON_FLAG } from "../command.ts";
-import { logSafe } from "../log_safe.ts";
-import { table } from "../table.ts";
+import { type CommandGroup, defineCommand } from "../command.ts";
+import { answer, listCommand, RECORD_FLAGS, type RecordInvocation, warnerOf, workspaceOf } from "../record_commands.ts";
 
-const flags = { ...JSON_FLAG, ...CWD_FLAG } as const;
-const ID_HELP = "ID is `latest`, a session's id, or the start of one.";
+const ON_ONE_SESSION = {
+  details: "ID is `latest`, a session's id, or the start of one.",
+  positionals: ["ID"],
+  flags: RECORD_FLAGS,
+};
 
-const list = defineCommand({
-  summary: "List this workspace's sessions, newest first",
-  flags,
-  async run(invocation) {
-    const sessions = await storeOf(invocation).list();
-    const { stdout } = invocation;
-    if (invocation.flags.json) stdout.json({ sessions: sessions.map(inReportSpelling) });
-    else if (sessions.length === 0) stdout.line("This workspace has no sessions.");
-    else {
-      const rows = sessions.map(({ id, updatedAt, model, title }) => [id, updatedAt, model, title]);
-      stdout.line(table([["ID", "UPDATED", "MODEL", "TITLE"], ...rows]));
-    }
-    return 0;
-  },
+const list = listCommand({
+  plural: "sessions",
+  find: async (invocation) => (await storeOf(invocation).list()).map(inReportSpelling),
+  columns: { ID: "session_id", UPDATED: "updated_at", MODEL: "model", TITLE: "title" },
 });
 
 const show = defineCommand({
   summary: "Print a session's conversation, as a resume would continue it",
-  details: ID_HELP,
-  positionals: ["ID"],
-  flags,
+  ...ON_ONE_SESSION,
   async run(invocation) {
     const [selector = ""] = invocation.positionals;
     const session = await storeOf(invocation).show(selector);
     if (!session) throw noSuchSession(selector);
-    const { activeSkills, messages } = session;
-    if (invocation.flags.json) {
-      invocation.stdout.json({ ...inReportSpelling(session), active_skills: activeSkills, messages });
-    } else invocation.stdout.line(logSafe(transcriptOf(session)));
-    return 0;
+    return answer(invocation, {
+      json: () => ({ ...inReportSpelling(session), active_skills: session.activeSkills, messages: session.messages }),
+      text: () => transcriptOf(session),
+    });
   },
 });
 
 const remove = defineCommand({
   summary: "Delete a session",
-  details: ID_HELP,
-  positionals: ["ID"],
-  flags,
+  ...ON_ONE_SESSION,
   async run(invocation) {
     const [selector = ""] = invocation.positionals;
     const store = storeOf(invocation);
@@ -58,9 +44,7 @@ const remove = defineCommand({
     // The store resolves the selector, also for a session that is too damaged to show.
     const left = new Set((await store.list()).map(({ id }) => id));
     const deleted = before.find(({ id }) => !left.has(id))?.id ?? selector;
-    if (invocation.flags.json) invocation.stdout.json({ deleted });
-    else invocation.stdout.line(logSafe(`Deleted session ${deleted}`));
-    return 0;
+    return answer(invocation, { json: () => ({ deleted }), text: () => `Deleted session ${deleted}` });
   },
 });
 
@@ -69,11 +53,8 @@ export default {
   subcommands: { list, show, delete: remove },
 } satisfies CommandGroup;
 
-function storeOf(
-  { flags: { cwd = "." }, processDirectory, environment, stderr }: Invocation<typeof flags>,
-): SessionStore {
-  const warn = (message: string) => stderr.line(logSafe(`warning: ${message}`));
-  return fileSessionStore(findPlaces(resolve(processDirectory, cwd), environment, warn));
+function storeOf(invocation: RecordInvocation): SessionStore {
+  return fileSessionStore(findPlaces(workspaceOf(invocation), invocation.environment, warnerOf(invocation)));
 }
 
 function noSuchSession(selector: string): Error {
