@@ -1,6 +1,6 @@
 import { serveAcp } from "../acp/server/server.ts";
+import type { Start } from "../acp/server/sessions.ts";
 import { failureOf } from "../core/errors.ts";
-import type { EnvironmentOptions } from "../host/options.ts";
 import { exitCodeOf } from "../run/envelope.ts";
 import type { Invocation } from "./command.ts";
 import { logSafe } from "./log_safe.ts";
@@ -8,7 +8,7 @@ import { interruption } from "./signals.ts";
 
 /** Serves the Agent Client Protocol until stdin ends or a signal comes, and gives the exit code. */
 export async function serveAcpOnStdio(
-  start: { options: EnvironmentOptions; resume?: string },
+  start: Omit<Start, "directory">,
   { stdout, stderr, processDirectory }: Pick<Invocation, "stdout" | "stderr" | "processDirectory">,
 ): Promise<number> {
   // Stdout is the protocol's alone, whatever a library prints.

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { connect, editing } from "../support/acp_editor.ts";
+import { connect, editing, select } from "../support/acp_editor.ts";
 import { callTool, modelServer, say } from "../support/model_server.ts";
 import { project, withoutShellWarning } from "../support/program.ts";
 
@@ -20,6 +20,30 @@ Deno.test("a mode holds for its own session, by either method", async () => {
     "read-only",
     "workspace-write",
   ]);
+});
+
+Deno.test("a mode picked during a turn holds at once, and a model from the next turn on", async () => {
+  let options;
+  async function pickingMeanwhile() {
+    await ide.request("session/set_mode", { modeId: "read-only" });
+    options = await ide.request("session/set_config_option", { configId: "model", type: "value_id", value: "other" });
+    return write("b");
+  }
+  await using ide = await editing({ replies: [write("a"), pickingMeanwhile, say("Done"), say("Hi")] });
+  assert.deepEqual([await ide.prompt("Write"), await ide.prompt("Hi")], ["end_turn", "end_turn"]);
+  assert.deepEqual(values(options), ["openai/other", "read-only"]);
+  assert.deepEqual(await ide.work.contents(), { a: "x" });
+  assert.deepEqual(ide.server.requests.map(({ body }) => body.model), [...Array(3).fill("test-model"), "other"]);
+});
+
+Deno.test("a write that is approved after a change to read-only does not happen", async () => {
+  await using ide = await editing({
+    homeFiles: { ".agentao/permissions.json": JSON.stringify({ rules: [{ tool: "write_file", action: "ask" }] }) },
+    replies: [write("a"), say("Done")],
+    answer: () => ide.request("session/set_mode", { modeId: "read-only" }).then(() => select("allow_once")),
+  });
+  await ide.prompt("Write");
+  assert.deepEqual([await ide.work.contents(), ide.editor.updates("tool_call_update").at(-1).status], [{}, "failed"]);
 });
 
 Deno.test("a mode of the client's own is accepted with a warning, and changes no permission", async () => {

@@ -92,6 +92,23 @@ Deno.test("one faulty entry fails the file, with its line and field; a BOM and t
     file('"autoStart": true, "capabilities": {}, "nonInteractivePolicy": {"mode": "reject_all"}'),
   );
   assert.deepEqual(it.agents.list().map(({ state }) => state), ["configured", "configured"]);
+  assert.doesNotMatch(it.host.warnings.join(), /acp\.json/);
+});
+
+Deno.test("a key that asks for what cannot happen here gives a warning", async () => {
+  const entry = { command: "a", capabilities: { terminal: true }, nonInteractivePolicy: { mode: "accept_all" } };
+  await using it = await withAgents({ qa: entry });
+  assert.match(it.host.warnings.join(), /qa\.capabilities has no effect.*qa\.nonInteractivePolicy has no effect/);
+});
+
+Deno.test("a start without a name starts those with autoStart, whatever becomes of the others", async () => {
+  await using it = await withAgents({
+    missing: { command: "./no-such-program" },
+    helper: scriptedAcpAgent({}, PATIENT),
+    manual: scriptedAcpAgent({}, { autoStart: false }),
+  });
+  await it.agents.start();
+  assert.deepEqual(it.agents.list().map(({ state }) => state), ["failed", "ready", "configured"]);
 });
 
 Deno.test("input is for an agent only when it starts by addressing one", async () => {

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { fileSessionStore } from "../../mod.ts";
 import { connect } from "../support/acp_editor.ts";
 import { callTool, callTools, say } from "../support/model_server.ts";
 import { project } from "../support/program.ts";
@@ -50,7 +51,7 @@ Deno.test("a session loads by its whole id only, and in one place at a time", as
 
   for (const id of ["latest", sessionId.slice(0, 8), "../x"]) {
     assert.deepEqual(await resume(first, id), {
-      code: -32600,
+      code: -32002,
       message: `Session not found: ${id} (in ${place.work.path})`,
     });
   }
@@ -73,6 +74,25 @@ Deno.test("sessions are listed newest first for their folder, and can be deleted
   assert.deepEqual(await list({ cwd: place.work.at("other") }), []);
   for (const sessionId of ["latest", older]) await editor.request("session/delete", { sessionId });
   assert.deepEqual(await list({}), [[newer, cwd, "Second task"]]);
+});
+
+Deno.test("a long list comes in pages that a deletion does not shift, and needs no model", async () => {
+  await using place = await project({ env: { OPENAI_MODEL: "" } });
+  const store = fileSessionStore({ workingDirectory: place.work.path, agentaoHome: place.home.at(".agentao") });
+  const ids = Array.from({ length: 103 }, (_, index) => `s${1000 + index}`);
+  for (const id of ids) {
+    const log = store.create(id);
+    log.append({ type: "message", message: { role: "user", content: id } });
+    log.close();
+  }
+  await using editor = connect(place);
+  await editor.initialize();
+  const first = await editor.request("session/list", {});
+  await editor.request("session/delete", { sessionId: first.sessions[0].sessionId });
+  const last = await editor.request("session/list", { cursor: first.nextCursor });
+  assert.deepEqual([first.sessions.length, last.nextCursor], [100, undefined]);
+  assert.deepEqual([...first.sessions, ...last.sessions].map(({ sessionId }) => sessionId), ids.toReversed());
+  assert.deepEqual(await editor.request("session/list", { cwd: place.work.at("removed") }), { sessions: [] });
 });
 
 Deno.test("after --resume only the first new session continues, with the process's model", async () => {

@@ -167,17 +167,15 @@ Deno.test("a sub-agent's start, calls and end are shown, and its words are not t
   assert.deepEqual(ide.editor.updates("tool_call").map(({ title }) => title), ["agent_scout", "[scout] glob"]);
 });
 
-Deno.test("a session in a turn refuses a second prompt and every change of its settings", async () => {
+Deno.test("a session in a turn refuses a second prompt, and our own methods that change the model", async () => {
   await using ide = await editing({ replies: [never] });
   const turn = ide.prompt("Wait");
   const codes = await Promise.all([
     ide.error("session/prompt", { prompt: [text("More")] }),
-    ide.error("session/set_mode", { modeId: "full-access" }),
-    ide.error("session/set_config_option", { configId: "model", value: "other" }),
     ide.error("session/set_model", { model: "other" }),
     ide.error("_agentao.cn/set_model", { model: "other" }),
   ]);
-  assert.deepEqual(codes.map(({ code }) => code), Array(5).fill(-32600));
+  assert.deepEqual(codes.map(({ code }) => code), Array(3).fill(-32600));
   assert.deepEqual([await ide.request("session/cancel"), await turn], [{}, "cancelled"]);
 });
 

@@ -10,7 +10,8 @@ export type AgentStatus = { name: string; state: AgentState; description: string
 /** The other agents of a project. What fails throws an `AcpClientError`. */
 export type AcpAgents = {
   list(): AgentStatus[];
-  start(name: string): Promise<void>;
+  /** Without a name, starts each agent that has `autoStart`. One of those that fails shows its `problem` in the list. */
+  start(name?: string): Promise<void>;
   stop(name: string): Promise<void>;
   restart(name: string): Promise<void>;
   /** Cancels the prompt under way, if there is one. */
@@ -44,7 +45,10 @@ export async function loadAcpAgents(setting: AgentSetting): Promise<AcpAgents> {
         description,
         ...problem && { problem },
       })),
-    start: async (name) => await named(name).start(),
+    async start(name) {
+      if (name) return await named(name).start();
+      await Promise.allSettled(agents.values().filter(({ config }) => config.autoStart).map((agent) => agent.start()));
+    },
     stop: async (name) => await named(name).stop(),
     async restart(name) {
       await named(name).stop();

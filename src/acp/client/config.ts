@@ -17,8 +17,8 @@ const agentSchema = z.strictObject({
   startupTimeoutMs: z._default(milliseconds, 10_000),
   requestTimeoutMs: z._default(milliseconds, 60_000),
   maxRecoverableRestarts: z._default(z.int().check(z.nonnegative()), 3),
-  // Existing files have these. Here an agent starts on first use, and a person answers it.
-  autoStart: z.optional(z.boolean()),
+  autoStart: z._default(z.boolean(), true),
+  // Existing files have these two. See `warnOfUnused`.
   capabilities: z.optional(z.record(z.string(), z.unknown())),
   nonInteractivePolicy: z.nullish(z.strictObject({ mode: z.enum(["reject_all", "accept_all"]) })),
 });
@@ -36,8 +36,22 @@ export async function configuredAgents(surroundings: Surroundings): Promise<Reco
   const path = join(surroundings.workingDirectory, ".agentao", "acp.json");
   try {
     if (!readText(path)?.trim() || !await surroundings.trustsProject("ACP agents (.agentao/acp.json)")) return {};
-    return readJsonFile(path, fileSchema)?.servers ?? {};
+    const { servers = {} } = readJsonFile(path, fileSchema) ?? {};
+    for (const [name, config] of Object.entries(servers)) {
+      warnOfUnused(config, (message) => surroundings.warn(`${path}: servers.${name}.${message}. Remove it`));
+    }
+    return servers;
   } catch (cause) {
     throw new AcpClientError("config_invalid", messageOf(cause), { cause });
+  }
+}
+
+/** The defaults of these keys ask for nothing, so only another value is worth a word. */
+function warnOfUnused({ capabilities = {}, nonInteractivePolicy }: AgentConfig, warn: (message: string) => void): void {
+  if (Object.keys(capabilities).length > 0) {
+    warn("capabilities has no effect: an agent is offered neither our files nor our terminal");
+  }
+  if (nonInteractivePolicy?.mode === "accept_all") {
+    warn("nonInteractivePolicy has no effect: agents run only from the terminal, where you are asked each time");
   }
 }

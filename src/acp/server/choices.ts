@@ -13,6 +13,8 @@ const MODES: Readonly<Record<PermissionMode, { name: string; description: string
   "full-access": { name: "Full access", description: "Edits and runs anything that no rule denies, without asking" },
 };
 
+type ModelChange = { provider?: string; model: string };
+
 /** A session's mode and model, as an editor's pickers show and change them. */
 export class Choices {
   readonly #agent: Agentao;
@@ -20,6 +22,8 @@ export class Choices {
   /** As `provider/model`: those used so far, and those that an endpoint has listed. */
   readonly #offered = new Set<string>();
   #listed: string[] = [];
+  /** Present during a turn, which keeps its model. `next` is the one that was picked meanwhile. */
+  #turn: { next?: ModelChange } | undefined;
 
   constructor(agent: Agentao, editor: Editor) {
     this.#agent = agent;
@@ -43,7 +47,7 @@ export class Choices {
         name: "Model",
         category: "model",
         type: "select",
-        currentValue: this.#qualified(),
+        currentValue: this.#turn?.next ? this.#valueOf(this.#turn.next) : this.#qualified(),
         options: models,
       },
       { id: "mode", name: "Mode", category: "mode", type: "select", currentValue: currentMode, options: modes },
@@ -62,7 +66,7 @@ export class Choices {
   }
 
   async setOption(id: "model" | "mode", value: string): Promise<void> {
-    if (id === "model") return this.#setQualifiedModel(value);
+    if (id === "model") return this.#changeModel(this.#modelChangeOf(value));
     if (!modeOf(value)) throw invalidParams(`The mode must be one of ${PERMISSION_MODES.join(", ")}, not "${value}"`);
     await this.setMode(value);
   }
@@ -91,22 +95,46 @@ export class Choices {
     return { models: this.#listed };
   }
 
-  /** Only a provider that the operator has set up can be chosen, so no key or URL ever crosses the connection. */
-  #setQualifiedModel(value: string): void {
-    const [, prefix = this.#provider, model = value] = /^([^/]*)\/(.*)$/s.exec(value) ?? [];
-    if (!model.trim()) throw invalidParams(`"${value}" names no model`);
-    if (prefix.toLowerCase() === this.#provider) this.#agent.setModel(model.trim());
-    else {
-      const providers = this.#agent.listProviders();
-      const provider = providers.find((name) => name.toLowerCase() === prefix.toLowerCase());
-      if (!provider) {
-        const hint = `for a model with a slash in its name, use "${this.#qualified(value)}"`;
-        throw invalidParams(`The provider "${prefix}" is not set up (there are: ${providers.join(", ")}); ${hint}`);
+  /** Takes a turn, and then changes to any model that was picked during it. */
+  async duringTurn<T>(takeTurn: () => Promise<T>): Promise<T> {
+    const turn: { next?: ModelChange } = this.#turn = {};
+    try {
+      return await takeTurn();
+    } finally {
+      this.#turn = undefined;
+      try {
+        if (turn.next) this.#changeModel(turn.next);
+      } catch (error) {
+        this.#editor.warn(this.#agent.mask(`The model was not changed: ${messageOf(error)}`));
+        this.#announce();
       }
-      this.#agent.setModel({ provider, model: model.trim() });
-      this.#listed = [];
     }
-    this.#offered.add(this.#qualified());
+  }
+
+  /** Only a provider that the operator has set up can be chosen, so no key or URL ever crosses the connection. */
+  #modelChangeOf(value: string): ModelChange {
+    const [, prefix = this.#provider, name = value] = /^([^/]*)\/(.*)$/s.exec(value) ?? [];
+    const model = name.trim();
+    if (!model) throw invalidParams(`"${value}" names no model`);
+    if (prefix.toLowerCase() === this.#provider) return { model };
+    const providers = this.#agent.listProviders();
+    const provider = providers.find((name) => name.toLowerCase() === prefix.toLowerCase());
+    if (provider) return { provider, model };
+    const hint = `for a model with a slash in its name, use "${this.#qualified(value)}"`;
+    throw invalidParams(`The provider "${prefix}" is not set up (there are: ${providers.join(", ")}); ${hint}`);
+  }
+
+  #changeModel(change: ModelChange): void {
+    if (this.#turn) this.#turn.next = change;
+    else {
+      this.#agent.setModel(change);
+      if (change.provider) this.#listed = [];
+    }
+    this.#offered.add(this.#valueOf(change));
+  }
+
+  #valueOf({ provider, model }: ModelChange): string {
+    return provider ? `${provider.toLowerCase()}/${model}` : this.#qualified(model);
   }
 
   #announce(): void {

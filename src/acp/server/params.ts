@@ -44,15 +44,20 @@ export type Workplace = Omit<z.infer<typeof storedSessionParams>, "sessionId">;
 export const configOptionParams = z.strictObject({
   sessionId: text,
   configId: z.enum(["model", "mode"]),
+  type: z.nullish(z.string()),
   value: z.string().check(z.trim(), z.minLength(1)),
   _meta: z.optional(z.unknown()),
 });
 
+export function absolute(cwd: string): string {
+  if (!isAbsolute(cwd)) throw invalidParams(`cwd must be an absolute path, not "${cwd}"`);
+  return cwd;
+}
+
 /** The real path of a session's folder. */
 export function folderOf(cwd: string): string {
-  if (!isAbsolute(cwd)) throw invalidParams(`cwd must be an absolute path, not "${cwd}"`);
   try {
-    return existingFolder(cwd);
+    return existingFolder(absolute(cwd));
   } catch (error) {
     throw invalidParams(messageOf(error));
   }

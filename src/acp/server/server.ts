@@ -97,7 +97,7 @@ function routes(sessions: Sessions, log: Peer["log"], ending: AbortSignal): acp.
       return stateOf(await sessions.load(sessionId, workplace, peer, { show }));
     });
   }
-  app.onRequest("session/list", guarded(async ({ cwd }) => ({ sessions: await sessions.list(cwd) })));
+  app.onRequest("session/list", guarded((params) => sessions.stored.list(params)));
   app.onRequest("session/close", guarded(({ sessionId }) => sessions.close(sessionId)));
   app.onRequest("session/delete", guarded(({ sessionId }) => sessions.delete(sessionId)));
 
@@ -112,10 +112,10 @@ function routes(sessions: Sessions, log: Peer["log"], ending: AbortSignal): acp.
   });
 
   route("session/set_mode", modeParams, async ({ sessionId, modeId }) => ({
-    modeId: await idleChoices(sessionId).setMode(modeId),
+    modeId: await sessions.get(sessionId).choices.setMode(modeId),
   }));
   route("session/set_config_option", configOptionParams, async ({ sessionId, configId, value }) => {
-    const choices = idleChoices(sessionId);
+    const { choices } = sessions.get(sessionId);
     await choices.setOption(configId, value);
     return { configOptions: choices.configOptions };
   });

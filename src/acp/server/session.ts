@@ -101,7 +101,8 @@ export class Session {
     this.#turn = new AbortController();
     const signal = AbortSignal.any([this.#turn.signal, request]);
     try {
-      const stopReason = await this.#answer(content, blocks[0]?.type === "text" ? blocks[0].text : "", signal);
+      const opening = blocks[0]?.type === "text" ? blocks[0].text : "";
+      const stopReason = await this.choices.duringTurn(() => this.#answer(content, opening, signal));
       return signal.aborted ? "cancelled" : stopReason;
     } catch (error) {
       if (signal.aborted) return "cancelled";
