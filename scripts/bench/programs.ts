@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { bundle, bundleCommand } from "../build/bundle.ts";
 import { compile } from "../build/compile.ts";
+import { ASSET_FOLDER, CELL_FILE, LAUNCHER_FILE, SPANS_FILE } from "../build/layout.ts";
 import { NPM_RUNTIME_VERSION } from "../build/npm_runtime.ts";
 import { writeFiles } from "../files.ts";
 import type { Installed } from "./peers/install.ts";
@@ -17,8 +18,8 @@ export async function ourPrograms(builds: Builds, given: { binary?: string; bund
 /** A program that does nothing, in the same two forms: the part of our start that is Deno's. */
 export async function emptyPrograms(builds: Builds): Promise<Installed[]> {
   const folder = join(builds.folder, "nothing");
-  await writeFiles(folder, ["cli.js", "cell.js", "assets/none"].map((name) => [name, ""]));
-  const entryPoint = join(folder, "cli.js");
+  await writeFiles(folder, [LAUNCHER_FILE, CELL_FILE, SPANS_FILE, `${ASSET_FOLDER}/none`].map((name) => [name, ""]));
+  const entryPoint = join(folder, LAUNCHER_FILE);
   return bothForms(builds, await compiled(builds, entryPoint, "empty"), entryPoint);
 }
 

@@ -2,9 +2,19 @@ import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { cellWorkerUrl, installedRipgrep, readTemplateEngine } from "../../src/libs/assets.ts";
 import { readFromPackage, root, run } from "../shell.ts";
-import { recordBytecode } from "./bytecode.ts";
-import { writePacked } from "./packed.ts";
-import { PROGRAM_FILE } from "./script_loader.ts";
+import { clearBytecode, recordBytecode } from "./bytecode.ts";
+import {
+  ASSET_FOLDER,
+  CELL_FILE,
+  LAUNCHER_FILE,
+  PROGRAM,
+  REHEARSAL_FILE,
+  RIPGREP_ASSET,
+  SEPARATE_LIBRARIES,
+  sourceOf,
+  SPANS_FILE,
+  TEMPLATE_ENGINE_ASSET,
+} from "./layout.ts";
 import { programName, RIPGREP_PLATFORMS } from "./targets.ts";
 
 /** The flags that the program needs of Deno. It narrows them itself, for its tools. */
@@ -18,18 +28,11 @@ export const RUNTIME_FLAGS: readonly string[] = [
   "--no-lock",
 ];
 
-export const REHEARSAL_FILE = "rehearsal.js";
-
-/** Large libraries that most runs never use. Each is a script of its own, so that the program's stays quick to load. */
-const SEPARATE_LIBRARIES = [
-  ...["acp", "archives", "csv", "json_schema", "mcp_client", "mdream", "opentelemetry", "re2js", "templates"],
-  ...["terminal_ui", "unbash", "diff", "ipaddr", "ignore", "picomatch"],
-];
-
 /** Writes the whole program as plain JavaScript, with bytecode for this Deno, and gives its entry point. */
 export async function bundle(folder: string, target: string = Deno.build.target): Promise<string> {
+  const asset = (name: string) => join(folder, ASSET_FOLDER, name);
   await Deno.remove(folder, { recursive: true }).catch(() => {});
-  await Deno.mkdir(join(folder, "assets/libs"), { recursive: true });
+  await Deno.mkdir(join(folder, ASSET_FOLDER), { recursive: true });
 
   const importMap = join(folder, "import_map.json");
   const assets = pathToFileURL(join(root, "src/libs/assets.ts")).href;
@@ -39,39 +42,36 @@ export async function bundle(folder: string, target: string = Deno.build.target)
   );
   const separate = SEPARATE_LIBRARIES.map((name) => `--external=*/libs/${name}.ts`);
   // The first call installs Deno's bundler, which several at once would trip over.
-  await bundleFile("scripts/build/launcher.ts", join(folder, "cli.js"));
+  await bundleModule("scripts/build/launcher.ts", join(folder, LAUNCHER_FILE));
   await Promise.all([
-    bundleScript("src/cli/main.ts", join(folder, PROGRAM_FILE), [`--import-map=${importMap}`, ...separate]),
-    ...SEPARATE_LIBRARIES.map((name) => bundleLibrary(name, join(folder, `assets/libs/${name}.gz`))),
-    bundleFile(fileURLToPath(cellWorkerUrl), join(folder, "cell.js"), [`--import-map=${importMap}`]),
-    bundleFile("scripts/build/rehearsal.ts", join(folder, REHEARSAL_FILE)),
+    bundleScript("src/cli/main.ts", asset(sourceOf(PROGRAM)), [`--import-map=${importMap}`, ...separate]),
+    ...SEPARATE_LIBRARIES.map((name) => bundleScript(`src/libs/${name}.ts`, asset(sourceOf(name)))),
+    bundleModule(fileURLToPath(cellWorkerUrl), join(folder, CELL_FILE)),
+    bundleModule("scripts/build/rehearsal.ts", join(folder, REHEARSAL_FILE)),
   ]);
   await Deno.remove(importMap);
 
-  await writePacked(join(folder, "assets/minijinja.gz"), readTemplateEngine());
-  await writePacked(join(folder, "assets/rg.gz"), await ripgrepFor(target));
+  await Deno.writeFile(asset(TEMPLATE_ENGINE_ASSET), readTemplateEngine());
+  await Deno.writeFile(asset(RIPGREP_ASSET), await ripgrepFor(target));
+  await Deno.writeTextFile(join(folder, SPANS_FILE), "{}");
+  await clearBytecode(folder);
   await recordBytecode(folder, bundleCommand(join(folder, REHEARSAL_FILE)));
-  return join(folder, "cli.js");
+  return join(folder, LAUNCHER_FILE);
 }
 
-function bundleFile(entryPoint: string, output: string, flags: readonly string[] = []): Promise<void> {
+function bundleModule(entryPoint: string, output: string, flags: readonly string[] = []): Promise<void> {
   return run([Deno.execPath(), "bundle", "--quiet", "--minify", ...flags, "--output", output, entryPoint]);
-}
-
-async function bundleLibrary(name: string, output: string): Promise<void> {
-  await bundleScript(`src/libs/${name}.ts`, output);
-  await writePacked(output, await Deno.readFile(output));
 }
 
 /** A function expression for the script loader to call. */
 async function bundleScript(entryPoint: string, output: string, flags: readonly string[] = []): Promise<void> {
-  await bundleFile(entryPoint, output, ["--format=cjs", ...flags]);
+  await bundleModule(entryPoint, output, ["--format=cjs", ...flags]);
   const code = withOwnUrl(await Deno.readTextFile(output))
     // A script has no module loader behind it.
     .replace(/\bimport\(("[^"]+")\)/g, "Promise.try(require,$1).then(m=>({default:m,...m}))")
     // One character beyond ASCII would double the size of the whole text in memory.
     .replace(/[\u0080-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  await Deno.writeTextFile(output, `(function(module,exports,require,bundleUrl){"use strict";${code}\n})`);
+  await Deno.writeTextFile(output, `(function(module,exports,require,bundleUrl,readAsset){"use strict";${code}\n})`);
 }
 
 /** In a script, `import.meta` has become an empty object. A library that hands its URL to `createRequire` gets ours. */

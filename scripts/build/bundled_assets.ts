@@ -1,15 +1,16 @@
-// Takes the place of `src/libs/assets.ts` in a bundle, where these files lie beside the launcher.
-import { readPacked } from "./packed.ts";
+// Takes the place of `src/libs/assets.ts` in a bundle.
+import { CELL_FILE, RIPGREP_ASSET, TEMPLATE_ENGINE_ASSET } from "./layout.ts";
 
-/** The launcher's URL, which the script loader passes in. */
+// The script loader passes these in.
 declare const bundleUrl: string;
+declare function readAsset(name: string): Uint8Array<ArrayBuffer>;
 
-export const cellWorkerUrl: URL = new URL("./cell.js", bundleUrl);
+export const cellWorkerUrl: URL = new URL(CELL_FILE, bundleUrl);
 
 export function readRipgrep(): Promise<Uint8Array> {
-  return Promise.try(readPacked, new URL("./assets/rg.gz", bundleUrl));
+  return Promise.try(readAsset, RIPGREP_ASSET);
 }
 
 export function readTemplateEngine(): Uint8Array<ArrayBuffer> {
-  return readPacked(new URL("./assets/minijinja.gz", bundleUrl));
+  return readAsset(TEMPLATE_ENGINE_ASSET);
 }

@@ -1,5 +1,4 @@
 // The entry point of a bundle and of the binary.
-import { bundled, BYTECODE_FILE, loadProgram } from "./script_loader.ts";
+import { loadProgram } from "./script_loader.ts";
 
-const { program } = loadProgram(Deno.readFileSync(bundled(BYTECODE_FILE)));
-Deno.exit(await program.main(Deno.args));
+Deno.exit(await loadProgram().main(Deno.args));

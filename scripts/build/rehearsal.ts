@@ -1,6 +1,7 @@
-// Usage: rehearsal FILE. Does a typical task against a scripted server, and writes the bytecode of all that it used.
+// Usage: rehearsal FOLDER. Does a typical task against a scripted server, and writes the bytecode of all that it used.
 import { join } from "node:path";
-import { loadProgram } from "./script_loader.ts";
+import { bytecodeOf } from "./layout.ts";
+import { loadedScripts, loadProgram } from "./script_loader.ts";
 
 const SPEC = `prompt: Rehearse
 permissions: {allow: [{tool: run_shell_command}]}
@@ -9,8 +10,9 @@ max_iterations: 9
 `;
 
 const STEPS = [
+  ["search_file_content", { pattern: "a" }],
   ["read_file", { file_path: "a.txt" }],
-  ["run_shell_command", { command: "echo a" }],
+  ["run_shell_command", { command: `echo 'a' | cat >&2 && echo "$PWD"` }],
   ["replace", { file_path: "a.txt", old_text: "a", new_text: "b" }],
 ] as const;
 
@@ -36,8 +38,9 @@ const variables = {
 };
 for (const [name, value] of Object.entries({ HOME: home, ...variables })) Deno.env.set(name, value);
 
-const { program, script } = loadProgram();
 // A managed policy may refuse the task. The bytecode is then of less use, and no less right.
-await program.main(["run", "--spec", "task.yaml", "--cwd", "work", "--format", "json"]);
-Deno.writeFileSync(Deno.args[0]!, script.createCachedData());
+await loadProgram().main(["run", "--spec", "task.yaml", "--cwd", "work", "--format", "json"]);
+for (const [name, { script }] of loadedScripts) {
+  Deno.writeFileSync(join(Deno.args[0]!, bytecodeOf(name)), script.createCachedData());
+}
 Deno.exit(0);

@@ -1,42 +1,37 @@
 // Runs the bundled program. It is a classic script, not a module, because only for a script can V8 be handed
 // bytecode that was compiled at build time, and compiling is most of what a short run would cost.
+import path from "node:path";
 import process from "node:process";
+import util from "node:util";
 import { Script } from "node:vm";
-import { readPacked } from "./packed.ts";
+import { readAsset } from "./asset_reader.ts";
+import { bytecodeOf, PROGRAM, sourceOf } from "./layout.ts";
 
 export type Program = { main(args: readonly string[]): Promise<number> };
 
-export const PROGRAM_FILE = "assets/program.txt";
-export const BYTECODE_FILE = "assets/program.bytecode";
+/** Looking a module up by name would first load all of Node's module system. */
+const ALWAYS_NEEDED: Readonly<Record<string, unknown>> = { "node:path": path, "node:util": util };
 
-const libraries = new Map<string, unknown>();
+export const loadedScripts = new Map<string, { script: Script; exports: unknown }>();
 
-/** V8 ignores bytecode from another version of itself, and compiles as usual. */
-export function loadProgram(bytecode?: Uint8Array): { program: Program; script: Script } {
-  const script = new Script(Deno.readTextFileSync(bundled(PROGRAM_FILE)), {
-    filename: "agentao",
-    cachedData: bytecode,
-  });
-  return { program: exportsOf(script) as Program, script };
+export function loadProgram(): Program {
+  return exportsOf(PROGRAM) as Program;
 }
 
-export function bundled(file: string): URL {
-  return new URL(file, import.meta.url);
-}
-
-function exportsOf(script: Script): unknown {
-  const module = { exports: {} };
-  script.runInThisContext()(module, module.exports, require, import.meta.url);
-  return module.exports;
+function exportsOf(name: string): unknown {
+  if (!loadedScripts.has(name)) {
+    // V8 ignores bytecode that is empty or from another version of itself, and compiles as usual.
+    const options = { filename: name, cachedData: readAsset(bytecodeOf(name)) };
+    const script = new Script(new TextDecoder().decode(readAsset(sourceOf(name))), options);
+    const module = { exports: {} };
+    script.runInThisContext()(module, module.exports, require, import.meta.url, readAsset);
+    loadedScripts.set(name, { script, exports: module.exports });
+  }
+  return loadedScripts.get(name)!.exports;
 }
 
 /** Gives a built-in module, or one of the libraries that are bundled apart. */
 function require(specifier: string): unknown {
-  const [, name] = /\/libs\/(\w+)\.ts$/.exec(specifier) ?? [];
-  if (name === undefined) return process.getBuiltinModule(specifier);
-  if (!libraries.has(name)) {
-    const code = new TextDecoder().decode(readPacked(bundled(`assets/libs/${name}.gz`)));
-    libraries.set(name, exportsOf(new Script(code, { filename: name })));
-  }
-  return libraries.get(name);
+  const [, library] = /\/libs\/(\w+)\.ts$/.exec(specifier) ?? [];
+  return library === undefined ? ALWAYS_NEEDED[specifier] ?? process.getBuiltinModule(specifier) : exportsOf(library);
 }

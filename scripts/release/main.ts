@@ -5,8 +5,8 @@ import manifest from "../../deno.json" with { type: "json" };
 import { parseArgs } from "../../src/libs/arguments.ts";
 import { bundle } from "../build/bundle.ts";
 import { compile } from "../build/compile.ts";
+import { ASSET_FOLDER, RIPGREP_ASSET, TEMPLATE_ENGINE_ASSET } from "../build/layout.ts";
 import { NPM_RUNTIME_TARGET, NPM_RUNTIME_VERSION } from "../build/npm_runtime.ts";
-import { readPacked } from "../build/packed.ts";
 import { programName, RIPGREP_PLATFORMS } from "../build/targets.ts";
 import { scratchFolder } from "../files.ts";
 import { chosen, script } from "../options.ts";
@@ -28,8 +28,8 @@ async function archive(target: string, { out, runtimeFromNpm, packages }: Releas
   const notices = noticesOf(packages, {
     denoVersion: runtimeFromNpm ? NPM_RUNTIME_VERSION : Deno.version.deno,
     program: await Deno.readFile(output),
-    ripgrep: readPacked(join(bundled, "assets/rg.gz")),
-    templateEngine: readPacked(join(bundled, "assets/minijinja.gz")),
+    ripgrep: await Deno.readFile(join(bundled, ASSET_FOLDER, RIPGREP_ASSET)),
+    templateEngine: await Deno.readFile(join(bundled, ASSET_FOLDER, TEMPLATE_ENGINE_ASSET)),
   });
   await Deno.writeTextFile(join(folder, "THIRD-PARTY-NOTICES.txt"), notices);
   await Deno.copyFile(join(root, "LICENSE"), join(folder, "LICENSE"));

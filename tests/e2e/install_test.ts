@@ -34,7 +34,7 @@ async function bareMachine(variables) {
     const results = scene.server.requests.length > 0 ? scene.server.toolResults() : [];
     return { ending: [code, JSON.parse(stdout).error?.type], results };
   }
-  return { run, [Symbol.asyncDispose]: disk[Symbol.asyncDispose] };
+  return { run, executable, [Symbol.asyncDispose]: disk[Symbol.asyncDispose] };
 }
 
 function exists(path) {
@@ -48,6 +48,14 @@ function exists(path) {
 const commands = { permissions: { allow: [{ tool: "run_shell_command" }] }, sandbox: { required: false } };
 const write = callTool("write_file", { file_path: "notes.txt", content: "one\nthe needle\n" });
 const shell = (command) => callTool("run_shell_command", { command });
+
+Deno.test("a binary that is deleted while it runs still has its ripgrep", { ignore: program.length > 1 }, async () => {
+  await using machine = await bareMachine(() => ({}));
+  const search = callTool("search_file_content", { pattern: "needle" });
+  const afterDeleting = () => (Deno.removeSync(machine.executable), write);
+  const { results } = await machine.run({}, [afterDeleting, search, say("Done.")]);
+  assert.match(results[1], /notes\.txt:2:the needle/);
+});
 
 const MACHINES = {
   "a bare machine": () => ({}),
