@@ -61,7 +61,10 @@ export function* adaptations(failure: AttemptFailure, dialect: Dialect, request:
       yield { change: { systemRole: false } };
     }
   }
-  if (/reasoning(?![_. ]effort)|encrypted.content/i.test(words)) yield { change: { sendReasoning: false } };
+  // The last is from gpt-oss's chat template, which takes text or reasoning beside a call, but not both.
+  if (/reasoning(?![_. ]effort)|encrypted.content|content and thinking/i.test(words)) {
+    yield { change: { sendReasoning: false } };
+  }
   if (/image|\bvision|multi.?modal|content.{0,40}must be a string/i.test(words)) {
     yield {
       change: { textOnly: request.messages.filter((message) => message.role === "user" && message.images?.length) },

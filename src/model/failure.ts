@@ -20,7 +20,14 @@ export type FailureKind =
   | "refused";
 
 /** What a server said against a request. Its words may hold the key. */
-export type Complaint = { status?: number; message: string; words: string; retryAfterMs?: number };
+export type Complaint = {
+  status?: number;
+  message: string;
+  words: string;
+  retryAfterMs?: number;
+  /** What the header `x-should-retry` says, which outranks the status. */
+  shouldRetry?: boolean;
+};
 
 /** One failed attempt. It never leaves the model client. */
 export class AttemptFailure extends Error {
@@ -39,7 +46,13 @@ export function httpFailure(response: Response, body: string): AttemptFailure {
   const complaint = target
     ? { message: `a redirect to ${target.origin}${target.pathname}, which is not followed with the key`, words: "" }
     : wordsOf(parseJson(body) ?? body.replace(/<[^<>]*>/g, " "));
-  return failure(`The model server answered ${status}`, { ...complaint, status, retryAfterMs: retryAfterMs(headers) });
+  const advice = headers.get("x-should-retry");
+  return failure(`The model server answered ${status}`, {
+    ...complaint,
+    status,
+    retryAfterMs: retryAfterMs(headers),
+    shouldRetry: advice === null ? undefined : advice === "true",
+  });
 }
 
 /** An error that came in place of a reply, or in the middle of one, after status 200. */
@@ -85,6 +98,8 @@ function kindOf({ status, words }: Complaint): FailureKind {
   const missing =
     /model_not_found|DeploymentNotFound|(invalid|unknown|no such) model|model\b.{0,120}\b(not found|does not exist|decommissioned|retired)/i;
   if (status === 410 || missing.test(words) || (status === 404 && /model|endpoints/i.test(words))) return "gone";
+  // llama.cpp answers 500 to what its chat template or its flags will refuse every time.
+  if (/raise_exception|Jinja Exception|requires --jinja/.test(words)) return "refused";
   if (status === undefined) {
     return /overload|unavailable|time.?d?.?out|try again|temporar|internal|server.?error|upstream|disconnect/i.test(
         words,
@@ -126,7 +141,8 @@ function retryAfterMs(headers: Headers): number | undefined {
   const value = headers.get("retry-after") ?? "";
   const waitMs = parseFloat(headers.get("retry-after-ms") ?? "") ||
     (/^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now());
-  return Number.isNaN(waitMs) ? undefined : Math.max(0, waitMs);
+  // A date in the past only shows that the clocks differ. Not waiting at all would use up the attempts at once.
+  return waitMs >= 0 ? waitMs : undefined;
 }
 
 /** A rate limit that is reported inside a stream has no headers, so its wait is only in its words. */

@@ -8,7 +8,7 @@ const MAX_RETRY_AFTER_MS = 120_000;
 export function retryDelayMs({ kind, complaint }: AttemptFailure, attempts: number): number | undefined {
   // These take long, or come back, and waiting cures neither.
   if (kind === "stalled" || kind === "garbled") return attempts === 1 ? 0 : undefined;
-  if (kind !== "busy" && kind !== "broken") return undefined;
+  if (!(complaint?.shouldRetry ?? (kind === "busy" || kind === "broken"))) return undefined;
   if (complaint?.retryAfterMs !== undefined) return Math.min(complaint.retryAfterMs, MAX_RETRY_AFTER_MS);
   // The jitter keeps a fleet of runners from coming back all at once.
   return Math.round(Math.min(FIRST_DELAY_MS * 2 ** (attempts - 1), MAX_BACKOFF_MS) * (1 + Math.random() * 0.3));

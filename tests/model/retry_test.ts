@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { createModelClient } from "../../src/model/client.ts";
 import { eventStream, modelServer, say } from "../support/model_server.ts";
-import { connected, delta, observedRequest, refusal } from "./support.ts";
+import { connected, delta, observedRequest, refusal, resultOf, user } from "./support.ts";
 
 Deno.test("the client waits as it is told, otherwise backs off, and says so", async () => {
   const told = refusal(429, "Slow down", { "retry-after": "20" });
@@ -13,7 +13,7 @@ Deno.test("the client waits as it is told, otherwise backs off, and says so", as
   assert.deepEqual(model.seen.retries[0], { reason: "The model server answered 429: Slow down", delayMs: 20_000 });
 });
 
-Deno.test("a wait given as a date is understood, and capped", async () => {
+Deno.test("a wait given as a date is understood and capped, and one in the past still backs off", async () => {
   const at = (date) => refusal(503, "Busy", { "retry-after": date });
   await using model = connected([
     at("Fri, 01 Jan 2100 00:00:00 GMT"),
@@ -21,7 +21,8 @@ Deno.test("a wait given as a date is understood, and capped", async () => {
     say("Hello"),
   ]);
   await model.ask();
-  assert.deepEqual(model.waits, [120_000, 0]);
+  assert.equal(model.waits[0], 120_000);
+  assert.ok(model.waits[1] >= 3000, `${model.waits}`);
 });
 
 Deno.test("attempts are capped, and the error names the setting", async () => {
@@ -118,4 +119,27 @@ Deno.test("output that the server's tool parser chokes on is sampled again, what
   await using model = connected([...failures, say("Hello")]);
   assert.equal((await model.ask()).message.content, "Hello");
   assert.deepEqual(model.bodies(), Array(4).fill(model.bodies()[0]));
+});
+
+Deno.test("x-should-retry outranks the status", async () => {
+  const advised = (status, advice) => refusal(status, "No", { "x-should-retry": advice });
+  await using model = connected([advised(400, "true"), advised(503, "false"), say("Too late")]);
+  await assert.rejects(model.ask(), { message: "The model server answered 503: No" });
+});
+
+Deno.test("what a chat template refuses with status 500 is not sent again", async () => {
+  for (const message of ["tools param requires --jinja flag", "Jinja Exception: No user query found in messages."]) {
+    await using model = connected([refusal(500, message), say("Too late")]);
+    await assert.rejects(model.ask(), { message: `The model server answered 500: ${message}` });
+  }
+});
+
+Deno.test("a template that takes no reasoning beside a call's text gets the request without it", async () => {
+  const complaint = "Cannot pass both content and thinking in an assistant message with tool calls! raise_exception(";
+  await using model = connected([refusal(500, complaint), say("Hello")]);
+  const call = { id: "a", name: "read_file", arguments: "{}" };
+  const providerData = { chat: { reasoning_content: "Hm" } };
+  const reply = { role: "assistant", content: "Reading", toolCalls: [call], providerData };
+  await model.ask({ messages: [user("Hi"), reply, resultOf(call)] });
+  assert.deepEqual(model.bodies().map(({ messages }) => messages[2].reasoning_content), ["Hm", undefined]);
 });
