@@ -1,6 +1,8 @@
+import { networkSchema } from "../config/schemas.ts";
 import type { Settings } from "../config/settings.ts";
 import type { BudgetLimits } from "../core/budget.ts";
 import type { FileSystem } from "../core/capabilities.ts";
+import { offerable } from "../core/context_keeper.ts";
 import { ContextWindow } from "../core/context_window.ts";
 import { AgentaoError, type Failure, invalidInput } from "../core/errors.ts";
 import type { EventListener } from "../core/event_stream.ts";
@@ -8,7 +10,14 @@ import type { RunEvent, Todo } from "../core/events.ts";
 import { frozenCopy, type JsonObject } from "../core/json.ts";
 import type { Image, Message } from "../core/messages.ts";
 import type { ModelSettings } from "../core/model.ts";
-import type { ActivePermissions, Enforcement, PermissionMode, Rule, Verdict } from "../core/permissions.ts";
+import type {
+  ActivePermissions,
+  Enforcement,
+  PermissionMode,
+  Rule,
+  SandboxSettings,
+  Verdict,
+} from "../core/permissions.ts";
 import { isValid, validate } from "../core/pipeline/validate.ts";
 import type { Surroundings } from "../core/places.ts";
 import { estimateTokens } from "../core/tokens.ts";
@@ -200,6 +209,11 @@ export class Agentao implements AsyncDisposable {
     return this.#run.registry.snapshot()();
   }
 
+  /** Those of the tools that the model would be offered now. */
+  offeredTools(): Tool[] {
+    return offerable(this.listTools(), this.#run.equipment().governance);
+  }
+
   /** The mode in force, which a managed policy may have lowered. */
   get permissionMode(): PermissionMode {
     return this.#run.equipment().permissions.mode;
@@ -213,6 +227,24 @@ export class Agentao implements AsyncDisposable {
     if (current !== previous) this.#run.events.emit({ type: "permission_mode_changed", previous, current });
   }
 
+  /** The sandbox's settings, which a managed policy may have narrowed. */
+  get sandboxSettings(): SandboxSettings {
+    return frozenCopy(this.#run.equipment().permissions.sandbox.settings);
+  }
+
+  /** Changes `sandbox.network` at once. That ends the commands that still run. */
+  async setSandboxNetwork(network: boolean | readonly string[]): Promise<void> {
+    if (!networkSchema().safeParse(network).success) {
+      throw invalidInput(`Expected true, false or a list of host or host:port, not ${JSON.stringify(network)}`);
+    }
+    await this.#run.equipment().permissions.setNetwork(network);
+  }
+
+  /** A warning for each rule that would fit none of these tools, or whose pattern cannot be used. */
+  unmatchedRules(toolNames: readonly string[]): string[] {
+    return this.#run.equipment().permissions.policy().unmatchedRules(toolNames, this.listTools());
+  }
+
   /** The mode, and the rules in the order in which they are tried. */
   activePermissions(): ActivePermissions {
     return frozenCopy(this.#run.equipment().permissions.policy().describe());
@@ -223,9 +255,10 @@ export class Agentao implements AsyncDisposable {
     return frozenCopy(this.#run.equipment().permissions.approvals);
   }
 
-  /** What policy would say to a call, without running it or any hook. */
-  async explain(toolName: string, args: JsonObject = {}): Promise<Verdict> {
-    const checked = await validate({ id: "", name: toolName, arguments: JSON.stringify(args) }, this.listTools());
+  /** What policy would say to a call, without running it or any hook. A `Tool` need not be one of the agent's. */
+  async explain(tool: string | Tool, args: JsonObject = {}): Promise<Verdict> {
+    const [name, tools] = typeof tool === "string" ? [tool, this.listTools()] : [tool.name, [tool]];
+    const checked = await validate({ id: "", name, arguments: JSON.stringify(args) }, tools);
     if (!isValid(checked)) throw invalidInput(checked.problem);
     return frozenCopy(await this.#run.equipment().permissions.policy().decide(checked.tool, checked.args));
   }

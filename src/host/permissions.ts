@@ -68,6 +68,11 @@ export class Permissions {
     await this.#reconfigure();
   }
 
+  async setNetwork(network: SandboxSettings["network"]): Promise<void> {
+    this.#settings = this.#permitted(this.#mode, { ...this.#settings, network }).settings;
+    await this.#reconfigure();
+  }
+
   async hide(files: readonly string[]): Promise<void> {
     if (files.length === 0) return;
     this.#settings = { ...this.#settings, unreadable: [...this.#settings.unreadable ?? [], ...files] };
