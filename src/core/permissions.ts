@@ -77,8 +77,8 @@ export type Policy = {
   /** Whether any command at all can run, and whether a rule opens more than the inspection list. */
   readonly commands: "none" | "inspection" | "allowed";
   describe(): ActivePermissions;
-  /** A warning for each rule that fits none of these tools. */
-  unmatchedRules(toolNames: readonly string[]): string[];
+  /** A warning for each rule that fits none of these names, or none of the arguments that `tools` show. */
+  unmatchedRules(toolNames: readonly string[], tools: readonly Tool[]): string[];
 };
 
 /** A call that waits for approval. */

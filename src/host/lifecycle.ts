@@ -59,8 +59,9 @@ export class Lifecycle {
       const { registry, warnings } = this.#run;
       const features = this.features = await startFeatures(this.#featureSetting(), await this.prepare(), lifetime);
       registry.checkEnabledNames();
-      const names = [...BUILT_IN_TOOL_NAMES, ...registry.snapshot()().map(({ name }) => name)];
-      this.#run.equipment().permissions.policy().unmatchedRules(names).forEach(warnings.add);
+      const tools = registry.snapshot()();
+      const names = [...BUILT_IN_TOOL_NAMES, ...tools.map(({ name }) => name)];
+      this.#run.equipment().permissions.policy().unmatchedRules(names, tools).forEach(warnings.add);
       await this.#resetExtensions();
       return features;
     })();

@@ -1,14 +1,10 @@
 import { ipaddr } from "../libs/ipaddr.ts";
+import { hostOf } from "./domains.ts";
 
 type Address = ipaddr.IPv4 | ipaddr.IPv6;
 export type Network = [Address, number];
 
 const LOCAL_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|home\.arpa)$/;
-
-/** A URL's host as a resolver takes it: without brackets, and without the final dot that changes nothing. */
-export function hostOf(url: URL): string {
-  return url.hostname.replace(/^\[|\]$/g, "").replace(/\.$/, "");
-}
 
 /** Parsing a URL has already turned every other spelling of an address, such as `0x7f.1`, into the usual one. */
 export function isAddress(host: string): boolean {

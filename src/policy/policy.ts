@@ -1,11 +1,12 @@
 import type { JsonObject } from "../core/json.ts";
 import type { Policy, Rule, RuleSet, Verdict } from "../core/permissions.ts";
-import { didYouMean } from "../core/text.ts";
 import type { Effect, Tool } from "../core/tool.ts";
+import { hostIn } from "./domains.ts";
 import { type Located, type PathOptions, PathPolicy } from "./paths.ts";
 import { exactPattern } from "./patterns.ts";
 import { presetOf, presetRule, SHELL_TOOL } from "./presets.ts";
-import { type ActiveRule, asText, type Call, hostOf, ruleBookOf, type Subject } from "./rules.ts";
+import { warningsAbout } from "./rule_warnings.ts";
+import { type ActiveRule, asText, type Call, ruleBookOf, type Subject } from "./rules.ts";
 import type { ListDir } from "./shell/reads.ts";
 import { byRule, needsApproval, READ_ONLY, refusal, type Ruling } from "./verdicts.ts";
 
@@ -115,7 +116,7 @@ export function createPolicy(options: PolicyOptions): Policy {
 
   function suggest({ name }: Tool, { args }: Call, files: FileEffect[]): Rule {
     const tool = /^\w+$/.test(name) ? name : exactPattern(name);
-    const host = name === "web_fetch" ? hostOf(args.url) : undefined;
+    const host = name === "web_fetch" ? hostIn(args.url) : undefined;
     if (host) return { tool, domain: { allowlist: [host] } };
     if (name === "save_memory") return { tool, args: { scope: exactPattern(asText(args.scope)) } };
     if (files.length === 0) return { tool };
@@ -153,24 +154,12 @@ export function createPolicy(options: PolicyOptions): Policy {
         loadedSources: [`preset:${mode}`, ...new Set(ruleSets.map(({ source }) => source))],
       };
     },
-    unmatchedRules: (toolNames) => [...book.denies, ...book.grants].flatMap((rule) => warningsAbout(rule, toolNames)),
+    unmatchedRules: (toolNames, tools) =>
+      [...book.denies, ...book.grants].flatMap((rule) => warningsAbout(rule, toolNames, tools)),
   };
 }
 
 /** Tools that list and search name a folder, and ask `mayRead` about each file in it. */
 function isFolder({ argument }: FileEffect): boolean {
   return argument.startsWith("directory");
-}
-
-function warningsAbout(active: ActiveRule, toolNames: readonly string[]): string[] {
-  const { tool = "*", args = {} } = active.rule;
-  const label = `The ${active.action} rule for "${tool}" in ${active.source}`;
-  if (!toolNames.some((name) => active.fitsTool(name))) return [`${label} fits no tool${didYouMean(tool, toolNames)}`];
-  return Object.keys(args).flatMap((argument) => {
-    const { problem } = active.pattern(argument);
-    const effect = active.action === "allow" ? "allows nothing" : "applies to every value";
-    return problem
-      ? [`${label} ${effect}: its pattern for ${argument} has ${problem}, which cannot be matched in bounded time`]
-      : [];
-  });
 }

@@ -1,6 +1,7 @@
 import { isAbsolute } from "node:path";
 import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
 import type { Rule, RuleSet } from "../core/permissions.ts";
+import { fitsDomain } from "./domains.ts";
 import { compileGlob, compilePattern, compileToolPattern, type Pattern } from "./patterns.ts";
 import type { Search } from "./regex/matcher.ts";
 
@@ -56,11 +57,7 @@ export class ActiveRule {
   matches({ toolName, args, subjects }: Call): boolean {
     if (!this.fitsTool(toolName)) return false;
     const { domain } = this.rule;
-    if (domain) {
-      const host = hostOf(args[domain.url_arg ?? "url"]);
-      const [allowed, blocked] = [domain.allowlist, domain.blocklist].map((list) => isListed(host, list));
-      return this.action === "allow" ? Boolean(allowed && !blocked) : Boolean(allowed || blocked);
-    }
+    if (domain) return fitsDomain(domain, args[domain.url_arg ?? "url"], this.action === "allow");
     return this.conditions.every((name) => {
       const pattern = this.pattern(name);
       if (Object.hasOwn(subjects, name) && subjects[name]) return this.#fitsSubject(pattern, subjects[name]);
@@ -109,21 +106,6 @@ export function ruleBookOf(sets: readonly RuleSet[]): RuleBook {
     grants: from("user", "spec").filter(({ action }) => action !== "deny"),
     approvals: from("approval"),
   };
-}
-
-/** The host of a URL in lower case, without brackets or a final dot. A missing scheme is taken to be https. */
-export function hostOf(url: Json | undefined): string | undefined {
-  if (typeof url !== "string") return undefined;
-  const address = /^\s*(https?:|[a-z][a-z\d+.-]*:\/\/)/i.test(url) ? url : `https://${url.trim()}`;
-  return URL.parse(address)?.hostname.toLowerCase().replace(/^\[|\]$|\.$/g, "") || undefined;
-}
-
-function isListed(host: string | undefined, entries: readonly string[] = []): boolean {
-  return host !== undefined && entries.some((entry) => {
-    const name = entry.replace(/^\./, "").toLowerCase();
-    const listed = /[^ -~]/.test(name) ? hostOf(name) : name;
-    return host === listed || (entry.startsWith(".") && host.endsWith(`.${listed}`));
-  });
 }
 
 /** An argument as patterns see it. Rule files spell values as Python does: `True`, `None`, `['a']`. */

@@ -36,6 +36,13 @@ Deno.test("a deny rule on a path fits every spelling of it", async () => {
   }
 });
 
+Deno.test("a glob that begins with **/ also fits a file at the root, and a link to it", async () => {
+  await using at = await fixture({ ".env": "", "open.txt": "" }, { alias: ".env" });
+  const policy = at.policy("full-access", { user: [onPath("read_file", "deny", "**/.env")] });
+  await expectAll("deny", policy, "read_file", [".env", "alias"]);
+  assert.deepEqual([".env", "open.txt"].map((name) => policy.mayRead(`${at.work}/${name}`)), [false, true]);
+});
+
 Deno.test("a word in the workspace's own path does not make a rule fit every file", async () => {
   await using at = await fixture();
   const policy = at.policy("workspace-write", {

@@ -67,6 +67,7 @@ Deno.test("patterns that would backtrack for ever give their answer", () => {
   for (const source of ["^(a+)+$", "(a|aa)*b", "(?=(a*)*b)", "(?<=a)(?!.*!).*.*.*x"]) {
     assert.equal(compilePattern(source).search(text), false, source);
   }
+  assert.equal(compilePattern("a{9000}b").search(text), undefined, "a search that takes too many steps gives up");
   assert.equal(compilePattern("((a{999}){999}){999}").problem, "too many repeats");
 });
 

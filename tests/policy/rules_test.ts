@@ -144,7 +144,7 @@ Deno.test("a pattern that cannot be matched in bounded time restricts, never all
     user: [shell("deny", "(a)\\1"), { tool: "read_fil", action: "deny" }],
   });
   await policy.expect("deny", ["ls"]);
-  const [unbounded, unmatched] = policy.unmatchedRules(Object.keys(TOOLS));
+  const [unbounded, unmatched] = policy.unmatchedRules(Object.keys(TOOLS), []);
   assert.match(unbounded, /applies to every value.*back-reference/);
   assert.equal(unmatched, 'The deny rule for "read_fil" in user fits no tool; did you mean "read_file"?');
 });
@@ -212,4 +212,42 @@ Deno.test("a rule file keeps extra keys, and a spec's rule has none", () => {
   assert.equal(z.safeParse(ruleSchema, { args: { command: 1 } }).success, false);
   assert.equal(z.safeParse(specRuleSchema, { tool: "x", action: "deny" }).success, false);
   assert.equal(z.safeParse(specRuleSchema, {}).success, false);
+});
+
+Deno.test("a host that is listed as people paste it is still restricted, and allows no more than it says", async () => {
+  await using at = await fixture();
+  const fetched = async (action, entry, url) => {
+    const rule = { tool: "web_fetch", action, domain: { allowlist: [entry] } };
+    return await at.policy("workspace-write", { user: [rule] }).action("web_fetch", { url });
+  };
+  const cases = [
+    ["*.example.org", "https://a.example.org", "deny", "allow"],
+    ["*.example.org", "https://example.org", "ask", "ask"],
+    [" Example.org. ", "https://example.org", "deny", "allow"],
+    ["2001:db8:0::1", "https://[2001:db8::1]/", "deny", "allow"],
+    ["https://example.org/", "https://example.org", "deny", "ask"],
+    ["example.org/docs", "https://example.org/admin", "deny", "ask"],
+    ["example.org:8443", "https://example.org", "deny", "ask"],
+  ];
+  for (const [entry, url, ...wanted] of cases) {
+    assert.deepEqual([await fetched("deny", entry, url), await fetched("allow", entry, url)], wanted, entry);
+  }
+});
+
+Deno.test("a rule that goes by an argument which its tool lacks, or lists what is no host, warns", async () => {
+  await using at = await fixture();
+  const policy = at.policy("workspace-write", {
+    user: [
+      { tool: "read_file", action: "deny", args: { path: "^secrets/" } },
+      { tool: "web_fetch", action: "allow", domain: { allowlist: ["example.org/docs", "*.example.org", "::1"] } },
+      { tool: "read_file|glob", action: "deny", args: { file_path: "^secrets/" } },
+      { tool: "deploy", action: "deny", args: { anything: "x" } },
+    ],
+  });
+  assert.deepEqual(policy.unmatchedRules(Object.keys(TOOLS), Object.values(TOOLS)), [
+    'The deny rule for "read_file" in user goes by "path", which is no argument of that tool (it has: ' +
+    `${Object.keys(TOOLS.read_file.parameters.properties).join(", ")})`,
+    'The allow rule for "web_fetch" in user lists "example.org/docs", which is not a host; ' +
+    "write example.org, or .example.org for its subdomains too",
+  ]);
 });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { addressProblem, hostOf, parseNetworks, urlProblem } from "../../src/policy/addresses.ts";
+import { addressProblem, parseNetworks, urlProblem } from "../../src/policy/addresses.ts";
+import { hostOf } from "../../src/policy/domains.ts";
 
 // These are only judged. Nothing here opens a connection.
 const problem = (text) => urlProblem(new URL(text)) ?? addressProblem(hostOf(new URL(text)));

@@ -148,7 +148,7 @@ async function wholePolicy(run: Run): Promise<Report> {
   const { settings } = permissions.sandbox;
   const { managed } = run.configuration;
   // Which MCP and sub-agent tools there are is not known here.
-  for (const warning of policy.unmatchedRules([...BUILT_IN_TOOL_NAMES, "plan_save", "plan_finalize"])) {
+  for (const warning of policy.unmatchedRules([...BUILT_IN_TOOL_NAMES, "plan_save", "plan_finalize"], tools)) {
     if (!/(mcp|agent)_.*fits no tool/.test(warning)) run.warnings.add(warning);
   }
 

@@ -23,10 +23,13 @@ export async function floorOf(line: CommandLine, cwd: string, paths: PathPolicy)
     if (cutsPower(program, args)) return "power";
     if (program === "kill" && killsEverything(args)) return "processes";
     if (isForcedRemoval(command.words) && programsOf(command).includes("xargs")) return "recursive-delete";
-    for (const target of deletedTrees(command.words)) {
+    const trees = deletedTrees(command.words);
+    // With nobody to answer its questions, `rm -r` deletes nearly as much. It stays the way to remove a part, though.
+    const onlyWhole = trees.length === 0;
+    for (const target of onlyWhole ? removedWithoutForce(command.words) : trees) {
       for (const folder of command.folders) {
         if (++targets > MOST_TARGETS) return "too-complex";
-        if (await isVital(target, folder, cwd, paths)) return "recursive-delete";
+        if (await isVital(target, { folder, cwd, paths, onlyWhole })) return "recursive-delete";
       }
     }
   }
@@ -66,12 +69,21 @@ function deletedTrees([name, ...args]: readonly Word[]): Word[] {
   return !deletes ? [] : roots.length ? roots : [literalWord(".")];
 }
 
-async function isVital(target: Word, folder: string, cwd: string, paths: PathPolicy): Promise<boolean> {
+function removedWithoutForce([name, ...args]: readonly Word[]): Word[] {
+  const { options, operands } = splitOptions(args);
+  return programOf(name) === "rm" && hasOption(options, "-r -R --recursive") ? operands : [];
+}
+
+/** With `onlyWhole`, what lies inside a system folder or a home is not vital. */
+async function isVital(
+  target: Word,
+  { folder, cwd, paths, onlyWhole }: { folder: string; cwd: string; paths: PathPolicy; onlyWhole: boolean },
+): Promise<boolean> {
   const { workingDirectory, home } = paths.places;
   const path = target.kind === "dynamic"
     ? target.value.replace(/^\$(HOME\b|\{HOME(:?[-?][^}]*)?\})/, "~")
     : pathOf(target);
-  if (/^~[^/+-]/.test(path) || (path.startsWith("~") && !home)) return true;
+  if (/^~[^/+-]/.test(path) || (path.startsWith("~") && !home)) return !onlyWhole || /^~[^/]*\/?\*?$/.test(path);
   if (path === "" || /^[$`]/.test(path) || (folder === UNKNOWN_FOLDER && !/^[/~]/.test(path))) return false;
 
   // Of `a/b*/c`, only `a/` is certain.
@@ -84,7 +96,9 @@ async function isVital(target: Word, folder: string, cwd: string, paths: PathPol
   const isOwnLink = wildcard < 0 && !/(\/|\.)$/.test(path) && !path.includes("..") && absolute !== real &&
     isWithin((await paths.locate(dirname(absolute))).real, workingDirectory) && !isSystemRoot(workingDirectory);
   if (isOwnLink) return false;
-  if (real === "/" || (takesAll && (isSystemRoot(real) || (home !== undefined && isWithin(home, real))))) return true;
+  if (takesAll && (isSystemRoot(real) || (home !== undefined && isWithin(home, real)))) return true;
+  if (onlyWhole) return false;
+  if (real === "/") return true;
   if (paths.isTemporary(real) || (isWithin(real, workingDirectory) && workingDirectory !== "/")) return false;
   return [absolute, real].some((each) => SYSTEM_FOLDER.test(each) || (home !== undefined && isWithin(each, home)));
 }

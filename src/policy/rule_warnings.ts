@@ -1,0 +1,40 @@
+import { isJsonObject } from "../core/json.ts";
+import { didYouMean } from "../core/text.ts";
+import type { Tool } from "../core/tool.ts";
+import { isHostEntry } from "./domains.ts";
+import type { ActiveRule } from "./rules.ts";
+
+/** The ways in which a rule cannot do what its author meant. `tools` are those whose arguments are known. */
+export function warningsAbout(active: ActiveRule, toolNames: readonly string[], tools: readonly Tool[]): string[] {
+  const { tool = "*" } = active.rule;
+  const fitting = toolNames.filter((name) => active.fitsTool(name));
+  const problems = fitting.length === 0
+    ? [`fits no tool${didYouMean(tool, toolNames)}`]
+    : [...unknownArguments(active, fitting, tools), ...unboundedPatterns(active), ...strayEntries(active)];
+  return problems.map((problem) => `The ${active.action} rule for "${tool}" in ${active.source} ${problem}`);
+}
+
+function unknownArguments(active: ActiveRule, fitting: readonly string[], tools: readonly Tool[]): string[] {
+  const schemas = fitting.map((name) => tools.find((tool) => tool.name === name)?.parameters.properties);
+  if (!schemas.every(isJsonObject)) return [];
+  const known = [...new Set(schemas.flatMap(Object.keys))];
+  return active.conditions.filter((name) => !known.includes(name)).map((name) =>
+    `goes by "${name}", which is no argument of that tool (it has: ${known.join(", ") || "none"})`
+  );
+}
+
+function unboundedPatterns(active: ActiveRule): string[] {
+  const effect = active.action === "allow" ? "allows nothing" : "applies to every value";
+  return active.conditions.flatMap((argument) => {
+    const { problem } = active.pattern(argument);
+    return problem
+      ? `${effect}: its pattern for ${argument} has ${problem}, which cannot be matched in bounded time`
+      : [];
+  });
+}
+
+function strayEntries({ rule: { domain } }: ActiveRule): string[] {
+  return [...domain?.allowlist ?? [], ...domain?.blocklist ?? []].filter((entry) => !isHostEntry(entry)).map((entry) =>
+    `lists "${entry}", which is not a host; write example.org, or .example.org for its subdomains too`
+  );
+}
