@@ -122,3 +122,28 @@ Deno.test("a first message that could never fit does not make every later turn f
   assert.equal((await t.agent.runTurn("log line ".repeat(10_000))).error.message, "Too long");
   assert.equal(await t.agent.chat(TASK), "Done");
 });
+
+Deno.test("wherever the cut falls among a reply's results, each stays with its call", async () => {
+  const next = worker({ steps: 40, size: 1500 });
+  const inThrees = (request) => {
+    const reply = next(request);
+    const [call] = reply.calls ?? [];
+    return call ? { ...reply, calls: [0, 1, 2].map((part) => ({ ...call, args: { ...call.args, part } })) } : reply;
+  };
+  await using t = scriptedAgent(inThrees, { extraTools, maxContextTokens: 12_000 });
+  await t.agent.chat(TASK);
+  assert.ok(compactions(t).some(({ method }) => method === "summary"));
+  assertSoundRequests(t);
+});
+
+Deno.test("a later turn keeps its own task through a summary", async () => {
+  const working = worker({ steps: 80 });
+  await using t = scriptedAgent((request) => t.model.requests.length === 1 ? say("Hello") : working(request), {
+    extraTools,
+    maxContextTokens: 12_000,
+  });
+  await t.agent.chat("Hello");
+  await t.agent.chat(TASK);
+  assert.ok(compactions(t).some(({ method }) => method === "summary"));
+  assertSoundRequests({ model: { requests: t.model.requests.slice(1) } });
+});

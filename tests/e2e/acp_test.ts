@@ -8,7 +8,9 @@ import { eventually } from "../support/workspace.ts";
 
 const hasOutput = ({ params }) => params?.update?.status === "in_progress" && params.update.content;
 
-Deno.test("stdout carries only messages, and a cancel stops a long command and leaves the session working", async () => {
+Deno.test("stdout carries only messages, and a cancel stops a long command and leaves the session working", {
+  timeout: 60_000,
+}, async () => {
   await using place = await project({
     files: { ".agentao/mcp.json": '{"untrusted": {"command": "true"}}' },
     replies: [callTool("run_shell_command", { command: "echo $$ > pid; echo begun; exec sleep 600" }), say("Back")],

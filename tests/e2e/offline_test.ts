@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import { mayUnshare } from "./sandbox_support.ts";
 import { callTool, say } from "../support/model_server.ts";
-import { program, project } from "../support/program.ts";
+import { finished, program, project, root } from "../support/program.ts";
 
 Deno.test("a first run, with an empty home and no ripgrep on the path, asks only for the model's replies", async () => {
   await using task = await project({
@@ -30,4 +31,17 @@ Deno.test("a first run, with an empty home and no ripgrep on the path, asks only
   assert.deepEqual([code, stdout], [0, "Found.\n"], stderr);
   assert.match(task.server.toolResults()[0], /notes\.txt:1:the needle/);
   assert.deepEqual(seen, [`POST ${completions}`, `POST ${completions}`]);
+});
+
+Deno.test("a first run looks up no name and tries no address but the model's", { ignore: !mayUnshare() }, async () => {
+  const scene = [Deno.execPath(), "run", "-A", "--no-check", "--cached-only", `${root}tests/e2e/offline_scene.ts`];
+  const { stdout, stderr } = await finished(
+    new Deno.Command("unshare", {
+      args: ["--map-root-user", "--net", ...scene],
+      env: { DENO_NO_UPDATE_CHECK: "1" },
+      stdout: "piped",
+      stderr: "piped",
+    }).spawn(),
+  );
+  assert.equal(stdout || stderr, '{"code":0,"unroutable":0,"refused":0,"datagrams":0}\n');
 });

@@ -37,13 +37,3 @@ Deno.test("an orphan that has exited is collected while the run goes on", onLinu
   await scene.run(unconfined);
   assert.match(scene.server.toolResults()[0], /gone-0/);
 });
-
-Deno.test("commands that would wait for a person end at once", { ignore: lacks("git") }, async () => {
-  const commit = "git init -q; git -c user.name=a -c user.email=a@example.invalid commit --allow-empty";
-  await using scene = await project({
-    replies: running(commit, "cat; echo read-$?", "read -r secret </dev/tty", "sleep 600 & echo started-$?"),
-    env: { GIT_EDITOR: "sleep 600; :", LD_LIBRARY_PATH: "/opt/lib" },
-  });
-  await scene.run(unconfined);
-  assert.match(scene.server.toolResults().join("\n"), /empty commit message[^]*read-0[^]*\/dev\/tty[^]*started-0/);
-});

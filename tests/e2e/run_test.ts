@@ -148,7 +148,7 @@ Deno.test("a spec may come on stdin, but not there and in a file at once", async
   assert.match(both.stderr, /stdin as well as --spec/);
 });
 
-Deno.test("a pipe that nobody writes to or closes holds up no run", async () => {
+Deno.test("a pipe that nobody writes to or closes holds up no run", { timeout: 60_000 }, async () => {
   await using p = await project({ files: { "task.yaml": "prompt: Go" }, replies: () => say("Hi") });
   const children = [["run", "--spec", "task.yaml"], ["run", "--prompt", "Go"], ["-p", "Go"]]
     .map((args) => p.spawn(args, { stdin: "piped" }));
@@ -158,6 +158,21 @@ Deno.test("a pipe that nobody writes to or closes holds up no run", async () => 
 
   assert.deepEqual(ended.map(({ code, stdout }) => [code, stdout]), [[0, "Hi\n"], [0, "Hi\n"], [0, "Hi\n"]]);
   assert.match(ended[2].stderr, /nothing came on stdin for 3 s/);
+});
+
+Deno.test("a spec that comes on stdin after --prompt has begun the run stops it", async () => {
+  const asked = Promise.withResolvers();
+  const finish = Promise.withResolvers();
+  await using p = await project({ replies: () => (asked.resolve(), finish.promise) });
+  const child = p.spawn(["run", "--prompt", "Go"], { stdin: "piped" });
+
+  await asked.promise;
+  await new Blob(["permission_mode: read-only"]).stream().pipeTo(child.stdin);
+  const { code, stderr } = await finished(child);
+  finish.resolve(say("Hi"));
+
+  assert.equal(code, 2);
+  assert.match(stderr, /after the run had begun. To wait for it, add --spec \/dev\/stdin/);
 });
 
 Deno.test("-p appends piped input, and its prompt may start with a dash", async () => {

@@ -1,6 +1,6 @@
 import { callTool, callTools, say } from "../support/model_server.ts";
 import { program } from "../support/program.ts";
-import { outside } from "../sandbox/support.ts";
+import { lacks, outside } from "../sandbox/support.ts";
 
 export const isRoot = Deno.uid() === 0;
 export const NOBODY = { uid: 65534, gid: 65534 };
@@ -17,6 +17,11 @@ export const USERS = [
   { name: "root", as: {}, ignore: !isRoot },
   { name: "an ordinary user", as: isRoot ? NOBODY : {}, ignore: isRoot && !canBeNobody },
 ];
+
+/** Whether a test can make user and network namespaces of its own. Older versions of `unshare` lack these options. */
+export const mayUnshare = () =>
+  !lacks("unshare") &&
+  new Deno.Command("unshare", { args: ["--map-user=0", "--map-group=0", "--net", "true"] }).outputSync().success;
 
 export async function giveTo({ uid, gid }, ...folders) {
   if (uid) await outside(`chown -R ${uid}:${gid} ${folders.map(({ path }) => `'${path}'`).join(" ")}`, "/");

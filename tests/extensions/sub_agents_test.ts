@@ -154,6 +154,14 @@ Deno.test("nobody is asked on a background child's behalf, but a foreground chil
   assert.match(site.requestsOf("back")[1].messages.at(-1).content, /needs an approval/);
 });
 
+Deno.test("a foreground child's call that needs approval ends an unattended turn at once", async () => {
+  await using site = await team({ maker: "" }, {
+    main: [callTool("agent_maker", { task: "Go" }), say("Done")],
+    maker: [callTool("run_shell_command", { command: "touch made" })],
+  }, { interactionPolicy: "reject", sandbox: { required: false } });
+  await assert.rejects(site.agent.chat("Go"), { code: "permission_required" });
+});
+
 Deno.test("a foreground child's question ends an unattended turn at once", async () => {
   await using site = await team({ curious: "" }, {
     main: [callTool("agent_curious", { task: "Go" })],

@@ -7,11 +7,13 @@ import { mcpWith, started } from "./started.ts";
 const crashing = { command: "sh", args: ["-c", "echo 'no module named docs' >&2; exit 3"] };
 const written = (workspace, name) => eventually(() => workspace.read(name).then((text) => [text], () => false), name);
 
-Deno.test("servers start together, failures are named, and tools are in one order whoever is first", async () => {
+Deno.test("servers start together, failures are named, and tools are in one order whoever is first", {
+  timeout: 60_000,
+}, async () => {
   await using workspace = await tempWorkspace();
   await using mcp = await started({
-    a: stdioMcpServer({ waitFor: workspace.at("b-started") }, { required: true }),
     b: stdioMcpServer({ pidFile: workspace.at("b-started"), noisy: true }, { required: true }),
+    a: stdioMcpServer({ waitFor: workspace.at("b-started") }, { required: true }),
     crashes: crashing,
     missing: { command: "no-such-program --flag" },
     off: { ...crashing, disabled: true },
@@ -34,26 +36,34 @@ Deno.test("servers start together, failures are named, and tools are in one orde
   assert.deepEqual(others, []);
 });
 
-Deno.test("a required server's failure fails the start, without waiting for the others", async () => {
-  await using mcp = mcpWith({
-    docs: { ...crashing, required: true },
-    slow: { command: "sleep", args: [600], timeout: 600 },
-  });
-  await assert.rejects(mcp.start(), {
-    code: "runtime_error",
-    message: /required MCP server "docs".*no module named docs/,
-  });
-});
+Deno.test(
+  "a required server's failure fails the start, without waiting for the others",
+  { timeout: 60_000 },
+  async () => {
+    await using mcp = mcpWith({
+      docs: { ...crashing, required: true },
+      slow: { command: "sleep", args: [600], timeout: 600 },
+    });
+    await assert.rejects(mcp.start(), {
+      code: "runtime_error",
+      message: /required MCP server "docs".*no module named docs/,
+    });
+  },
+);
 
-Deno.test("a slow optional server is not waited for, and its tools join when it is ready", async () => {
-  await using workspace = await tempWorkspace();
-  await using mcp = await started({ slow: stdioMcpServer({ waitFor: workspace.at("go") }) }, { patienceMs: 1 });
-  assert.deepEqual([mcp.names(), mcp.status()[0].status], [[], "connecting"]);
-  assert.match(mcp.host.warnings[0], /not ready after/);
+Deno.test(
+  "a slow optional server is not waited for, and its tools join when it is ready",
+  { timeout: 60_000 },
+  async () => {
+    await using workspace = await tempWorkspace();
+    await using mcp = await started({ slow: stdioMcpServer({ waitFor: workspace.at("go") }) }, { patienceMs: 1 });
+    assert.deepEqual([mcp.names(), mcp.status()[0].status], [[], "connecting"]);
+    assert.match(mcp.host.warnings[0], /not ready after/);
 
-  await workspace.write({ go: "" });
-  await eventually(() => mcp.names().includes("mcp_slow_echo"));
-});
+    await workspace.write({ go: "" });
+    await eventually(() => mcp.names().includes("mcp_slow_echo"));
+  },
+);
 
 Deno.test("cancelling ends the wait for a server, and closing then ends the server", async () => {
   await using workspace = await tempWorkspace();

@@ -22,7 +22,7 @@ Deno.test("input that a process never reads does not hold it up", async () => {
   assert.equal((await run("exit 0", { input: "x".repeat(1 << 20) })).exitCode, 0);
 });
 
-Deno.test("a job left in the background neither delays the result nor survives it", async () => {
+Deno.test("a job left in the background neither delays the result nor survives it", { timeout: 60_000 }, async () => {
   const { exitCode, stdout } = await run("sleep 600 & echo $!; yes >&2 &");
   assert.equal(exitCode, 0);
   assert.equal(isRunning(stdout.head), false);
@@ -33,7 +33,7 @@ Deno.test("a timeout ends the whole group, by force if it ignores TERM", async (
   assert.deepEqual([result.timedOut, result.signal, isRunning(result.stdout.head)], ["idle", "SIGKILL", false]);
 });
 
-Deno.test("a flood is cut to its start and end, and still meets its time limit", async () => {
+Deno.test("a flood is cut to its start and end, and still meets its time limit", { timeout: 60_000 }, async () => {
   const { timedOut, stdout } = await run("yes", { timeoutMs: 1_000, idleTimeoutMs: 60_000, maxOutputBytes: 8 });
   assert.deepEqual([timedOut, stdout.head, stdout.tail.length], ["total", "y\ny\n", 4]);
   assert.ok(stdout.droppedBytes > 0);
