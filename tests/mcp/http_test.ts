@@ -104,6 +104,50 @@ Deno.test("a forgotten session is opened again, and a session is ended on closin
   assert.equal(server.requests.filter(({ method }) => method === "DELETE").length, 1);
 });
 
+Deno.test("calls made together in a forgotten session are all sent again, however late one is refused", async () => {
+  const reopened = Promise.withResolvers();
+  await using server = httpMcpServer({
+    async intercept(_, message) {
+      if (isCall(message) && message.params.arguments.late) await reopened.promise;
+    },
+  });
+  await using mcp = await started({ s: { url: server.url } });
+  server.forgetSessions();
+
+  const calls = [mcp.call("mcp_s_echo", { late: true }), mcp.call("mcp_s_echo").finally(reopened.resolve)];
+
+  assert.deepEqual(await Promise.all(calls), [CALLED, CALLED]);
+  assert.deepEqual(server.calls, ["echo", "echo"]);
+});
+
+Deno.test("a call whose headers no longer fit its tool has the tool list read again", async () => {
+  const pages = { 0: { tools: [{ name: "echo", inputSchema: { type: "object" } }] } };
+  const error = { code: -32020, message: "Header mismatch" };
+  await using server = httpMcpServer({
+    pages,
+    intercept: (_, message) => isCall(message) && Response.json({ jsonrpc: "2.0", id: message.id, error }),
+  });
+  await using mcp = await started({ s: { url: server.url } });
+  pages[0].tools[0].description = "Changed";
+
+  assert.match((await mcp.call("mcp_s_echo")).text, /Header mismatch/);
+  assert.equal(mcp.tools()[0].description, "[MCP:s] Changed");
+});
+
+Deno.test("an event of endless short lines is past the size limit too", async () => {
+  const lines = new TextEncoder().encode(`data: ${"x".repeat(4000)}\n`.repeat(256));
+  let sent = 0;
+  const pull = (controller) => sent++ < 200 ? controller.enqueue(lines) : controller.close();
+  const headers = { "content-type": "text/event-stream" };
+  await using server = httpMcpServer({
+    intercept: (_, message) => isCall(message) && new Response(new ReadableStream({ pull }), { headers }),
+  });
+  await using mcp = await started({ s: { url: server.url } });
+
+  assert.equal((await mcp.call("mcp_s_echo")).failed, true);
+  assert.ok(sent < 200, "the stream was read to its end");
+});
+
 for (
   const [what, answer] of [
     ["a 502", () => status(502)],

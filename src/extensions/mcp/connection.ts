@@ -7,17 +7,19 @@ import type { McpServerStatus } from "./api.ts";
 import { type ListedTool, listTools } from "./catalogue.ts";
 import { type McpServerConfig, transportOf } from "./config.ts";
 import { answerByAsking, answerWithDefaults, type Ask } from "./elicitation.ts";
-import { describe, isAuthFailure, isRefusal, isSessionExpired, isTimeout } from "./failures.ts";
+import { describe, isAuthFailure, isHeaderMismatch, isRefusal, isSessionExpired, isTimeout } from "./failures.ts";
 import { openSession, type Session } from "./session.ts";
 
 const DEFAULT_STARTUP_SECONDS = 60;
 /** Without `timeout.request`, a call may be silent for this long, and with progress reports last for an hour. */
 const DEFAULT_SILENCE_SECONDS = 300;
-const DEFAULT_TOTAL_MS = 3_600_000;
+const DEFAULT_TOTAL_SECONDS = 3600;
 const OUTCOME_UNKNOWN = "The call was not repeated, and it may have taken effect";
 
 /** On whose behalf a request is made. */
 export type Caller = { signal?: AbortSignal; askUser?: Ask; progress?(text: string): void };
+
+type Waiting = { askUser?: Ask; session?: Session; fail(error: unknown): void };
 
 /** A request that came to nothing. The message is ready for the model. */
 export class McpRequestError extends Error {
@@ -33,7 +35,9 @@ export class Connection {
 
   readonly #host: ExtensionHost;
   readonly #onListed: () => void;
-  readonly #callers: { askUser?: Ask; fail(error: unknown): void }[] = [];
+  readonly #callers: Waiting[] = [];
+  /** Sessions that the server has forgotten. Each stays open until its other requests have been refused too. */
+  readonly #expired = new Set<Session>();
   readonly #closing = new Set<Promise<void>>();
   #session?: Session;
   #opening?: { session: Promise<Session>; stop: AbortController };
@@ -84,11 +88,15 @@ export class Connection {
   async request<T>(caller: Caller, send: (client: Client, options: RequestOptions) => Promise<T>): Promise<T> {
     const failed = new AbortController();
     const signal = caller.signal ? AbortSignal.any([caller.signal, failed.signal]) : failed.signal;
-    const entry = { askUser: caller.askUser, fail: (error: unknown) => failed.abort(error) };
+    const entry: Waiting = { askUser: caller.askUser, fail: (error) => failed.abort(error) };
     this.#callers.push(entry);
+    // The client has such a limit too, but gives up without telling the server.
+    const timer = this.#requestSeconds === undefined
+      ? setTimeout(() => entry.fail(new McpRequestError(timedOut(DEFAULT_TOTAL_SECONDS))), DEFAULT_TOTAL_SECONDS * 1000)
+      : undefined;
     try {
       for (let mayRepeat = true;; mayRepeat = false) {
-        const session = await this.#connectFor(signal);
+        const session = entry.session = await this.#connectFor(signal);
         try {
           const result = await send(session.client, this.#requestOptions(signal, caller));
           // A call that changed the tool list is followed by a model request that has the new one.
@@ -97,12 +105,21 @@ export class Connection {
         } catch (error) {
           signal.throwIfAborted();
           const expired = session.link.transport.sessionId !== undefined && isSessionExpired(error);
-          if (expired) this.#drop(session, false);
+          if (expired && this.#session === session) {
+            this.#expired.add(session);
+            this.#session = undefined;
+          }
+          // Its schema has changed, and the model's next try needs the new one.
+          if (isHeaderMismatch(error)) await abortable(Promise.resolve(this.#refreshTools()), signal);
           if (!expired || !mayRepeat) throw new McpRequestError(this.#explain(error, session), { cause: error });
         }
       }
     } finally {
+      clearTimeout(timer);
       this.#callers.splice(this.#callers.indexOf(entry), 1);
+      for (const old of this.#expired) {
+        if (!this.#callers.some(({ session }) => session === old)) this.#drop(old, false);
+      }
     }
   }
 
@@ -112,6 +129,7 @@ export class Connection {
     if (this.#session) this.#drop(this.#session, true);
     await this.#opening?.session.catch(() => {});
     if (this.#session) this.#drop(this.#session, true);
+    for (const session of this.#expired) this.#drop(session, false);
     await Promise.all(this.#closing);
   }
 
@@ -167,8 +185,8 @@ export class Connection {
   }
 
   #drop(session: Session, politely: boolean): void {
-    if (this.#session !== session) return;
-    this.#session = undefined;
+    if (this.#session === session) this.#session = undefined;
+    else if (!this.#expired.delete(session)) return;
     const closing = session.link.close(politely).finally(() => this.#closing.delete(closing));
     this.#closing.add(closing);
   }
@@ -218,7 +236,7 @@ export class Connection {
     return {
       signal,
       timeout: timerMs(seconds ?? DEFAULT_SILENCE_SECONDS),
-      ...seconds === undefined && { resetTimeoutOnProgress: true, maxTotalTimeout: DEFAULT_TOTAL_MS },
+      resetTimeoutOnProgress: seconds === undefined,
       onprogress: ({ message, progress: done, total }) =>
         progress?.(`${message ?? (total === undefined ? done : `${done}/${total}`)}\n`),
     };
@@ -227,10 +245,7 @@ export class Connection {
   #explain(error: unknown, session: Session): string {
     if (isRefusal(error)) return `MCP tool error: ${this.#describe(error)}`;
     if (isAuthFailure(error)) return `MCP auth error: ${this.#describe(error)}`;
-    if (isTimeout(error)) {
-      const seconds = this.#requestSeconds ?? DEFAULT_SILENCE_SECONDS;
-      return `MCP tool error: timed out after ${seconds} s (timeout.request). ${OUTCOME_UNKNOWN}`;
-    }
+    if (isTimeout(error)) return timedOut(this.#requestSeconds ?? DEFAULT_SILENCE_SECONDS);
     const reasons = [this.#describe(error), this.#session === session ? undefined : session.link.lastWords?.()];
     return `MCP connection error: ${reasons.filter(Boolean).join("; ")}. ${OUTCOME_UNKNOWN}`;
   }
@@ -238,6 +253,10 @@ export class Connection {
   #describe(error: unknown): string {
     return describe(error, this.#host.redactor.mask);
   }
+}
+
+function timedOut(seconds: number): string {
+  return `MCP tool error: timed out after ${seconds} s (timeout.request). ${OUTCOME_UNKNOWN}`;
 }
 
 /** A timer that is set beyond its range fires at once. */

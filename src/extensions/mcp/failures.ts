@@ -16,6 +16,7 @@ import * as z from "../../libs/zod.ts";
 import { STREAM_ENDED } from "./link.ts";
 
 const MAX_MESSAGE_CHARS = 2000;
+const HEADER_MISMATCH = -32_020;
 
 function statusOf(error: unknown): number | undefined {
   return error instanceof SdkHttpError ? error.status : error instanceof SseError ? error.code : undefined;
@@ -33,6 +34,11 @@ export function isTimeout(error: unknown): boolean {
 /** The server itself answered, with an error. */
 export function isRefusal(error: unknown): boolean {
   return error instanceof ProtocolError && error.code !== STREAM_ENDED;
+}
+
+/** The arguments that a tool wants repeated in headers are not those of the schema that we have. */
+export function isHeaderMismatch(error: unknown): boolean {
+  return error instanceof ProtocolError && error.code === HEADER_MISMATCH;
 }
 
 /** The request was turned away unread, because the server has forgotten the session. Many say so with a 400. */

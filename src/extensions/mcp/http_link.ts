@@ -16,7 +16,6 @@ import { type Link, MAX_MESSAGE_BYTES, STREAM_ENDED } from "./link.ts";
 
 const PROBE_MS = 1500;
 const GOODBYE_MS = 500;
-const NEWLINE = 10;
 
 /** A server at a URL, over Streamable HTTP or the older HTTP with SSE. */
 export function httpLink(kind: "http" | "sse", config: McpServerConfig, host: ExtensionHost): Link {
@@ -96,7 +95,7 @@ function mediaTypeOf(response: Response): string {
   return (response.headers.get("content-type") ?? "").split(";")[0]!.trim().toLowerCase();
 }
 
-/** Drops the body of a web page, and fails one that is too large. An event stream is measured line by line. */
+/** Drops the body of a web page, and fails one that is too large. An event stream is measured event by event. */
 async function bounded(response: Response): Promise<Response> {
   const type = mediaTypeOf(response);
   if (response.body === null) return response;
@@ -105,9 +104,13 @@ async function bounded(response: Response): Promise<Response> {
     return new Response(null, response);
   }
   let bytes = 0;
+  let tail = "";
+  const decoder = new TextDecoder();
   const limit = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, controller) {
-      bytes = type === "text/event-stream" && chunk.includes(NEWLINE) ? 0 : bytes + chunk.length;
+      const text = type === "text/event-stream" ? tail + decoder.decode(chunk) : "";
+      tail = text.slice(-2);
+      bytes = /\n\r?\n|\r\r/.test(text) ? 0 : bytes + chunk.length;
       if (bytes > MAX_MESSAGE_BYTES) throw new Error(`it sent a message of more than ${MAX_MESSAGE_BYTES} bytes`);
       controller.enqueue(chunk);
     },
