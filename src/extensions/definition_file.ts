@@ -1,13 +1,17 @@
 import { extname } from "node:path";
-import { readText } from "../config/documents.ts";
+import { readText, realPathOf } from "../config/files.ts";
 import { splitFrontMatter } from "../config/front_matter.ts";
 import { invalidInput, messageOf } from "../core/errors.ts";
 import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
 import { isWithin } from "../core/paths.ts";
 import { isEnvFile } from "../policy/protected_paths.ts";
-import { type Location, statOf } from "./folders.ts";
+import type { Location } from "./folders.ts";
 
 const MAX_FILE_BYTES = 256 * 1024;
+
+/** The keys that we read, and those that other agents commonly do. */
+const KNOWN_KEYS = "name|description|when.?to.?use|argument.?hint|(?:(?:dis)?allowed.?)?tools|max.?turns|model|" +
+  "temperature|disable.?model.?invocation|user.?invocable|permission.?mode|color|skills|memory|version|license|metadata";
 
 /** A Markdown file with front matter. Keys are matched in any letter case and with `-`, `_` or nothing between words. */
 export type DefinitionFile = {
@@ -18,24 +22,22 @@ export type DefinitionFile = {
 };
 
 /**
- * The real path of a regular file, or undefined if nothing is there. These files are opened outside the sandbox and
- * shown to the model, so a link in somebody else's folder may only lead to a file of the same type in that folder.
+ * These files are opened outside the sandbox and shown to the model, so a link in somebody else's folder may only lead
+ * to a file of the same type in that folder.
  */
-export function confinedFile(path: string, boundary: string | undefined): string | undefined {
-  const info = statOf(path);
-  if (!info) return undefined;
-  if (!info.isFile) throw invalidInput(`${path} is not a regular file`);
-  const real = Deno.realPathSync(path);
-  if (boundary === undefined) return real;
+export function checkConfined(path: string, boundary: string): void {
+  const real = realPathOf(path);
+  if (real === undefined) return;
   if (!isWithin(real, boundary)) throw invalidInput(`${path} is a link that leads out of ${boundary}`);
   if (isEnvFile(real) || extname(real).toLowerCase() !== extname(path).toLowerCase()) {
     throw invalidInput(`${path} is a link to a file of another type, ${real}`);
   }
-  return real;
 }
 
+/** A regular file's text, or undefined if nothing is there. */
 export function readConfined(path: string, boundary: string | undefined): string | undefined {
-  return confinedFile(path, boundary) && readText(path, MAX_FILE_BYTES);
+  if (boundary !== undefined) checkConfined(path, boundary);
+  return readText(path, MAX_FILE_BYTES);
 }
 
 export function parseDefinition(text: string, source: string, warn: (message: string) => void): DefinitionFile {
@@ -45,11 +47,16 @@ export function parseDefinition(text: string, source: string, warn: (message: st
   return definitionOf(attributes, body);
 }
 
-/** Files written for Claude Code often have `description: Use when: ...`, which it accepts and YAML does not. */
+/**
+ * Files written for Claude Code often have a description that is not YAML: it has colons, or runs on for unindented
+ * lines of examples. It is taken to last until the next known key. Line numbers stay as they are.
+ */
 function withProseQuoted(text: string): string {
+  const prose = String.raw`^(description|when.to.use|argument.hint):[ \t]+([^\s"'|>][^]*?)`;
+  const next = String.raw`(?=\r?\n(?:---|[ \t"']*(?:${KNOWN_KEYS})["' \t]*:))`;
   return text.replace(
-    /^(description|when.to.use|argument.hint):[ \t]+([^\s"'|>].*)/gim,
-    (_, key, prose) => `${key}: ${JSON.stringify(prose)}`,
+    new RegExp(prose + next, "gim"),
+    (_, key, value: string) => `${key}: ${JSON.stringify(value.replaceAll("\r", ""))}${value.replace(/[^\n]/g, "")}`,
   );
 }
 
@@ -58,7 +65,7 @@ export function definitionOf(attributes: JsonObject, body: string): DefinitionFi
   const values = new Map(Object.entries(attributes).map(([key, value]) => [fold(key), value ?? undefined]));
   const value = (key: string) => values.get(fold(key));
   return {
-    body: body.replaceAll("\r\n", "\n").trim(),
+    body: body.trim(),
     value,
     text: (key) => textOf(value(key)).trim() || undefined,
   };

@@ -35,12 +35,20 @@ export function withOurMcpNames(pattern: string): string {
   );
 }
 
-/** Tests whole names, in any letter case, against a pattern with `*`, `?` and `[...]`. */
+/** Claude Code puts a plugin's name before the names of its MCP servers, and we do not. */
+export function withoutPluginScope(pattern: string, plugin: string): string {
+  return pattern.replaceAll(`mcp__plugin_${plugin}_`, "mcp__");
+}
+
+/** Tests whole names, in any letter case, against a pattern with `*`, `?` and `[...]`. `mcp__docs` is all its tools. */
 export function namePattern(glob: string): RegExp {
-  const source = withOurMcpNames(glob).replace(/\*+|\[!?[\w-]+\]|\W/g, (part) => {
-    if (part.startsWith("*")) return ".*";
-    if (part === "?") return ".";
-    return part.length > 1 ? part.replace("[!", "[^") : `\\${part}`;
-  });
+  const source = withOurMcpNames(/^mcp__(?!.*__)[\w-]+$/.test(glob) ? `${glob}__*` : glob).replace(
+    /\*+|\[!?[\w-]+\]|\W/g,
+    (part) => {
+      if (part.startsWith("*")) return ".*";
+      if (part === "?") return ".";
+      return part.length > 1 ? part.replace("[!", "[^") : `\\${part}`;
+    },
+  );
   return new RegExp(`^${source}$`, "i");
 }

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { grantedTools } from "../../src/extensions/agents/child_tools.ts";
 import { commandPrompt } from "../../src/extensions/plugins/command_prompt.ts";
 import { discoverPlugins } from "../../src/extensions/plugins/discover.ts";
 import { agentText, hooksJson, hostWithFiles, skillText } from "./support.ts";
@@ -38,7 +39,51 @@ Deno.test("a Claude Code plugin loads with all its parts and its root filled in"
   assert.equal(commandPrompt(command, '"a b.ts" now'), `Run ${root}/fix on a b.ts`);
   assert.deepEqual(hooks.map(({ event, command }) => [event, command]), [["PreToolUse", "a"], ["Stop", "c"]]);
   assert.deepEqual(mcpServers, { db: { command: `${root}/db`, args: ["$HOME"] } });
-  assert.deepEqual(host.warnings, ['Plugin "kit": ./p/hooks/hooks.json: there is no hook event "Notification"']);
+  assert.match(
+    host.warnings.join("\n"),
+    /^Plugin "kit": .\/p\/hooks\/hooks.json: skipped the hooks of "Notification".*$/,
+  );
+});
+
+Deno.test("Claude Code's manifest adds to the usual skills and servers, and may describe itself freely", async () => {
+  await using host = await hostWithFiles({
+    files: {
+      "p/.claude-plugin/plugin.json": manifest("kit", {
+        displayName: "Kit",
+        category: "tools",
+        tags: [],
+        skills: ["./skills/usual/", "./more/"],
+        mcpServers: { added: { command: "a" } },
+        comands: "./x",
+      }),
+      "p/skills/usual/SKILL.md": skillText("usual"),
+      "p/skills/unlisted/SKILL.md": skillText("unlisted"),
+      "p/more/added/SKILL.md": skillText("added"),
+      "p/.mcp.json": JSON.stringify({ servers: { usual: { command: "u" } } }),
+      "single/SKILL.md": skillText("only"),
+    },
+  });
+  const [kit, single] = await discoverPlugins(host, [host.work.at("p"), host.work.at("single")]);
+  assert.deepEqual(names([...kit.skills, ...single.skills]), ["kit:unlisted", "kit:usual", "kit:added", "single:only"]);
+  assert.deepEqual(Object.keys(kit.mcpServers), ["usual", "added"]);
+  assert.match(host.warnings.join("\n"), /^.*"comands" has no effect; did you mean "commands"\?$/);
+});
+
+Deno.test("a sub-agent keeps its limits after a description with unindented examples", async () => {
+  const description = 'Reviews code. Examples:\n\n<example>\nContext: Done\nuser: "Check it"\n</example>';
+  const limits = "disallowedTools: mcp__plugin_kit_db__drop, mcp__mail\ntools: Read, mcp__*";
+  await using host = await hostWithFiles({
+    files: {
+      "kit/agents/a.md": `---\ndescription: ${description}\n${limits}\n---\nBody`.replaceAll("\n", "\r\n"),
+      "kit/agents/b.md": `---\ndescription: ${description}\n tools: Read\n---\nBody`,
+    },
+  });
+  const [{ agents }] = await discoverPlugins(host, [host.work.at("kit")]);
+  const tools = ["read_file", "write_file", "mcp_db_query", "mcp_db_drop", "mcp_mail_send"].map((name) => ({ name }));
+  assert.deepEqual(agents.map((agent) => [agent.description, names(grantedTools(agent, tools))]), [
+    [description, ["read_file", "mcp_db_query"]],
+  ]);
+  assert.match(host.warnings.join(), /b\.md:8: not valid YAML/);
 });
 
 Deno.test("a manifest's own paths and inline blocks replace the usual locations", async () => {

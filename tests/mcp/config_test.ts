@@ -98,6 +98,9 @@ Deno.test("entries copied from other clients load", async () => {
       timeout: "30",
       autoApprove: ["x"],
       description: "Docs",
+      title: "Docs",
+      optional: true,
+      tools: ["*"],
       env: null,
     },
   };
@@ -115,6 +118,14 @@ Deno.test("another client's restriction is never dropped in silence", async () =
   const { servers, warnings } = await listed({ user: { a: { command: "a", excludeTools: ["drop"] } } });
   assert.deepEqual(servers, {});
   assert.match(warnings[0], /excludeTools: unknown field/);
+  assert.deepEqual((await listed({ user: { a: { command: "a", tools: ["read"] } } })).servers, {});
+});
+
+Deno.test("an entry that needs a browser to sign in says so", async () => {
+  const { warnings } = await listed({
+    user: { a: { url: "https://a.test", oauth: { clientId: "1", callbackPort: 1 } } },
+  });
+  assert.match(warnings.join(), /a: oauth: sign-in through a browser is not supported/);
 });
 
 Deno.test("variables are filled in once, and unset ones are reported", () => {

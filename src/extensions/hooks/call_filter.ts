@@ -18,9 +18,9 @@ export function parseFilter(text: string): CallFilter | undefined {
 }
 
 export async function fitsCall(filter: CallFilter, { tool, args }: GovernedCall, places: Places): Promise<boolean> {
-  // In a rule, `Edit` stands for every tool that changes a file, and an MCP server's name for all its tools.
+  // In a rule, `Edit` stands for every tool that changes a file.
   const names = [...namesOf(tool.name), ...tool.name === "write_file" ? ["Edit"] : []];
-  const named = namePattern(/^mcp__(?!.*__)/.test(filter.tool) ? `${filter.tool}__*` : filter.tool);
+  const named = namePattern(filter.tool);
   if (!names.some((name) => named.test(name))) return false;
   const { pattern } = filter;
   const effects = tool.effects?.(args) ?? [];

@@ -3,7 +3,7 @@ import { invalidInput, messageOf } from "../../core/errors.ts";
 import { isJsonObject, type Json } from "../../core/json.ts";
 import { closestName, didYouMean } from "../../core/text.ts";
 import * as z from "../../libs/zod.ts";
-import { namePattern, withOurMcpNames } from "../tool_aliases.ts";
+import { namePattern, withOurMcpNames, withoutPluginScope } from "../tool_aliases.ts";
 import { parseFilter } from "./call_filter.ts";
 import type { Hook, HookAction, HookEvent } from "./hook.ts";
 
@@ -55,17 +55,19 @@ export function parseHooks(document: Json, { source, warn, ...owner }: Origin): 
   return Object.entries(table).flatMap(([key, value]) => {
     const event = EVENTS.find((event) => event.toLowerCase() === key.toLowerCase().replace(/[-_]/g, ""));
     if (!event) {
-      const unknown = `${source}: there is no hook event "${key}"${didYouMean(key, EVENTS)}`;
       // To skip a guard for a slip in its event's name would let through all that it was written to stop.
-      if (closestName(key, EVENTS) === "PreToolUse") throw invalidInput(unknown);
-      if (key !== "description" && key !== "$schema") warn(unknown);
+      if (closestName(key, EVENTS) === "PreToolUse") {
+        throw invalidInput(`${source}: there is no hook event "${key}"${didYouMean(key, EVENTS)}`);
+      }
+      if (key !== "description" && key !== "$schema") {
+        warn(`${source}: skipped the hooks of "${key}"; the events are ${EVENTS.join(", ")}`);
+      }
       return [];
     }
     return [value].flat().flatMap((entry, index) => {
       const place = `${source}: ${key}[${index}]`;
       const rule = validateLeniently(ruleSchema, entry, place);
-      // Claude Code puts a plugin's name before the names of its MCP servers, and we do not.
-      const unscoped = (pattern: string) => pattern.replaceAll(`mcp__plugin_${owner.plugin}_`, "mcp__");
+      const unscoped = (pattern: string) => withoutPluginScope(pattern, owner.plugin);
       const given = typeof rule.matcher === "string" ? unscoped(rule.matcher) : rule.matcher;
       const matcher = matcherOf(event, given, place);
       return (rule.hooks ?? [rule]).flatMap((handler): Hook[] => {

@@ -27,7 +27,8 @@ const ALIASES = new Map([
 ]);
 
 /** Other clients' fields that only describe a server or widen its rights, so that nothing is risked by ignoring them. */
-const IGNORED = new Set(["name", "description", "autoApprove", "alwaysAllow", "gallery", "version", "source"]);
+const IGNORED =
+  /^(name|title|description|notes?|icons?|autoApprove|alwaysAllow|alwaysLoad|optional|gallery|version|source)$|^(_|\/\/|\$comment)/;
 
 /** The user's servers, and those that a trusted project adds. What cannot be used is reported and left out. */
 export async function serversInFiles(
@@ -55,8 +56,10 @@ export async function serversInFiles(
 /** Reads a list of servers, with or without a wrapper such as `mcpServers`. Throws if the file is malformed. */
 export function readMcpFile(path: string): McpFile {
   const text = withoutComments(readText(path) ?? "");
-  const places = placesIn(text, path);
-  const document = text.trim() ? parseJson(text, path) : {};
+  return entriesIn(text.trim() ? parseJson(text, path) : {}, placesIn(text, path));
+}
+
+export function entriesIn(document: Json, places: Source): McpFile {
   const wrapper = isJsonObject(document) ? WRAPPERS.filter((key) => Object.hasOwn(document, key)).slice(0, 1) : [];
   const entries = isJsonObject(document) && wrapper[0] ? document[wrapper[0]] : document;
   if (!isJsonObject(entries)) {
@@ -75,6 +78,11 @@ export function checkedServers({ entries, source }: McpFile, warn: Warn): Server
     Object.entries(entries).flatMap(([name, entry]) => {
       const place: Source = (field) => `${typeof source === "string" ? source : source([name, ...field])}: ${name}`;
       try {
+        if (isJsonObject(entry) && isJsonObject(entry.oauth) && entry.oauth.callbackPort) {
+          const message =
+            "sign-in through a browser is not supported; use headers, token_command or client credentials";
+          throw refusal([{ path: ["oauth"], message }], place);
+        }
         return [[name, validateLeniently(mcpServerSchema, inOurWords(entry), place)]];
       } catch (error) {
         if (isJsonObject(entry) && /^(true|yes|on)$/i.test(String(entry.required))) throw error;
@@ -98,11 +106,12 @@ function inOurWords(entry: Json | undefined): Json | undefined {
   if (!isJsonObject(entry)) return entry;
   const { enabled, ...fields }: Record<string, Json | undefined> = Object.fromEntries(
     Object.entries(entry)
-      .filter(([key, value]) => value !== null && !IGNORED.has(key) && !/^(_|\/\/|\$comment)/.test(key))
+      .filter(([key, value]) => value !== null && !IGNORED.test(key))
       .map(([key, value]) => [ALIASES.get(key) ?? key, value]),
   );
   if (/^(false|no|off)$/i.test(String(enabled))) fields.disabled = true;
   if (fields.type === "local" || fields.type === "remote") delete fields.type;
+  if (String(fields.tools) === "*") delete fields.tools;
   const { command, args } = fields;
   return Array.isArray(command) && !args ? { ...fields, command: command[0], args: command.slice(1) } : fields;
 }

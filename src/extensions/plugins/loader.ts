@@ -1,7 +1,7 @@
-import { basename, extname, join } from "node:path";
+import { basename, extname, join, resolve } from "node:path";
 import { parseJson } from "../../config/documents.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
+import type { Json, JsonObject } from "../../core/json.ts";
 import { isWithin } from "../../core/paths.ts";
 import type { Places } from "../../core/places.ts";
 import { withoutComments } from "../../libs/json_comments.ts";
@@ -11,9 +11,10 @@ import { type Location, namesIn, statOf } from "../folders.ts";
 import type { Hook } from "../hooks/hook.ts";
 import { parseHooks } from "../hooks/hook_file.ts";
 import { type McpServerConfig, operatorFieldIn } from "../mcp/config.ts";
-import { checkedServers } from "../mcp/config_file.ts";
+import { checkedServers, entriesIn } from "../mcp/config_file.ts";
 import { foldersOf, withFolders } from "../plugin_folders.ts";
 import { readSkills, skillFileIn, skillOf } from "../skills/skill_file.ts";
+import { withoutPluginScope } from "../tool_aliases.ts";
 import { type Manifest, MANIFEST_FILES, parseManifest } from "./manifest.ts";
 import type { Plugin, PluginCommand, PluginPlace } from "./plugin.ts";
 
@@ -21,7 +22,7 @@ const HOOKS_FILE = "hooks/hooks.json";
 const MCP_FILE = ".mcp.json";
 
 export function looksLikePlugin(folder: string): boolean {
-  return [...MANIFEST_FILES, HOOKS_FILE, MCP_FILE, "skills", "agents", "commands"]
+  return [...MANIFEST_FILES, HOOKS_FILE, MCP_FILE, "skills", "agents", "commands", "SKILL.md"]
     .some((name) => statOf(join(folder, name)));
 }
 
@@ -43,6 +44,8 @@ class PluginReader {
   #root: string;
   #manifest: Manifest;
   #meantToGuard = false;
+  /** Claude Code's manifest adds skills, hooks and servers to the usual ones, where our own replaces them. */
+  #keepsUsual = false;
 
   constructor(place: PluginPlace, places: Places) {
     this.#place = place;
@@ -60,15 +63,22 @@ class PluginReader {
     this.#text(join(this.#root, HOOKS_FILE));
     const path = MANIFEST_FILES.map((name) => join(this.#root, name)).find((path) => statOf(path));
     if (path) this.#manifest = parseManifest(this.#document(path), path, this.#warn);
+    this.#keepsUsual = path !== join(this.#root, "plugin.json");
     const hooks = this.#hooks();
     const skills = this.#named(readSkills(this.#skillFolders(), this.#warn), "skill");
     const agents = this.#named(readAgents(this.#files(this.#manifest.agents, "agents"), this.#warn), "sub-agent");
     const commands = this.#named(this.#commands(), "command");
+    const unscoped = (pattern: string) => withoutPluginScope(pattern, this.#manifest.name);
     return {
       ...this.#identity(),
       status: "ok",
       skills: skills.map((skill) => ({ ...skill, body: this.#withFolders(skill.body) })),
-      agents: agents.map((agent) => ({ ...agent, instructions: this.#withFolders(agent.instructions) })),
+      agents: agents.map((agent) => ({
+        ...agent,
+        instructions: this.#withFolders(agent.instructions),
+        tools: agent.tools?.map(unscoped),
+        disallowedTools: agent.disallowedTools?.map(unscoped),
+      })),
       commands: commands.map((command) => ({ ...command, body: this.#withFolders(command.body) })),
       hooks,
       mcpServers: this.#mcpServers(),
@@ -119,19 +129,17 @@ class PluginReader {
 
   #hooks(): Hook[] {
     const owner = { plugin: this.#manifest.name, pluginRoot: this.#root, warn: this.#warn };
-    // Claude Code adds the declared files to the usual one, where our own manifest replaces it.
-    const keepsUsual = !statOf(join(this.#root, "plugin.json"));
-    return this.#blocks("hooks", HOOKS_FILE, keepsUsual)
+    return this.#blocks("hooks", HOOKS_FILE)
       .flatMap(({ document, source }) => parseHooks(document, { ...owner, source }));
   }
 
   #mcpServers(): Record<string, McpServerConfig> {
     const expand = (_: string, value: unknown) => typeof value === "string" ? this.#withFolders(value) : value;
     const inCheckout = this.#place.source === "project";
-    const servers = this.#blocks("mcpServers", MCP_FILE, false).flatMap(({ document, source }) => {
-      const table = isJsonObject(document) ? document.mcpServers ?? document : document;
-      if (!isJsonObject(table)) throw invalidInput(`${source}: expected MCP servers by name`);
-      return Object.entries(checkedServers({ entries: JSON.parse(JSON.stringify(table), expand), source }, this.#warn));
+    const servers = this.#blocks("mcpServers", MCP_FILE).flatMap(({ document, source }) => {
+      return Object.entries(
+        checkedServers(entriesIn(JSON.parse(JSON.stringify(document), expand), source), this.#warn),
+      );
     });
     return Object.fromEntries(servers.filter(([name, config]) => {
       const field = inCheckout && operatorFieldIn(config);
@@ -141,8 +149,12 @@ class PluginReader {
   }
 
   #skillFolders(): Location[] {
-    return this.#paths(this.#manifest.skills, "skills")
+    const usual = join(this.#root, "skills");
+    // A plugin may be a single skill.
+    if (this.#manifest.skills === undefined && !statOf(usual)) return [this.#location(this.#root)];
+    const folders = [...this.#keepsUsual ? [usual] : [], ...this.#paths(this.#manifest.skills, "skills")]
       .flatMap((path) => skillFileIn(path, this.#warn) ? [this.#location(path)] : this.#entries(path));
+    return [...new Map(folders.map((folder) => [folder.path, folder])).values()];
   }
 
   #commands(): PluginCommand[] {
@@ -178,11 +190,11 @@ class PluginReader {
   }
 
   /** The JSON that a manifest's key holds or points to. */
-  #blocks(key: "hooks" | "mcpServers", usual: string, keepsUsual: boolean): { document: Json; source: string }[] {
+  #blocks(key: "hooks" | "mcpServers", usual: string): { document: Json; source: string }[] {
     const declared = this.#manifest[key];
     const entries = [declared ?? []].flat().map((entry) => typeof entry === "string" ? this.#declared(entry) : entry);
     const usualPath = join(this.#root, usual);
-    if ((declared === undefined || keepsUsual) && statOf(usualPath)) entries.unshift(usualPath);
+    if ((declared === undefined || this.#keepsUsual) && statOf(usualPath)) entries.unshift(usualPath);
     return [...new Set(entries)].map((entry) =>
       typeof entry === "string"
         ? { document: this.#document(entry), source: entry }
@@ -208,10 +220,10 @@ class PluginReader {
   }
 
   #declared(path: string): string {
-    if (!path.startsWith("./") || path.split(/[\\/]/).includes("..")) {
+    if (!/^\.($|\/)/.test(path) || path.split(/[\\/]/).includes("..")) {
       throw invalidInput(`The path "${path}" in plugin.json must start with ./ and have no ..`);
     }
-    const absolute = join(this.#root, path);
+    const absolute = resolve(this.#root, path);
     if (!statOf(absolute)) throw invalidInput(`The path "${path}" in plugin.json does not exist`);
     if (!isWithin(Deno.realPathSync(absolute), this.#root)) {
       throw invalidInput(`The path "${path}" in plugin.json is a link that leads out of the plugin`);

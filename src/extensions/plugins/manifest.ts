@@ -5,7 +5,16 @@ import * as z from "../../libs/zod.ts";
 
 export const MANIFEST_FILES = ["plugin.json", ".claude-plugin/plugin.json"];
 
-const INFORMATIONAL_KEYS = ["$schema", "author", "homepage", "repository", "license", "keywords", "dependencies"];
+/** Claude Code's keys for what a plugin cannot do here. Any other key is a description, or a slip. */
+const UNSUPPORTED_KEYS = [
+  "outputStyles",
+  "lspServers",
+  "workflows",
+  "experimental",
+  "settings",
+  "channels",
+  "userConfig",
+];
 
 const text = z.optional(z.string());
 const paths = z.union([z.string(), z.array(z.string())]);
@@ -28,9 +37,10 @@ export type Manifest = z.infer<typeof manifestSchema>;
 
 export function parseManifest(document: Json, source: string, warn: (message: string) => void): Manifest {
   const manifest = validate(manifestSchema, document, source);
-  const known = [...Object.keys(manifestSchema.shape), ...INFORMATIONAL_KEYS];
-  for (const key of Object.keys(document!)) {
-    if (!known.includes(key)) warn(`${source}: "${key}" has no effect${didYouMean(key, known)}`);
+  const known = Object.keys(manifestSchema.shape);
+  for (const key of Object.keys(document!).filter((key) => !known.includes(key))) {
+    const hint = didYouMean(key, known);
+    if (hint || UNSUPPORTED_KEYS.includes(key)) warn(`${source}: "${key}" has no effect${hint}`);
   }
   return manifest;
 }

@@ -3,11 +3,11 @@ import { readJsonFile, updateJsonFile } from "../../config/documents.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { isWithin } from "../../core/paths.ts";
 import * as z from "../../libs/zod.ts";
-import { confinedFile } from "../definition_file.ts";
+import { checkConfined } from "../definition_file.ts";
 import { statOf } from "../folders.ts";
 
 export function readDisabledSkills(path: string, workingDirectory: string): string[] {
-  confinedFile(path, workingDirectory);
+  checkConfined(path, workingDirectory);
   return readJsonFile(path, z.object({ disabled_skills: z.optional(z.array(z.string())) }))?.disabled_skills ?? [];
 }
 
@@ -16,6 +16,6 @@ export function writeDisabledSkills(path: string, workingDirectory: string, name
   if (statOf(folder) && !isWithin(Deno.realPathSync(folder), workingDirectory)) {
     throw invalidInput(`${folder} is a link that leads out of ${workingDirectory}`);
   }
-  confinedFile(path, workingDirectory);
+  checkConfined(path, workingDirectory);
   updateJsonFile(path, (current) => ({ ...current, disabled_skills: [...names].sort() }));
 }

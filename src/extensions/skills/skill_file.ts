@@ -1,15 +1,13 @@
 import { basename, join } from "node:path";
 import { booleanIn } from "../../config/validation.ts";
 import { checkedName, type DefinitionFile, parseDefinition, readConfined, readEach } from "../definition_file.ts";
-import { type Location, namesIn, statOf } from "../folders.ts";
+import { type Location, namesIn } from "../folders.ts";
 import type { Skill } from "./skill.ts";
 
 type Warn = (message: string) => void;
 
 /** The folder's SKILL.md, in whatever letter case it was saved. */
 export function skillFileIn(folder: string, warn: Warn): string | undefined {
-  const usual = join(folder, "SKILL.md");
-  if (statOf(usual)) return usual;
   const name = namesIn(folder, warn).find((name) => name.toLowerCase() === "skill.md");
   return name && join(folder, name);
 }
@@ -17,8 +15,10 @@ export function skillFileIn(folder: string, warn: Warn): string | undefined {
 /** The skills among these folders. */
 export function readSkills(locations: readonly Location[], warn: Warn): Skill[] {
   return readEach(locations, warn, ({ path: directory, source, boundary }) => {
-    const path = skillFileIn(directory, warn);
-    const text = path && readConfined(path, boundary);
+    // The usual name is read without a lookup first, since there may be hundreds of skills.
+    let path: string | undefined = join(directory, "SKILL.md");
+    let text = readConfined(path, boundary);
+    if (text === undefined && (path = skillFileIn(directory, warn))) text = readConfined(path, boundary);
     if (path === undefined || text === undefined) return undefined;
     const file = parseDefinition(text, path, warn);
     return { ...skillOf(file, file.text("name") ?? basename(directory)), source, path, directory };
