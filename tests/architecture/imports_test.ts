@@ -51,8 +51,7 @@ Deno.test("front ends run an agent through the public class alone", () => {
     ["cli", "run", "acp"].includes(folderOf(from)) && !typesOnly &&
     /^src\/(host\/(?!agentao\.ts)|core\/pipeline\/)/.test(to)
   );
-  // Showing how an agent would be wired is what `policy explain` is for. It takes no turn.
-  assert.deepEqual(inner.filter(({ from }) => from !== "src/cli/commands/policy.ts").map(shown), []);
+  assert.deepEqual(inner.map(shown), []);
 });
 
 Deno.test("core and policy do no input or output", () => {

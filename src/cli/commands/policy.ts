@@ -1,14 +1,12 @@
-import type { ManagedPolicy } from "../../config/managed.ts";
+import { MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "../../config/managed.ts";
 import { homeOf } from "../../config/places.ts";
 import { isJsonObject, type JsonObject } from "../../core/json.ts";
 import { PERMISSION_MODES } from "../../core/permissions.ts";
-import { isValid, validate } from "../../core/pipeline/validate.ts";
 import { didYouMean, terminalSafe } from "../../core/text.ts";
 import type { Tool } from "../../core/tool.ts";
-import { offerable } from "../../core/context_keeper.ts";
 import { BUILT_IN_TOOL_NAMES } from "../../core/tool_registry.ts";
-import { prepareRun, type Run } from "../../host/prepare_run.ts";
-import { withEnvironment } from "../../host/setting.ts";
+import { type Agentao, buildFromEnvironment } from "../../host/agentao.ts";
+import { createRedactor } from "../../policy/redactor.ts";
 import { agentOptionsOf } from "../../run/prepare.ts";
 import { loadSpec } from "../../run/spec/load.ts";
 import {
@@ -46,19 +44,17 @@ Example: agentao policy explain --spec task.yaml run_shell_command '{"command": 
   async run(invocation) {
     const { flags, positionals: [toolName, json = "{}"], stdout, stderr } = invocation;
     const args = argumentsOf(json);
-    const run = await preparedRun(invocation);
-    try {
-      const { data, lines } = toolName === undefined ? await wholePolicy(run) : await oneCall(run, toolName, args);
-      const report = run.redactor.scrub({ ...data, warnings: run.warnings.all });
-      if (flags.json) stdout.json(report);
-      else {
-        for (const warning of report.warnings) stderr.line(logSafe(`Warning: ${warning}`));
-        stdout.line(terminalSafe(run.redactor.mask(lines.join("\n"))));
-      }
-      return 0;
-    } finally {
-      if (run.isEquipped) await run.equipment().permissions.sandbox.close();
+    await using agent = await idleAgent(invocation);
+    const { data, lines } = toolName === undefined ? await wholePolicy(agent) : await oneCall(agent, toolName, args);
+    const { warnings } = agent;
+    if (flags.json) {
+      const masked = JSON.stringify(data, (_key, value) => typeof value === "string" ? agent.mask(value) : value);
+      stdout.json(createRedactor().scrub({ ...JSON.parse(masked), warnings }));
+    } else {
+      for (const warning of warnings) stderr.line(logSafe(`Warning: ${warning}`));
+      stdout.line(terminalSafe(agent.mask(lines.join("\n"))));
     }
+    return 0;
   },
 });
 
@@ -74,7 +70,8 @@ function argumentsOf(json: string): JsonObject {
   throw new UsageError(`JSON-ARGS must be a JSON object, such as '{"command": "ls"}'`);
 }
 
-async function preparedRun({ flags, environment, processDirectory }: Invocation<typeof FLAGS>): Promise<Run> {
+/** The agent that a run would have. It is never started. */
+async function idleAgent({ flags, environment, processDirectory }: Invocation<typeof FLAGS>): Promise<Agentao> {
   const { cwd, "permission-mode": mode } = flags;
   const spec = await loadSpec({
     source: flags.spec === undefined ? { value: {} } : await readSpecFile(flags.spec, processDirectory),
@@ -84,35 +81,25 @@ async function preparedRun({ flags, environment, processDirectory }: Invocation<
     processDirectory,
     home: homeOf(environment),
   });
-  const options = {
+  return await buildFromEnvironment({
     ...agentOptionsOf(spec),
     environment,
     trustProject: flags["trust-project"],
     isolated: flags.isolated,
-  };
-  const llmClient = { model: "none", complete: () => Promise.reject(new Error("Explaining asks no model")) };
-  return prepareRun(await withEnvironment({ ...options, llmClient }), () => "");
+    llmClient: { model: "none", complete: () => Promise.reject(new Error("Explaining asks no model")) },
+  });
 }
 
-async function oneCall(run: Run, name: string, args: JsonObject): Promise<Report> {
-  const tools = run.registry.snapshot()();
-  const standIn = standInFor(name, run);
-  if (!standIn && !tools.some((tool) => tool.name === name)) {
-    const names = tools.map((tool) => tool.name);
-    throw new UsageError(`This run has no tool "${name}"${didYouMean(name, names)}`);
-  }
-  const checked = await validate({ id: "", name, arguments: JSON.stringify(args) }, standIn ? [standIn] : tools);
-  if (!isValid(checked)) throw new UsageError(checked.problem);
-
-  const { permissions } = run.equipment();
-  const { action, reason, explanation, rule, suggestedRule } = await permissions.policy().decide(
-    checked.tool,
-    checked.args,
-  );
+async function oneCall(agent: Agentao, name: string, args: JsonObject): Promise<Report> {
+  const tools = agent.listTools();
+  const tool = standInFor(name, agent) ?? tools.find((tool) => tool.name === name);
+  if (!tool) throw new UsageError(`This run has no tool "${name}"${didYouMean(name, tools.map(({ name }) => name))}`);
+  const { action, reason, explanation, rule, suggestedRule } = await agent.explain(tool, args);
+  const mode = agent.permissionMode;
   return {
     data: {
       tool: name,
-      mode: permissions.mode,
+      mode,
       verdict: action,
       reason,
       explanation,
@@ -121,7 +108,7 @@ async function oneCall(run: Run, name: string, args: JsonObject): Promise<Report
     },
     lines: [
       `${action}: ${explanation}`,
-      `Mode: ${permissions.mode}`,
+      `Mode: ${mode}`,
       `Reason: ${reason}`,
       ...rule ? [`Rule: ${JSON.stringify(rule)}`] : [],
       ...suggestedRule ? [`For permissions.allow: ${JSON.stringify(suggestedRule)}`] : [],
@@ -130,26 +117,23 @@ async function oneCall(run: Run, name: string, args: JsonObject): Promise<Report
 }
 
 /** The tools that exist only once servers have started or skills and sub-agents have been found. */
-function standInFor(name: string, { warnings }: Run): Tool | undefined {
+function standInFor(name: string, agent: Agentao): Tool | undefined {
   const tool = { name, description: "", parameters: { type: "object" }, execute: () => "" };
   if (/^(agent_.+|activate_skill|(check|cancel)_background_agent)$/.test(name)) return { ...tool, readOnly: true };
   if (!name.startsWith("mcp_")) return undefined;
-  warnings.add("No MCP server was started, so the tool is judged as one of an untrusted server");
+  agent.warn("No MCP server was started, so the tool is judged as one of an untrusted server");
   return { ...tool, requiresConfirmation: true };
 }
 
-async function wholePolicy(run: Run): Promise<Report> {
-  const { permissions, governance } = run.equipment();
-  const policy = permissions.policy();
-  const { mode, rules, loadedSources } = policy.describe();
-  const tools = run.registry.snapshot()();
-  const offered = offerable(tools, governance).map(({ name }) => name);
-  const enforcement = await permissions.sandbox.enforcement();
-  const { settings } = permissions.sandbox;
-  const { managed } = run.configuration;
+async function wholePolicy(agent: Agentao): Promise<Report> {
+  const { mode, rules, loadedSources } = agent.activePermissions();
+  const offered = agent.offeredTools().map(({ name }) => name);
+  const enforcement = await agent.enforcement();
+  const settings = agent.sandboxSettings;
+  const managed = readManagedPolicy(MANAGED_POLICY_PATH);
   // Which MCP and sub-agent tools there are is not known here.
-  for (const warning of policy.unmatchedRules([...BUILT_IN_TOOL_NAMES, "plan_save", "plan_finalize"], tools)) {
-    if (!/(mcp|agent)_.*fits no tool/.test(warning)) run.warnings.add(warning);
+  for (const warning of agent.unmatchedRules([...BUILT_IN_TOOL_NAMES, "plan_save", "plan_finalize"])) {
+    if (!/(mcp|agent)_.*fits no tool/.test(warning)) agent.warn(warning);
   }
 
   const section = (title: string, items: readonly string[]) =>
