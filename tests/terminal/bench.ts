@@ -9,6 +9,7 @@ export async function workbench({ files = {}, homeFiles = {}, replies = [], answ
   const model = scriptedModel(replies);
   const questions = [];
   const events = [];
+  const live = [];
   let printed = [];
   function ask(question) {
     questions.push(question);
@@ -20,6 +21,7 @@ export async function workbench({ files = {}, homeFiles = {}, replies = [], answ
     printTable: (rows) => printed.push(...rows.map((row) => row.join(" | "))),
     printMarkdown: (text) => printed.push(text),
     showEvent: (event) => events.push(event),
+    showLive: (rows) => void live.push(rows()),
     showHistory() {},
     showRemote: (name, { text }) => printed.push(`${name}: ${text}`),
     toggleMarkdown: () => false,
@@ -35,6 +37,7 @@ export async function workbench({ files = {}, homeFiles = {}, replies = [], answ
     model,
     questions,
     events,
+    live,
     bench: await open(),
     get agent() {
       return session.bench.agent;

@@ -6,12 +6,14 @@ import { answerQuestion } from "../../src/cli/terminal/questions.ts";
 import { formsOf } from "../../src/cli/terminal/slash_command.ts";
 import { grantTrust, trustStatus } from "../../src/config/trust.ts";
 import { callTool, say } from "../../testing.ts";
+import { noLandlock } from "../sandbox/support.ts";
 import { scriptedAcpAgent } from "../support/acp_agent.ts";
 import { stdioMcpServer } from "../support/mcp_server.ts";
 import { eventually } from "../support/workspace.ts";
 import { lastText, workbench } from "./bench.ts";
 
 const SKILL = { "skills/review/SKILL.md": "---\ndescription: Review code\n---\nBe strict." };
+const SCOUT = { ".agentao/agents/scout.md": "---\nname: scout\ndescription: Looks\n---\nLook around." };
 const PNG = new Uint8Array([0x89, 0x50, 0x4e, 0x47, 0x0d, 0x0a, 0x1a, 0x0a]);
 
 Deno.test("the manual's table of commands is the program's", async () => {
@@ -94,6 +96,36 @@ Deno.test("a mode is saved, but full access ends with the session", async () => 
   assert.equal(session.agent.permissionMode, "read-only");
   await session.restart();
   assert.equal(session.agent.permissionMode, "read-only");
+});
+
+Deno.test("/sandbox off asks first, and /sandbox on goes back to the profile's mode", async () => {
+  await using session = await workbench({ answers: ["no", "yes"] });
+  const modes = [];
+  for (const input of ["off", "profile Read-Only", "off", "on", "profile offline", "profile online https://a.test"]) {
+    await session.type(`/sandbox ${input}`);
+    modes.push(session.agent.permissionMode);
+  }
+  assert.deepEqual(modes, ["workspace-write", "read-only", "full-access", "read-only", ...Array(2).fill(modes[0])]);
+  assert.deepEqual([session.agent.sandboxSettings.network, await session.work.contents()], [false, {}]);
+});
+
+Deno.test("an opened network reaches commands and the spec, until /new", { ignore: noLandlock }, async () => {
+  await using listener = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, () => new Response());
+  const connect = callTool("run_shell_command", { command: `: </dev/tcp/127.0.0.1/${listener.addr.port}` });
+  await using session = await workbench({
+    replies: Array(3).fill([connect, say("Tried.")]).flat(),
+    answers: ["always"],
+  });
+  async function outcomeAfter(input) {
+    for (const line of [input, "Connect"]) await session.type(line);
+    return session.agent.lastTurn.toolCalls[0].outcome;
+  }
+  assert.deepEqual([await outcomeAfter("/sandbox"), await outcomeAfter("/sandbox profile online")], ["error", "ok"]);
+  await session.type("/sandbox profile online a.test:443, b.test");
+  await session.type("/export-spec task.yaml");
+  assert.match(await session.work.read("task.yaml"), /^sandbox: {"network":\["a\.test:443","b\.test"\]}$/m);
+  await session.type("/sandbox profile online");
+  assert.equal(await outcomeAfter("/new"), "error");
 });
 
 Deno.test("changing a project's settings neither costs it its trust nor wins it", async () => {
@@ -260,12 +292,24 @@ Deno.test("a plugin's command is listed, and sends its prompt with the arguments
 });
 
 Deno.test("a sub-agent's report is shown, and the main agent learns of it", async () => {
-  const files = { ".agentao/agents/scout.md": "---\nname: scout\ndescription: Looks\n---\nLook around." };
-  await using session = await workbench({ files, replies: say("Two files.") });
+  await using session = await workbench({ files: SCOUT, replies: say("Two files.") });
   assert.match(await session.type("/agent scout count the files"), /^Two files\./);
   assert.match(session.agent.history[0].content, /Two files\./);
-  await session.type("/agent bg scout count again");
-  assert.match(await session.type("/agents"), /\| scout \| .* \| count again$/);
+});
+
+Deno.test("/agents watches until the background tasks end, and stopping it leaves them running", async () => {
+  const reply = Promise.withResolvers();
+  await using session = await workbench({ files: SCOUT, replies: [() => reply.promise] });
+  await session.type("/agent bg scout count");
+  async function watch(signal, end) {
+    const shown = session.type("/agents", signal);
+    await eventually(() => session.live.pop()?.[1].at(-1) === "count");
+    end();
+    return (await shown).split("\n")[1].split(" | ")[2];
+  }
+  const stop = new AbortController();
+  assert.equal(await watch(stop.signal, () => stop.abort()), "running");
+  assert.equal(await watch(undefined, () => reply.resolve(say("Two."))), "completed");
 });
 
 Deno.test("/replay records, filters and deletes", async () => {

@@ -59,6 +59,9 @@ export class LineMode implements FrontEnd {
     this.print(text);
   }
 
+  /** What is written cannot be changed. */
+  showLive(): undefined {}
+
   showEvent(event: RunEvent): void {
     this.#progress.show(event);
     if (event.type === "warning") this.print(`warning: ${event.message}`, "warning");

@@ -14,6 +14,7 @@ export function statusOf({ agent, features, goal, images }: Workbench): Status {
     contextShare: usedTokens / maxTokens,
     directory: homeRelative(agent.workingDirectory, agent.surroundings.home),
     notes: [
+      agent.permissionMode === "workspace-write" && Boolean(agent.sandboxSettings.network) && "online",
       goal.progress,
       background > 0 && `${counted(background, "agent")} in the background`,
       images.length > 0 && `${counted(images.length, "image")} staged`,

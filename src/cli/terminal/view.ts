@@ -25,6 +25,8 @@ export type View = {
   print(text: string, tone?: Tone): void;
   printTable(rows: Rows): void;
   printMarkdown(text: string): void;
+  /** Keeps a table up to date under the conversation, until the result is disposed of. */
+  showLive(rows: () => Rows): Disposable | undefined;
   showEvent(event: RunEvent): void;
   showHistory(messages: readonly Message[]): Awaitable<void>;
   showRemote(name: string, update: RemoteUpdate): void;

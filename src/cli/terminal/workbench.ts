@@ -30,6 +30,8 @@ export class Workbench implements AsyncDisposable {
   acpAgents: AcpAgents | undefined;
   /** What a new session goes back to from full access or plan mode. */
   usualMode: PermissionMode = "workspace-write";
+  /** What it goes back to from a network that was opened for one session. */
+  usualNetwork: boolean | readonly string[] = false;
   /** What `/temperature on` brings back. */
   lastTemperature: number | undefined;
   isLeaving = false;
@@ -57,6 +59,7 @@ export class Workbench implements AsyncDisposable {
     const { mode } = agent.settings;
     if (mode) await agent.setPermissionMode(mode);
     if (mode === "read-only") bench.usualMode = mode;
+    bench.usualNetwork = agent.sandboxSettings.network ?? false;
     agent.subscribe((event) => view.showEvent(event));
     return bench;
   }

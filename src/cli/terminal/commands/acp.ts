@@ -13,7 +13,7 @@ export const acp: SlashCommand = {
   actions: {
     list,
     status: { takes: "[NAME]", summary: "Show how one stands", choices, run: printStates },
-    start: control("start", "Start one"),
+    start: { ...control("start", "Start one, or all that have autoStart"), takes: "[NAME]" },
     stop: control("stop", "Stop one"),
     restart: control("restart", "Stop one and start it again"),
     cancel: control("cancel", "Cancel its present prompt"),

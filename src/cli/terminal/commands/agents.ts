@@ -1,10 +1,13 @@
 import { invalidInput } from "../../../core/errors.ts";
 import { reminder } from "../../../core/messages.ts";
 import { oneLine } from "../../../core/text.ts";
-import { hasEnded, report } from "../../../extensions/agents/task.ts";
+import type { SubAgents } from "../../../extensions/agents/sub_agents.ts";
+import { type AgentTask, hasEnded, report } from "../../../extensions/agents/task.ts";
 import { formatDuration } from "../../../run/report/wording.ts";
 import { type Action, firstWord, printList, type SlashCommand } from "../slash_command.ts";
 import type { Workbench } from "../workbench.ts";
+
+const TASK_HEADING = ["ID", "AGENT", "STATUS", "TIME", "TASK"];
 
 const names = ({ features }: Workbench) => features?.subAgents.list().map(({ name }) => name) ?? [];
 const taskIds = ({ features }: Workbench) => features?.subAgents.tasks().map(({ id }) => id) ?? [];
@@ -19,16 +22,18 @@ const list: Action = {
 };
 
 const dashboard: Action = {
-  summary: "List the background tasks",
+  summary: "Watch the background tasks until all have ended; Ctrl-C leaves them running",
   async run(bench, _text, signal) {
-    const rows = (await bench.started(signal)).subAgents.tasks().map((task) => [
-      task.id,
-      task.agent,
-      task.status,
-      formatDuration(hasEnded(task) ? task.durationMs : Date.now() - task.createdAt),
-      oneLine(task.task, 100),
-    ]);
-    printList(bench, ["ID", "AGENT", "STATUS", "TIME", "TASK"], rows, "There is no background task.");
+    const { subAgents } = await bench.started(signal);
+    const unfinished = () => subAgents.tasks().filter((task) => !hasEnded(task));
+    if (unfinished().length > 0) {
+      using _table = bench.view.showLive(() => [TASK_HEADING, ...unfinished().map(rowOf)]);
+      const { promise: isOver, resolve } = Promise.withResolvers<void>();
+      signal.addEventListener("abort", () => resolve());
+      const unsubscribe = bench.agent.subscribe(() => unfinished().length === 0 && resolve());
+      await isOver.finally(unsubscribe);
+    }
+    printTasks(bench, subAgents);
   },
 };
 
@@ -59,12 +64,13 @@ export const agent: SlashCommand = {
     },
     status: {
       takes: "[ID]",
-      summary: "Show a background task and its result",
+      summary: "List the background tasks, or show one and its result",
       choices: taskIds,
       async run(bench, id, signal) {
-        if (!id) return await dashboard.run(bench, "", signal);
-        const task = (await bench.started(signal)).subAgents.tasks().find((task) => task.id === id);
-        if (!task) throw invalidInput(`There is no task "${id}". See /agents`);
+        const { subAgents } = await bench.started(signal);
+        if (!id) return printTasks(bench, subAgents);
+        const task = subAgents.tasks().find((task) => task.id === id);
+        if (!task) throw invalidInput(`There is no task "${id}". See /agent status`);
         bench.view.printMarkdown(hasEnded(task) ? report(task) : `${task.agent} is ${task.status}: ${task.task}`);
       },
     },
@@ -80,10 +86,20 @@ function taskAction(verb: "cancel" | "delete", summary: string): Action {
     summary,
     choices: taskIds,
     async run(bench, id, signal) {
-      await (await bench.started(signal)).subAgents[verb](id);
-      await dashboard.run(bench, "", signal);
+      const { subAgents } = await bench.started(signal);
+      await subAgents[verb](id);
+      printTasks(bench, subAgents);
     },
   };
+}
+
+function printTasks(bench: Workbench, subAgents: SubAgents): void {
+  printList(bench, TASK_HEADING, subAgents.tasks().map(rowOf), "There is no background task.");
+}
+
+function rowOf(task: AgentTask): string[] {
+  const time = formatDuration(hasEnded(task) ? task.durationMs : Date.now() - task.createdAt);
+  return [task.id, task.agent, task.status, time, oneLine(task.task, 100)];
 }
 
 function assignment(typed: string): [name: string, task: string] {

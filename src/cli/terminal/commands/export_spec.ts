@@ -12,6 +12,7 @@ import type { Workbench } from "../workbench.ts";
 
 type ExportedSpec = Required<Pick<Spec, "prompt" | "permission_mode" | "skills">> & {
   permissions: { allow: SpecRule[] };
+  sandbox?: Spec["sandbox"];
 };
 
 export const exportSpec: SlashCommand = {
@@ -38,10 +39,12 @@ export const exportSpec: SlashCommand = {
 function specOf({ agent, task, plan, features }: Workbench): ExportedSpec {
   if (task.requests.length === 0) throw invalidInput("There is no task to export yet. Send a message first");
   const rules = [...agent.approvals, ...task.approvedOnce].map(specRuleOf);
+  const { network } = agent.sandboxSettings;
   return {
     prompt: terminalSafe(agent.mask(task.requests.join("\n\n"))),
     permission_mode: plan.isOn ? plan.modeForWork : agent.permissionMode,
     skills: features?.skills.active() ?? [],
+    sandbox: network ? { network } : undefined,
     permissions: { allow: [...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values()] },
   };
 }
@@ -51,12 +54,13 @@ function specRuleOf({ tool = "*", args, domain }: Rule): SpecRule {
 }
 
 /** JSON is YAML too. Only the prompt, which people will edit, needs more than that. */
-function yamlOf({ prompt, permission_mode, skills, permissions: { allow } }: ExportedSpec): string {
+function yamlOf({ prompt, permission_mode, skills, sandbox, permissions: { allow } }: ExportedSpec): string {
   return [
     "prompt: |-",
     ...prompt.split("\n").map((line) => line && `  ${line}`),
     `permission_mode: ${permission_mode}`,
     ...skills.length > 0 ? [`skills: ${JSON.stringify(skills)}`] : [],
+    ...sandbox ? [`sandbox: ${JSON.stringify(sandbox)}`] : [],
     ...allow.length > 0 ? ["permissions:", "  allow:", ...allow.map((rule) => `    - ${JSON.stringify(rule)}`)] : [],
   ].join("\n");
 }

@@ -1,4 +1,3 @@
-import { invalidInput } from "../../../core/errors.ts";
 import { PERMISSION_MODES } from "../../../core/permissions.ts";
 import { oneOf, printList, type SlashCommand } from "../slash_command.ts";
 import { describeRule } from "../wording.ts";
@@ -34,18 +33,5 @@ export const permissions: SlashCommand = {
     const rows = rules.map((rule) => [rule.action ?? "ask", describeRule(rule)]);
     printList(bench, ["ACTION", "CALLS"], rows, "There are no rules.");
     bench.view.print(`Mode: ${mode}. Sources: ${loadedSources.join(", ")}.`, "note");
-  },
-};
-
-export const sandbox: SlashCommand = {
-  name: "sandbox",
-  takes: "[status]",
-  summary: "Show what confines commands on this machine",
-  async run({ agent, view }, typed) {
-    if (typed && typed.toLowerCase() !== "status") {
-      throw invalidInput("The sandbox follows the mode: /mode full-access lifts it, and any other mode sets it");
-    }
-    const { mode, kernel, network, gaps } = await agent.enforcement();
-    view.printTable([["Mode", mode], ["Kernel", kernel], ["Network", network], ...gaps.map((gap) => ["Gap", gap])]);
   },
 };

@@ -15,11 +15,12 @@ export const exit: SlashCommand = {
 
 export const newSession: SlashCommand = {
   name: "new",
-  summary: "Start a new session, and give up full access or plan mode",
+  summary: "Start a new session, and give up full access, plan mode or an opened network",
   async run(bench) {
     const { agent, view } = bench;
     await agent.clearHistory();
     bench.images = [];
+    await agent.setSandboxNetwork(bench.usualNetwork);
     // Somebody who chose read-only does not gain rights by starting afresh.
     if (agent.permissionMode === "full-access" || agent.permissionMode === "plan") {
       await agent.setPermissionMode(bench.usualMode);

@@ -36,6 +36,7 @@ export class Screen implements FrontEnd {
   /** Present while the screen is open. */
   #backdrop: Backdrop | undefined;
   #work: Work | undefined;
+  #liveRows: (() => Rows) | undefined;
   /** The last key was a Ctrl-C with nothing to stop or clear. */
   #offersToLeave = false;
 
@@ -99,6 +100,11 @@ export class Screen implements FrontEnd {
 
   printMarkdown(text: string): void {
     this.#changed.transcript.addMarkdown(text);
+  }
+
+  showLive(rows: () => Rows): Disposable {
+    this.#liveRows = rows;
+    return { [Symbol.dispose]: () => this.#liveRows = undefined };
   }
 
   showEvent(event: RunEvent): void {
@@ -176,11 +182,12 @@ export class Screen implements FrontEnd {
     const activity = dialogs.isOpen || !this.#work
       ? dialogs.render(width)
       : this.#conversation.renderActivity(width, performance.now() - this.#work.startedAt);
+    const live = this.#liveRows ? tableBlock(this.#liveRows(), this.#theme)(width) : [];
     const prompt = this.#prompt.render(width, dialogs.isOpen);
     const status = this.#offersToLeave
       ? this.#theme.warning(" Ctrl-C again leaves")
       : statusLine(this.#backdrop.status(), width, this.#theme);
-    return transcript.concat(fitted(["", ...activity, ...prompt, status], width));
+    return transcript.concat(fitted(["", ...live, ...activity, ...prompt, status], width));
   }
 
   #handleKey(data: string): void {
