@@ -13,8 +13,8 @@ import { Progress } from "./progress.ts";
 import { interruption } from "./signals.ts";
 
 export type Task = {
-  /** Reads the spec. What it throws is reported like any other fault of the spec. */
-  input(): Promise<Pick<SpecInput, "source" | "overrides" | "parameters">>;
+  /** Reads the spec. What it throws is reported like any other fault of the spec. `stop` ends the run. */
+  input(stop: AbortController): Promise<Pick<SpecInput, "source" | "overrides" | "parameters">>;
   /** From the flag, which alone counts if the spec cannot be read. */
   format?: OutputFormat;
   quiet?: boolean;
@@ -32,7 +32,7 @@ export async function runTask(task: Task, process: Process): Promise<number> {
   let spec: ResolvedSpec;
   try {
     spec = await loadSpec({
-      ...await abortable(task.input(), stop.signal),
+      ...await abortable(task.input(stop), stop.signal),
       processDirectory,
       home: homeOf(environment),
     });

@@ -1,5 +1,13 @@
 import { decodeText, MAX_DOCUMENT_BYTES } from "../config/files.ts";
+import { abortable } from "../core/abortable.ts";
 import { invalidInput } from "../core/errors.ts";
+import { borrowKernel } from "../sandbox/own_process.ts";
+
+const FIONREAD = 0x541b;
+const CAN_ASK_KERNEL = Deno.build.os === "linux";
+
+/** Where the kernel cannot be asked, only a read shows what a pipe holds, and it may take this long. */
+const READ_MS = CAN_ASK_KERNEL ? 0 : 50;
 
 /** What stdin is connected to. A terminal and `/dev/null` give no input. */
 export function stdinKind(): "none" | "file" | "pipe" {
@@ -14,20 +22,16 @@ export function stdinKind(): "none" | "file" | "pipe" {
 
 /**
  * Piped input, read to its end. Undefined if there is none, or if a pipe stays silent for `patienceMs`: many parents
- * leave one open that they never write to.
+ * leave one open that they never write to. `onLateInput` is called if it speaks after that.
  */
-export async function pipedInput(patienceMs?: number): Promise<string | undefined> {
-  const kind = stdinKind();
-  if (kind === "none") return undefined;
-  const first = await firstChunk(kind === "pipe" ? patienceMs : undefined);
-  return first === undefined ? undefined : await readToEnd(Deno.stdin, "stdin", first);
+export async function pipedInput(patienceMs?: number, onLateInput?: () => void): Promise<string | undefined> {
+  const first = await firstChunk(patienceMs, onLateInput);
+  return first && await readToEnd(Deno.stdin, "stdin", first);
 }
 
-/** Whether stdin already holds something other than white space. It never waits for more. */
-export async function stdinHoldsData(patienceMs: number): Promise<boolean> {
-  const kind = stdinKind();
-  const first = kind === "none" ? undefined : await firstChunk(kind === "pipe" ? patienceMs : undefined);
-  return new TextDecoder().decode(first).trim() !== "";
+/** Whether stdin already holds something other than white space. */
+export async function stdinHoldsData(): Promise<boolean> {
+  return saysSomething(await firstChunk(0));
 }
 
 type Reader = Pick<Deno.FsFile, "read">;
@@ -44,11 +48,29 @@ export async function readToEnd(reader: Reader, name: string, first?: Uint8Array
   throw invalidInput(`${name} has more than the limit of ${MAX_DOCUMENT_BYTES} bytes`);
 }
 
-async function firstChunk(patienceMs: number | undefined): Promise<Uint8Array | undefined> {
+async function firstChunk(patienceMs?: number, onLateInput?: () => void): Promise<Uint8Array | undefined> {
+  const kind = stdinKind();
+  if (kind === "none") return undefined;
+  const isSureToCome = kind === "file" || pipeHoldsData();
   const buffer = new Uint8Array(65_536);
-  const { promise, resolve } = Promise.withResolvers<Uint8Array | undefined>();
-  const timer = patienceMs === undefined ? undefined : setTimeout(() => resolve(undefined), patienceMs);
   // A closed descriptor is no input.
-  Deno.stdin.read(buffer).then((count) => resolve(buffer.subarray(0, count ?? 0)), () => resolve(new Uint8Array()));
-  return await promise.finally(() => clearTimeout(timer));
+  const reading = Deno.stdin.read(buffer).catch(() => 0).then((count) => buffer.subarray(0, count ?? 0));
+  if (isSureToCome || patienceMs === undefined) return await reading;
+  try {
+    return await abortable(reading, AbortSignal.timeout(Math.max(patienceMs, READ_MS)));
+  } catch {
+    reading.then((late) => saysSomething(late) && onLateInput?.());
+  }
+}
+
+function pipeHoldsData(): boolean {
+  if (!CAN_ASK_KERNEL) return false;
+  using kernel = borrowKernel();
+  const count = new Int32Array(1);
+  kernel.call("ioctl", 0, FIONREAD, count);
+  return count[0]! > 0;
+}
+
+function saysSomething(bytes: Uint8Array | undefined): boolean {
+  return new TextDecoder().decode(bytes).trim() !== "";
 }

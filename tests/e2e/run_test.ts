@@ -205,8 +205,7 @@ Deno.test("a reader that leaves early ends the run without a stack trace", async
 
 for (const signal of ["SIGTERM", "SIGINT"]) {
   Deno.test(`${signal} during a command or a silent request still gives the result, and exit 130`, async () => {
-    const silent = (_, request) =>
-      new Promise((resolve) => request.signal.addEventListener("abort", () => resolve(say(""))));
+    const silent = () => new Promise(() => {});
     const command = callTool("run_shell_command", { command: "touch started; sleep 300" });
     await using p = await project({
       files: { "task.json": JSON.stringify({ prompt: "Go", permissions: ALLOW_SHELL, sandbox: { required: false } }) },

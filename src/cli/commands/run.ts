@@ -29,9 +29,6 @@ const FLAGS = {
   "log-file": { value: "FILE", help: "Append every event to this file" },
 } as const;
 
-/** How long a read of a pipe that already holds data may take. It is not a wait for a writer. */
-const PEEK_MS = 20;
-
 export default defineCommand({
   summary: "Run one task, unattended",
   details: `A flag replaces the spec's field of the same name.
@@ -45,10 +42,10 @@ Example: agentao run --spec task.yaml --param package=api --format json`,
     const path = (name: string | undefined) => name && resolve(process.processDirectory, name);
     const overrides = overridesOf(flags);
     return runTask({
-      input: async () => ({
+      input: async (stop) => ({
         overrides,
         parameters: parametersOf(flags.param),
-        source: await sourceOf(flags, process.processDirectory),
+        source: await sourceOf(flags, process.processDirectory, stop),
       }),
       format: flags.format,
       quiet: flags.quiet,
@@ -62,13 +59,21 @@ Example: agentao run --spec task.yaml --param package=api --format json`,
   },
 });
 
-async function sourceOf(flags: FlagValues<typeof FLAGS>, processDirectory: string): Promise<SpecInput["source"]> {
-  if (flags.spec === undefined) {
-    const text = await pipedInput(flags.prompt === undefined ? undefined : PEEK_MS);
+async function sourceOf(
+  flags: FlagValues<typeof FLAGS>,
+  processDirectory: string,
+  stop: AbortController,
+): Promise<SpecInput["source"]> {
+  if (flags.spec === undefined || flags.spec === "/dev/stdin") {
+    // Going on would leave out that spec's deny rules and checks.
+    const refuseLateSpec = () =>
+      stop.abort(invalidInput("A spec came on stdin after the run had begun. To wait for it, add --spec /dev/stdin"));
+    const isExpected = flags.spec !== undefined || flags.prompt === undefined;
+    const text = await pipedInput(isExpected ? undefined : 0, refuseLateSpec);
     return { text: text ?? "", name: "stdin", folder: processDirectory };
   }
   const source = await readSpecFile(flags.spec, processDirectory);
-  if (flags.spec !== "/dev/stdin" && await stdinHoldsData(PEEK_MS)) {
+  if (await stdinHoldsData()) {
     throw invalidInput("There is input on stdin as well as --spec. Give the spec one way, or add < /dev/null");
   }
   return source;
