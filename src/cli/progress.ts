@@ -1,5 +1,6 @@
 import { describeCall } from "../core/describe_call.ts";
 import type { RunEvent, ToolOutcome } from "../core/events.ts";
+import { callKey } from "../core/host_events.ts";
 import { oneLine } from "../core/text.ts";
 import { logSafe } from "./log_safe.ts";
 import type { Output } from "./output.ts";
@@ -33,12 +34,12 @@ export class Progress implements Disposable {
         this.#latest = (this.#latest + event.chunk.slice(-200)).slice(-200);
         return;
       case "tool_requested":
-        this.#calls.set(event.turn_id + event.call_id, who + describeCall(event.tool, event.args));
+        this.#calls.set(callKey(event), who + describeCall(event.tool, event.args));
         return;
       case "tool_started":
         return this.#begin(who + describeCall(event.tool, event.args));
       case "tool_completed": {
-        const key = event.turn_id + event.call_id;
+        const key = callKey(event);
         this.#finished(this.#calls.get(key) ?? event.tool, event.outcome, event.duration_ms);
         this.#calls.delete(key);
         return;

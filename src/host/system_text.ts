@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { readBytes, realPathOf } from "../config/files.ts";
+import { decodeText, readBytes, realPathOf } from "../config/files.ts";
 import type { FileSystem } from "../core/capabilities.ts";
 import { messageOf } from "../core/errors.ts";
 import { reminder } from "../core/messages.ts";
@@ -54,7 +54,7 @@ export async function readInstructions(source: InstructionSource): Promise<strin
     try {
       const bytes = await readWithin(path, source);
       if (!bytes) continue;
-      const text = await withoutFrontMatter(new TextDecoder().decode(bytes).replaceAll("\r\n", "\n"), path);
+      const text = await withoutFrontMatter(decodeText(bytes, path).replaceAll("\r\n", "\n"), path);
       if (text.length > maxChars) {
         warn(`${path} is too long for the context; its first ${maxChars} characters are used`);
       }

@@ -186,6 +186,24 @@ Deno.test("a long result is cut to its start and end, and saved whole where the 
   assert.equal(new TextDecoder().decode(saved), text);
 });
 
+Deno.test("a long result that comes again is a repeat, though it is saved under a new name", async () => {
+  const dump = { ...simpleTool("dump", () => "x".repeat(100_000)), readOnly: true };
+  await using t = scriptedAgent([...Array(3).fill(callTool("dump")), say("Done")], { extraTools: [dump] });
+
+  assert.equal((await t.agent.runTurn("Go")).error?.type, "doom_loop");
+});
+
+Deno.test("instructions that are not UTF-8 are skipped with a warning, and never sent as noise", async () => {
+  await using work = await tempWorkspace();
+  await Deno.writeFile(work.at("AGENTS.md"), Uint8Array.of(0xff, 0xfe, 0x42, 0, 0x65, 0));
+  await using t = scriptedAgent([say("Done")], { workingDirectory: work.path, filesystem: undefined });
+
+  await t.agent.chat("Go");
+
+  assert.doesNotMatch(t.model.requests[0].system, /\0/);
+  assert.match(t.agent.warnings.join(), /AGENTS.md.*not UTF-8 text; save it as UTF-8/);
+});
+
 Deno.test("a known secret reaches neither the model nor any event, even in pieces", async () => {
   const secret = "correct-horse-battery-staple";
   const leak = simpleTool("leak", (_, { progress }) => ([...secret].forEach(progress), `key: ${secret}`));

@@ -91,7 +91,7 @@ export class Batch {
     for (const [index, checked] of group.entries()) {
       const result = await running[index]!;
       this.#record(checked, result);
-      this.#watch.observe(checked, result.text, result.mayHaveChanged ?? false);
+      this.#watch.observe(checked, result);
       results.push(result);
     }
     this.#somethingRan = true;

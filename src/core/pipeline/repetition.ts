@@ -1,3 +1,4 @@
+import type { CallResult } from "./execute.ts";
 import { type CheckedCall, isValid } from "./validate.ts";
 
 const FATAL_REPEAT = 3;
@@ -39,9 +40,10 @@ export class RepetitionWatch {
     }
   }
 
-  observe(checked: CheckedCall, resultText: string, mayHaveChanged: boolean): void {
+  observe(checked: CheckedCall, { text, savedTo = "", mayHaveChanged }: CallResult): void {
     const key = keyOf(checked);
-    const result = fingerprint(resultText);
+    // Each long result is saved under a new name.
+    const result = fingerprint(text.replace(savedTo, ""));
     this.#noticeOthersChanges();
     const earlier = this.#repeats.get(key);
     if (mayHaveChanged) {
