@@ -17,6 +17,9 @@ const REAL = ["bash", "env", "nice", "xargs"];
 const quoted = (code) => `'${code.replaceAll("'", "'\\''")}'`;
 const backticks = (code) => `\`${code.replace(/[\\`]/g, "\\$&")}\``;
 
+/** Puts code into a variable and uses that. A value that named its own variable would start shells without end. */
+const stored = (value, use) => (a) => `v${a.length}=${quoted(value(a))}; ${use(`v${a.length}`)}`;
+
 /** Ways to put code into a line. Some run it, some only mention it. */
 const FORMS = [
   (a, b) => `${a}; ${b}`,
@@ -45,11 +48,11 @@ const FORMS = [
   (a) => `v=$( ${a} )`,
   (a) => `v=(1)${backticks(a)}`,
   (a) => `v=( $( ${a} ) )`,
-  (a) => `v=${quoted(`a[$( ${a} )]`)}; one $((v))`,
-  (a) => `v=${quoted(`a[$( ${a} )]`)}; one \${w[v]} \${v:v}`,
-  (a) => `v=${quoted(`a[$( ${a} )]`)}; [[ v -eq 1 ]]`,
-  (a) => `v=${quoted(`$( ${a} )`)}; one \${v@P}`,
-  (a) => `v=${quoted(a)}; $v`,
+  stored((a) => `a[$( ${a} )]`, (v) => `one $((${v}))`),
+  stored((a) => `a[$( ${a} )]`, (v) => `one \${w[${v}]} \${${v}:${v}}`),
+  stored((a) => `a[$( ${a} )]`, (v) => `[[ ${v} -eq 1 ]]`),
+  stored((a) => `$( ${a} )`, (v) => `one \${${v}@P}`),
+  stored((a) => a, (v) => `$${v}`),
   (a) => `one $(( ${quoted(`a[$( ${a} )]`)} ))`,
   (a) => `[[ -n $( ${a} ) ]]`,
   (a) => `case x in x) ${a};; esac`,
