@@ -10,35 +10,24 @@ import { NPM_RUNTIME_TARGET, NPM_RUNTIME_VERSION } from "../build/npm_runtime.ts
 import { programName, RIPGREP_PLATFORMS } from "../build/targets.ts";
 import { scratchFolder } from "../files.ts";
 import { chosen, script } from "../options.ts";
-import { root, run, sha256 } from "../shell.ts";
-import { noticesOf } from "./notices.ts";
+import { root } from "../shell.ts";
+import { writeArchive, writeChecksums } from "./archive.ts";
+import { cratesWithoutLicence, noticesOf } from "./notices.ts";
 import { bundledPackages, type Package } from "./packages.ts";
 
 type Release = { out: string; runtimeFromNpm: boolean; packages: Package[] };
 
 /** Writes one target's archive, and gives its name. */
-async function archive(target: string, { out, runtimeFromNpm, packages }: Release): Promise<string> {
+async function release(target: string, { out, runtimeFromNpm, packages }: Release): Promise<string> {
   await using scratch = await scratchFolder();
+  const [program, bundled] = [join(scratch.path, programName("agentao", target)), join(scratch.path, "bundle")];
+  await compile({ entryPoint: await bundle(bundled, target), output: program, target, runtimeFromNpm });
+
+  const packed = ["rg", "minijinja"].map((name) => readPacked(join(bundled, `assets/${name}.gz`)));
+  const uncovered = cratesWithoutLicence([await Deno.readFile(program), ...packed]);
+  if (uncovered.length > 0) console.error(`release: ${target} has no licence text for ${uncovered.join(", ")}`);
   const name = `agentao-${manifest.version}-${target}${runtimeFromNpm ? "-unofficial-runtime-do-not-release" : ""}`;
-  const [folder, bundled] = [join(scratch.path, name), join(scratch.path, "bundle")];
-  const output = join(folder, programName("agentao", target));
-  await Deno.mkdir(folder);
-  await compile({ entryPoint: await bundle(bundled, target), output, target, runtimeFromNpm });
-
-  const notices = noticesOf(packages, {
-    denoVersion: runtimeFromNpm ? NPM_RUNTIME_VERSION : Deno.version.deno,
-    program: await Deno.readFile(output),
-    ripgrep: await Deno.readFile(join(bundled, ASSET_FOLDER, RIPGREP_ASSET)),
-    templateEngine: await Deno.readFile(join(bundled, ASSET_FOLDER, TEMPLATE_ENGINE_ASSET)),
-  });
-  await Deno.writeTextFile(join(folder, "THIRD-PARTY-NOTICES.txt"), notices);
-  await Deno.copyFile(join(root, "LICENSE"), join(folder, "LICENSE"));
-
-  const [file, packer] = target.includes("windows")
-    ? [`${name}.zip`, ["zip", "-qr", "-FS"]]
-    : [`${name}.tar.gz`, ["tar", "-czf"]];
-  await run([...packer, join(out, file), name], { cwd: scratch.path });
-  return file;
+  return await writeArchive(out, { name, program, notices: noticesOf(packages, uncovered) });
 }
 
 await script("release", async () => {
@@ -54,14 +43,11 @@ await script("release", async () => {
   const runtimeFromNpm = values["runtime-from-npm"];
   const known = Object.keys(RIPGREP_PLATFORMS).map((name) => ({ name }));
   const targets = chosen("--target", values.target ?? (runtimeFromNpm ? [NPM_RUNTIME_TARGET] : undefined), known);
-  const release = { out: resolve(values.out), runtimeFromNpm, packages: await bundledPackages() };
-  await Deno.mkdir(release.out, { recursive: true });
+  const [out, packages] = [resolve(values.out), await bundledPackages()];
+  await Deno.mkdir(out, { recursive: true });
 
-  let sums = "";
-  for (const { name } of targets) {
-    const file = await archive(name, release);
-    sums += `${await sha256(await Deno.readFile(join(release.out, file)))}  ${file}\n`;
-    console.log(`Built ${join(release.out, file)}`);
-  }
-  await Deno.writeTextFile(join(release.out, "SHA256SUMS"), sums);
+  const files = [];
+  for (const { name } of targets) files.push(await release(name, { out, runtimeFromNpm, packages }));
+  await writeChecksums(out, files);
+  for (const file of files) console.log(`Built ${join(out, file)}`);
 });

@@ -3,62 +3,50 @@ import { join } from "node:path";
 import { root } from "../shell.ts";
 import type { Package } from "./packages.ts";
 
-/** The compiled parts of one build, as they are shipped. */
-export type Parts = { denoVersion: string; program: Uint8Array; ripgrep: Uint8Array; templateEngine: Uint8Array };
+const kept = (name: string) => Deno.readTextFileSync(join(root, `scripts/release/licences/${name}.txt`));
 
-/** The licences that a part may name without a text of its own. */
-const STANDARD_TEXTS: Readonly<Record<string, () => string>> = {
-  "MIT": () => Deno.readTextFileSync(join(root, "LICENSE")).replace(/^[^]*?(?=Permission is)/, ""),
-  "Apache-2.0": () => Deno.readTextFileSync(join(root, "scripts/release/Apache-2.0.txt")),
-};
-
-/** Rust leaves the source paths of a program's crates in its panic messages. */
-function cratesIn(bytes: Uint8Array): string[] {
-  const paths = Buffer.from(bytes).toString("latin1").matchAll(
-    /registry[/\\]src[/\\][\w.-]+[/\\]([\w-]+-\d+\.\d+[\w.+-]*)[/\\]/g,
-  );
-  return [...new Set(paths.map(([, crate]) => crate!))].sort();
-}
+/** The MIT licence without a copyright line. */
+export const MIT_TEXT: string = Deno.readTextFileSync(join(root, "LICENSE")).replace(/^[^]*?(?=Permission is)/, "");
 
 function section(title: string, paragraphs: readonly string[]): string {
   return [`${"=".repeat(80)}\n${title}\n${"=".repeat(80)}`, ...paragraphs.map((text) => text.trim())].join("\n\n");
 }
 
+/** The Rust crates in these programs that the kept texts leave out. Rust puts their paths into its panic messages. */
+export function cratesWithoutLicence(programs: readonly Uint8Array[]): string[] {
+  const lists = (kept("libraries") + kept("crates")).matchAll(/^Crates: (.*)$/gm);
+  const covered = new Set(lists.flatMap(([, names]) => names!.split(", ")));
+  const found = programs.flatMap((bytes) => {
+    const paths = Buffer.from(bytes).toString("latin1").matchAll(
+      /registry[/\\]src[/\\][\w.-]+[/\\]([\w-]+?)-\d+\.\d+/g,
+    );
+    return Array.from(paths, ([, name]) => name!);
+  });
+  return [...new Set(found).difference(covered)].sort();
+}
+
 /** The text of the notices file. It throws for a package whose licence it cannot give. */
-export function noticesOf(packages: readonly Package[], parts: Parts): string {
-  const compiled = (title: string, credit: string, licence: string, crates: string[]) =>
-    section(title, [
-      credit,
-      STANDARD_TEXTS[licence]!(),
-      `It holds these Rust crates, each under its own licence: ${crates.join(", ")}`,
-    ]);
-  const [ofRipgrep, ofEngine] = [cratesIn(parts.ripgrep), cratesIn(parts.templateEngine)];
+export function noticesOf(packages: readonly Package[], uncoveredCrates: readonly string[]): string {
+  const standardTexts = new Map([["MIT", MIT_TEXT], ["Apache-2.0", kept("Apache-2.0")]]);
   return [
     "Agentao contains the following software of others.",
-    compiled(
-      `Deno ${parts.denoVersion} (MIT), with V8 (BSD-3-Clause), ICU (Unicode) and SQLite (public domain)`,
-      "Copyright the Deno authors. Source: https://github.com/denoland/deno",
-      "MIT",
-      cratesIn(parts.program).filter((crate) => !ofRipgrep.includes(crate) && !ofEngine.includes(crate)),
-    ),
-    compiled(
-      "ripgrep (MIT or Unlicense), with PCRE2 (BSD-3-Clause)",
-      "Copyright (c) 2015 Andrew Gallant. Source: https://github.com/BurntSushi/ripgrep",
-      "MIT",
-      ofRipgrep,
-    ),
-    compiled(
-      "MiniJinja, as WebAssembly (Apache-2.0)",
-      "Copyright Armin Ronacher. Source: https://github.com/mitsuhiko/minijinja",
-      "Apache-2.0",
-      ofEngine,
-    ),
     ...packages.map(({ name, version, licence = "", texts }) => {
-      const standard = STANDARD_TEXTS[licence];
-      if (texts.length === 0 && !standard) {
+      if (texts.length === 0 && !standardTexts.has(licence)) {
         throw new Error(`${name} ${version} has no licence file, and names "${licence}"`);
       }
-      return section(`${name} ${version} (${licence})`, texts.length > 0 ? texts : [standard!()]);
+      const given = texts.length > 0 ? texts : [`${licence}, whose text is at the end of this file.`];
+      return section(`${name} ${version} (${licence})`, given);
     }),
+    section("Deno, ripgrep and the libraries that are compiled into them", [
+      "Source: https://github.com/denoland/deno and https://github.com/BurntSushi/ripgrep",
+      "SQLite is in the public domain. Rust's standard library is used under Apache-2.0.",
+      kept("libraries"),
+    ]),
+    section("The Rust crates of Deno, ripgrep and MiniJinja", [
+      "Not all of these are in this program. The source of each is published in Rust's package registry.",
+      ...uncoveredCrates.length > 0 ? [`No licence is given here for: ${uncoveredCrates.join(", ")}`] : [],
+      kept("crates"),
+    ]),
+    ...[...standardTexts].map(([name, text]) => section(name, [text])),
   ].join("\n\n") + "\n";
 }
