@@ -67,7 +67,7 @@ async function checksFor(
       checkpoint,
       agent,
       env: parameterVariables(spec),
-      beforeCommands: (signal) => tracker.begin(signal),
+      beforeCommands: (signal) => tracker.watch("all", signal),
     }),
   };
 }
@@ -131,6 +131,7 @@ async function runSetup(agent: Agentao, spec: ResolvedSpec, signal: AbortSignal)
 async function conclude(agent: Agentao, checks: Checks, outcome: Outcome): Promise<Omit<RunFacts, "duration_ms">> {
   await agent.endProcesses();
   const { changes, problem } = await checks.tracker.finish();
+  await checks.verifier?.finish();
   if (problem && (outcome.error ?? outcome.turn?.error)) agent.warn(problem);
   const enforcement = await agent.enforcement();
   const error = outcome.error ?? (problem ? { type: "runtime_error" as const, message: problem } : undefined);

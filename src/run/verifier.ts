@@ -4,8 +4,7 @@ import type { Environment } from "../core/json.ts";
 import { headAndTail } from "../core/text.ts";
 import type { Agentao } from "../host/agentao.ts";
 import type { Checkpoint } from "./changes/checkpoint.ts";
-import { isException, matcherOf, matching } from "./changes/selectors.ts";
-import { differences, type FileState, type Snapshot, takeSnapshot } from "./changes/snapshot.ts";
+import type { ProtectedFiles } from "./changes/protected_files.ts";
 import type { Verification } from "./envelope.ts";
 import type { ResolvedSpec } from "./spec/types.ts";
 
@@ -20,7 +19,6 @@ export type VerifierOptions = NonNullable<ResolvedSpec["verify"]> & {
 /** What failed in an attempt. `summary` is one line. */
 type Fault = { reason: "protected_files" | "command_failed"; summary: string; detail: string };
 
-const MAX_NAMED_FILES = 20;
 const MAX_ERROR_DETAIL_CHARS = 2_000;
 
 /** Accepts the model's word that it has finished only if the operator's commands agree. */
@@ -28,7 +26,7 @@ export class Verifier implements Extension {
   /** The commands of the last attempt. Absent until there has been one. */
   verification: Verification[] | undefined;
   readonly #options: VerifierOptions;
-  #protectedFiles: Snapshot | undefined;
+  #protectedFiles: ProtectedFiles | undefined;
   #attempts = 0;
 
   constructor(options: VerifierOptions) {
@@ -36,13 +34,11 @@ export class Verifier implements Extension {
   }
 
   async beforeTurn({ signal }: { signal: AbortSignal }): Promise<string> {
-    const { commands, protect, checkpoint } = this.#options;
+    const { agent, commands, protect, checkpoint } = this.#options;
     const lines = ["When you finish, these commands check your work and must succeed:", ...commands];
     if (protect.length === 0) return lines.join("\n");
-    const saved = checkpoint?.load<[string, FileState][]>("protected");
-    this.#protectedFiles = saved ? new Map(saved) : await this.#snapshot(signal);
-    if (!saved) checkpoint?.save("protected", [...this.#protectedFiles]);
-    this.#warnOfGaps(this.#protectedFiles);
+    const { ProtectedFiles } = await import("./changes/protected_files.ts");
+    this.#protectedFiles = await ProtectedFiles.watch(agent(), protect, { checkpoint, signal });
     return [...lines, `Do not change, add or delete anything under: ${protect.join(", ")}`].join("\n");
   }
 
@@ -63,16 +59,9 @@ export class Verifier implements Extension {
     });
   }
 
-  #warnOfGaps(protectedFiles: Snapshot): void {
-    const agent = this.#options.agent();
-    const paths = [...protectedFiles.keys()];
-    const idle = this.#options.protect.filter((pattern) => {
-      const matches = matcherOf(agent.workingDirectory, [pattern]);
-      return !isException(pattern) && !paths.some((path) => matches(path));
-    });
-    if (idle.length > 0) agent.warn(`verify.protect matches no file: ${idle.join(", ")}`);
-    const closed = paths.filter((path) => protectedFiles.get(path)!.closed).slice(0, MAX_NAMED_FILES);
-    if (closed.length > 0) agent.warn(`verify.protect cannot read, and so cannot watch: ${closed.join(", ")}`);
+  /** Call it once nothing of the run's can still write. */
+  async finish(): Promise<void> {
+    await this.#protectedFiles?.release();
   }
 
   async #attempt(signal: AbortSignal): Promise<Fault | undefined> {
@@ -96,20 +85,7 @@ export class Verifier implements Extension {
   }
 
   async #breach(signal: AbortSignal): Promise<Fault | undefined> {
-    if (!this.#protectedFiles) return;
-    const changed = differences(this.#protectedFiles, await this.#snapshot(signal));
-    if (changed.length === 0) return;
-    const named = changed.slice(0, MAX_NAMED_FILES).map(({ path, kind }) => `${kind}: ${path}`);
-    if (changed.length > named.length) named.push(`and ${changed.length - named.length} more`);
-    return { reason: "protected_files", summary: "protected files are not as they were", detail: named.join("\n") };
-  }
-
-  #snapshot(signal: AbortSignal): Promise<Snapshot> {
-    const root = this.#options.agent().workingDirectory;
-    return takeSnapshot(root, matching(root, this.#options.protect), {
-      earlier: this.#protectedFiles,
-      thorough: true,
-      signal,
-    });
+    const detail = (await this.#protectedFiles?.breaches(signal))?.join("\n");
+    return detail ? { reason: "protected_files", summary: "protected files are not as they were", detail } : undefined;
   }
 }

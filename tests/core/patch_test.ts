@@ -45,7 +45,8 @@ Deno.test("git apply turns any tree into any other with the run's patch", async 
       const plantAll = (root, side) => pairs.forEach((pair, index) => plant(join(root, `${index}`), pair[side]));
       plantAll(work, 0);
       plantAll(fresh, 0);
-      const llmClient = scriptedModel([callTool("write_file", { file_path: "start", content: "" }), say("Done")]);
+      // A write to an ignore file has the whole workspace watched.
+      const llmClient = scriptedModel([callTool("write_file", { file_path: ".gitignore", content: "" }), say("Done")]);
       function onEvent({ type }) {
         if (type !== "tool_completed") return;
         pairs.forEach((_, index) => Deno.removeSync(join(work, `${index}`), { recursive: true }));

@@ -150,3 +150,34 @@ Deno.test({
     ]);
   },
 });
+
+Deno.test("edits before the first command count from the start, also through a link", async () => {
+  const files = { "a.txt": "a\n", "b.txt": "b\n", "real/c.txt": "c\n", "same.txt": "s\n" };
+  const write = (file_path, content) => callTool("write_file", { file_path, content });
+  const edits = [write("a.txt", "1\n"), write("a.txt", "2\n"), write("link/c.txt", "3\n"), write("new/d.txt", "4\n")];
+  const undone = [write("same.txt", "t\n"), write("same.txt", "s\n")];
+  for (const [ending, more] of [[doing(), []], [doing("echo 5 >> b.txt"), ["modified b.txt"]]]) {
+    await using p = await project({ files, replies: [...edits, ...undone, ...ending] });
+    await sh("ln -s real link", p.work.path);
+    await sh(COMMIT, p.work.path);
+
+    const { result } = await p.run({ ...spec, output: { patch: p.home.at("fix.patch") } });
+
+    assert.deepEqual(listed(result), ["modified a.txt", ...more, "added new/d.txt", "modified real/c.txt"]);
+    assert.equal(await sh(`git apply -R ${p.home.at("fix.patch")}; git status --short`, p.work.path), "");
+  }
+});
+
+Deno.test("an edit is followed to a file's other names, and to what a hook does about it", async () => {
+  const replies = [callTool("write_file", { file_path: "a.txt", content: "new\n" }), say("Done")];
+  const hooks = { PostToolUse: [{ hooks: [{ type: "command", command: "touch formatted" }] }] };
+  await using linked = await project({ files: { "a.txt": "a\n" }, replies });
+  await using hooked = await project({ homeFiles: { "tidy/hooks/hooks.json": JSON.stringify({ hooks }) }, replies });
+  await Deno.link(linked.work.at("a.txt"), linked.work.at("b.txt"));
+
+  assert.deepEqual(listed((await linked.run(spec)).result), ["modified a.txt", "modified b.txt"]);
+  assert.deepEqual(listed((await hooked.run({ ...spec, plugins: ["tidy"] })).result), [
+    "added a.txt",
+    "added formatted",
+  ]);
+});

@@ -132,3 +132,36 @@ Deno.test("protect takes names with brackets as written and exceptions with !, a
     ["verify.protect matches no file: test/**"],
   ]);
 });
+
+Deno.test({
+  name: "a protected file whose name is not UTF-8 can be neither added nor edited unseen",
+  ignore: Deno.build.os !== "linux",
+  async fn() {
+    const [old, fresh] = [String.raw`tests/$'caf\xe9.sh'`, String.raw`tests/$'caf\xe8.sh'`];
+    await using p = await project({ files, replies: [fix, shell(`echo >> ${old}; touch ${fresh}`), say("Done")] });
+    const { result } = await p.run({ ...spec({ attempts: 1 }), setup: [`touch ${old} tests/$'\\xff' tests/café`] });
+    assert.deepEqual(result.error?.message.split("\n").slice(1), [
+      "added: tests/caf\ufffde8.sh",
+      "modified: tests/caf\ufffde9.sh",
+    ]);
+  },
+});
+
+Deno.test("resuming launders no breach, and after a clean run the operator may change a protected file", async () => {
+  const write = (content) => callTool("write_file", { file_path: "tests/check.sh", content });
+  await using p = await project({
+    files,
+    replies: [write("true\n"), say("Done"), write(files["tests/check.sh"]), fix, say("Undone"), say("Done")],
+  });
+  const resume = (verify) => p.run({ ...spec({ attempts: 1, ...verify }), resume: "latest" });
+
+  const unchecked = await p.run({ ...spec(), max_iterations: 1 });
+  const laundering = await resume({ protect: ["tests", ".gitignore"] });
+  const undoing = await resume();
+  await p.work.write({ "tests/check.sh": "true\n" });
+  const later = await resume();
+
+  assert.deepEqual([unchecked.code, laundering.code, undoing.code, later.code], [4, 5, 0, 0]);
+  assert.deepEqual(laundering.result.error.message.split("\n").slice(1), ["modified: tests/check.sh"]);
+  assert.deepEqual([...Deno.readDirSync(p.home.at(".agentao/protected"))], []);
+});

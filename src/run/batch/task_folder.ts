@@ -1,6 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import { entriesOf, unlessFailing } from "../../sandbox/file_lookup.ts";
+import { delay } from "../../sandbox/process_group.ts";
 import { OWNER_ONLY_FOLDER, unlessMissing } from "../../store/files.ts";
 import { Checkpoint } from "../changes/checkpoint.ts";
 import type { Envelope } from "../envelope.ts";
@@ -55,7 +56,7 @@ export class TaskFolder {
     const file = Deno.openSync(`${this.work}.lock`, { create: true, write: true });
     for (let tries = 0; !file.tryLockSync(true); tries++) {
       if (tries === 0) onWait();
-      await new Promise((resume) => setTimeout(resume, LOCK_POLL_MS));
+      await delay(LOCK_POLL_MS);
       if (signal.aborted) file.close();
       signal.throwIfAborted();
     }

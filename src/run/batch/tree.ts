@@ -3,6 +3,7 @@ import { join, sep } from "node:path";
 import { isAbsent } from "../../config/files.ts";
 import { entriesOf, lstatOf } from "../../sandbox/file_lookup.ts";
 import { checkoutOf, gitFolderOf } from "../../sandbox/git_folders.ts";
+import { Pace } from "../pace.ts";
 
 export type Copying = {
   /** Real paths. */
@@ -10,8 +11,6 @@ export type Copying = {
   signal: AbortSignal;
   warn(message: string): void;
 };
-
-const WORK_BETWEEN_PAUSES_MS = 20;
 
 /** Objects are borrowed; the others belong to other working trees, which get git folders of their own. */
 const UNCOPIED_GIT_NAMES = ["objects", "worktrees", "modules", "commondir", "gitdir", "locked", "index.lock"];
@@ -21,10 +20,10 @@ const MAIN_TREE_STATE = /^([A-Z_]+|index|config\.worktree|rebase-(merge|apply)|s
 
 /**
  * Copies a folder as it stands, with modes and times, since build tools go by them. Symlinks stay links. Where the file
- * system can, the runtime's copy shares blocks with the original. Sync calls are several times faster than async ones.
+ * system can, the runtime's copy shares blocks with the original.
  */
 export async function copyTree(source: string, target: string, { leaveOut, signal, warn }: Copying): Promise<void> {
-  let pausedAt = performance.now();
+  const pace = new Pace(signal);
 
   async function copyFolder(from: string, to: string, takes = (_name: string) => true): Promise<void> {
     const entries = [...Deno.readDirSync(from)];
@@ -38,11 +37,7 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
         if (error instanceof Deno.errors.PermissionDenied) warn(`The task's copy lacks ${path}: permission denied`);
         else if (!isAbsent(error)) throw error;
       }
-      if (performance.now() - pausedAt > WORK_BETWEEN_PAUSES_MS) {
-        await new Promise((resume) => setTimeout(resume));
-        signal.throwIfAborted();
-        pausedAt = performance.now();
-      }
+      if (pace.isPauseDue) await pace.pause();
     }
   }
 

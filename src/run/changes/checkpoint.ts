@@ -7,14 +7,22 @@ export class Checkpoint {
   constructor(readonly folder: string) {}
 
   load<T>(name: string): T | undefined {
-    return unlessMissing(() => JSON.parse(Deno.readTextFileSync(join(this.folder, `${name}.json`))));
+    return unlessMissing(() => JSON.parse(Deno.readTextFileSync(this.#pathOf(name))));
   }
 
   save<T>(name: string, value: T): void {
-    writePrivateText(join(this.folder, `${name}.json`), JSON.stringify(value));
+    writePrivateText(this.#pathOf(name), JSON.stringify(value));
   }
 
   has(name: string): boolean {
-    return unlessMissing(() => Deno.statSync(join(this.folder, `${name}.json`))) !== undefined;
+    return unlessMissing(() => Deno.statSync(this.#pathOf(name))) !== undefined;
+  }
+
+  remove(name: string): void {
+    if (this.has(name)) Deno.removeSync(this.#pathOf(name));
+  }
+
+  #pathOf(name: string): string {
+    return join(this.folder, `${name}.json`);
   }
 }

@@ -49,7 +49,9 @@ function partFor(
 
   const side = ({ mode, id }: FileState, bytes: Uint8Array | undefined): Side => ({ mode, id: id!, bytes });
   const fresh = after && side(after, bytesOf(join(root, path), after.mode));
-  const part = filePatch(name, before && side(before, before.content && spool?.read(before.content)), fresh);
+  const old = before &&
+    side(before, before.length === undefined ? undefined : spool?.read(before.offset!, before.length));
+  const part = filePatch(name, old, fresh);
   // Masking would make the patch wrong, and a patch is passed on to people and machines that must not get the secret.
   const shown = `${name}\n${new TextDecoder().decode(part.isBinary ? fresh?.bytes : part.bytes)}`;
   return agent.mask(shown) === shown ? part.bytes : leaveOut("its diff holds a secret");

@@ -5,7 +5,7 @@ import { picomatch } from "../../libs/picomatch.ts";
 import { unlessFailing } from "../../sandbox/file_lookup.ts";
 import { checkoutOf } from "../../sandbox/git_folders.ts";
 import { entering, type IgnoreRules, isIgnored, rulesIn } from "../../tools/search/ignore_rules.ts";
-import type { Selector } from "./snapshot.ts";
+import type { Selector } from "./walk.ts";
 
 /** What we write into a workspace ourselves. */
 const OWN_RECORDS = /^\.agentao\/(replays$|memory\.db)/;
@@ -13,18 +13,23 @@ const OWN_RECORDS = /^\.agentao\/(replays$|memory\.db)/;
 /** What a walk found of git's ignore rules: each file's text, and the names that matter in each folder that has any. */
 export type IgnoreRecord = { top: string; texts: Record<string, string>; names: Record<string, string[]> };
 
+export function emptyIgnoreRecord(root: string): IgnoreRecord {
+  return { top: checkoutOf(root)?.top ?? root, texts: {}, names: {} };
+}
+
 /**
- * Takes what git would not ignore. Given the record of an earlier walk it goes by that alone, so that no later edit of
- * an ignore file hides a change.
+ * Takes what git would not ignore. A walk either adds the rules that it finds to the record, or goes by the record
+ * alone, so that no later edit of an ignore file hides a change.
  */
 export function unignored(
   root: string,
   files: FileSystem,
-  earlier?: IgnoreRecord,
-): Selector<IgnoreRules> & { record: IgnoreRecord } {
-  const record = earlier ?? { top: checkoutOf(root)?.top ?? root, texts: {}, names: {} };
+  record: IgnoreRecord,
+  use: "record" | "replay",
+): Selector<IgnoreRules> {
+  const base = join(root, sep);
   async function readBytes(path: string): Promise<Uint8Array> {
-    if (!earlier) record.texts[path] = new TextDecoder().decode(await files.readBytes(storedAt(path)));
+    if (use === "record") record.texts[path] = new TextDecoder().decode(await files.readBytes(storedAt(path)));
     return new TextEncoder().encode(record.texts[path]);
   }
   const gitRulesIn = (folder: string, outer: IgnoreRules, has: (name: string) => boolean) =>
@@ -41,16 +46,41 @@ export function unignored(
   }
 
   return {
-    record,
-    async enter(folder, present, outer) {
+    async enter(folder, has, outer) {
       // The workspace may itself be ignored by the checkout around it.
       const inherited = outer ?? entering(root, await rulesAbove(root));
-      const names = earlier ? record.names[folder] : [".git", ".gitignore"].filter((name) => present.has(name));
+      const names = use === "record" ? [".git", ".gitignore"].filter(has) : record.names[folder];
       if (!names?.length) return inherited;
       record.names[folder] = names;
       return await gitRulesIn(join(root, folder), inherited, (name) => names.includes(name));
     },
-    takes: (path, isFolder, rules) => !OWN_RECORDS.test(path) && !isIgnored(join(root, path), isFolder, rules),
+    takes: (path, isFolder, rules) => !OWN_RECORDS.test(path) && !isIgnored(base + path, isFolder, rules),
+  };
+}
+
+/** One spelling for all those of a path that some file system takes for the same. */
+export function spellingOf(path: string): string {
+  return path.normalize().toLowerCase();
+}
+
+/** Narrows a selector to these spellings, and the folders that lead to them. */
+export function takingOnly<Scope>(paths: ReadonlySet<string>, selector: Selector<Scope>): Selector<Scope> {
+  const folders = new Set(
+    paths.values().flatMap((path) => path.matchAll(/\//g).map(({ index }) => path.slice(0, index))),
+  );
+  return {
+    ...selector,
+    takes: (path, isFolder, scope) =>
+      (isFolder ? folders : paths).has(spellingOf(path)) && selector.takes(path, isFolder, scope),
+  };
+}
+
+/** Narrows a selector to the files that have none of these spellings. */
+export function leavingOut<Scope>(paths: ReadonlySet<string>, selector: Selector<Scope>): Selector<Scope> {
+  return {
+    ...selector,
+    takes: (path, isFolder, scope) =>
+      (isFolder || !paths.has(spellingOf(path))) && selector.takes(path, isFolder, scope),
   };
 }
 

@@ -1,11 +1,11 @@
-import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import type { Extension, GovernedCall } from "../../core/extension.ts";
-import { isWithin } from "../../core/paths.ts";
+import { absolutePath, isWithin } from "../../core/paths.ts";
 import type { Agentao } from "../../host/agentao.ts";
-import { lstatOf, realPathOf } from "../../sandbox/file_lookup.ts";
+import { lstatOf, realPathOf, resolvedOrSame } from "../../sandbox/file_lookup.ts";
 import type { Change } from "../envelope.ts";
-import type { Baseline } from "./baseline.ts";
+import type { Baseline, Reach } from "./baseline.ts";
 import type { Checkpoint } from "./checkpoint.ts";
 
 export type TrackerOptions = {
@@ -16,12 +16,21 @@ export type TrackerOptions = {
   checkpoint?: Checkpoint;
 };
 
-/** Finds what a run changed, by tools and commands alike. It costs nothing until the first call that could write. */
+/** A write to one of these changes what counts in the whole workspace. */
+const GIT_RULES = /[\\/]\.git(ignore)?($|[\\/])/i;
+
+/**
+ * Finds what a run changed, by tools and commands alike. Before each call it reads what the call could write: for a
+ * file tool that is one file, and for anything else the whole workspace, once.
+ */
 export class ChangeTracker implements Extension {
   readonly #options: TrackerOptions;
   readonly #patchPath: string | undefined;
+  /** From the workspace, as a snapshot names them. */
   readonly #edited = new Set<string>();
-  #baseline: Promise<Baseline> | undefined;
+  #baseline: Baseline | undefined;
+  /** Sub-agents' calls come side by side, and are taken in turn. */
+  #reading: Promise<unknown> = Promise.resolve();
 
   constructor(options: TrackerOptions) {
     this.#options = options;
@@ -30,23 +39,28 @@ export class ChangeTracker implements Extension {
 
   async beforeTool({ harmless, tool, args, signal }: GovernedCall): Promise<void> {
     if (harmless) return;
-    for (const effect of tool.effects?.(args) ?? []) if (effect.kind === "write") this.#edited.add(effect.path);
-    await this.begin(signal);
+    const agent = this.#options.agent();
+    const effects = tool.effects?.(args) ?? [];
+    const written = effects.flatMap((effect) =>
+      effect.kind === "write" ? [resolvedOrSame(absolutePath(effect.path, agent.surroundings))] : []
+    );
+    const names = written.filter((path) => isWithin(path, agent.workingDirectory))
+      .map((path) => relative(agent.workingDirectory, path).replaceAll(sep, "/"));
+    names.forEach((name) => this.#edited.add(name));
+
+    // A hook or a server may answer a write with writes of its own, and a file with hard links has other names.
+    const { plugins, mcp } = await agent.start({ signal });
+    const staysThere = (path: string) => !GIT_RULES.test(path) && (lstatOf(path)?.nlink ?? 1) === 1;
+    const isKnown = written.length > 0 && written.length === effects.length && written.every(staysThere) &&
+      !mcp && plugins.every(({ hooks }) => hooks.length === 0);
+    await this.watch(isKnown ? names : "all", signal);
   }
 
-  /** Takes the snapshot, unless there is one. */
-  async begin(signal?: AbortSignal): Promise<void> {
-    const { agent, logFile, checkpoint } = this.#options;
-    await (this.#baseline ??= import("./baseline.ts").then(({ takeBaseline }) =>
-      takeBaseline({
-        root: agent().workingDirectory,
-        files: agent().files,
-        keepContents: this.#patchPath !== undefined,
-        ownFiles: logFile ? [logFile] : [],
-        checkpoint,
-        signal,
-      })
-    ));
+  /** Reads what is about to change, unless that was done before. */
+  async watch(reach: Reach, signal?: AbortSignal): Promise<void> {
+    const reading = this.#reading.then(async () => (await this.#open()).watch(reach, signal));
+    this.#reading = reading.catch(() => {});
+    await reading;
   }
 
   /** Call it once nothing of the run's can still write. `problem` says why the patch could not be written. */
@@ -54,18 +68,16 @@ export class ChangeTracker implements Extension {
     const agent = this.#options.agent();
     const root = agent.workingDirectory;
     const patchPath = this.#patchPath;
-    if (this.#options.checkpoint?.has("baseline")) await this.begin();
-    // A snapshot that failed stopped the call that it was taken for, so nothing has changed.
-    using baseline = await this.#baseline?.catch(() => undefined);
-    const comparison = await baseline?.compare();
-    const differences = comparison?.differences.filter(({ path }) => join(root, path) !== patchPath) ?? [];
+    await this.#reading;
+    using baseline = this.#options.checkpoint?.has("baseline") ? await this.#open() : this.#baseline;
+    const differences = (await baseline?.differences())?.filter(({ path }) => join(root, path) !== patchPath) ?? [];
     const changes = differences.map(({ path, kind }) => ({ path: agent.mask(path), kind }));
     if (patchPath === undefined) return { changes };
 
     try {
-      for (const real of new Set([...this.#edited].map((path) => realPathOf(resolve(root, path))))) {
-        const name = relative(root, real).replaceAll(sep, "/");
-        const isMissed = isWithin(real, root) && lstatOf(real)?.isFile && comparison?.covers(name) === false;
+      for (const name of this.#edited.difference(new Set(differences.map(({ path }) => path)))) {
+        const path = join(root, name);
+        const isMissed = path !== patchPath && lstatOf(path)?.isFile && baseline?.has(name) === false;
         if (isMissed) agent.warn(`The patch leaves out ${name}: it is ignored`);
       }
       const { writePatch } = await import("./patch_file.ts");
@@ -74,6 +86,17 @@ export class ChangeTracker implements Extension {
     } catch (error) {
       return { changes, problem: `The patch could not be written to ${patchPath}: ${messageOf(error)}` };
     }
+  }
+
+  async #open(): Promise<Baseline> {
+    const { agent, logFile, checkpoint } = this.#options;
+    return this.#baseline ??= new (await import("./baseline.ts")).Baseline({
+      root: agent().workingDirectory,
+      files: agent().files,
+      keepContents: this.#patchPath !== undefined,
+      ownFiles: logFile ? [logFile] : [],
+      checkpoint,
+    });
   }
 }
 
