@@ -31,15 +31,15 @@ export function taskOf({ messages }) {
 
 /** A model for many conversations at once. `script` gives a task's steps; after the last it says that it is done. */
 export function modelFor(script) {
-  return (body, request) => {
+  return (body) => {
     const step = script(taskOf(body))[body.messages.filter(({ role }) => role === "tool").length];
-    return typeof step === "function" ? step(body, request) : step ?? say("Done.");
+    return typeof step === "function" ? step(body) : step ?? say("Done.");
   };
 }
 
-/** A reply that does not come for as long as the client waits for it. */
-export function silence(request) {
-  return new Promise((resolve) => request.signal.addEventListener("abort", () => resolve(new Response())));
+/** A reply that never comes. */
+export function silence() {
+  return new Promise(() => {});
 }
 
 /** Each task's result by its name. */

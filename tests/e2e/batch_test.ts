@@ -125,7 +125,7 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
   Deno.test(`a task stopped by ${signal} resumes, and its patch and checks cover both halves`, async () => {
     const waiting = new Set();
     let interrupted = false;
-    const pause = (body, request) => interrupted ? say("Done.") : (waiting.add(taskOf(body)), silence(request));
+    const pause = (body) => interrupted ? say("Done.") : (waiting.add(taskOf(body)), silence());
     const steps = {
       honest: [shell("echo once >> log.txt; echo log.txt > .gitignore; echo new > code.txt"), pause],
       cheat: [write("tests/check.txt", "weakened\n"), pause],
@@ -167,7 +167,7 @@ Deno.test("200 tasks, killed halfway and started again, end with one result each
   let answers = 100;
   await using it = await batchProject({
     ids,
-    script: () => [(_body, request) => answers-- > 0 ? say("Done.") : silence(request)],
+    script: () => [() => answers-- > 0 ? say("Done.") : silence()],
   });
   // One at a time, replies come before a task would start its sandbox, which keeps this quick.
   await it.stopWhen(() => answers < 0, "SIGKILL", "--quiet", "--jobs=1");
@@ -208,7 +208,7 @@ Deno.test("the failure limit and the total budgets stop a batch, which the next 
   }
 
   await stops("--max-failures=1", [1, ["failed", "not_run"], "max_failures"]);
-  step = (_body, request) => silence(request);
+  step = silence;
   await stops("--max-time=300ms", [4, ["interrupted", "not_run"], "time"]);
   step = write("first.txt", "first");
   await stops("--max-tokens=100", [4, ["interrupted", "not_run"], "tokens"]);
