@@ -271,7 +271,7 @@ Deno.test("a hook's filter picks calls by command, path or domain, and fits when
       ],
       miss: ["git pushed", "git status", "echo git push", "git log $range", "X=$y ls"],
     }],
-    ["Bash(npm test:*)", "run_shell_command", "command", { fit: ["npm test -- a"], miss: ["npm testing"] }],
+    ["Bash(npm\u00a0test:*)", "run_shell_command", "command", { fit: ["npm test -- a"], miss: ["npm testing"] }],
     ["Edit(*.ts)", "write_file", "file_path", { fit: ["a.ts", "src/b.ts", "/elsewhere/c.ts"], miss: ["a.tsx"] }],
     ["Write(src/**)", "write_file", "file_path", { fit: [host.work.at("src/a"), "b/../src/a"], miss: ["b/src/a"] }],
     ["Read(~/notes)", "read_file", "file_path", { fit: ["~/notes/a"], miss: ["notes/a"] }],
@@ -318,4 +318,23 @@ Deno.test("updated input is read in either spelling, and what comes back unchang
     const verdict = await (await started(host, { PreToolUse })).guardTool(made);
     assert.deepEqual(verdict, args && { action: "replace", args }, PreToolUse);
   }
+});
+
+Deno.test("after a summary, a session's hook in the nested shape gives its context again", async () => {
+  await using host = await hostWithFiles();
+  const hooks = createHooks(
+    host,
+    parse(host, {
+      SessionStart: [{ matcher: "startup|compact", hooks: [{ command: "echo House rules" }] }, {
+        command: "touch ran",
+      }],
+    }),
+  );
+  hooks.start(signal);
+  await hooks.afterSummary();
+  assert.deepEqual([hooks.takeNote(), hooks.takeNote()], [
+    "<session-start-hook>\nHouse rules\n</session-start-hook>",
+    undefined,
+  ]);
+  assert.deepEqual(await host.work.contents(), {});
 });

@@ -12,7 +12,7 @@ import type { CallFilter } from "./hook.ts";
 
 /** Undefined if the text is not one such rule. */
 export function parseFilter(text: string): CallFilter | undefined {
-  const [, tool, pattern] = /^([\w*-]+)(?:\((.*)\))?$/s.exec(text.trim()) ?? [];
+  const [, tool, pattern] = /^([\w*-]+)(?:\((.*)\))?$/.exec(text.trim().replace(/\s+/g, " ")) ?? [];
   if (tool === undefined || /\)[\s|&,]+\w+\(/.test(pattern ?? "")) return undefined;
   return { tool, pattern: pattern?.trim() || undefined };
 }

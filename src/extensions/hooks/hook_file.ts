@@ -30,7 +30,7 @@ const handlerSchema = z.object({
   url: z.optional(z.string()),
   headers: z._default(z.record(z.string(), z.string()), {}),
   allowedEnvVars: z.optional(z.array(z.string())),
-  timeout: z._default(z.coerce.number().check(z.positive()), DEFAULT_TIMEOUT_SECONDS),
+  timeout: z._default(z.number().check(z.positive()), DEFAULT_TIMEOUT_SECONDS),
   advisory: z.optional(z.boolean()),
   async: z.optional(z.boolean()),
   asyncRewake: z.optional(z.boolean()),

@@ -36,6 +36,7 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
   const guardAnswers = new WeakMap<JsonObject, Map<Hook, Answer>>();
   let sessionId: string | undefined;
   let sessionContext: string | undefined;
+  let summaryContext: string | undefined;
   let lifetime: AbortSignal | undefined;
   let continuations = 0;
 
@@ -83,13 +84,12 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
     }
   }
 
-  async function startSession(source: string, signal: AbortSignal): Promise<void> {
-    sessionId = host.sessionId();
-    const contexts = [];
-    for await (const { hook, context, plain } of fire("SessionStart", { source }, { signal, subjects: [source] })) {
-      contexts.push(context ?? (hook.dialect === "claude-code" ? plain : undefined));
-    }
-    sessionContext = tagged("session-start-hook", contexts);
+  async function sessionStartContext(source: string, firing: Firing): Promise<string | undefined> {
+    const replies = await Array.fromAsync(fire("SessionStart", { source }, { ...firing, subjects: [source] }));
+    return tagged(
+      "session-start-hook",
+      replies.map(({ hook, context, plain }) => context ?? (hook.dialect === "claude-code" ? plain : undefined)),
+    );
   }
 
   async function endSession(reason: string): Promise<void> {
@@ -111,7 +111,22 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
     async reset(history) {
       const source = history.length > 0 ? "resume" : sessionId === undefined ? "startup" : "clear";
       await endSession("clear");
-      if (lifetime) await startSession(source, lifetime);
+      if (!lifetime) return;
+      sessionId = host.sessionId();
+      summaryContext = undefined;
+      sessionContext = await sessionStartContext(source, { signal: lifetime });
+    },
+
+    /** Plugins for Claude Code count on this to say again what the summary has dropped. */
+    async afterSummary() {
+      const only = ({ dialect }: Hook) => dialect === "claude-code";
+      if (lifetime) summaryContext = await sessionStartContext("compact", { signal: lifetime, only });
+    },
+
+    takeNote() {
+      const note = summaryContext;
+      summaryContext = undefined;
+      return note;
     },
 
     async beforeTurn({ prompt, signal }) {
