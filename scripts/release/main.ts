@@ -5,7 +5,6 @@ import manifest from "../../deno.json" with { type: "json" };
 import { parseArgs } from "../../src/libs/arguments.ts";
 import { bundle } from "../build/bundle.ts";
 import { compile } from "../build/compile.ts";
-import { ASSET_FOLDER, RIPGREP_ASSET, TEMPLATE_ENGINE_ASSET } from "../build/layout.ts";
 import { NPM_RUNTIME_TARGET, NPM_RUNTIME_VERSION } from "../build/npm_runtime.ts";
 import { programName, RIPGREP_PLATFORMS } from "../build/targets.ts";
 import { scratchFolder } from "../files.ts";
@@ -23,8 +22,7 @@ async function release(target: string, { out, runtimeFromNpm, packages }: Releas
   const [program, bundled] = [join(scratch.path, programName("agentao", target)), join(scratch.path, "bundle")];
   await compile({ entryPoint: await bundle(bundled, target), output: program, target, runtimeFromNpm });
 
-  const packed = ["rg", "minijinja"].map((name) => readPacked(join(bundled, `assets/${name}.gz`)));
-  const uncovered = cratesWithoutLicence([await Deno.readFile(program), ...packed]);
+  const uncovered = cratesWithoutLicence(await Deno.readFile(program));
   if (uncovered.length > 0) console.error(`release: ${target} has no licence text for ${uncovered.join(", ")}`);
   const name = `agentao-${manifest.version}-${target}${runtimeFromNpm ? "-unofficial-runtime-do-not-release" : ""}`;
   return await writeArchive(out, { name, program, notices: noticesOf(packages, uncovered) });

@@ -12,17 +12,14 @@ function section(title: string, paragraphs: readonly string[]): string {
   return [`${"=".repeat(80)}\n${title}\n${"=".repeat(80)}`, ...paragraphs.map((text) => text.trim())].join("\n\n");
 }
 
-/** The Rust crates in these programs that the kept texts leave out. Rust puts their paths into its panic messages. */
-export function cratesWithoutLicence(programs: readonly Uint8Array[]): string[] {
+/** The Rust crates in a program that the kept texts leave out. Rust puts their paths into its panic messages. */
+export function cratesWithoutLicence(program: Uint8Array): string[] {
   const lists = (kept("libraries") + kept("crates")).matchAll(/^Crates: (.*)$/gm);
   const covered = new Set(lists.flatMap(([, names]) => names!.split(", ")));
-  const found = programs.flatMap((bytes) => {
-    const paths = Buffer.from(bytes).toString("latin1").matchAll(
-      /registry[/\\]src[/\\][\w.-]+[/\\]([\w-]+?)-\d+\.\d+/g,
-    );
-    return Array.from(paths, ([, name]) => name!);
-  });
-  return [...new Set(found).difference(covered)].sort();
+  const paths = Buffer.from(program).toString("latin1").matchAll(
+    /registry[/\\]src[/\\][\w.-]+[/\\]([\w-]+?)-\d+\.\d+/g,
+  );
+  return [...new Set(paths.map(([, name]) => name!)).difference(covered)].sort();
 }
 
 /** The text of the notices file. It throws for a package whose licence it cannot give. */

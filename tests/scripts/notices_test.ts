@@ -14,7 +14,8 @@ Deno.test("the notices give each package's own licence, and those of what is com
 });
 
 Deno.test("a crate that the kept licences leave out is found and named, and ripgrep has none", async () => {
-  const uncovered = cratesWithoutLicence([holding("md-5-0.10.6", "new-crate-1.0.0-rc.1"), await readRipgrep()]);
+  assert.deepEqual(cratesWithoutLicence(await readRipgrep()), []);
+  const uncovered = cratesWithoutLicence(holding("md-5-0.10.6", "new-crate-1.0.0-rc.1"));
   assert.deepEqual(uncovered, ["new-crate"]);
   assert.match(noticesOf([], uncovered), /^No licence is given here for: new-crate$/m);
 });
