@@ -22,7 +22,7 @@ Deno.test("doctor reports every section without a request, a file or the key", a
   ]);
   assert.equal(
     Object.keys(sections).join(" "),
-    "settings provider permissions mcp replay memory trust acp_schema plugins optional_deps enforcement",
+    "settings provider permissions mcp acp_agents replay memory trust acp_schema plugins optional_deps enforcement",
   );
   assert.deepEqual(sections.provider, {
     provider: "OPENAI",
@@ -36,7 +36,10 @@ Deno.test("doctor reports every section without a request, a file or the key", a
 
 Deno.test("config validate finds every fault in one go", async () => {
   await using app = await project({
-    files: { ".agentao/settings.json": '{"replay": {"max_instances": 0}}' },
+    files: {
+      ".agentao/settings.json": '{"replay": {"max_instances": 0}}',
+      ".agentao/acp.json": '{"servers": {"a": {"comand": "x"}}}',
+    },
     homeFiles: {
       ".agentao/permissions.json": '{"rules": {}}',
       ".agentao/mcp.json": '{"mcpServers": {"a": {"command": "x", "args": "y"}}}',
@@ -48,7 +51,7 @@ Deno.test("config validate finds every fault in one go", async () => {
   const { code, ok, sections, errors } = await report(app, ["config", "validate"]);
 
   assert.deepEqual([code, ok], [1, false]);
-  assert.deepEqual(errors.map(({ area }) => area), ["settings", "provider", "permissions", "mcp"]);
+  assert.deepEqual(errors.map(({ area }) => area), ["settings", "provider", "permissions", "mcp", "acp_agents"]);
   assert.deepEqual(
     [sections.settings.status, sections.permissions.user_status, sections.memory.user_status, sections.plugins],
     ["malformed", "malformed", "unreadable", undefined],

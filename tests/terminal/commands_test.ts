@@ -305,7 +305,7 @@ Deno.test("/agents watches until the background tasks end, and stopping it leave
     const shown = session.type("/agents", signal);
     await eventually(() => session.live.pop()?.[1].at(-1) === "count");
     end();
-    return (await shown).split("\n")[1].split(" | ")[2];
+    return (await shown).split("\n").at(-1).split(" | ")[2];
   }
   const stop = new AbortController();
   assert.equal(await watch(stop.signal, () => stop.abort()), "running");

@@ -3,6 +3,7 @@ import { inspectPlugins } from "../../extensions/plugins/discover.ts";
 import type { Plugin } from "../../extensions/plugins/plugin.ts";
 import { type CommandGroup, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 import { logSafe } from "../log_safe.ts";
+import { additionsOf, problemsOf } from "../plugin_summary.ts";
 
 const list = defineCommand({
   summary: "List the plugins that a run here would load, and what is wrong with them",
@@ -16,10 +17,8 @@ const list = defineCommand({
       warn: (message) => warnings.push(message),
     });
     const plugins = await inspectPlugins(configuration, pluginDirectories);
-    const problems = (kind: "warnings" | "errors") =>
-      plugins.flatMap((it) => it[kind].map((text) => `${it.name}: ${text}`));
-    warnings.push(...problems("warnings"));
-    const errors = problems("errors");
+    const { errors, warnings: ofPlugins } = problemsOf(plugins);
+    warnings.push(...ofPlugins);
     if (flags.json) {
       stdout.json({ plugins: plugins.map(entryOf), warnings, errors });
       return 0;
@@ -43,13 +42,10 @@ function entryOf({ name, version, source, marketplace, qualifiedName, root, stat
   };
 }
 
-function describe(
-  { qualifiedName, version, source, status, root, skills, agents, commands, hooks, mcpServers }: Plugin,
-) {
-  const parts = { skills, "sub-agents": agents, commands, hooks, "MCP servers": Object.keys(mcpServers) };
-  const counts = Object.entries(parts).flatMap(([kind, { length }]) => length > 0 ? `${kind}: ${length}` : []);
+function describe(plugin: Plugin): string {
+  const { qualifiedName, version, source, status, root } = plugin;
   const heading = `${[qualifiedName, version].filter(Boolean).join(" ")} (${source}, ${status})`;
-  return [heading, root, status === "ok" && counts.join(", ")].filter(Boolean).join("\n  ");
+  return [heading, root, additionsOf(plugin)].filter(Boolean).join("\n  ");
 }
 
 export default { summary: "Inspect plugins", subcommands: { list } } satisfies CommandGroup;

@@ -1,5 +1,6 @@
 // The sections on configuration files. Each file goes through the reader that a run uses, so the two cannot disagree.
 import { join } from "node:path";
+import { configuredAgents } from "../../acp/client/config.ts";
 import { readText } from "../../config/files.ts";
 import { projectFolder } from "../../config/places.ts";
 import { readProjectRules, readUserRules } from "../../config/rule_files.ts";
@@ -13,6 +14,7 @@ import { checkedServers, readMcpFile, serversInFiles } from "../../extensions/mc
 import { inspectPlugins } from "../../extensions/plugins/discover.ts";
 import { statOf } from "../../extensions/folders.ts";
 import { DEFAULT_MAX_INSTANCES } from "../../store/replay/folder.ts";
+import { problemsOf } from "../plugin_summary.ts";
 import type { Examination, Section } from "./examination.ts";
 import { providerSection } from "./provider_section.ts";
 import type { Notes } from "./report.ts";
@@ -30,6 +32,7 @@ export const CONFIGURATION_SECTIONS: Readonly<Record<string, Section>> = {
   provider: providerSection,
   permissions: permissionsSection,
   mcp: mcpSection,
+  acp_agents: acpAgentsSection,
   replay: replaySection,
   memory: memorySection,
   trust: trustSection,
@@ -93,6 +96,12 @@ async function mcpSection({ surroundings, notes }: Examination): Promise<JsonObj
   };
 }
 
+async function acpAgentsSection({ surroundings }: Examination): Promise<JsonObject> {
+  // Reading starts nothing, and people check the file before they trust it.
+  const agents = await configuredAgents({ ...surroundings, trustsProject: () => Promise.resolve(true) });
+  return { count: Object.keys(agents).length };
+}
+
 async function replaySection({ surroundings, notes }: Examination): Promise<JsonObject> {
   const [user, project] = await bothFiles(
     "settings.json",
@@ -140,9 +149,7 @@ async function memorySection({ surroundings, notes }: Examination): Promise<Json
 
 export async function pluginsSection({ surroundings, pluginDirectories, notes }: Examination): Promise<JsonObject> {
   const plugins = await inspectPlugins(surroundings, pluginDirectories);
-  const problems = (kind: "warnings" | "errors") =>
-    plugins.flatMap((plugin) => plugin[kind].map((text) => `${plugin.name}: ${text}`));
-  const [warnings, errors] = [problems("warnings"), problems("errors")];
+  const { warnings, errors } = problemsOf(plugins);
   for (const message of warnings) notes.warn(message);
   for (const message of errors) notes.add("error", message);
   return {

@@ -27,6 +27,7 @@ const dashboard: Action = {
     const { subAgents } = await bench.started(signal);
     const unfinished = () => subAgents.tasks().filter((task) => !hasEnded(task));
     if (unfinished().length > 0) {
+      bench.view.print("Ctrl-C stops the watching, not the tasks.", "note");
       using _table = bench.view.showLive(() => [TASK_HEADING, ...unfinished().map(rowOf)]);
       const { promise: isOver, resolve } = Promise.withResolvers<void>();
       signal.addEventListener("abort", () => resolve());

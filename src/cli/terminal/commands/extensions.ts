@@ -1,6 +1,7 @@
 import { invalidInput } from "../../../core/errors.ts";
 import { didYouMean, oneLine } from "../../../core/text.ts";
 import type { SkillStatus } from "../../../extensions/skills/skills.ts";
+import { additionsOf, problemsOf } from "../../plugin_summary.ts";
 import { type Action, printList, type SlashCommand } from "../slash_command.ts";
 import { counted } from "../wording.ts";
 
@@ -77,14 +78,11 @@ export const plugins: SlashCommand = {
   async run(bench, _text, signal) {
     const { plugins } = await bench.started(signal);
     const rows = plugins.map((plugin) => {
-      const { skills, agents, commands, hooks, mcpServers } = plugin;
-      const parts = { skill: skills, agent: agents, command: commands, hook: hooks, server: Object.keys(mcpServers) };
-      const adds = Object.entries(parts).flatMap(([noun, { length }]) => length > 0 ? counted(length, noun) : []);
-      return [plugin.qualifiedName, plugin.version ?? "", plugin.source, plugin.status, adds.join(", ")];
+      const { qualifiedName, version = "", source, status } = plugin;
+      return [qualifiedName, version, source, status, additionsOf(plugin)];
     });
     printList(bench, ["NAME", "VERSION", "SOURCE", "STATUS", "ADDS"], rows, "No plugin is loaded.");
-    for (const { name, errors, warnings } of plugins) {
-      for (const problem of [...errors, ...warnings]) bench.view.print(`${name}: ${problem}`, "warning");
-    }
+    const { errors, warnings } = problemsOf(plugins);
+    for (const problem of [...errors, ...warnings]) bench.view.print(problem, "warning");
   },
 };
