@@ -102,7 +102,7 @@ Deno.test("an older file, with other columns and fewer tables, is read and writt
 for (
   const [what, statement, message] of [
     ["a newer format", "UPDATE schema_meta SET value = '4'", /version 4, and this Agentao knows up to 3; upgrade/],
-    ["a trigger", "CREATE TRIGGER t AFTER INSERT ON memories BEGIN SELECT 1; END", /views or triggers/],
+    ["a view", "CREATE VIEW v AS SELECT 1", /the view "v", which we do not know/],
   ]
 ) {
   Deno.test(`a file with ${what} is refused and left as it is`, async () => {
@@ -116,6 +116,23 @@ for (
     assert.deepEqual(await Deno.readFile(workspace.at(FILE)), before);
   });
 }
+
+Deno.test("a file of the Python Agentao 0.5 is read and written, and counts our changes", async () => {
+  const written = await Deno.readFile(new URL("../fixtures/memory/version_3_counting.db", import.meta.url));
+  await using workspace = await tempWorkspace({ [FILE]: written });
+  const store = lazyMemoryStore(workspace.at(FILE));
+  await store.upsertMemory(record("a"));
+  assert.equal(await store.clearMemories(), 4);
+  assert.deepEqual(sql(workspace.at(FILE), "SELECT value FROM schema_meta WHERE key != 'version'"), [{ value: "8" }]);
+});
+
+Deno.test("a file with any other trigger is read, and not written", async () => {
+  await using workspace = await tempWorkspace({ [FILE]: sample });
+  sql(workspace.at(FILE), "CREATE TRIGGER t AFTER INSERT ON memories BEGIN SELECT 1; END");
+  const store = lazyMemoryStore(workspace.at(FILE));
+  await assert.rejects(store.upsertMemory(record("a")), /the trigger "t", which we do not know/);
+  assert.equal((await store.listMemories()).length, 3);
+});
 
 Deno.test("openOrMemory falls back to a transient store, and says so", async () => {
   await using workspace = await tempWorkspace({ [FILE]: "this is not a database" });

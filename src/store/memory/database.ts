@@ -25,6 +25,12 @@ const TABLES = {
     updated_at TEXT NOT NULL`,
 };
 
+/** The triggers with which the Python Agentao 0.5 counts changes to the memories, ours included. */
+const CHANGE_COUNTER = new RegExp(
+  String.raw`^CREATE TRIGGER \w+ AFTER (INSERT|UPDATE|DELETE) ON memories BEGIN ` +
+    String.raw`UPDATE schema_meta SET value = CAST\(value AS INTEGER\) \+ 1 WHERE key = 'memories_change'; END$`,
+);
+
 /** How to open a memory file. */
 export type MemoryFileOptions = {
   /** Create nothing and change nothing. */
@@ -42,7 +48,7 @@ export function openDatabase(path: string, { readOnly, followLinks }: MemoryFile
     if (!Deno.statSync(path).isFile) throw new Error("it is not a regular file");
     database = readOnly ? connectForReading(Deno.realPathSync(path)) : new DatabaseSync(path);
     database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY`);
-    const tables = checkedTables(database);
+    const tables = checkedTables(database, readOnly);
     if (readOnly) standInForMissing(database, tables);
     else prepareForWriting(database);
     return database;
@@ -89,8 +95,8 @@ function connectForReading(path: string): DatabaseSync {
   return new DatabaseSync(location, { readOnly: true });
 }
 
-function checkedTables(database: DatabaseSync): Set<unknown> {
-  const objects = database.prepare("SELECT type, name FROM sqlite_master").all();
+function checkedTables(database: DatabaseSync, readOnly = false): Set<unknown> {
+  const objects = database.prepare("SELECT type, name, sql FROM sqlite_master").all();
   const tables = new Set(objects.filter(({ type }) => type === "table").map(({ name }) => name));
   const version = tables.has("schema_meta")
     ? Number(database.prepare("SELECT value FROM schema_meta WHERE key = 'version'").get()?.value)
@@ -100,10 +106,11 @@ function checkedTables(database: DatabaseSync): Set<unknown> {
       `its format is version ${version}, and this Agentao knows up to ${SCHEMA_VERSION}; upgrade Agentao`,
     );
   }
-  // Views and triggers are programs, which could run for ever.
-  if (objects.some(({ type }) => type === "view" || type === "trigger")) {
-    throw new Error("it holds views or triggers, which a memory file never has");
-  }
+  // Views and triggers are programs, which could run for ever. Reading sets off no trigger.
+  const program = objects.find(({ type, sql }) =>
+    type === "view" || (type === "trigger" && !readOnly && !CHANGE_COUNTER.test(String(sql).replace(/\s+/g, " ")))
+  );
+  if (program) throw new Error(`it holds the ${program.type} "${program.name}", which we do not know; drop that`);
   return tables;
 }
 
