@@ -75,7 +75,7 @@ export function numberOf(call: SystemCall, architecture: Architecture): number |
 export const LIBC = "libc.so.6";
 export const PR_SET_DUMPABLE = 4;
 const CAPABILITY_VERSION_3 = 0x20080522;
-export const AT_FDCWD = -100;
+const AT_FDCWD = -100;
 const O_CLOEXEC = 0x80000;
 
 /** A buffer is passed by its address, and a string as a C string. */
