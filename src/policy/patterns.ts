@@ -7,8 +7,12 @@ export type Pattern = {
   search: Search;
   /** It is one negative look-ahead, such as `^(?!src/)`: it names what is spared. */
   isExclusion: boolean;
-  /** Why it does not work as a regular expression. */
+  /** Why it cannot be matched in bounded time. */
   problem?: string;
+  /** Why it is no regular expression. */
+  syntaxError?: string;
+  /** For such a one, as `*deploy*`, the search in which `*` stands for any text. */
+  asWildcards?: Search;
 };
 
 /** An invalid expression must equal the value. One that cannot be matched in bounded time never gives an answer. */
@@ -22,7 +26,12 @@ export function compilePattern(source: string): Pattern {
     const expression = parseExpression(source);
     return { source, search: compileSearch(expression), isExclusion: isExclusion(source, expression) };
   } catch (error) {
-    if (error instanceof SyntaxError) return { source, search: (text) => text === source, isExclusion: false };
+    if (error instanceof SyntaxError) {
+      const asWildcards = source.includes("*")
+        ? compilePattern(`(?s)${exactPattern(source).replaceAll("\\*", ".*")}`).search
+        : undefined;
+      return { source, search: (text) => text === source, isExclusion: false, syntaxError: error.message, asWildcards };
+    }
     const problem = error instanceof UnsupportedExpression ? error.message : "too many nested groups";
     return { source, search: () => undefined, isExclusion: false, problem };
   }

@@ -10,7 +10,7 @@ export function warningsAbout(active: ActiveRule, toolNames: readonly string[], 
   const fitting = toolNames.filter((name) => active.fitsTool(name));
   const problems = fitting.length === 0
     ? [`fits no tool${didYouMean(tool, toolNames)}`]
-    : [...unknownArguments(active, fitting, tools), ...unboundedPatterns(active), ...strayEntries(active)];
+    : [...unknownArguments(active, fitting, tools), ...unusablePatterns(active), ...strayEntries(active)];
   return problems.map((problem) => `The ${active.action} rule for "${tool}" in ${active.source} ${problem}`);
 }
 
@@ -23,13 +23,16 @@ function unknownArguments(active: ActiveRule, fitting: readonly string[], tools:
   );
 }
 
-function unboundedPatterns(active: ActiveRule): string[] {
-  const effect = active.action === "allow" ? "allows nothing" : "applies to every value";
+function unusablePatterns(active: ActiveRule): string[] {
+  const allows = active.action === "allow";
   return active.conditions.flatMap((argument) => {
-    const { problem } = active.pattern(argument);
-    return problem
-      ? `${effect}: its pattern for ${argument} has ${problem}, which cannot be matched in bounded time`
-      : [];
+    const { problem, syntaxError, asWildcards } = active.pattern(argument);
+    const subject = `its pattern for ${argument}`;
+    if (syntaxError && (allows || !asWildcards)) {
+      return `fits one exact text only: ${subject} is no regular expression (${syntaxError})`;
+    }
+    const effect = allows ? "allows nothing" : "applies to every value";
+    return problem ? `${effect}: ${subject} has ${problem}, which cannot be matched in bounded time` : [];
   });
 }
 

@@ -61,7 +61,7 @@ export class ActiveRule {
     return this.conditions.every((name) => {
       const pattern = this.pattern(name);
       if (Object.hasOwn(subjects, name) && subjects[name]) return this.#fitsSubject(pattern, subjects[name]);
-      return this.#closed(pattern.search(asText(Object.hasOwn(args, name) ? args[name] : undefined)));
+      return this.#closed(this.#searchOf(pattern)(asText(Object.hasOwn(args, name) ? args[name] : undefined)));
     });
   }
 
@@ -76,8 +76,9 @@ export class ActiveRule {
     if (isPath && pattern.isExclusion) return resolved.every(({ text }) => this.#closed(pattern.search(text)));
     // An anchored or absolute pattern that fits the workspace's path does mean the whole workspace.
     const namesLead = (lead: string) => isPath && isAbsolute(lead) && /^\/|(?<!\[)\^|\\A/.test(pattern.source);
+    const search = isPath ? pattern.search : this.#searchOf(pattern);
     const fits = ({ text, lead }: Spelling) =>
-      this.#closed(pattern.search(text)) && (!lead || namesLead(lead) || pattern.search(lead) !== true);
+      this.#closed(search(text)) && (!lead || namesLead(lead) || search(lead) !== true);
     if (resolved.some(fits)) return true;
     if (this.action === "allow") return false;
     if (others.some(fits)) return true;
@@ -86,6 +87,10 @@ export class ActiveRule {
     let glob = this.#globs.get(pattern.source);
     if (!glob) this.#globs.set(pattern.source, glob = compileGlob(pattern.source.replace(/^(?!.*\/)/s, "**/")));
     return [...resolved, ...others].some(({ text }) => glob(text) !== false);
+  }
+
+  #searchOf({ search, asWildcards = search }: Pattern): Search {
+    return this.action === "allow" ? search : asWildcards;
   }
 
   /** With no answer, a rule restricts and never allows. */

@@ -251,3 +251,21 @@ Deno.test("a rule that goes by an argument which its tool lacks, or lists what i
     "write example.org, or .example.org for its subdomains too",
   ]);
 });
+
+Deno.test("a pattern that is no regular expression restricts by its wildcards, or else warns", async () => {
+  await using at = await fixture();
+  const policy = at.policy("workspace-write", {
+    user: [shell("deny", "*deploy*"), shell("deny", "^rm (-r"), shell("allow", "*test")],
+  });
+  await policy.expect("deny", ["make deploy", "ls; ./ci/deploy.sh now"]);
+  await policy.expect("ask", ["npm test"]);
+  assert.deepEqual(
+    policy.unmatchedRules(Object.keys(TOOLS), []).map((warning) =>
+      warning.match(/^The (\w+).*no regular expression \((.*) at/).slice(1)
+    ),
+    [
+      ["deny", "missing )"],
+      ["allow", "nothing to repeat"],
+    ],
+  );
+});
