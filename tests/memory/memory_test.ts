@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import * as fc from "fast-check";
 import { createMemory } from "../../src/extensions/memory/memory.ts";
+import { spacedWords, stem, stemCounter } from "../../src/extensions/memory/words.ts";
 import { fileMemoryStores } from "../../src/store/memory/lazy_store.ts";
 import { SqliteMemoryStore } from "../../src/store/memory/sqlite_store.ts";
 import { extensionHost } from "../support/mcp_host.ts";
@@ -134,6 +136,16 @@ Deno.test("recall ranks tags above content, matches whole words, and repeats not
     "- (project note) a: The cache is slow on Mondays",
   ]);
   assert.deepEqual(await it.recall(prompt, [user(`${first}\n${prompt}`)]), []);
+});
+
+Deno.test("counting stems in place finds what splitting the text into words would", () => {
+  const piece = fc.constantFrom("test", "s", "v", "2", "é", "the", "cache", "部署", " ", " ", "-");
+  const text = fc.array(piece, { maxLength: 12 }).map((pieces) => pieces.join(""));
+  const stemsOf = (words) => new Set(spacedWords(words).map(stem));
+  const property = fc.property(text, text, (prompt, content) => {
+    assert.equal(stemCounter(stemsOf(prompt))(content), stemsOf(prompt).intersection(stemsOf(content)).size);
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
 Deno.test("a file in the conversation recalls what was noted about it", async () => {

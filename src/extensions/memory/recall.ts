@@ -1,6 +1,6 @@
 import type { MemoryOutline, MemoryRecord, MemoryScore } from "../../core/memory.ts";
 import { type Message, withoutReminders } from "../../core/messages.ts";
-import { fileNames, fold, spacedWords, stem, unspacedWords, wordCount } from "./words.ts";
+import { fileNames, fold, spacedWords, stem, stemCounter, unspacedWords, wordCount } from "./words.ts";
 
 /** Of a longer text, such as a prompt with a log pasted in, the start and the end say what is wanted. */
 const MAX_QUERY_CHARS = 2000;
@@ -30,11 +30,9 @@ export function topicOf(turn: { prompt: string; history: readonly Message[] }, n
   const files = new Set([query, ...turn.history.slice(-RECENT_MESSAGES).map(textOf)].flatMap(fileNames).map(baseName));
   const tagWeight = termCount === 1 ? 1.5 : termCount === 2 ? 2.5 : 4;
 
-  function hitsIn(folded: string): number {
-    if (!anyTerm.test(folded)) return 0;
-    return new Set(spacedWords(folded).map(stem).filter((word) => spaced.has(word))).size +
-      unspaced.filter((word) => folded.includes(word)).length;
-  }
+  const stemsIn = stemCounter(spaced);
+  const hitsIn = (folded: string) =>
+    anyTerm.test(folded) ? stemsIn(folded) + unspaced.filter((word) => folded.includes(word)).length : 0;
 
   function relevance(memory: MemoryOutline): number {
     const [title, tags] = [fold(memory.title), fold(memory.tags.join(" "))];

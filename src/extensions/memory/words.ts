@@ -1,7 +1,8 @@
 /** Scripts that are written without spaces between words. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー`;
 const UNSPACED_RUN = new RegExp(`[${UNSPACED}]+`, "gu");
-const SPACED_WORD = new RegExp(String.raw`[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]{2,}`, "gv");
+const SPACED_LETTER = String.raw`[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]`;
+const SPACED_WORD = new RegExp(`${SPACED_LETTER}{2,}`, "gv");
 const PARTICLE = /[的了吗呢吧是在我你]/;
 const FILE_NAME = /(?<![\w./-])[\w./-]{1,200}\.[a-z][a-z0-9]{0,7}(?![\w/-])/g;
 
@@ -28,6 +29,22 @@ export function spacedWords(folded: string): string[] {
 export function stem(word: string): string {
   if (word.length > 3 && word.endsWith("s") && !word.endsWith("ss")) return word.slice(0, -1);
   return /^v\d/.test(word) ? word.slice(1) : word;
+}
+
+/** Counts how many of these stems are words of a folded text. It looks only where one occurs, and splits nothing else. */
+export function stemCounter(stems: ReadonlySet<string>): (folded: string) => number {
+  if (stems.size === 0) return () => 0;
+  // Stems are letters and digits only, so they need no escaping.
+  const aroundStem = new RegExp(`(?:${[...stems].join("|")})(?<=(${SPACED_LETTER}+))(${SPACED_LETTER}*)`, "gv");
+  return (folded) => {
+    const found: string[] = [];
+    for (let match; (match = aroundStem.exec(folded));) {
+      const word = match[1]! + match[2];
+      const root = stem(word);
+      if (stems.has(root) && word.length > 1 && !STOP_WORDS.has(word) && !found.includes(root)) found.push(root);
+    }
+    return found.length;
+  };
 }
 
 /** The telling words of folded text in Chinese, Japanese or Thai. Only such text loads the segmenter's dictionary. */
