@@ -8,7 +8,9 @@ import { compileGlob, compilePattern } from "../../policy/patterns.ts";
 import { isComplete, parseCommandLine } from "../../policy/shell/command_line.ts";
 import { programOf, type Word } from "../../policy/shell/words.ts";
 import { namePattern, namesOf } from "../tool_aliases.ts";
-import type { CallFilter } from "./hook.ts";
+import type { Hook } from "./hook.ts";
+
+type CallFilter = NonNullable<Hook["filter"]>;
 
 /** Undefined if the text is not one such rule. */
 export function parseFilter(text: string): CallFilter | undefined {

@@ -19,9 +19,6 @@ export type HookAction =
   | { type: "prompt"; prompt: string }
   | { type: "broken"; problem: string };
 
-/** A hook's `if`, as in `Bash(git *)`: a tool, and a pattern for its command, path or domain. */
-export type CallFilter = { tool: string; pattern?: string };
-
 /** One hook of a plugin. */
 export type Hook = HookAction & {
   event: HookEvent;
@@ -29,8 +26,8 @@ export type Hook = HookAction & {
   pluginRoot: string;
   /** Tried on each of a tool's names, or on what set off a compaction or a session. Absent, the hook always runs. */
   matcher?: RegExp;
-  /** Narrows the calls that it runs for. */
-  filter?: CallFilter;
+  /** Its `if`, as in `Bash(git *)`: a tool, and a pattern for that tool's command, path or domain. */
+  filter?: { tool: string; pattern?: string };
   timeoutMs: number;
   /** Its failure is reported and blocks nothing. */
   advisory: boolean;
