@@ -55,6 +55,7 @@ class PluginReader {
   }
 
   read(): Plugin {
+    if (!statOf(this.#root)?.isDirectory) throw invalidInput(`The folder ${this.#root} does not exist`);
     this.#root = Deno.realPathSync(this.#root);
     if (!looksLikePlugin(this.#root)) {
       throw invalidInput(`${this.#root} has no plugin.json, and no skills, agents, commands, hooks or MCP servers`);
