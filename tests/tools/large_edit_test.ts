@@ -40,6 +40,16 @@ Deno.test("the whole of a large file counts for an ambiguity, the strictest fit 
   await assert.rejects(assertEdit(`${far}one, two\nthree`, edit, ""), /is:\n {2}2049\tone, two\n {2}2050\tthree$/);
 });
 
+Deno.test("no preview shows only a part of an edit", async () => {
+  const everywhere = { file_path: "a.txt", old_text: "old", new_text: "new", replace_all: true };
+  for (const gap of [100_000, 2 * WINDOW]) {
+    const { preview } = inMemory({ "a.txt": `old\n${filler(gap)}old\n` });
+    assert.equal(await preview("replace", everywhere), undefined);
+    assert.equal(await preview("write_file", { file_path: "a.txt", content: "new" }), undefined);
+    assert.equal(await preview("write_file", { file_path: "b.txt", content: filler(gap) }), undefined);
+  }
+});
+
 Deno.test("replace_all keeps its step through one huge line", async () => {
   const line = `${"b".repeat(WINDOW - 5000)}${"a".repeat(100_001)}`;
   const args = { old_text: "aaa", new_text: "x\ny", replace_all: true };

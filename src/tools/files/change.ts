@@ -6,10 +6,15 @@ const MAX_CHANGE_CHARS = 64 * 1024;
 /** Long texts are compared this many characters at a time. */
 const BLOCK = 8 * 1024;
 
-/** What a person is shown of an edit. If the texts are only a part of the file, `firstLine` says where they start. */
-export function changeOf(path: string, before: string | null, after: string, firstLine?: number): FileChange {
+/** What a person is shown of an edit, and whether some of the edit is missing from it. */
+export type Shown = { change: FileChange; isCut: boolean };
+
+/** If the texts are only a part of the file, `firstLine` says where they start. */
+export function changeOf(path: string, before: string | null, after: string, firstLine?: number): Shown {
   const old = before ?? "";
-  if (firstLine === undefined && Math.max(old.length, after.length) <= MAX_CHANGE_CHARS) return { path, before, after };
+  if (firstLine === undefined && Math.max(old.length, after.length) <= MAX_CHANGE_CHARS) {
+    return { change: { path, before, after }, isCut: false };
+  }
 
   const { prefix, suffix } = commonEnds(old, after);
   const start = Math.max(old.slice(0, prefix).lastIndexOf("\n") + 1, prefix - MAX_CHANGE_CHARS / 4);
@@ -18,12 +23,13 @@ export function changeOf(path: string, before: string | null, after: string, fir
   // A plain slice would keep the whole text in memory.
   const passage = (text: string) =>
     structuredClone(text.slice(start, Math.min(text.length - tail, start + MAX_CHANGE_CHARS)).toWellFormed());
-  return {
+  const change = {
     path,
     before: before === null ? null : passage(old),
     after: passage(after),
     line: (firstLine ?? 1) + countNewlines(old, 0, start),
   };
+  return { change, isCut: Math.max(old.length, after.length) - tail - start > MAX_CHANGE_CHARS };
 }
 
 /** How many items two sequences share at their starts and, of the rest, at their ends. */

@@ -1,9 +1,9 @@
 import type { FileInfo, FileSystem, Splice } from "../../core/capabilities.ts";
-import type { FileChange, ToolContext } from "../../core/tool.ts";
+import type { ToolContext } from "../../core/tool.ts";
 import { assertHoldable, assertUnchanged, spliced } from "../../sandbox/splices.ts";
 import { linesThatFit, roomIn, shownPath } from "../output.ts";
 import type { ReplaceArguments } from "../replace.ts";
-import { changeOf } from "./change.ts";
+import { changeOf, type Shown } from "./change.ts";
 import { bytesIn, type Document, openDocument, rangeOf, type Span, type Window } from "./document.ts";
 import type { Edit } from "./edit.ts";
 import { type Matches, matchesOf } from "./matching.ts";
@@ -29,7 +29,7 @@ export async function planReplacement(args: ReplaceArguments, context: ToolConte
   const splices: Splice[] = [];
   const lines: number[] = [];
   let [count, heldBytes, isExact] = [0, 0, true];
-  let change: FileChange | undefined;
+  let shown: Shown | undefined;
   for await (const matches of matchesOf(document, oldText, !replace_all)) {
     const { window, spans, fit } = matches;
     lines.push(...spans.slice(0, MAX_LISTED_LINES - lines.length).map((span) => lineOf(window, span)));
@@ -38,7 +38,8 @@ export async function planReplacement(args: ReplaceArguments, context: ToolConte
     if (count > 1 && !replace_all) continue;
 
     const inWindow = compacted(window.bytes, await splicesFor(matches));
-    change ??= changeOf(
+    if (shown) shown.isCut = true;
+    shown ??= changeOf(
       shownPath(path, context),
       document.codec.decode(window.bytes),
       document.codec.decode(spliced(window.bytes, inWindow)),
@@ -62,7 +63,7 @@ export async function planReplacement(args: ReplaceArguments, context: ToolConte
     write: () => applySplices(context.files, path, splices, info),
     report: `Replaced ${count} occurrence(s) in ${file_path}, at line ${places}` +
       (isExact ? "" : ". old_text matched only when ignoring whitespace and typography, so check the result."),
-    change,
+    shown,
   };
 }
 

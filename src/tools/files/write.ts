@@ -28,11 +28,13 @@ export async function planWrite({ file_path, content, append }: WriteArguments, 
   const mayShow = (isSmall || !append) && !isBinary(head.units) &&
     (!info || context.mayRead(await files.realPath(path)));
   const before = info ? codec.decode(head.bytes) : null;
+  const after = append ? (before ?? "") + text : text;
+  const shown = mayShow ? changeOf(shownPath(path, context), before, after) : undefined;
   return {
     write: () => files.writeBytes(path, bytes, { append }),
     report: `${append ? "Appended" : "Wrote"} ${bytes.length} bytes to ${file_path}` +
       (keepsCrlf ? ", keeping its CRLF line endings" : ""),
-    change: mayShow ? changeOf(shownPath(path, context), before, append ? (before ?? "") + text : text) : undefined,
+    shown: shown && { ...shown, isCut: shown.isCut || !isSmall },
   };
 }
 
