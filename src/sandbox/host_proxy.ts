@@ -49,6 +49,9 @@ export function startHostProxy({ socket, hosts, environment, warn }: HostProxyOp
     }
 
     const upstream = URL.parse(proxyFor(target, environment) ?? "");
+    // Only this request's body may follow it to the operator's proxy: a second request there would go unchecked.
+    const limit = upstream && !tunnels ? bodyLength(headers) : Infinity;
+    if (limit === undefined) return await reply(client, "411 Length Required");
     let server: Deno.Conn;
     try {
       opened.push(server = await connect(upstream ?? target, closing.signal));
@@ -75,8 +78,6 @@ export function startHostProxy({ socket, hosts, environment, warn }: HostProxyOp
       const own = [`Host: ${target.host}`, "Connection: close", ...credentials];
       await sendHead(server, [`${method} ${path} ${version}`, ...own, ...kept]);
     }
-    // Only this request's body may follow it to the operator's proxy: a second request there would go unchecked.
-    const limit = upstream && !tunnels ? bodyLength(headers) : Infinity;
     await send(server, rest.subarray(0, limit));
     forward(client, server, limit - rest.length).catch(() => {});
     await forward(server, client, Infinity);
@@ -121,8 +122,13 @@ function basicCredentials({ username, password }: URL): string {
   return btoa(unescape(`${username}:${password}`));
 }
 
-function bodyLength(headers: string[]): number {
-  return Number(headers.map((line) => /^content-length:\s*(\d+)\s*$/i.exec(line)?.[1]).find(Boolean) ?? 0);
+/** Undefined unless one plain `Content-Length` or none tells it, since the next proxy might read it in another way. */
+function bodyLength(headers: string[]): number | undefined {
+  const [framing = "content-length: 0", ...more] = headers.filter((line) =>
+    /^\s*(content-length|transfer-encoding)\b/i.test(line)
+  );
+  const length = /^content-length:\s*(\d+)\s*$/i.exec(framing)?.[1];
+  return length === undefined || more.length > 0 ? undefined : Number(length);
 }
 
 async function readHead(connection: Deno.Conn): Promise<{ lines: string[]; rest: Uint8Array }> {

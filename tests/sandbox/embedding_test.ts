@@ -56,6 +56,19 @@ Deno.test("commands cannot read the embedding process's variables", { ignore: no
   assert.equal(await embed(["-A", FLAGS[0]], script, { OPENAI_API_KEY: "the-key" }), "TMPDIR");
 });
 
+Deno.test("commands do not inherit a file that the process was given open", { ignore: noLandlock }, async () => {
+  // Deno's own calls would mark the descriptor to be closed.
+  const script =
+    `const { symbols } = Deno.dlopen("libc.so.6", { creat: { parameters: ["buffer", "i32"], result: "i32" } });
+    const outside = import.meta.dirname + "/outside";
+    const descriptor = symbols.creat(new TextEncoder().encode(outside + "\\0"), 0o600);
+    const sandbox = open();
+    const { stderr } = await sandbox.shell.run({ command: "echo written >&" + descriptor, cwd });
+    console.log(descriptor > 2, /Bad file descriptor/.test(stderr.head), Deno.statSync(outside).size);
+    await sandbox.close();`;
+  assert.equal(await embed(["-A", FLAGS[0]], script), "true true 0");
+});
+
 Deno.test("many sandboxes run at once and leave no thread, handle or folder", { ignore: noLandlock }, async () => {
   const script = `const use = async (index) => {
       const sandbox = open();

@@ -58,12 +58,18 @@ Deno.test("an allowed request goes on through the operator's proxy, and nothing 
   await using folder = await tempWorkspace();
   const environment = { HTTP_PROXY: `http://user:p%40ss@127.0.0.1:${upstream.addr.port}` };
   const proxy = startHostProxy({ socket: folder.at("s"), hosts: ["listed.test"], environment, warn: assert.fail });
-  const client = await Deno.connect({ transport: "unix", path: folder.at("s") });
-  await client.write(new TextEncoder().encode(
-    "POST http://listed.test/a HTTP/1.1\r\nHost: other.test\r\nContent-Length: 2\r\n\r\nhi" +
-      "GET http://other.test/ HTTP/1.1\r\nHost: other.test\r\n\r\n",
-  ));
-  assert.match(await new Response(client.readable).text(), /relayed/);
+  async function post(framing) {
+    const client = await Deno.connect({ transport: "unix", path: folder.at("s") });
+    await client.write(new TextEncoder().encode(
+      `POST http://listed.test/a HTTP/1.1\r\nHost: other.test\r\n${framing}\r\n\r\nhi` +
+        "GET http://other.test/ HTTP/1.1\r\nHost: other.test\r\n\r\n",
+    ));
+    return await new Response(client.readable).text();
+  }
+  assert.match(await post("Content-Length: 2"), /relayed/);
+  for (const second of ["Content-Length: 2", "Transfer-Encoding: chunked"]) {
+    assert.match(await post(`Content-Length: 99\r\n${second}`), /^HTTP\/1.1 411/);
+  }
   await proxy.close();
   assert.deepEqual(seen, [["http://listed.test/a", `Basic ${btoa("user:p@ss")}`, "hi"]]);
 });

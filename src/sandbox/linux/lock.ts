@@ -14,6 +14,8 @@ import { raiseLoopback } from "./namespace_holder.ts";
 const PR_SET_NO_NEW_PRIVS = 38;
 const SECCOMP_SET_MODE_FILTER = 1;
 const CLONE_NEWNET = 0x40000000;
+const CLOSE_RANGE_CLOEXEC = 4;
+const AFTER_STDERR = 3, HIGHEST_DESCRIPTOR = 0xffffffff;
 /** CHOWN, DAC_OVERRIDE and FOWNER: with these, root still works in a checkout that another user owns. */
 const KEPT_CAPABILITIES = 0b1011;
 
@@ -35,7 +37,11 @@ export function lockThread(confinement: Confinement, beforeSeccomp: () => void):
     raiseLoopback();
   }
   kernel.demand("prctl", PR_SET_NO_NEW_PRIVS, 1);
-  if (confinement.landlockAbi > 0) applyLandlock(kernel, confinement);
+  if (confinement.landlockAbi > 0) {
+    // Landlock judges a file when it is opened, so commands must not inherit one that our own parent left open.
+    if (confinement.runsCommands) kernel.demand("close_range", AFTER_STDERR, HIGHEST_DESCRIPTOR, CLOSE_RANGE_CLOEXEC);
+    applyLandlock(kernel, confinement);
+  }
   dropCapabilities(kernel);
   beforeSeccomp();
   if (confinement.seccomp) applySeccomp(kernel, confinement);

@@ -10,6 +10,7 @@ const NUMBERS = {
   chmod: [90],
   chown: [92],
   close: [3, 57],
+  close_range: [436, 436],
   fchmod: [91, 52],
   fchmodat: [268, 53],
   fchmodat2: [452, 452],
