@@ -1,4 +1,4 @@
-// The host's side of one cell: its Worker, and the processes that it started.
+// The host's side of one cell: its Worker, and the requests to it.
 import { join } from "node:path";
 import type { FileSystem, ProcessResult, ShellRequest } from "../core/capabilities.ts";
 import { AgentaoError, messageOf } from "../core/errors.ts";
@@ -8,18 +8,18 @@ import { cellWorkerUrl } from "../libs/assets.ts";
 import { parseCommandLine } from "../policy/shell/command_line.ts";
 import { isInspection } from "../policy/shell/inspection.ts";
 import type { HostMethods } from "./cell/commands.ts";
-import type { Outcome } from "./cell/saved_tree.ts";
 import type { CellMethods } from "./cell/worker.ts";
 import { Channel } from "./channel.ts";
 import { commandEnvironment, PROXY_PORT, withheldNames } from "./command_environment.ts";
-import { controlFileNotes, failureNotes } from "./command_notes.ts";
+import { failureNotes } from "./command_notes.ts";
+import { CommandWatch } from "./command_watch.ts";
 import { cellPermissions, type Confinement, hostsOf } from "./confinement.ts";
 import type { HostProxy } from "./host_proxy.ts";
+import { Jobs } from "./jobs.ts";
 import { holderCommand, SYSTEM_PATH } from "./linux/holder_command.ts";
 import { mapOwnIds } from "./linux/id_maps.ts";
 import { findProgram, type Launch, shellArgv } from "./process.ts";
-import { delay, endAll, endGroup, ProcessGroups } from "./process_group.ts";
-import { processIds, statusesOf } from "./process_table.ts";
+import { delay, endGroup } from "./process_group.ts";
 import { seatbeltLauncher } from "./seatbelt.ts";
 
 export type CellOptions = {
@@ -32,14 +32,12 @@ export type CellOptions = {
   warn(message: string, topic?: string): void;
 };
 
-type Listeners = { onOutput?: ShellRequest["onOutput"]; onStdout?(chunk: Uint8Array): void; signal?: AbortSignal };
-
 const CLOSED = "The sandbox was closed";
-const QUIET_CHECK_DELAY_MS = 5;
 
 export class Cell {
   readonly confinement: Confinement;
   readonly channel: Channel<CellMethods>;
+  readonly watch: CommandWatch;
   /** Whether the Worker has died, so that another cell is needed. */
   broken = false;
   readonly #options: CellOptions;
@@ -47,12 +45,7 @@ export class Cell {
   /** The commands' variables, by whether a command only looks. */
   readonly #environments = new Map<boolean, Environment>();
   readonly #setsid = Deno.build.os === "linux" ? findProgram("setsid", SYSTEM_PATH) : undefined;
-  readonly #groups = new ProcessGroups();
-  readonly #jobs = new Map<number, Listeners & { failure?: unknown }>();
-  #nextJob = 0;
-  #commandsStarted = 0;
-  #commandsRunning = 0;
-  #quietTimer?: ReturnType<typeof setTimeout>;
+  readonly #jobs = new Jobs((job) => this.channel.notify("abort", job));
   #hasHolder = false;
   #closing = false;
   #proxy?: HostProxy;
@@ -81,13 +74,14 @@ export class Cell {
     this.confinement = confinement;
     this.#worker = new Worker(cellWorkerUrl, { type: "module", deno: { permissions: cellPermissions(confinement) } });
     const methods: HostMethods = {
-      adoptGroup: (leader) => this.#groups.add(leader),
+      adoptGroup: (leader) => this.watch.groups.add(leader),
       endGroup,
-      showOutput: (job, text, stream) => this.#jobs.get(job)?.onOutput?.(text, stream),
-      takeStdout: (job, chunk) => this.#takeStdout(job, chunk),
+      showOutput: (job, text, stream) => this.#jobs.showOutput(job, text, stream),
+      takeStdout: (job, chunk) => this.#jobs.takeStdout(job, chunk),
       mapIds: mapOwnIds,
     };
     this.channel = new Channel(this.#worker, () => methods);
+    this.watch = new CommandWatch(this.channel, confinement, options.warn);
     this.#worker.onerror = (event) => {
       event.preventDefault();
       this.broken = true;
@@ -119,8 +113,9 @@ export class Cell {
   async search({ args, cwd, ...listeners }: Parameters<NonNullable<FileSystem["ripgrep"]>>[0]): Promise<ProcessResult> {
     const request = { argv: [this.confinement.ripgrep, ...args], cwd, env: {}, streamsStdout: true };
     for (let attempt = 1;; attempt++) {
+      this.#assertOpen();
       try {
-        return await this.#runJob((job) => this.channel.call("search", { ...request, job }), listeners);
+        return await this.#jobs.run((job) => this.channel.call("search", { ...request, job }), listeners);
       } catch (error) {
         if (error instanceof Deno.errors.PermissionDenied && /spawn/.test(error.message)) {
           throw new Deno.errors.NotSupported(`ripgrep cannot run from the temp folder (${error.message}). Set TMPDIR.`);
@@ -137,57 +132,43 @@ export class Cell {
     const limits = { timeoutMs, idleTimeoutMs, maxOutputBytes };
     const onlyLooks = this.confinement.mode !== "full-access" && isInspection(await parseCommandLine(request.command));
     const launch = { ...this.#launchOf(request, onlyLooks), ...limits, setsid: this.#setsid, showsOutput: !!onOutput };
-    const { changed, ...result } = await this.#counted(() =>
-      this.#runJob((job) => this.channel.call("runCommand", { ...launch, job }, onlyLooks), { onOutput, signal })
+    this.#assertOpen();
+    const { changed, ...result } = await this.watch.follow(() =>
+      this.#jobs.run((job) => this.channel.call("runCommand", { ...launch, job }, onlyLooks), { onOutput, signal })
     );
-    const restored = this.#report(changed);
+    const restored = this.watch.report(changed);
     const { environment, settings, warn } = this.#options;
-    const causes = failureNotes(request.command, result, this.confinement, withheldNames(environment, settings));
+    const causes = result.exitCode === 0
+      ? []
+      : failureNotes(request.command, result, this.confinement, withheldNames(environment, settings));
     for (const { text, setting } of causes) warn(text, setting);
     const notes = [...new Set(causes.map(({ text }) => text)), ...restored];
     return notes.length > 0 ? { ...result, notes } : result;
   }
 
-  runBackground(request: ShellRequest): Promise<{ pid: number; logPath: string }> {
+  async runBackground(request: ShellRequest): Promise<{ pid: number; logPath: string }> {
     request.signal?.throwIfAborted();
-    return this.#counted(() => this.channel.call("startCommand", this.#launchOf(request, false)));
+    this.#assertOpen();
+    return await this.watch.follow(() => this.channel.call("startCommand", this.#launchOf(request, false)));
   }
 
-  async restoreControlFiles(): Promise<void> {
-    if (this.#commandsStarted > 0) await this.#restore("finishControlFiles");
-    else this.channel.notify("finishControlFiles", true);
-  }
-
-  async changeControlFiles<T>(change: () => T | Promise<T>, paths: readonly string[]): Promise<T> {
-    this.#report(await this.channel.call("beforeHostChange"));
-    try {
-      return await change();
-    } finally {
-      // The cell answers in order, so this comes before its next comparison.
-      this.channel.notify("afterHostChange", paths);
-    }
-  }
-
-  /** Ends all that commands started: their groups, and under Landlock also what has left them. */
   async endProcesses(): Promise<void> {
-    if (this.#commandsStarted === 0 && this.#jobs.size === 0) return;
-    if (Deno.build.os === "windows") return void await Promise.all(this.#groups.alive().map((pid) => endGroup(pid)));
-    await endAll(() => this.#survivors());
+    if (this.watch.sawCommands || this.#jobs.size > 0) await this.watch.endProcesses();
   }
 
   async close(): Promise<void> {
     this.#closing = true;
-    clearTimeout(this.#quietTimer);
-    for (const job of this.#jobs.keys()) this.channel.notify("abort", job);
+    this.watch.stop();
+    this.#jobs.abortAll();
     // The cell answers in order, so after this no write is half done and no command is about to start unseen.
     if (this.channel.isBusy) await this.channel.call("ownProcesses", []).catch(() => {});
     await this.endProcesses();
-    if (!this.broken) await this.restoreControlFiles();
+    if (!this.broken) await this.watch.restoreControlFiles();
     // If the cell cannot do it, the holder still ends when its stdin closes with the Worker.
     if (this.#hasHolder) await this.channel.call("stopHolder").catch(() => {});
     this.channel.close(new Error(CLOSED));
     this.#worker.terminate();
-    this.#groups.forget();
+    this.watch.groups.forget();
     await this.#proxy?.close();
   }
 
@@ -202,76 +183,7 @@ export class Cell {
     return { argv, cwd, env: { ...variables, ...env } };
   }
 
-  async #counted<T>(startCommand: () => Promise<T>): Promise<T> {
+  #assertOpen(): void {
     if (this.#closing) throw new Error(CLOSED);
-    clearTimeout(this.#quietTimer);
-    this.#commandsStarted++;
-    this.#commandsRunning++;
-    try {
-      return await startCommand();
-    } finally {
-      this.#commandsRunning--;
-      // Looking for survivors takes a millisecond or two, which a command's result should not wait for.
-      clearTimeout(this.#quietTimer);
-      const check = () => this.#restore("checkControlFiles").catch(() => {});
-      if (!this.#closing) this.#quietTimer = setTimeout(check, QUIET_CHECK_DELAY_MS);
-    }
-  }
-
-  async #runJob<T>(start: (job: number) => Promise<T>, listeners: Listeners): Promise<T> {
-    const { signal } = listeners;
-    signal?.throwIfAborted();
-    if (this.#closing) throw new Error(CLOSED);
-    const job = this.#nextJob++;
-    const state: Listeners & { failure?: unknown } = { ...listeners };
-    const abort = () => this.channel.notify("abort", job);
-    this.#jobs.set(job, state);
-    signal?.addEventListener("abort", abort);
-    try {
-      const result = await start(job);
-      if ("failure" in state) throw state.failure;
-      return result;
-    } catch (error) {
-      signal?.throwIfAborted();
-      throw state.failure ?? error;
-    } finally {
-      signal?.removeEventListener("abort", abort);
-      this.#jobs.delete(job);
-    }
-  }
-
-  #takeStdout(job: number, chunk: Uint8Array): void {
-    const state = this.#jobs.get(job);
-    if (!state || "failure" in state || state.signal?.aborted) return;
-    try {
-      state.onStdout?.(chunk);
-    } catch (failure) {
-      state.failure = failure;
-      this.channel.notify("abort", job);
-    }
-  }
-
-  /** As targets for a signal: groups are negative. */
-  async #survivors(): Promise<number[]> {
-    const { landlockAbi, mode } = this.confinement;
-    const candidates = landlockAbi > 0 && mode !== "full-access" ? processIds() : [];
-    const own = await this.channel.call("ownProcesses", candidates).catch(() => []);
-    const groups = this.#groups.alive();
-    const strays = statusesOf(own).filter(({ zombie, group }) => !zombie && !groups.includes(group));
-    return [...groups.map((leader) => -leader), ...strays.map(({ pid }) => pid)];
-  }
-
-  async #restore(method: "checkControlFiles" | "finishControlFiles"): Promise<void> {
-    if (this.confinement.mode !== "workspace-write") return;
-    const started = this.#commandsStarted;
-    const quiet = this.#commandsRunning === 0 && (await this.#survivors()).length === 0;
-    this.#report(await this.channel.call(method, quiet && started === this.#commandsStarted));
-  }
-
-  /** Tells the operator, and returns what the model is to be told. */
-  #report(changed: Outcome[]): string[] {
-    const notes = controlFileNotes(changed, this.confinement.workspace);
-    for (const note of notes) this.#options.warn(note);
-    return notes;
   }
 }

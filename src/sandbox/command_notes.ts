@@ -25,7 +25,7 @@ export function failureNotes(
   limits: Limits,
   withheld: readonly string[],
 ): FailureNote[] {
-  if (result.exitCode === 0 || limits.mode === "full-access") return [];
+  if (limits.mode === "full-access") return [];
   const output = [result.stdout, result.stderr]
     .flatMap(({ head, tail }) => [head.slice(0, LOOKED_AT_CHARACTERS), (tail || head).slice(-LOOKED_AT_CHARACTERS)])
     .join("\n");

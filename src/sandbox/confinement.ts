@@ -1,10 +1,8 @@
 // One plan says what a cell may do. The cell applies it, and the report of what was enforced is read from it.
-import { basename, dirname, join } from "node:path";
 import { absolutePath, isWithin } from "../core/paths.ts";
 import type { Enforcement, PermissionMode, SandboxSettings } from "../core/permissions.ts";
 import type { Places } from "../core/places.ts";
-import { credentialStores, isEnvFile } from "../policy/protected_paths.ts";
-import { lstatOf, realPathOf, resolvedOrSame, unlessFailing } from "./file_lookup.ts";
+import { realPathOf } from "./file_lookup.ts";
 import type { Checkout } from "./git_folders.ts";
 import type { KernelSupport, Machine, NamespaceKind } from "./machine.ts";
 import type { PrivateFolder } from "./private_folder.ts";
@@ -101,51 +99,6 @@ export function writableBySetting(places: Places, settings: SandboxSettings): st
   const paths = (settings.writable ?? []).map((path) => absolutePath(path, places));
   const folders = [places.workingDirectory, ...paths];
   return paths.filter((path) => !folders.some((folder) => folder !== path && isWithin(path, folder))).map(realPathOf);
-}
-
-/** Every run pays for this. Most stores do not exist, and listing their few folders beats failing to find each. */
-export function hiddenPaths(places: Places, settings: SandboxSettings): string[] {
-  const stores = credentialStores(places, settings);
-  const parents = new Set(stores.map((store) => dirname(store)));
-  const listings = new Map<string, { real: string; entries?: Deno.DirEntry[] }>();
-
-  function find(path: string): { real: string; isAbsent?: boolean } {
-    const name = basename(path);
-    const { real, entries } = name && parents.has(dirname(path))
-      ? list(dirname(path))
-      : { real: "", entries: undefined };
-    const alike = entries?.filter((entry) => entry.name.toLowerCase() === name.toLowerCase());
-    const isPlain = alike?.every((entry) => entry.name === name && !entry.isSymlink);
-    return isPlain ? { real: join(real, name), isAbsent: alike?.length === 0 } : { real: resolvedOrSame(path) };
-  }
-
-  function list(folder: string) {
-    let listing = listings.get(folder);
-    if (!listing) {
-      const { real, isAbsent } = find(folder);
-      listing = { real, entries: isAbsent ? [] : unlessFailing(() => [...Deno.readDirSync(real)]) };
-      listings.set(folder, listing);
-    }
-    return listing;
-  }
-
-  return [...new Set(stores.map((store) => find(store).real))];
-}
-
-/** One of the usual credential stores that lies in a writable folder, where Landlock could not hide it. */
-export function exposedStore(
-  writable: readonly string[],
-  places: Places,
-  { readable }: SandboxSettings,
-): { folder: string; store: string } | undefined {
-  // Where the home folder is the workspace, as on many runners, our folder is guarded as a control file, and the gaps
-  // say that its records can be read.
-  const guarded = join(places.workingDirectory, ".agentao");
-  for (const store of hiddenPaths(places, { readable })) {
-    if (isWithin(store, guarded) && !isEnvFile(store)) continue;
-    const folder = writable.find((folder) => isWithin(store, folder) || isWithin(folder, store));
-    if (folder !== undefined && lstatOf(store)) return { folder, store };
-  }
 }
 
 /** The permissions of the cell's Worker. `ffi` is revoked as soon as the thread is locked. */

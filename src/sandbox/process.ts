@@ -51,7 +51,9 @@ export type RunningProcess = {
 };
 
 const DEFAULT_OUTPUT_BYTES = 1 << 20;
+/** What a pipe holds. */
 const READ_BYTES = 1 << 16;
+const GATHERING_MS = 20;
 
 /** How to run a command line: with bash where there is one, else `sh`, or `cmd` on Windows. */
 export function shellArgv(command: string, env: Environment): string[] {
@@ -62,7 +64,7 @@ export function shellArgv(command: string, env: Environment): string[] {
 
 /** Looks for a program in the absolute folders of a search path. */
 export function findProgram(name: string, searchPath: string): string | undefined {
-  return searchPath.split(delimiter).filter(isAbsolute).map((folder) => join(folder, name))
+  return searchPath.split(delimiter).values().filter(isAbsolute).map((folder) => join(folder, name))
     .find((path) => unlessFailing(() => Deno.statSync(path).isFile));
 }
 
@@ -102,7 +104,8 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   const endChild = () => void (ending ??= end(child, groupOwner?.end ?? endGroup));
   const limits = watchLimits(request, endChild);
   signal?.addEventListener("abort", endChild);
-  const stdout = readOutput(child.stdout, "stdout", request, limits.sawOutput);
+  const onStdout = request.onStdout && gathering(request.onStdout, child.status);
+  const stdout = readOutput(child.stdout, "stdout", { ...request, onStdout }, limits.sawOutput);
   const stderr = readOutput(child.stderr, "stderr", request, limits.sawOutput);
 
   const exit = await exitOf(child);
@@ -171,6 +174,19 @@ function watchLimits({ timeoutMs = Infinity, idleTimeoutMs = Infinity }: Process
       clearTimeout(timer);
       return passed;
     },
+  };
+}
+
+/**
+ * Lets a trickle of output gather in the pipe, since each read costs far more than its bytes do. Once the pipe is found
+ * half full, waiting could hold the program up, and is given up.
+ */
+function gathering(take: (chunk: Uint8Array) => void | Promise<void>, exited: Promise<unknown>) {
+  let trickles = true;
+  return async (chunk: Uint8Array) => {
+    trickles &&= chunk.length < READ_BYTES / 2;
+    await take(chunk);
+    if (trickles) await settlesWithin(exited, GATHERING_MS);
   };
 }
 

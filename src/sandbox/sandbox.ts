@@ -5,7 +5,9 @@ import type { Environment } from "../core/json.ts";
 import type { Enforcement, PermissionMode, Policy, SandboxSettings } from "../core/permissions.ts";
 import type { Places } from "../core/places.ts";
 import type { Cell } from "./cell_host.ts";
-import { exposedStore, hiddenPaths, planConfinement, type Rights, writableBySetting } from "./confinement.ts";
+import { CellSlot } from "./cell_slot.ts";
+import { planConfinement, type Rights, writableBySetting } from "./confinement.ts";
+import { exposure, hiddenPaths } from "./credential_stores.ts";
 import { checkDenoFlags, lacksFfi, missingFlag } from "./deno_flags.ts";
 import { enforcementOf, HOSTS_REFUSED, refusesHosts } from "./enforcement.ts";
 import { lstatOf, realPathOf, unlessFailing } from "./file_lookup.ts";
@@ -78,11 +80,8 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
   const { machine, folder, warned } = shared;
   const { places, environment } = options;
   let { mode, commands, settings } = options;
-  let current: Promise<Cell> | undefined;
-  /** Settles when the cells that were replaced have closed. */
-  let retired = Promise.resolve();
-  /** The current cell, once it has started. Until then it has run nothing, and nobody needs to wait for it. */
-  let ready: Cell | undefined;
+  const slot = new CellSlot(start, warn);
+  const cell = () => slot.cell();
   let hidden: string[] | undefined;
   const stores = () => hidden ??= hiddenPaths(places, settings);
   const closing = new AbortController();
@@ -112,7 +111,8 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
   }
 
   async function start(): Promise<Cell> {
-    const [{ rights, confinement }, { Cell }] = await Promise.all([plan(), import("./cell_host.ts"), retired]);
+    closing.signal.throwIfAborted();
+    const [{ rights, confinement }, { Cell }] = await Promise.all([plan(), import("./cell_host.ts"), slot.retired]);
     await checkDenoFlags(rights, [folder.path, ...confinement.writable]);
     folder.make();
     // Landlock can only grant what exists.
@@ -138,28 +138,7 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
     warn(`Commands get no loopback network, because a network namespace could not be set up: ${messageOf(error)}`);
   }
 
-  async function cell(): Promise<Cell> {
-    closing.signal.throwIfAborted();
-    const asked = current ??= start();
-    const started = await asked.catch((error) => {
-      retire(asked);
-      throw error;
-    });
-    if (asked === current && !started.broken) return ready = started;
-    retire(asked);
-    return await cell();
-  }
-
-  /** A lock cannot be undone, so any change takes a new cell. */
-  function retire(old = current): Promise<void> {
-    if (old === undefined || old !== current) return retired;
-    current = ready = undefined;
-    const closed = old.then((cell) => cell.close(), () => {})
-      .catch((error) => warn(`The sandbox did not close cleanly: ${messageOf(error)}`));
-    return retired = Promise.all([retired, closed]).then(() => {});
-  }
-
-  const exposures = new WeakMap<Cell, ReturnType<typeof exposedStore>>();
+  const exposures = new WeakMap<Cell, string | undefined>();
 
   async function cellForCommands(): Promise<Cell> {
     if (!canRunCommands()) {
@@ -168,24 +147,23 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
     const asked = await cell();
     const { writable, landlockAbi, mode } = asked.confinement;
     if (!exposures.has(asked) && landlockAbi > 0 && mode === "workspace-write") {
-      exposures.set(asked, exposedStore(writable, places, settings));
+      exposures.set(asked, exposure(writable, places, settings));
     }
     const exposed = exposures.get(asked);
     if (exposed) {
       throw unavailable(
-        `${
-          exposure(exposed)
-        }. Work in a folder below it, move the store out of it, or add the store to \`sandbox.readable\``,
+        `${exposed}. Work in a folder below it, move the store out of it, or add the store to \`sandbox.readable\``,
       );
     }
-    const askedAs = current;
     try {
       await asked.networkReady();
       return asked;
     } catch (error) {
-      // A helper that a command has ended is simply started again, with a new cell.
-      if (askedAs === current && !(error instanceof Deno.errors.BrokenPipe)) giveUpNamespaces(error);
-      retire(askedAs);
+      if (asked === slot.ready) {
+        // A helper that a command has ended is simply started again, with a new cell.
+        if (!(error instanceof Deno.errors.BrokenPipe)) giveUpNamespaces(error);
+        slot.retire();
+      }
       return await cellForCommands();
     }
   }
@@ -240,7 +218,7 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
       if (change.settings) refuseExposingSetting(places, change.settings);
       ({ mode, commands, settings = settings } = change);
       hidden = undefined;
-      if (rights() !== before) await retire();
+      if (rights() !== before) await slot.retire();
     },
 
     derive(change) {
@@ -248,14 +226,16 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
       return sandboxOn(shared, { ...options, ...change, commands: "allowed" }, true);
     },
 
-    restoreControlFiles: () => ready?.restoreControlFiles() ?? retired,
-    changeControlFiles: (change, paths) =>
-      ready && !ready.broken ? ready.changeControlFiles(change, paths) : retired.then(change),
-    endProcesses: () => ready?.endProcesses() ?? retired,
+    restoreControlFiles: () => slot.ready?.watch.restoreControlFiles() ?? slot.retired,
+    changeControlFiles(change, paths) {
+      const { ready, retired } = slot;
+      return ready && !ready.broken ? ready.watch.changeControlFiles(change, paths) : retired.then(change);
+    },
+    endProcesses: () => slot.ready?.endProcesses() ?? slot.retired,
 
     async close() {
       closing.abort(new Error("The sandbox is closed"));
-      await retire();
+      await slot.retire();
       if (derived) return;
       try {
         folder.remove();
@@ -270,14 +250,10 @@ function unavailable(reason: string): AgentaoError {
   return new AgentaoError({ type: "sandbox_unavailable", message: `Commands cannot be confined: ${reason}.` });
 }
 
-function exposure({ folder, store }: { folder: string; store: string }): string {
-  return `the writable folder ${folder} would expose the credential store ${store}`;
-}
-
 function refuseExposingSetting(places: Places, settings: SandboxSettings): void {
-  const exposed = settings.writable?.length && exposedStore(writableBySetting(places, settings), places, settings);
+  const exposed = settings.writable?.length && exposure(writableBySetting(places, settings), places, settings);
   if (!exposed) return;
   throw invalidInput(
-    `sandbox.writable: ${exposure(exposed)}. Name a narrower folder, or add the store to sandbox.readable.`,
+    `sandbox.writable: ${exposed}. Name a narrower folder, or add the store to sandbox.readable.`,
   );
 }
