@@ -2,6 +2,10 @@ import { messageOf } from "../core/errors.ts";
 import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
 import { parseDocument } from "./documents.ts";
 
+/** The keys that we read, and those that other agents commonly do. */
+const KNOWN_KEYS = "name|description|when.?to.?use|argument.?hint|(?:(?:dis)?allowed.?)?tools|max.?turns|model|" +
+  "temperature|disable.?model.?invocation|user.?invocable|permission.?mode|color|skills|memory|version|license|metadata";
+
 /**
  * Splits Markdown into the YAML mapping between its leading `---` lines and the rest. Front matter that cannot be used
  * is reported and gives no attributes; the body still loads.
@@ -33,11 +37,16 @@ export function splitFrontMatter(
   return { attributes: {}, body };
 }
 
-/** Authors write `description: Use when: ...` and `argument-hint: [file] [line]`, which other agents take as text. */
+/**
+ * Files written for Claude Code often have a description that is not YAML: it has colons, or runs on for unindented
+ * lines of examples. It is taken to last until the next known key. Line numbers stay as they are.
+ */
 function withProseQuoted(yaml: string): string {
+  const prose = String.raw`^(description|when.to.use|argument.hint):[ \t]+([^\s"'|>][^]*?)`;
+  const next = String.raw`(?=\n(?:(?![^])|[ \t"']*(?:${KNOWN_KEYS})["' \t]*:))`;
   return yaml.replace(
-    /^(description|when[-_]to[-_]use|argument-hint): (.+)$(?!\n[ \t])/gm,
-    (line, key: string, value: string) => tryParsing(line) ? line : `${key}: ${JSON.stringify(value.trim())}`,
+    new RegExp(prose + next, "gim"),
+    (_, key, value: string) => `${key}: ${JSON.stringify(value)}${value.replace(/[^\n]/g, "")}`,
   );
 }
 

@@ -9,10 +9,6 @@ import type { Location } from "./folders.ts";
 
 const MAX_FILE_BYTES = 256 * 1024;
 
-/** The keys that we read, and those that other agents commonly do. */
-const KNOWN_KEYS = "name|description|when.?to.?use|argument.?hint|(?:(?:dis)?allowed.?)?tools|max.?turns|model|" +
-  "temperature|disable.?model.?invocation|user.?invocable|permission.?mode|color|skills|memory|version|license|metadata";
-
 /** A Markdown file with front matter. Keys are matched in any letter case and with `-`, `_` or nothing between words. */
 export type DefinitionFile = {
   body: string;
@@ -41,23 +37,8 @@ export function readConfined(path: string, boundary: string | undefined): string
 }
 
 export function parseDefinition(text: string, source: string, warn: (message: string) => void): DefinitionFile {
-  const problems: string[] = [];
-  let { attributes, body } = splitFrontMatter(text, source, (problem) => problems.push(problem));
-  if (problems.length > 0) ({ attributes } = splitFrontMatter(withProseQuoted(text), source, warn));
+  const { attributes, body } = splitFrontMatter(text, source, warn);
   return definitionOf(attributes, body);
-}
-
-/**
- * Files written for Claude Code often have a description that is not YAML: it has colons, or runs on for unindented
- * lines of examples. It is taken to last until the next known key. Line numbers stay as they are.
- */
-function withProseQuoted(text: string): string {
-  const prose = String.raw`^(description|when.to.use|argument.hint):[ \t]+([^\s"'|>][^]*?)`;
-  const next = String.raw`(?=\r?\n(?:---|[ \t"']*(?:${KNOWN_KEYS})["' \t]*:))`;
-  return text.replace(
-    new RegExp(prose + next, "gim"),
-    (_, key, value: string) => `${key}: ${JSON.stringify(value.replaceAll("\r", ""))}${value.replace(/[^\n]/g, "")}`,
-  );
 }
 
 export function definitionOf(attributes: JsonObject, body: string): DefinitionFile {
