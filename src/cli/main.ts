@@ -38,7 +38,7 @@ export async function main(args: readonly string[]): Promise<number> {
 
 /** Finds the command, adding its words to `path` on the way so that errors can name it. */
 async function dispatch(args: readonly string[], path: string[], streams: Streams): Promise<number> {
-  const rest = [...args];
+  const rest = args[0] === "help" ? [...args.slice(1), "--help"] : [...args];
   const name = takeWord(rest);
   if (name !== undefined && !Object.hasOwn(COMMANDS, name)) throw unknownCommand(name, COMMANDS);
   let command: Command | CommandGroup = (await (name ? COMMANDS[name]!() : import("./commands/top_level.ts"))).default;
@@ -78,5 +78,6 @@ function takeWord(args: string[]): string | undefined {
 }
 
 function unknownCommand(name: string, known: object): UsageError {
-  return new UsageError(`unknown command "${name}"${didYouMean(name, Object.keys(known))}`);
+  const hint = name.includes(" ") ? "; to run a task, put -p before it" : didYouMean(name, Object.keys(known));
+  return new UsageError(`unknown command "${name}"${hint}`);
 }

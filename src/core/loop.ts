@@ -110,7 +110,7 @@ async function work(turn: Turn, context: ContextKeeper, lastIteration: number): 
     const answer = await batch.run();
     if (answer !== undefined) return { answer };
   }
-  return failed({ type: "max_iterations", message: `The model had not finished after ${turn.maxIterations} requests` });
+  return failed({ type: "max_iterations", message: `The model had not finished after request ${turn.maxIterations}` });
 }
 
 const LENGTH_TRUNCATED: Failure = {

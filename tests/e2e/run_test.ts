@@ -108,11 +108,19 @@ Deno.test("a flag wins over the spec, and may be shortened", async () => {
   assert.deepEqual([code, result.error.type, result.model, result.tool_calls], [4, "max_iterations", "b", 1]);
 });
 
+Deno.test("help as a word gives the same page as the flag", async () => {
+  await using p = await project();
+  const [word, flag] = await Promise.all([p.agentao(["help", "run"]), p.agentao(["run", "--help"])]);
+  assert.deepEqual(word, flag);
+  assert.match(flag.stdout, /^Usage: agentao run/m);
+});
+
 Deno.test("a mistake on the command line is exit 2 with a hint, and no envelope", async () => {
   await using p = await project();
   const cases = [
     [["run", "--sepc", "x", "--format", "json"], /unknown flag --sepc; did you mean "--spec"/],
     [["rnu"], /unknown command "rnu"; did you mean "run"/],
+    [["fix the bug"], /unknown command "fix the bug"; to run a task, put -p before it/],
     [["run", "--format", "xml"], /--format must be one of text, json, jsonl/],
     [["run", "--prompt"], /--prompt needs a value/],
     [["config"], /choose one of validate/],

@@ -124,7 +124,7 @@ export class Batch {
     const reason = verdict.action === "ask" ? "permission_required" : verdict.reason;
     this.#turn.tally.refusals.push({ tool_name: labelOf(this.#turn, call.name), args: given, reason });
     const lead = verdict.action === "ask" ? "This call needs an approval that it did not get" : "Permission denied";
-    return { outcome: "denied", text: `Error: ${lead}. ${verdict.explanation}` };
+    return { outcome: "denied", text: `Error: ${lead}: ${verdict.explanation}` };
   }
 
   #record({ call }: CheckedCall, { outcome, durationMs = 0, change, savedTo, text }: CallResult): void {
