@@ -156,5 +156,8 @@ export type RunEvent = EventBody & EventOrigin & {
   classification: Classification;
 };
 
+/** The events of one type. */
+export type EventOf<Type extends RunEvent["type"]> = Extract<RunEvent, { type: Type }>;
+
 /** Publishes an event. */
 export type Emit = (event: EventBody) => void;

@@ -1,9 +1,7 @@
 // What events say, in the words of OpenTelemetry's conventions for generative AI. Our own additions begin with `agentao.`.
-import type { RunEvent } from "../core/events.ts";
+import type { EventOf, RunEvent } from "../core/events.ts";
 import type { ModelSettings } from "../core/model.ts";
 import type { Attributes } from "../libs/opentelemetry.ts";
-
-export type EventOf<Type extends RunEvent["type"]> = Extract<RunEvent, { type: Type }>;
 
 /** What events leave out about the model in use. */
 export type ModelFacts = Partial<Pick<ModelSettings, "provider" | "baseUrl">>;

@@ -1,11 +1,10 @@
-import type { RunEvent } from "../core/events.ts";
+import type { EventOf, RunEvent } from "../core/events.ts";
 import { callKey } from "../core/host_events.ts";
 import { oneLine } from "../core/text.ts";
 import * as otel from "../libs/opentelemetry.ts";
 import {
   contentAttributes,
   decisionAttributes,
-  type EventOf,
   type ModelFacts,
   replyAttributes,
   requestAttributes,

@@ -48,6 +48,30 @@ Deno.test("a recorded run holds no secret, verifies against its head, and is lis
   assert.match(await it.work.read("out/report.html"), /Succeeded.*<ins>\+&#60;script&#62;/s);
 });
 
+Deno.test("a report shows what a command changed once it is given the patch", async () => {
+  const command = String
+    .raw`echo '<b>new' > 名.txt; rm old.txt; printf '\0' > a.bin; echo DB_PASSWORD=hunter2hunter2 > b`;
+  await using it = await project({
+    files: { "old.txt": "old\n", "notes.md": "No patch\n" },
+    replies: [callTool("run_shell_command", { command }), say("Done.")],
+  });
+  await it.run({ prompt: "Go", permission_mode: "full-access", replay: true, output: { patch: "fix.patch" } });
+  const report = (patch) => it.agentao(["replay", "report", "latest", "--patch", patch]);
+
+  const [shown, refused] = await Promise.all([report("fix.patch"), report("notes.md")]);
+
+  const section = /<h2>The patch<.*?<\/section>/s.exec(shown.stdout)[0];
+  assert.deepEqual(
+    [...section.matchAll(/"pill">(\w+)<\/span><code>(.*?)</g)].map(([, kind, name]) => `${kind} ${name}`),
+    [
+      ...["added a.bin", "added b", "deleted old.txt", "added 名.txt"],
+    ],
+  );
+  assert.match(section, /<del>-old<.*<ins>\+&#60;b&#62;new</s);
+  assert.doesNotMatch(section, /hunter2/);
+  assert.deepEqual([refused.code, /notes.md is not a patch/.test(refused.stderr)], [2, true]);
+});
+
 Deno.test("a symlinked replay folder gives a warning, and the run goes on unrecorded", async () => {
   await using it = await project({ files: { ".agentao/": "" }, homeFiles: { "target/": "" }, replies: [say("Done.")] });
   Deno.symlinkSync(it.home.at("target"), it.work.at(".agentao/replays"));

@@ -4,6 +4,7 @@ import { findPlaces } from "../../config/places.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
 import { htmlReport } from "../../run/report/page.ts";
+import { readPatch } from "../../run/report/patch.ts";
 import { textReport } from "../../run/report/text.ts";
 import { outcomeOf, type Timeline, timelineOf } from "../../run/report/timeline.ts";
 import { unlessMissing } from "../../store/files.ts";
@@ -60,14 +61,16 @@ const report = defineCommand({
   flags: {
     ...RECORD_FLAGS,
     out: { value: "FILE", short: "o", help: "Where to write the page (default: standard output)" },
+    patch: { value: "FILE", help: "The run's output.patch, to show all that it changed" },
   },
   async run(invocation) {
-    const { flags: { out, json }, processDirectory, stdout } = invocation;
+    const { flags: { out, json, patch }, processDirectory, stdout } = invocation;
     if (json && out === undefined) {
       throw new UsageError("--json needs --out, since the page would go to standard output");
     }
     const path = pathOf(invocation);
-    const page = htmlReport(timelineIn(path), verifyReplay(path, { key: await auditKeyOf(invocation) }));
+    const changed = patch === undefined ? undefined : readPatch(resolve(processDirectory, patch));
+    const page = htmlReport(timelineIn(path), verifyReplay(path, { key: await auditKeyOf(invocation) }), changed);
     if (out === undefined) {
       stdout.line(page);
       return 0;

@@ -1,6 +1,6 @@
 import { clip } from "../../core/text.ts";
 import type { FileChange } from "../../core/tool.ts";
-import { structuredPatch } from "../../libs/diff.ts";
+import { type StructuredPatch, structuredPatch } from "../../libs/diff.ts";
 import { type Markup, markup } from "./markup.ts";
 
 const MAX_LINES = 400;
@@ -13,14 +13,18 @@ export type Diff = { added: number; removed: number; view: Markup };
 /** A change as the lines of a unified diff, without the two that name the file. */
 export function diffLines({ before, after, line = 1 }: FileChange): string[] {
   const hunks = structuredPatch("", "", before ?? "", after, "", "", { context: 3, maxEditLength: MAX_EDITS })?.hunks;
-  return hunks?.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
-    `@@ -${oldStart + line - 1},${oldLines} +${newStart + line - 1},${newLines} @@`,
-    ...lines,
-  ]) ?? [...signed("-", before ?? ""), ...signed("+", after)];
+  return hunks ? hunkLines(hunks, line - 1) : [...signed("-", before ?? ""), ...signed("+", after)];
 }
 
-export function diffOf(change: FileChange): Diff {
-  const lines = diffLines(change);
+export function hunkLines(hunks: StructuredPatch["hunks"], linesAbove = 0): string[] {
+  return hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${oldStart + linesAbove},${oldLines} +${newStart + linesAbove},${newLines} @@`,
+    ...lines,
+  ]);
+}
+
+/** `source` says where a reader finds the lines that are not shown. */
+export function diffOf(lines: readonly string[], source: "replay file" | "patch"): Diff {
   const shown = lines.slice(0, MAX_LINES).map((text) => {
     const content = clip(text.replace(/\r$/, ""), MAX_LINE_CHARS);
     if (text.startsWith("+")) return markup`<ins>${content}</ins>`;
@@ -28,7 +32,7 @@ export function diffOf(change: FileChange): Diff {
     return text.startsWith(" ") ? markup`<span>${content}</span>` : markup`<i>${content}</i>`;
   });
   const rest = lines.length > MAX_LINES &&
-    markup`<i>… ${lines.length - MAX_LINES} more lines are in the replay file</i>`;
+    markup`<i>… ${lines.length - MAX_LINES} more lines are in the ${source}</i>`;
   return {
     added: lines.filter((text) => text.startsWith("+")).length,
     removed: lines.filter((text) => text.startsWith("-")).length,

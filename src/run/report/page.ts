@@ -1,9 +1,11 @@
 import { createHash } from "node:crypto";
 import { oneLine } from "../../core/text.ts";
+import type { StructuredPatch } from "../../libs/diff.ts";
 import type { Verification } from "../../store/replay/verify.ts";
 import { chart } from "./chart.ts";
-import { type Diff, diffOf } from "./diff.ts";
+import { type Diff, diffLines, diffOf } from "./diff.ts";
 import { type Content, Markup, markup } from "./markup.ts";
+import { patchView } from "./patch.ts";
 import { changeCounts, noteView, row, stepView, textBlock } from "./steps.ts";
 import { STYLE } from "./style.ts";
 import { type Call, outcomeOf, type Step, type Timeline } from "./timeline.ts";
@@ -12,14 +14,14 @@ import { formatCount, formatDuration } from "./wording.ts";
 const LINKS_PER_FILE = 8;
 
 /** One page that needs no other file and no script, and that a browser will not let load or run any. */
-export function htmlReport(timeline: Timeline, verification: Verification): string {
+export function htmlReport(timeline: Timeline, verification: Verification, patch?: readonly StructuredPatch[]): string {
   const { steps, items } = timeline;
   const title = oneLine(timeline.task, 160) || "Recorded run";
   const styleHash = createHash("sha256").update(STYLE).digest("base64");
   const policy = `default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'`;
   const diffs = new Map<Call, Diff>();
   for (const call of steps.flatMap((step) => step.calls)) {
-    if (call.result?.change) diffs.set(call, diffOf(call.result.change));
+    if (call.result?.change) diffs.set(call, diffOf(diffLines(call.result.change), "replay file"));
   }
 
   return markup`<!DOCTYPE html>
@@ -37,6 +39,7 @@ export function htmlReport(timeline: Timeline, verification: Verification): stri
       ${outcomeView(timeline, verification)}
       ${totalsView(timeline)}
       ${steps.length > 0 && chartsView(steps)}
+      ${patch && patchView(patch)}
       ${editedFilesView(steps, diffs)}
       <h2>Record</h2>
       ${recordView(timeline, verification)}

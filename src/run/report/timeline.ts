@@ -1,8 +1,6 @@
-import type { RunEvent } from "../../core/events.ts";
+import type { EventOf, RunEvent } from "../../core/events.ts";
 import { callKey } from "../../core/host_events.ts";
 import type { JsonObject } from "../../core/json.ts";
-
-export type EventOf<Type> = Extract<RunEvent, { type: Type }>;
 
 /** A call with all that happened to it. It has no `result` if the record ends while it runs. */
 export type Call = {
