@@ -28,6 +28,17 @@ Deno.test("a copy keeps modes, times and links, and lacks pipes and what is left
   await assert.rejects(Deno.stat(it.at("to")), Deno.errors.NotFound);
 });
 
+Deno.test("a file that cannot be copied for its name is named", { ignore: Deno.build.os !== "linux" }, async () => {
+  await using it = await tempWorkspace({ "from/café": "" });
+  await outputOf(["bash", "-c", String.raw`touch $'caf\xe9'`], { cwd: it.at("from") });
+  const warnings = [];
+
+  await copyTree(it.at("from"), it.at("to"), { ...copying(), warn: (message) => warnings.push(message) });
+
+  assert.deepEqual(warnings, [`The task's copy lacks ${it.at("from/caf\ufffde9")}: its name is not UTF-8`]);
+  assert.deepEqual(await it.contents(it.at("to")), { "to/café": "" });
+});
+
 Deno.test("git works in the copy of a checkout, a worktree and a submodule, and never touches the original", async () => {
   await using it = await tempWorkspace({ "main/a.txt": "a", "library/b.txt": "b" });
   await Promise.all([commitAll(it.at("main")), commitAll(it.at("library"))]);

@@ -264,7 +264,7 @@ Deno.test("a copy has its original's settings and hidden paths, whatever surroun
   assert.match(await it.home.read(`out/${task.name}/changes.patch`), /^diff --git a\/new.txt /);
 });
 
-Deno.test("many specs run under their own names, and one that cannot write gets no copy and leaves no session", async () => {
+Deno.test("many specs run under their own names, and leave no session; one that cannot write gets no copy", async () => {
   const specs = { "one/check.yaml": "prompt: Task one", "two/check.yaml": "prompt: Task two" };
   await using it = await project({
     files: { ...specs, "Read Me.yml": "prompt: Task three\npermission_mode: read-only" },
@@ -277,5 +277,6 @@ Deno.test("many specs run under their own names, and one that cannot write gets 
   assert.match(Object.keys(await resultsIn(it.work.at("out"))).join(), /^check-\w{8},check-\w{8},read-me$/);
   const inPlace = it.server.requests.filter(({ body }) => body.messages[0].content.includes(`${it.work.path} (`));
   assert.deepEqual(inPlace.map(({ body }) => taskOf(body)), ["three"]);
-  assert.doesNotMatch((await it.agentao(["sessions", "list"])).stdout, /Task/);
+  const left = [...Deno.readDirSync(it.home.at(".agentao/sessions"))].map(({ name }) => `.agentao/sessions/${name}`);
+  assert.deepEqual(left.map((folder) => [...Deno.readDirSync(it.home.at(folder))]), [[]]);
 });

@@ -2,11 +2,12 @@ import { basename, join } from "node:path";
 import type { RunEvent } from "../../core/events.ts";
 import { isWithin } from "../../core/paths.ts";
 import { lstatOf, realPathOf } from "../../sandbox/file_lookup.ts";
-import { fileSessionStore } from "../../store/sessions/file_store.ts";
+import { fileSessionStore, sessionFolderOf } from "../../store/sessions/file_store.ts";
 import type { Envelope } from "../envelope.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
 import { type RunOptions, runResolvedSpec } from "../task_run.ts";
 import type { TaskFolder } from "./task_folder.ts";
+import { removeTree } from "./tree.ts";
 import { canWrite, Original, type WorkplaceOptions } from "./workplace.ts";
 
 export type Attempt = {
@@ -30,7 +31,8 @@ export async function attempt({ spec, fingerprint, folder, options, onStart }: A
   const inCopy = canWrite(spec);
   const placed = inCopy ? original.specIn(work) : spec;
   const begun = checkpoint.load<Begun>("session");
-  const sessions = fileSessionStore({ ...original.configuration, workingDirectory: placed.cwd });
+  const places = { ...original.configuration, workingDirectory: placed.cwd };
+  const sessions = fileSessionStore(places);
   const resumed = begun?.fingerprint === fingerprint && await sessions.show(begun.sessionId) ? begun : undefined;
   onStart(resumed !== undefined);
 
@@ -60,8 +62,12 @@ export async function attempt({ spec, fingerprint, folder, options, onStart }: A
     checkpoint,
     onEvent,
   });
-  // A workspace keeps only its newest sessions, so a batch's would push out the user's own.
-  if (!inCopy && isSaved && !options.signal.aborted) await sessions.delete(envelope.session_id).catch(() => {});
+  if (!options.signal.aborted) {
+    // A copy's sessions would stay behind for a workspace that is gone. The others would push out the user's own.
+    const ownFolder = inCopy && sessionFolderOf(places);
+    if (ownFolder) await removeTree(ownFolder).catch(() => {});
+    else if (isSaved) await sessions.delete(envelope.session_id).catch(() => {});
+  }
   return {
     ...envelope,
     cwd: spec.cwd,

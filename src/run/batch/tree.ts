@@ -3,6 +3,7 @@ import { join, sep } from "node:path";
 import { isAbsent } from "../../config/files.ts";
 import { entriesOf, lstatOf } from "../../sandbox/file_lookup.ts";
 import { checkoutOf, gitFolderOf } from "../../sandbox/git_folders.ts";
+import { UndecodableNames } from "../changes/undecodable_names.ts";
 import { Pace } from "../pace.ts";
 
 export type Copying = {
@@ -23,11 +24,15 @@ const MAIN_TREE_STATE = /^([A-Z_]+|index|config\.worktree|rebase-(merge|apply)|s
  * system can, the runtime's copy shares blocks with the original.
  */
 export async function copyTree(source: string, target: string, { leaveOut, signal, warn }: Copying): Promise<void> {
+  using undecodableNames = new UndecodableNames();
   const pace = new Pace(signal);
 
   async function copyFolder(from: string, to: string, takes = (_name: string) => true): Promise<void> {
     const entries = [...Deno.readDirSync(from)];
     Deno.mkdirSync(to, { recursive: true });
+    for (const { name } of undecodableNames.entriesOf(from)) {
+      warn(`The task's copy lacks ${join(from, name)}: its name is not UTF-8`);
+    }
     for (const { name } of entries) {
       const path = join(from, name);
       if (!takes(name) || leaveOut.has(path)) continue;

@@ -7,9 +7,15 @@ import { SESSION_VERSION, sessionPath } from "./format.ts";
 import { sessionLog } from "./log.ts";
 import { pruneSessions } from "./prune.ts";
 
+/** Where a workspace's sessions are kept, if anywhere. */
+export function sessionFolderOf({ agentaoHome, workingDirectory }: Places): string | undefined {
+  return agentaoHome && join(agentaoHome, "sessions", workspaceKey(workingDirectory));
+}
+
 /** Keeps each session of a workspace as one append-only file under our own folder. */
-export function fileSessionStore({ agentaoHome, workingDirectory }: Places): SessionStore {
-  const folder = agentaoHome && join(agentaoHome, "sessions", workspaceKey(workingDirectory));
+export function fileSessionStore(places: Places): SessionStore {
+  const { workingDirectory } = places;
+  const folder = sessionFolderOf(places);
 
   function create(id: string, createdAt = new Date().toISOString()): SessionLog {
     return sessionLog({
