@@ -224,6 +224,19 @@ Deno.test("a Python replay gives its replies, calls and results, and cannot pass
   assert.match(verifyReplay(PYTHON_REPLAY).problems[0].message, /version 1.2 has no hash chain/);
 });
 
+Deno.test("a Python replay whose version number has passed ours opens too, unless it is newer than we know", async () => {
+  const path = fixture("replays/python-1.6.jsonl");
+  const calls = [...readReplayEvents(path)].filter(({ type }) => type === "tool_completed");
+  assert.deepEqual(calls.map(({ tool, outcome }) => [tool, outcome]), [["read_file", "ok"], ["write_file", "ok"]]);
+  assert.equal(verifyReplay(path).chained, false);
+  const as = (version, path) => Deno.readTextFileSync(path).replace(/"1\.\d"/, `"${version}"`);
+  await using work = await tempWorkspace({
+    theirs: as("1.7", path),
+    ours: as("1.4", fixture("replays/version-1.3.jsonl")),
+  });
+  for (const name of ["theirs", "ours"]) assert.throws(() => [...readReplayEvents(work.at(name))], /Upgrade Agentao/);
+});
+
 Deno.test("the version 1.3 fixture verifies and opens", () => {
   const path = fixture("replays/version-1.3.jsonl");
   const { ok, complete, hmac } = verifyReplay(path, { key: "fixture key" });

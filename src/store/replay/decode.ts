@@ -5,7 +5,7 @@ import { EVENT_SCHEMAS } from "./event_schemas.ts";
 import { replayFiles } from "./folder.ts";
 import { type Entry, fileNameOf, type ReplayLine } from "./format.ts";
 import { upgradeLines } from "./python_lines.ts";
-import { compareVersion, readReplayLines } from "./read.ts";
+import { isPythonHeader, readReplayLines } from "./read.ts";
 
 /** The events of a replay file. The chunks of one stream come as one, and long texts as they were shortened. */
 export function readReplayEvents(path: string): IteratorObject<RunEvent> {
@@ -24,15 +24,11 @@ export function* readSessionEvents(workingDirectory: string, sessionId: string):
 export function* eventsOf(lines: Iterable<ReplayLine>): Generator<RunEvent> {
   let older: ReplayLine[] | undefined;
   for (const line of lines) {
-    if (line.kind === "replay_header" && isPythonHeader(line)) older ??= [];
+    if (line.kind === "replay_header" && isPythonHeader(line.payload)) older ??= [];
     if (older) older.push(line);
     else yield* eventOf(line);
   }
   if (older) yield* upgradeLines(older).flatMap(eventOf);
-}
-
-export function isPythonHeader({ payload }: Entry): boolean {
-  return compareVersion(payload.schema_version) < 0;
 }
 
 function eventOf(line: ReplayLine): RunEvent[] {

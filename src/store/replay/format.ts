@@ -1,7 +1,9 @@
 import type { JsonObject } from "../../core/json.ts";
 
-/** Minor versions only add kinds and fields. The Python Agentao wrote 1.0 to 1.2. */
+/** Minor versions only add kinds and fields. */
 export const REPLAY_VERSION = "1.3";
+/** The Python Agentao counts its versions apart from ours. This is the last that we know. */
+export const PYTHON_REPLAY_VERSION = "1.6";
 export const REPLAY_ENDING = ".jsonl";
 
 /** The `replay` block of the settings. */

@@ -5,7 +5,7 @@ import { objectIn } from "../read_lines.ts";
 import type { ReplayLine } from "./format.ts";
 
 /**
- * Brings the lines of versions 1.0 to 1.2 to ours. There, a reply's text is only in its chunks, and its calls and their
+ * Brings the lines of the Python Agentao to ours. There, a reply's text is only in its chunks, and its calls and their
  * results are only in the next request's `llm_call_delta`.
  */
 export function upgradeLines(lines: readonly ReplayLine[]): ReplayLine[] {

@@ -1,8 +1,8 @@
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { isJsonObject, type Json } from "../../core/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
 import { linesForward, objectIn } from "../read_lines.ts";
 import { newerFormat } from "../versions.ts";
-import { REPLAY_VERSION, type ReplayLine } from "./format.ts";
+import { PYTHON_REPLAY_VERSION, REPLAY_VERSION, type ReplayLine } from "./format.ts";
 
 /** Told of a line that is not a replay line. `last` marks one that a crash may have cut short. */
 export type OnMalformed = (lineNumber: number, last: boolean) => void;
@@ -28,7 +28,7 @@ export function* readReplayLines(path: string, onMalformed?: OnMalformed): Gener
       onMalformed?.(lineNumber, last);
       continue;
     }
-    if (line.kind === "replay_header") refuseNewer(path, line.payload.schema_version);
+    if (line.kind === "replay_header") refuseNewer(path, line.payload);
     yield {
       kind: line.kind,
       payload: line.payload,
@@ -43,14 +43,22 @@ export function* readReplayLines(path: string, onMalformed?: OnMalformed): Gener
   }
 }
 
-/** Negative for a version before ours, positive for a later one, and NaN for what is no version. */
-export function compareVersion(version: Json | undefined): number {
-  if (version === undefined) return NaN;
-  return String(version).localeCompare(REPLAY_VERSION, "en", { numeric: true });
+/** From 1.3 on both programs use the same numbers. Only our header says whether the file is `signed`. */
+export function isPythonHeader(header: JsonObject): boolean {
+  const lacksOurMark = "capture_flags" in header && !("signed" in header);
+  return compareVersion(header, REPLAY_VERSION) < 0 ||
+    (lacksOurMark && compareVersion(header, PYTHON_REPLAY_VERSION) <= 0);
 }
 
-export function refuseNewer(path: string, version: Json | undefined): void {
-  if (compareVersion(version) > 0) throw newerFormat(path, String(version), REPLAY_VERSION);
+export function refuseNewer(path: string, header: JsonObject): void {
+  if (compareVersion(header, REPLAY_VERSION) > 0 && !isPythonHeader(header)) {
+    throw newerFormat(path, String(header.schema_version), REPLAY_VERSION);
+  }
+}
+
+/** Negative for an earlier version, positive for a later one, and NaN for a header without one. */
+function compareVersion({ schema_version }: JsonObject, other: string): number {
+  return schema_version === undefined ? NaN : String(schema_version).localeCompare(other, "en", { numeric: true });
 }
 
 function openRegularFile(path: string): Deno.FsFile {

@@ -3,10 +3,10 @@ import { invalidInput } from "../../core/errors.ts";
 import type { RunEvent, ToolOutcome } from "../../core/events.ts";
 import { callKey } from "../../core/host_events.ts";
 import * as z from "../../libs/zod.ts";
-import { eventsOf, isPythonHeader } from "./decode.ts";
+import { eventsOf } from "./decode.ts";
 import { recordedCallSchema } from "./event_schemas.ts";
 import type { ReplayLine } from "./format.ts";
-import { readReplayLines } from "./read.ts";
+import { isPythonHeader, readReplayLines } from "./read.ts";
 
 type ReplyEvent = Extract<RunEvent, { type: "llm_call_completed" }>;
 
@@ -76,7 +76,7 @@ function* checkedLines(path: string, recording: Recording): Generator<ReplayLine
   for (const line of lines) {
     if (line.kind === "replay_header") {
       recorded = true;
-      recording.knowsFailures = !isPythonHeader(line);
+      recording.knowsFailures = !isPythonHeader(line.payload);
     }
     if (line.kind === "llm_call_completed") validate(replySchema, line.payload, `${path}:${line.lineNumber}`);
     yield line;

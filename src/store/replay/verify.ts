@@ -2,8 +2,7 @@ import { timingSafeEqual } from "node:crypto";
 import { isJsonObject, type JsonObject } from "../../core/json.ts";
 import { objectIn } from "../read_lines.ts";
 import { GENESIS, hmacOf, sha256, unseal } from "./chain.ts";
-import { isPythonHeader } from "./decode.ts";
-import { numberedLines, refuseNewer } from "./read.ts";
+import { isPythonHeader, numberedLines, refuseNewer } from "./read.ts";
 
 const MAX_PROBLEMS = 20;
 
@@ -49,8 +48,8 @@ export function verifyReplay(path: string, expected: { head?: string; key?: stri
     if (++result.lines === 1 && line?.kind === "replay_header") {
       const payload: JsonObject = isJsonObject(line.payload) ? line.payload : {};
       // An edited header is a finding, even where the edit makes it look newer.
-      if (!sealed || sha256(sealed.body) === sealed.hash) refuseNewer(path, payload.schema_version);
-      if (!sealed && isPythonHeader({ kind: line.kind, payload })) {
+      if (!sealed || sha256(sealed.body) === sealed.hash) refuseNewer(path, payload);
+      if (!sealed && isPythonHeader(payload)) {
         result.chained = false;
         return fail(`format version ${payload.schema_version} has no hash chain, so nothing can be verified`);
       }
