@@ -48,8 +48,8 @@ Deno.test("a faulty message gets its error, and the connection goes on", async (
     ["session/new", { cwd: `${cwd}/missing`, mcpServers: [] }, -32602, /does not exist/],
     ["session/new", { cwd: `${cwd}/file.txt`, mcpServers: [] }, -32602, /is not a folder/],
     ["session/new", { cwd, mcpServers: [{ name: "a", type: "http" }] }, -32602, /mcpServers\[0\]\.url: is required/],
-    ["session/prompt", { sessionId: "none", prompt: [text("Hi")] }, -32002, /Session not found: none/],
-    ["session/cancel", { sessionId: "none" }, -32002, /Session not found/],
+    ["session/prompt", { sessionId: "none", prompt: [text("Hi")] }, -32600, /Session not found: none/],
+    ["session/cancel", { sessionId: "none" }, -32600, /Session not found/],
     ["session/list", { cwd: "." }, -32602, /must be an absolute path/],
     ["session/list", { cursor: "invented" }, -32602, /cursor must be the nextCursor/],
   ];

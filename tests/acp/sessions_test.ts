@@ -51,7 +51,7 @@ Deno.test("a session loads by its whole id only, and in one place at a time", as
 
   for (const id of ["latest", sessionId.slice(0, 8), "../x"]) {
     assert.deepEqual(await resume(first, id), {
-      code: -32002,
+      code: -32600,
       message: `Session not found: ${id} (in ${place.work.path})`,
     });
   }

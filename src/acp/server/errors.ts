@@ -6,10 +6,7 @@ import type * as z from "../../libs/zod.ts";
 /** This code is the one that existing clients know. A client that follows the protocol never gets it for this cause. */
 export const notInitialized = (): RequestError => new RequestError(-32002, "Send initialize first");
 
-/** The protocol's "resource not found", which tells a client that it can start a new session instead. */
-export const sessionNotFound = (which: string): RequestError => new RequestError(-32002, `Session not found: ${which}`);
-
-/** The session is busy or cannot be loaded. */
+/** The session is unknown, busy or cannot be loaded. */
 export const invalidRequest = (message: string): RequestError => new RequestError(-32600, message);
 
 export const invalidParams = (message: string): RequestError => new RequestError(-32602, message);

@@ -2,7 +2,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { Environment } from "../../core/json.ts";
 import type { EnvironmentOptions } from "../../host/options.ts";
 import type { Peer } from "./editor.ts";
-import { invalidRequest, sessionNotFound } from "./errors.ts";
+import { invalidRequest } from "./errors.ts";
 import { folderOf, mcpServersOf, type Workplace } from "./params.ts";
 import { Session } from "./session.ts";
 import { StoredSessions } from "./stored_sessions.ts";
@@ -29,7 +29,7 @@ export class Sessions {
 
   get(id: string): Session {
     const session = this.find(id);
-    if (!session) throw sessionNotFound(id);
+    if (!session) throw invalidRequest(`Session not found: ${id}`);
     return session;
   }
 
@@ -48,7 +48,7 @@ export class Sessions {
   async load(id: string, workplace: Workplace, peer: Peer, history: { show: boolean }): Promise<Session> {
     if (this.#active.has(id)) throw invalidRequest(`The session ${id} is already active`);
     const folder = folderOf(workplace.cwd);
-    if (!await this.stored.holds(folder, id)) throw sessionNotFound(`${id} (in ${folder})`);
+    if (!await this.stored.holds(folder, id)) throw invalidRequest(`Session not found: ${id} (in ${folder})`);
     const session = await this.#open(workplace, peer);
     try {
       await session.agent.resume(id);
