@@ -1,7 +1,4 @@
 import assert from "node:assert/strict";
-import * as fc from "fast-check";
-import { readBash } from "../../src/policy/shell/bash_reader.ts";
-import { bareCommand } from "../../src/policy/shell/command_line.ts";
 import { fixture, shell } from "./fixture.ts";
 
 const ECHO_NOT_TOUCH = { spec: [shell("allow", "^echo "), shell("deny", "^touch ")] };
@@ -344,15 +341,4 @@ Deno.test("a command's working directory has to be in the workspace", async () =
       assert.equal(await at.policy(mode).action("run_shell_command", { command: "ls", working_directory }), "refuse");
     }
   }
-});
-
-Deno.test("the short cut for bare commands sees what the parser sees", async () => {
-  const word = fc.constantFrom(
-    ..."ls npm ./x -c a=b %1 @x a,b a:b 2 . cd env sh eval find time do in export printf -v".split(" "),
-    "",
-  );
-  const sources = await fc.sample(fc.array(word, { minLength: 1, maxLength: 4 }), { seed: 1, numRuns: 2000 });
-  const bare = sources.map((words) => words.join(" ")).filter(bareCommand);
-  assert.ok(bare.length > 200);
-  for (const source of bare) assert.deepEqual(bareCommand(source), readBash(source), source);
 });

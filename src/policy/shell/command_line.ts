@@ -1,5 +1,5 @@
-import { literalWord, programOf, type Word } from "./words.ts";
-import { scriptOf, unwrap, type Unwrapped } from "./wrappers.ts";
+import type { Word } from "./words.ts";
+import type { Unwrapped } from "./wrappers.ts";
 
 /** Stands for a working directory that the line does not reveal. */
 export const UNKNOWN_FOLDER = "\0";
@@ -39,21 +39,7 @@ export function isComplete(line: CommandLine): boolean {
   return line.syntaxError === undefined && !line.isTooComplex;
 }
 
-/** Bash's reserved words, and the programs that the reader looks further into. */
-const NEEDS_READER =
-  /^(if|then|elif|else|fi|for|select|in|while|until|do|done|case|esac|function|coproc|time|find|printf|test)$/;
-
+/** The parser is loaded with the first command. */
 export async function parseCommandLine(source: string): Promise<CommandLine> {
-  return bareCommand(source) ?? (await import("./bash_reader.ts")).readBash(source);
-}
-
-/** One program and its arguments, with no shell syntax, as in `npm test`. That is not worth loading a parser for. */
-export function bareCommand(source: string): CommandLine | undefined {
-  if (!/^[\w./-]{1,200}( [\w ./:,@%+=-]{0,1000})?$/.test(source)) return undefined;
-  const words = source.split(" ").filter(Boolean).map(literalWord);
-  if (NEEDS_READER.test(programOf(words[0])) || unwrap(words, 0)?.layers.length !== 1 || scriptOf(words)) {
-    return undefined;
-  }
-  const command = { layers: [words], trusted: 0, words, redirects: [], folders: ["."], isCarrier: false };
-  return { commands: [command], isPlain: true, hasForkBomb: false, syntaxError: undefined, isTooComplex: false };
+  return (await import("./bash_reader.ts")).readBash(source);
 }
