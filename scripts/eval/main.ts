@@ -27,7 +27,7 @@ await script("eval", async () => {
     options: {
       task: { type: "string", multiple: true },
       requests: { type: "string", default: "12" },
-      time: { type: "string", default: "5m" },
+      time: { type: "string" },
       logs: { type: "string" },
       json: { type: "boolean", default: false },
       local: { type: "boolean", default: false },
@@ -39,13 +39,13 @@ await script("eval", async () => {
   const tasks = chosen("--task", values.task, TASKS);
   const maxRequests = positiveInteger("--requests", values.requests);
   const threads = positiveInteger("--threads", values.threads);
-  const { server: program, gguf, logs, time } = values;
+  const { server: program, gguf, logs, time = values.local ? "2h" : "5m" } = values;
   if (!values.local && (program || gguf)) throw new Error("--server and --gguf need --local");
   if (logs) await Deno.mkdir(logs, { recursive: true });
 
   await using scratch = await scratchFolder();
   await using server = values.local
-    ? await startLlamaServer({ program, gguf, threads, model: "granite", contextTokens: LOCAL_CONTEXT_TOKENS })
+    ? await startLlamaServer({ program, gguf, threads, model: "smollm3", contextTokens: LOCAL_CONTEXT_TOKENS })
     : undefined;
   const signal = interruption();
   const environment = server

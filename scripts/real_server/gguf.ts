@@ -1,10 +1,12 @@
 // llama.cpp reads GGUF, and the model's makers publish it as safetensors. The usual converter needs PyTorch, which is
-// many times the size of the model, while for two plain architectures in one number format the job is mostly renaming.
+// a large install, while for two plain architectures in one number format the job is mostly renaming.
 import { Buffer } from "node:buffer";
+import { createReadStream } from "node:fs";
 import { join } from "node:path";
+import { arrayBuffer } from "node:stream/consumers";
 
-/** The files that {@linkcode convertToGguf} reads. */
-export const MODEL_FILES = ["config.json", "tokenizer.json", "model.safetensors"];
+/** The files that {@linkcode convertToGguf} reads beside the weights. */
+export const DESCRIPTION_FILES = ["config.json", "tokenizer.json"];
 
 const ALIGNMENT = 32;
 const VALUE_TYPES = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 };
@@ -20,23 +22,24 @@ const TENSOR_NAMES = Object.entries({
   "self_attn.k_proj": "attn_k",
   "self_attn.v_proj": "attn_v",
   "self_attn.o_proj": "attn_output",
-  "shared_mlp.output_linear": "ffn_down",
   "mlp.gate_proj": "ffn_gate",
   "mlp.up_proj": "ffn_up",
   "mlp.down_proj": "ffn_down",
 });
 
 type StoredTensor = { dtype: string; shape: number[]; data_offsets: [number, number] };
+type Tensor = { name: string; shape: number[]; file: string; start: number; bytes: number; isNorm: boolean };
 type Tokenizer = {
   model: { vocab: Record<string, number>; merges: (string | string[])[] };
-  added_tokens: { id: number; special: boolean }[];
+  added_tokens: { id: number; content: string; special: boolean }[];
 };
 
 const bytesOf = (view: ArrayBufferView) => new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
 const uint32 = (value: number) => bytesOf(Uint32Array.of(value));
 const uint64 = (value: number) => bytesOf(BigUint64Array.of(BigInt(value)));
 const string = (text: string) => Buffer.concat([uint64(Buffer.byteLength(text)), Buffer.from(text)]);
-const padded = (bytes: Uint8Array) => Buffer.concat([bytes], Math.ceil(bytes.length / ALIGNMENT) * ALIGNMENT);
+const aligned = (length: number) => Math.ceil(length / ALIGNMENT) * ALIGNMENT;
+const padded = (bytes: Uint8Array) => Buffer.concat([bytes], aligned(bytes.length));
 
 const typed = (type: keyof typeof VALUE_TYPES, value: Uint8Array) => Buffer.concat([uint32(VALUE_TYPES[type]), value]);
 const whole = (value: number) => typed("uint32", uint32(value));
@@ -45,14 +48,14 @@ const text = (value: string) => typed("string", string(value));
 const list = (type: keyof typeof VALUE_TYPES, items: Uint8Array[]) =>
   typed("array", typed(type, Buffer.concat([uint64(items.length), ...items])));
 
-/** Gives the files of a SmolLM2 model, or of a Granite one with attention layers only, in `folder` as one GGUF file. */
-export async function convertToGguf(folder: string): Promise<Uint8Array> {
+/** Gives the files of a SmolLM2 or SmolLM3 model in `folder` as the pieces of one GGUF file. */
+export async function* convertToGguf(folder: string, weightFiles: readonly string[]): AsyncGenerator<Uint8Array> {
   const config = JSON.parse(await Deno.readTextFile(join(folder, "config.json")));
   const { model, added_tokens }: Tokenizer = JSON.parse(await Deno.readTextFile(join(folder, "tokenizer.json")));
-  const tokens = Object.entries(model.vocab).sort(([, one], [, other]) => one - other);
+  const tokenIds = { ...model.vocab, ...Object.fromEntries(added_tokens.map(({ content, id }) => [content, id])) };
+  const tokens = Object.entries(tokenIds).sort(([, one], [, other]) => one - other);
   const tokenTypes = new Map(added_tokens.map(({ id, special }) => [id, TOKEN_TYPES[special ? "control" : "added"]]));
-  const isGranite = config.model_type.startsWith("granite");
-  const architecture = isGranite ? "granite" : "llama";
+  const architecture = config.model_type;
   const dimensions = Object.entries({
     "block_count": whole(config.num_hidden_layers),
     "context_length": whole(config.max_position_embeddings),
@@ -62,18 +65,12 @@ export async function convertToGguf(folder: string): Promise<Uint8Array> {
     "attention.head_count_kv": whole(config.num_key_value_heads),
     "attention.layer_norm_rms_epsilon": real(config.rms_norm_eps),
     "rope.freq_base": real(config.rope_theta),
-    ...isGranite && {
-      "attention.scale": real(config.attention_multiplier),
-      "embedding_scale": real(config.embedding_multiplier),
-      "residual_scale": real(config.residual_multiplier),
-      "logit_scale": real(config.logits_scaling),
-    },
   });
   const metadata = Object.entries({
     "general.architecture": text(architecture),
     ...Object.fromEntries(dimensions.map(([key, value]) => [`${architecture}.${key}`, value])),
     "tokenizer.ggml.model": text("gpt2"),
-    "tokenizer.ggml.pre": text(isGranite ? "dbrx" : "smollm"),
+    "tokenizer.ggml.pre": text(architecture === "smollm3" ? "llama-bpe" : "smollm"),
     "tokenizer.ggml.tokens": list("string", tokens.map(([token]) => string(token))),
     "tokenizer.ggml.token_type": list(
       "int32",
@@ -85,45 +82,41 @@ export async function convertToGguf(folder: string): Promise<Uint8Array> {
     "tokenizer.ggml.add_bos_token": typed("bool", Uint8Array.of(0)),
   });
 
-  const file = await Deno.readFile(join(folder, "model.safetensors"));
-  const dataStart = 8 + Number(new DataView(file.buffer, file.byteOffset).getBigUint64(0, true));
-  const { __metadata__: _, ...stored }: Record<string, StoredTensor> = JSON.parse(
-    new TextDecoder().decode(file.subarray(8, dataStart)),
-  );
-  const descriptions: Uint8Array[] = [];
-  const contents: Uint8Array[] = [];
+  const tensors = (await Promise.all(weightFiles.map((file) => tensorsOf(join(folder, file))))).flat();
+  const header = [Buffer.from("GGUF"), uint32(3), uint64(tensors.length), uint64(metadata.length)];
+  header.push(...metadata.flatMap(([key, value]) => [string(key), value]));
   let offset = 0;
-  for (const [storedName, { dtype, shape, data_offsets: [start, end] }] of Object.entries(stored).flatMap(unfused)) {
-    if (dtype !== "BF16") throw new Error(`${storedName} holds ${dtype}, and only BF16 can be converted`);
-    const name = TENSOR_NAMES.reduce((name, [from, to]) => name.replace(from, to), storedName);
-    let values = new Uint16Array(file.slice(dataStart + start, dataStart + end).buffer);
+  for (const { name, shape, bytes, isNorm } of tensors) {
+    const type = uint32(TENSOR_TYPES[isNorm ? "float32" : "bfloat16"]);
+    header.push(string(name), uint32(shape.length), ...shape.toReversed().map(uint64), type, uint64(offset));
+    offset += aligned(isNorm ? 2 * bytes : bytes);
+  }
+  yield padded(Buffer.concat(header));
+
+  for (const { name, shape, file, start, bytes, isNorm } of tensors) {
+    let values = new Uint16Array(await readPart(file, start, bytes));
     if (/attn_[qk]\./.test(name)) {
       values = interleaved(values, shape[1]!, config.hidden_size / config.num_attention_heads);
     }
     // llama.cpp wants the norms at full width, and a bfloat16 is the upper half of a float32.
-    const isNorm = shape.length === 1;
-    const content = padded(bytesOf(isNorm ? Uint32Array.from(values, (value) => value << 16) : values));
-    const type = uint32(TENSOR_TYPES[isNorm ? "float32" : "bfloat16"]);
-    descriptions.push(string(name), uint32(shape.length), ...shape.toReversed().map(uint64), type, uint64(offset));
-    contents.push(content);
-    offset += content.length;
+    yield padded(bytesOf(isNorm ? Uint32Array.from(values, (value) => value << 16) : values));
   }
-
-  const header = [Buffer.from("GGUF"), uint32(3), uint64(contents.length), uint64(metadata.length)];
-  const entries = metadata.flatMap(([key, value]) => [string(key), value]);
-  return Buffer.concat([padded(Buffer.concat([...header, ...entries, ...descriptions])), ...contents]);
 }
 
-/** Granite keeps the gate and the upward projection in one tensor, one above the other. */
-function unfused([name, tensor]: [string, StoredTensor]): [string, StoredTensor][] {
-  const fused = "shared_mlp.input_linear";
-  if (!name.includes(fused)) return [[name, tensor]];
-  const { dtype, shape: [rows, columns], data_offsets: [start, end] } = tensor;
-  const [shape, middle] = [[rows! / 2, columns!], (start + end) / 2];
-  return [
-    [name.replace(fused, "mlp.gate_proj"), { dtype, shape, data_offsets: [start, middle] }],
-    [name.replace(fused, "mlp.up_proj"), { dtype, shape, data_offsets: [middle, end] }],
-  ];
+async function tensorsOf(file: string): Promise<Tensor[]> {
+  const headerBytes = Number(new BigUint64Array(await readPart(file, 0, 8))[0]);
+  const { __metadata__: _, ...stored }: Record<string, StoredTensor> = JSON.parse(
+    new TextDecoder().decode(await readPart(file, 8, headerBytes)),
+  );
+  return Object.entries(stored).map(([storedName, { dtype, shape, data_offsets: [start, end] }]) => {
+    if (dtype !== "BF16") throw new Error(`${storedName} holds ${dtype}, and only BF16 can be converted`);
+    const name = TENSOR_NAMES.reduce((name, [from, to]) => name.replace(from, to), storedName);
+    return { name, shape, file, start: 8 + headerBytes + start, bytes: end - start, isNorm: shape.length === 1 };
+  });
+}
+
+function readPart(file: string, start: number, bytes: number): Promise<ArrayBuffer> {
+  return arrayBuffer(createReadStream(file, { start, end: start + bytes - 1, highWaterMark: 1 << 22 }));
 }
 
 /** Transformers rotates the two halves of a head against each other, and llama.cpp neighbouring rows. */

@@ -1,14 +1,20 @@
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { scratchFolder } from "../files.ts";
 import { exists, root, run, toolsFolder } from "../shell.ts";
-import { convertToGguf, MODEL_FILES } from "./gguf.ts";
+import { convertToGguf, DESCRIPTION_FILES } from "./gguf.ts";
 
-/** The smallest instruction model, whose template has no tool calls, and the smallest that was trained on them. */
+type Model = { name: string; weightFiles: string[]; quantisation: string };
+
+/** One that is enough to check an exchange, and one that was trained on tool calls. Each has a template in this folder. */
 const MODELS = {
-  smollm: { name: "HuggingFaceTB/SmolLM2-135M-Instruct", template: join(root, "scripts/real_server/tools.jinja") },
-  granite: { name: "ibm-granite/granite-4.0-350m", template: undefined },
-};
-const TEMPLATE_FILE = "chat_template.jinja";
+  smollm2: { name: "HuggingFaceTB/SmolLM2-135M-Instruct", weightFiles: ["model.safetensors"], quantisation: "Q8_0" },
+  smollm3: {
+    name: "HuggingFaceTB/SmolLM3-3B",
+    weightFiles: ["model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"],
+    quantisation: "Q4_0",
+  },
+} satisfies Record<string, Model>;
 const START_TIMEOUT_MS = 180_000;
 
 export type LlamaOptions = {
@@ -16,9 +22,9 @@ export type LlamaOptions = {
   program?: string;
   /** A GGUF file whose chat template can call tools. Default: `model`, downloaded into `.tools/`. */
   gguf?: string;
-  model?: keyof typeof MODELS;
-  contextTokens?: number;
-  threads?: number;
+  model: keyof typeof MODELS;
+  contextTokens: number;
+  threads: number;
 };
 
 /** A running server. Disposing of it stops it. */
@@ -28,14 +34,14 @@ export type LlamaServer = AsyncDisposable & {
 };
 
 /** Starts llama.cpp's server on loopback, at low priority, and waits until its model is loaded. */
-export async function startLlamaServer(options: LlamaOptions = {}): Promise<LlamaServer> {
-  const { program = await installedServer(), gguf, contextTokens = 4096, threads = 1 } = options;
-  const model = MODELS[options.model ?? "smollm"];
+export async function startLlamaServer(options: LlamaOptions): Promise<LlamaServer> {
+  const { program = await installedServer(), gguf, model, contextTokens, threads } = options;
   const [port, key] = [freePort(), crypto.randomUUID()];
   const log = join(toolsFolder, "llama-server.log");
   await Deno.mkdir(toolsFolder, { recursive: true });
   const flags = {
-    ...gguf ? { "--model": gguf } : await downloadedModel(model, program),
+    "--model": gguf ?? await downloadedModel(MODELS[model], program),
+    ...!gguf && { "--chat-template-file": join(root, `scripts/real_server/${model}.jinja`) },
     "--host": "127.0.0.1",
     "--port": port,
     "--ctx-size": contextTokens,
@@ -66,7 +72,7 @@ export async function startLlamaServer(options: LlamaOptions = {}): Promise<Llam
     throw new Error(`${program} did not start; see ${log}`);
   }
   return {
-    environment: { OPENAI_BASE_URL: `${origin}/v1`, OPENAI_API_KEY: key, OPENAI_MODEL: gguf ?? model.name },
+    environment: { OPENAI_BASE_URL: `${origin}/v1`, OPENAI_API_KEY: key, OPENAI_MODEL: gguf ?? MODELS[model].name },
     [Symbol.asyncDispose]: stop,
   };
 }
@@ -100,28 +106,28 @@ async function installedServer(): Promise<string> {
   return program;
 }
 
-/** Gives the server's flags for a model. It is stored in 8 bits, which a processor runs several times as fast. */
-async function downloadedModel(model: { name: string; template?: string }, server: string): Promise<object> {
-  const folder = join(toolsFolder, "models", model.name);
-  const flags = {
-    "--model": join(folder, "q8_0.gguf"),
-    "--chat-template-file": model.template ?? join(folder, TEMPLATE_FILE),
-  };
-  if (await exists(flags["--model"])) return flags;
-  console.error(`Downloading ${model.name}`);
-  const staging = await Deno.makeTempDir({ dir: toolsFolder });
-  await Deno.mkdir(folder, { recursive: true });
-  try {
-    for (const file of MODEL_FILES) await download(model.name, file, staging);
-    if (!model.template) await download(model.name, TEMPLATE_FILE, folder);
-    const [wide, narrow] = [join(staging, "bf16.gguf"), join(staging, "q8_0.gguf")];
-    await Deno.writeFile(wide, await convertToGguf(staging));
-    await run([join(dirname(server), "llama-quantize"), wide, narrow, "Q8_0"], { stdout: "null", stderr: "null" });
-    await Deno.rename(narrow, flags["--model"]);
-    return flags;
-  } finally {
-    await Deno.remove(staging, { recursive: true });
-  }
+/** Gives the path of a model's GGUF file. It is quantised, which a processor runs several times as fast. */
+async function downloadedModel({ name, weightFiles, quantisation }: Model, server: string): Promise<string> {
+  const path = join(toolsFolder, "models", name, `${quantisation.toLowerCase()}.gguf`);
+  if (await exists(path)) return path;
+  console.error(`Downloading ${name}`);
+  await using staging = await scratchFolder(toolsFolder);
+  for (const file of [...DESCRIPTION_FILES, ...weightFiles]) await download(name, file, staging.path);
+  const [wide, narrow] = [join(staging.path, "wide.gguf"), join(staging.path, "narrow.gguf")];
+  await Deno.writeFile(wide, ReadableStream.from(convertToGguf(staging.path, weightFiles)));
+  // With fewer bits for its embedding, a model no longer finds rare tokens, such as the one that opens a call.
+  const quantise = [
+    join(dirname(server), "llama-quantize"),
+    "--token-embedding-type",
+    "Q8_0",
+    wide,
+    narrow,
+    quantisation,
+  ];
+  await run(quantise, { stdout: "null", stderr: "null" });
+  await Deno.mkdir(dirname(path), { recursive: true });
+  await Deno.rename(narrow, path);
+  return path;
 }
 
 async function download(model: string, file: string, folder: string): Promise<void> {

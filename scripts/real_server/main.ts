@@ -7,6 +7,8 @@ import { messageOf } from "../../src/core/errors.ts";
 import type { RunEvent } from "../../src/core/events.ts";
 import type { Environment, JsonObject } from "../../src/core/json.ts";
 import { parseArgs } from "../../src/libs/arguments.ts";
+import { scratchFolder } from "../files.ts";
+import { positiveInteger, script } from "../options.ts";
 import { root, run } from "../shell.ts";
 import { startLlamaServer } from "./llama_server.ts";
 
@@ -71,8 +73,7 @@ async function built(runtimeFromNpm: boolean): Promise<string> {
   return join(root, "dist/agentao");
 }
 
-const folder = await Deno.makeTempDir({ prefix: "agentao-real-server-" });
-try {
+await script("real-server", async () => {
   const { values } = parseArgs({
     args: Deno.args,
     options: {
@@ -84,23 +85,22 @@ try {
     },
   });
   const program = values.program ? resolve(values.program) : await built(values["runtime-from-npm"]);
-  await Deno.writeTextFile(join(folder, "notes.txt"), NOTE);
+  await using scratch = await scratchFolder();
+  await Deno.writeTextFile(join(scratch.path, "notes.txt"), NOTE);
   await using server = await startLlamaServer({
     program: values.server,
     gguf: values.gguf,
-    threads: Number(values.threads),
+    model: "smollm2",
+    threads: positiveInteger("--threads", values.threads),
     contextTokens: CONTEXT_TOKENS,
   });
   for (const api of ["chat", "responses"]) {
     for (const [promise, check] of Object.entries(CHECKS)) {
-      const problem = await check(runner(program, folder, { ...server.environment, OPENAI_API: api })).catch(messageOf);
+      const problem = await check(runner(program, scratch.path, { ...server.environment, OPENAI_API: api })).catch(
+        messageOf,
+      );
       console.log(problem ? `FAILED ${api}: ${promise}\n  ${problem}` : `ok     ${api}: ${promise}`);
       if (problem) Deno.exitCode = 1;
     }
   }
-} catch (error) {
-  console.error(`real-server: ${messageOf(error)}`);
-  Deno.exitCode = 1;
-} finally {
-  await Deno.remove(folder, { recursive: true });
-}
+});
