@@ -60,6 +60,8 @@ Deno.test("a row that cannot be used is refused with its line", async () => {
       ['{"package_name": "a"}\n{"package_name": "b",}', /^rows:2: not valid JSON: remove the comma/],
       ['{"package_name": "a", "package_name": "b"}', /^rows:1: the key "package_name" is repeated/],
       ['{"package_name": ["a"]}', /^rows:1: "package_name" must be text/],
+      ["{}\n".repeat(100_001), /^rows: has more than 100000 rows/],
+      [`${"a,".repeat(1_001)}\n${"1,".repeat(1_001)}`, /^rows:2: has more than 1000 values/],
     ]
   ) await assert.rejects(parametersIn(rows), { message });
 });

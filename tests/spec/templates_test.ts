@@ -113,3 +113,11 @@ Deno.test("parameters are checked against their declarations", async () => {
     assert.ok(message.endsWith(ending), message);
   }
 });
+
+Deno.test("a long list of attachments is refused before any of them is filled in", async () => {
+  const attachments = Array(201).fill("{{ undeclared }}");
+  assert.equal(
+    await refusalOf(JSON.stringify({ prompt: "p", parameters: [{ name: "a" }], attachments })),
+    "task.yaml:1: attachments: names more than 200 files",
+  );
+});

@@ -21,7 +21,7 @@ export type PlanRequest = Omit<SpecInput, "source"> & {
   specs: readonly SpecFile[];
   rows?: readonly Row[];
   shard?: Shard;
-  /** Throws if the batch cannot run this spec. */
+  /** Throws if the batch cannot run this spec. It is asked once for each working directory of a spec. */
   check(spec: ResolvedSpec): Promise<void>;
   warn(message: string): void;
 };
@@ -42,6 +42,7 @@ export async function planTasks(request: PlanRequest): Promise<Task[]> {
     const source = byPath.get(path)!;
     const declared = declaredNames(source);
     const unused = new Set<string>();
+    const checked = new Set<string>();
     for (const row of request.rows ?? [undefined]) {
       const place = row?.place ?? source.name;
       try {
@@ -49,7 +50,9 @@ export async function planTasks(request: PlanRequest): Promise<Task[]> {
         const name = values ? await rowName(names[index]!, values) : names[index]!;
         if (places.has(name)) throw new Error(`is the same task as ${places.get(name)}; remove one`);
         const task = { name, source, parameters: { ...request.parameters, ...values } };
-        await request.check(await specOf(task, request));
+        const spec = await specOf(task, request);
+        if (!checked.has(spec.cwd)) await request.check(spec);
+        checked.add(spec.cwd);
         if (places.size % shard.count === shard.index) tasks.push(task);
         places.set(name, place);
       } catch (cause) {

@@ -7,6 +7,9 @@ import { CsvError, parseCsv } from "../../libs/csv.ts";
 /** One task's values under the names that the file gives them, and its `file:line`. An empty value is left out. */
 export type Row = { values: [name: string, value: string][]; place: string };
 
+const MAX_ROWS = 100_000;
+const MAX_COLUMNS = 1_000;
+
 /** Reads JSON Lines, or CSV under a header. The name or the first character says which. */
 export function parseRows(text: string, file: string): Row[] {
   const lines = text.replace(/\r\n?/g, "\n");
@@ -17,14 +20,19 @@ export function parseRows(text: string, file: string): Row[] {
   if (rows.length === 0) {
     throw invalidInput(`${file}: has no rows. CSV needs a header, and under it a line for each task`);
   }
+  const wide = rows.find(({ values }) => values.length > MAX_COLUMNS);
+  if (wide) throw invalidInput(`${wide.place}: has more than ${MAX_COLUMNS} values`);
   return rows;
 }
 
 function jsonRows(text: string, file: string): Row[] {
-  return text.split("\n").flatMap((line, index) => {
-    const place = `${file}:${index + 1}`;
-    return line.trim() ? [{ values: jsonValues(line.trim(), place), place }] : [];
-  });
+  const lines = text.split("\n").flatMap((line, index) => line.trim() ? [{ line, place: `${file}:${index + 1}` }] : []);
+  checkCount(lines.length, file);
+  return lines.map(({ line, place }) => ({ values: jsonValues(line.trim(), place), place }));
+}
+
+function checkCount(rows: number, file: string): void {
+  if (rows > MAX_ROWS) throw invalidInput(`${file}: has more than ${MAX_ROWS} rows; split it into several batches`);
 }
 
 function jsonValues(line: string, place: string): Row["values"] {
@@ -71,7 +79,10 @@ function csvRecords(text: string, file: string): { cells: string[]; place: strin
       relax_column_count: true,
       relax_quotes: true,
       skip_records_with_empty_values: true,
-      on_record: (cells, { lines }) => void records.push({ cells, place: `${file}:${lines}` }),
+      on_record(cells, { lines }) {
+        checkCount(records.length, file);
+        return void records.push({ cells, place: `${file}:${lines}` });
+      },
     });
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;

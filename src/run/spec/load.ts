@@ -25,6 +25,8 @@ export type SpecInput = {
 };
 
 const COMMAND_LINE = "command line";
+/** Each is a template with limits of its own, so their number bounds the work. */
+const MAX_ATTACHMENTS = 200;
 const DEFAULT_MAX_ITERATIONS = 100;
 const DEFAULT_VERIFY_ATTEMPTS = 3;
 const DEFAULT_VERIFY_TIMEOUT = "10m";
@@ -38,6 +40,9 @@ export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
   const where: Source = (path) => path[0] !== "output" && path[0]! in overrides ? COMMAND_LINE : inFile(path);
   const { $schema: _forEditors, ...merged } = { ...written, ...overrides };
 
+  if (merged.attachments && merged.attachments.length > MAX_ATTACHMENTS) {
+    throw refusal([{ path: ["attachments"], message: `names more than ${MAX_ATTACHMENTS} files` }], where);
+  }
   const parameters = parameterValues(merged.parameters ?? [], input.parameters, where);
   const spec = { ...merged, ...await rendered(merged, parameters, where) };
   if (!spec.prompt?.trim()) {
