@@ -163,5 +163,5 @@ Deno.test("resuming launders no breach, and after a clean run the operator may c
 
   assert.deepEqual([unchecked.code, laundering.code, undoing.code, later.code], [4, 5, 0, 0]);
   assert.deepEqual(laundering.result.error.message.split("\n").slice(1), ["modified: tests/check.sh"]);
-  assert.deepEqual([...Deno.readDirSync(p.home.at(".agentao/protected"))], []);
+  assert.deepEqual([...Deno.readDirSync(p.home.at(".agentao/sessions/protected"))], []);
 });

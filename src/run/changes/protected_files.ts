@@ -28,7 +28,7 @@ export class ProtectedFiles {
     this.#forget = forget;
   }
 
-  /** Without a `checkpoint` of the task's own, the state is stored in our home folder, if sessions are. */
+  /** Without a `checkpoint` of the task's own, the state is stored beside the sessions, which no tool can reach. */
   static async watch(
     agent: Agentao,
     patterns: readonly string[],
@@ -36,7 +36,7 @@ export class ProtectedFiles {
   ): Promise<ProtectedFiles> {
     const { workingDirectory: root, surroundings: { agentaoHome }, storage } = agent;
     const store = checkpoint ??
-      (agentaoHome && storage.runs ? new Checkpoint(join(agentaoHome, "protected")) : undefined);
+      (agentaoHome && storage.runs ? new Checkpoint(join(agentaoHome, "sessions", "protected")) : undefined);
     const name = checkpoint ? "protected" : encodeURIComponent(agent.sessionId);
     const files = await takeSnapshot(root, matching(root, patterns), { thorough: true, signal });
     const saved = store?.load<Saved>(name);
