@@ -49,7 +49,7 @@ export async function endAll(find: () => number[] | Promise<number[]>, graceMs =
 }
 
 /** Whether anything still runs in the group. In a container whose init collects no zombies, they answer for ever. */
-export function groupIsAlive(leader: number): boolean {
+function groupIsAlive(leader: number): boolean {
   if (!sendSignal(-leader, 0)) return false;
   const members = statusesOf(processIds()).filter(({ group }) => group === leader);
   return members.length === 0 || members.some(({ zombie }) => !zombie);

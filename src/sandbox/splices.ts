@@ -1,7 +1,7 @@
 import type { FileInfo, Splice } from "../core/capabilities.ts";
 
 /** The most that an edit may hold in memory. */
-export const MAX_HELD_BYTES = 100 * 1024 * 1024;
+const MAX_HELD_BYTES = 100 * 1024 * 1024;
 
 export function spliced(bytes: Uint8Array, splices: readonly Splice[]): Uint8Array {
   const result = new Uint8Array(splices.reduce((size, it) => size + it.bytes.length - it.length, bytes.length));

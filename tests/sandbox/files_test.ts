@@ -88,3 +88,12 @@ Deno.test("a search streams all of its output, and ends when its reader throws",
   assert.ok(await search(scene.sandbox, scene.work.path, args) === text);
   await assert.rejects(search(scene.sandbox, scene.work.path, args, () => assert.fail("enough")), /enough/);
 });
+
+Deno.test("a search that would never end is ended by its signal", async () => {
+  await using scene = await sandboxed({ commands: "none", files: { a: "found\n" }, prepare: "mkfifo pipe" });
+  const controller = new AbortController();
+  const args = ["--threads=1", "--line-buffered", "found", "a", "pipe"];
+  const onStdout = () => controller.abort(new Error("enough"));
+  const request = { args, cwd: scene.work.path, signal: controller.signal, onStdout };
+  await assert.rejects(scene.sandbox.files.ripgrep(request), /enough/);
+});

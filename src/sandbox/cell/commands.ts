@@ -3,6 +3,7 @@ import type { ProcessResult } from "../../core/capabilities.ts";
 import type { Channel } from "../channel.ts";
 import type { Confinement } from "../confinement.ts";
 import { type Launch, type ProcessRequest, runProcess, startProcess } from "../process.ts";
+import { delay } from "../process_group.ts";
 import { writeAll } from "./writing.ts";
 
 /** What the cell may ask of the host, which keeps the process groups because they outlive a Worker. */
@@ -72,7 +73,7 @@ export function cellCommands(host: Channel<HostMethods>, { mode, tempDirectory }
           if (log.statSync().size < MAX_LOG_BYTES) continue;
           log.truncateSync();
           writeAll(log, new TextEncoder().encode(`[The log passed ${MAX_LOG_BYTES >> 20} MB and was started anew.]\n`));
-          await new Promise((resolve) => setTimeout(resolve, 1_000));
+          await delay(1_000);
         }
       }
       Promise.allSettled([copy(stdout), copy(stderr)]).then(() => log.close());

@@ -33,7 +33,7 @@ export type Document = {
 };
 
 /** Converts between text and the bytes of one encoding. */
-export class Codec {
+class Codec {
   readonly unitBytes: number;
   readonly #encoding: Encoding;
   readonly #text: TextDecoder;
