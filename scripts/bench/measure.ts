@@ -4,7 +4,7 @@ import type { Environment } from "../../src/core/json.ts";
 /** GNU time. Deno cannot tell how much memory a child used. */
 export const TIME_PROGRAM = "/usr/bin/time";
 
-const TIMEOUT_MS = 180_000;
+const TIMEOUT_MS = 600_000;
 
 export type Launch = {
   argv: readonly string[];
