@@ -1,13 +1,14 @@
 // The library in somebody else's project, with that project's configuration and flags.
 import assert from "node:assert/strict";
-import { cp } from "node:fs/promises";
+import { dirname } from "node:path";
+import { git, outputOf } from "../e2e/batch_support.ts";
 import { noLandlock } from "../sandbox/support.ts";
 import { callTool, modelServer, say } from "../support/model_server.ts";
-import { root } from "../support/program.ts";
+import { project, root } from "../support/program.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { deno, FLAGS } from "./support.ts";
 
-const HOST = `import { Agentao } from "../agentao/mod.ts";
+const HOST = `import { Agentao } from "./agentao/mod.ts";
   try {
     await using agent = new Agentao({ workingDirectory: "work", model: "m", baseUrl: Deno.args[0], maxAttempts: 1 });
     console.log(await agent.chat("Go"), (await agent.enforcement()).kernel !== "none");
@@ -15,7 +16,16 @@ const HOST = `import { Agentao } from "../agentao/mod.ts";
     console.log("Caught: " + error.message);
   }`;
 
-Deno.test("a project imports a copy of the library and takes a turn; a missing flag is an error that names it", {
+/** Commits the files as they are now, whether or not they are in a repository, and clones that by its URL. */
+async function cloneInto(folder, path) {
+  await git(folder.path, "init", "--quiet", "--bare", "origin.git");
+  const origin = ["--git-dir", folder.at("origin.git"), "--work-tree", root];
+  await git(root, ...origin, "add", "--all");
+  await git(root, ...origin, "commit", "--quiet", "--message=All");
+  await git(folder.path, "clone", "--quiet", `file://${folder.at("origin.git")}`, path);
+}
+
+Deno.test("a clone runs the demo, and a project imports it; a missing flag is an error that names it", {
   ignore: noLandlock,
 }, async () => {
   await using folder = await tempWorkspace({
@@ -23,7 +33,14 @@ Deno.test("a project imports a copy of the library and takes a turn; a missing f
     "app/main.ts": HOST,
     "app/work/a.txt": "a needle",
   });
-  for (const name of ["mod.ts", "src"]) await cp(root + name, folder.at(`agentao/${name}`), { recursive: true });
+  await cloneInto(folder, "app/agentao");
+
+  await using site = await project();
+  const { PATH, HOME, DENO_DIR } = site.environment;
+  const env = { PATH: `${dirname(Deno.execPath())}:${PATH}`, HOME, DENO_DIR, AGENTAO_DENO_VERSION: Deno.version.deno };
+  const demo = ["sh", "-c", "scripts/deno task demo"];
+  assert.match(await outputOf(demo, { cwd: folder.at("app/agentao"), clearEnv: true, env }), /exited with 0/);
+
   const steps = [
     callTool("search_file_content", { pattern: "needle" }),
     callTool("run_shell_command", { command: "cat a.txt" }),
