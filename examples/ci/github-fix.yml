@@ -1,5 +1,5 @@
 # Repairs failing tests and opens a pull request. The job with the model has no token that can write, and the job with
-# the token gets only the patch.
+# the token gets only the patch. The repository's settings must allow Actions to create pull requests.
 name: Fix the tests
 on: workflow_dispatch
 permissions:
