@@ -1,6 +1,7 @@
 import { dirname, join, relative, sep } from "node:path";
 import type { FileSystem } from "../../core/capabilities.ts";
 import { isWithin } from "../../core/paths.ts";
+import { ignore } from "../../libs/ignore.ts";
 import { picomatch } from "../../libs/picomatch.ts";
 import { unlessFailing } from "../../sandbox/file_lookup.ts";
 import { checkoutOf } from "../../sandbox/git_folders.ts";
@@ -9,6 +10,8 @@ import type { Selector } from "./walk.ts";
 
 /** What we write into a workspace ourselves. */
 const OWN_RECORDS = /^\.agentao\/(replays$|memory\.db)/;
+
+const REMEMBERED_PATHS = 2_000;
 
 /** What a walk found of git's ignore rules: each file's text, and the names that matter in each folder that has any. */
 export type IgnoreRecord = { top: string; texts: Record<string, string>; names: Record<string, string[]> };
@@ -28,6 +31,7 @@ export function unignored(
   use: "record" | "replay",
 ): Selector<IgnoreRules> {
   const base = join(root, sep);
+  let judged = 0;
   async function readBytes(path: string): Promise<Uint8Array> {
     if (use === "record") record.texts[path] = new TextDecoder().decode(await files.readBytes(storedAt(path)));
     return new TextEncoder().encode(record.texts[path]);
@@ -54,7 +58,11 @@ export function unignored(
       record.names[folder] = names;
       return await gitRulesIn(join(root, folder), inherited, (name) => names.includes(name));
     },
-    takes: (path, isFolder, rules) => !OWN_RECORDS.test(path) && !isIgnored(base + path, isFolder, rules),
+    takes(path, isFolder, scope) {
+      // The library remembers its answer for every path until something is added, and no path comes twice.
+      if (++judged % REMEMBERED_PATHS === 0) { for (const { rules } of scope) rules.add(ignore()); }
+      return !OWN_RECORDS.test(path) && !isIgnored(base + path, isFolder, scope);
+    },
   };
 }
 
