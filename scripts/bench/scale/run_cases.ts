@@ -3,7 +3,8 @@ import { join } from "node:path";
 import type { Spec } from "../../../mod.ts";
 import { emptyFolder, writeFiles } from "../../files.ts";
 import { root } from "../../shell.ts";
-import { calling, streaming, times } from "../script.ts";
+import { AGENTAO } from "../peers/manners.ts";
+import { type Call, calling, streaming, times } from "../script.ts";
 import { MEMORIES, REPOSITORY, sourcePath, sourceText } from "./fixtures.ts";
 import { type Case, command, play, type Scene } from "./scene.ts";
 import { NOTE_FILES, readingNote } from "./tool_cases.ts";
@@ -22,6 +23,26 @@ async function longRun(scene: Scene, spec: Partial<Spec> = {}): Promise<void> {
   await play(scene, { ...calling([]), steps }, { prompt: FIRST_PROMPT, ...spec });
 }
 
+/** One file of a large repository is rewritten, which `changes` and the patch have to show. */
+function changing(name: string, rewriting: (path: string) => Omit<Call, "expect">): Case {
+  return {
+    name,
+    unit: "files",
+    counts: [500, 50_000],
+    through: [BINARY, LIBRARY],
+    fixture: REPOSITORY,
+    async run(scene) {
+      const [path, patch] = [sourcePath(0), join(scene.place.home, "change.patch")];
+      await writeFiles(scene.place.cwd, [[path, sourceText(0)]]);
+      const write = { ...rewriting(path), expect: "" };
+      const { sample, envelope } = await play(scene, calling([write]), { output: { patch } });
+      assert.deepEqual(envelope?.changes, [{ path, kind: "modified" }]);
+      assert.match(await Deno.readTextFile(patch), /^\+rewritten$/m);
+      return sample;
+    },
+  };
+}
+
 export const RUN_CASES: readonly Case[] = [
   {
     name: "stream",
@@ -30,22 +51,9 @@ export const RUN_CASES: readonly Case[] = [
     through: [BINARY, LIBRARY, ACP],
     run: async (scene) => (await play(scene, streaming(scene.count))).sample,
   },
-  {
-    name: "snapshot",
-    unit: "files",
-    counts: [500, 50_000],
-    through: [BINARY, LIBRARY],
-    fixture: REPOSITORY,
-    async run(scene) {
-      const [path, patch] = [sourcePath(0), join(scene.place.home, "change.patch")];
-      await writeFiles(scene.place.cwd, [[path, sourceText(0)]]);
-      const write = { name: "write_file", args: { file_path: path, content: "rewritten\n" }, expect: "" };
-      const { sample, envelope } = await play(scene, calling([write]), { output: { patch } });
-      assert.deepEqual(envelope?.changes, [{ path, kind: "modified" }]);
-      assert.match(await Deno.readTextFile(patch), /^\+rewritten$/m);
-      return sample;
-    },
-  },
+  // Before a file tool only its file is read, and before a command the whole workspace.
+  changing("write", (path) => ({ name: "write_file", args: { file_path: path, content: "rewritten\n" } })),
+  changing("snapshot", (path) => AGENTAO.command(`echo rewritten >${path}`)),
   {
     name: "resume",
     unit: "calls",

@@ -83,7 +83,7 @@ async function measureCase(
 
 export function scaleTable(rows: readonly ScaleRow[]): string {
   return table(
-    ["Case", "Input", "Through", "Wall ms", "Peak MB", "Step ms", "Step to bare ripgrep"],
+    ["Case", "Input", "Through", "Wall ms", "Peak MB", "Step ms", "Step to bare rg or wc"],
     3,
     rows.map((row) => [
       row.name,

@@ -4,10 +4,10 @@ import type { Spec } from "../../../mod.ts";
 import { writeFiles } from "../../files.ts";
 import { measure } from "../measure.ts";
 import { AGENTAO } from "../peers/manners.ts";
-import { median } from "../samples.ts";
+import { median, type Sample } from "../samples.ts";
 import { type Call, calling, echoing, times } from "../script.ts";
 import { LINES_PER_MEGABYTE, LOG, LOG_FILE, MARKERS, TREE, writeLog } from "./fixtures.ts";
-import { type Case, play } from "./scene.ts";
+import { type Case, play, type Scene } from "./scene.ts";
 import { ACP, BINARY, LIBRARY } from "./ways.ts";
 
 /** A run that cannot write takes no snapshot, which has a case of its own. */
@@ -38,26 +38,14 @@ function searching(name: string, query: (index: number) => { call: Omit<Call, "e
   };
 }
 
-function paging(name: string, megabyteOf: (megabytes: number) => number): Case {
-  return {
-    name,
-    unit: "MB",
-    counts: [10, 1000],
-    through: [BINARY, LIBRARY],
-    fixture: LOG,
-    // This brings the file into the page cache, so that the disk is not what is timed.
-    prepare: ({ place }) => measure({ ...place, argv: ["wc", "--lines", LOG_FILE] }),
-    async run(scene) {
-      const megabyte = megabyteOf(scene.count);
-      const args = { file_path: LOG_FILE, offset: megabyte * LINES_PER_MEGABYTE + 1, limit: 200 };
-      return (await play(
-        scene,
-        calling([{ name: "read_file", args, expect: `megabyte ${megabyte} starts` }]),
-        READ_ONLY,
-      )).sample;
-    },
-  };
+async function readingPage(scene: Scene, megabyte: number): Promise<Sample> {
+  const args = { file_path: LOG_FILE, offset: megabyte * LINES_PER_MEGABYTE + 1, limit: 200 };
+  const script = calling([{ name: "read_file", args, expect: `megabyte ${megabyte} starts` }]);
+  return (await play(scene, script, READ_ONLY)).sample;
 }
+
+const PAGING = { unit: "MB", counts: [10, 1000], through: [BINARY, LIBRARY], fixture: LOG } as const;
+const countLines = ({ place }: Scene) => measure({ ...place, argv: ["wc", "--lines", LOG_FILE] });
 
 function commanding(name: string, sandboxed: boolean): Case {
   return {
@@ -112,8 +100,14 @@ export const TOOL_CASES: readonly Case[] = [
     call: { name: "glob", args: { pattern: `**/*.kind${index}` } },
     ripgrep: ["--files", `--glob=*.kind${index}`],
   })),
-  paging("first-page", () => 0),
-  paging("last-page", (megabytes) => megabytes - 1),
+  { ...PAGING, name: "first-page", run: (scene) => readingPage(scene, 0) },
+  {
+    ...PAGING,
+    name: "last-page",
+    // This brings the file into the page cache, if it fits there.
+    prepare: countLines,
+    run: async (scene) => ({ bareMs: (await countLines(scene)).wallMs, ...await readingPage(scene, scene.count - 1) }),
+  },
   {
     name: "edit",
     unit: "MB",
