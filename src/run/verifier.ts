@@ -12,7 +12,7 @@ export type VerifierOptions = NonNullable<ResolvedSpec["verify"]> & {
   agent(): Agentao;
   env: Environment;
   checkpoint?: Checkpoint;
-  /** Runs before the commands do, since they can change files too. */
+  /** Has to be done before the commands run, since they can change files too. It does its work once. */
   beforeCommands(signal: AbortSignal): Promise<void>;
 };
 
@@ -34,7 +34,9 @@ export class Verifier implements Extension {
   }
 
   async beforeTurn({ signal }: { signal: AbortSignal }): Promise<string> {
-    const { agent, commands, protect, checkpoint } = this.#options;
+    const { agent, commands, protect, checkpoint, beforeCommands } = this.#options;
+    // It can go on while the model thinks. If it fails now, it is tried again where that can be reported.
+    beforeCommands(signal).catch(() => {});
     const lines = ["When you finish, these commands check your work and must succeed:", ...commands];
     if (protect.length === 0) return lines.join("\n");
     const { ProtectedFiles } = await import("./changes/protected_files.ts");
