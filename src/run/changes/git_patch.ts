@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { deflateSync } from "node:zlib";
 import { structuredPatch } from "../../libs/diff.ts";
+import { countNewlines } from "../../tools/files/text.ts";
 import type { FileState } from "./snapshot.ts";
 
 /** One side of a file's change. The old side of a large file has no bytes. */
@@ -71,16 +72,20 @@ function textHunks(before: string, after: string): string {
 }
 
 function wholeReplacement(before: string, after: string) {
-  const [old, fresh] = [before, after].map((text) => text ? text.replace(/\n$/, "").split("\n") : []) as [
-    string[],
-    string[],
-  ];
-  const marked = (sign: string, lines: string[], text: string) => [
-    ...lines.map((line) => sign + line),
-    ...text && !text.endsWith("\n") ? ["\\ No newline at end of file"] : [],
-  ];
-  const lines = [...marked("-", old, before), ...marked("+", fresh, after)];
-  return lines.length === 0 ? [] : [{ oldStart: 1, oldLines: old.length, newStart: 1, newLines: fresh.length, lines }];
+  const [old, fresh] = [signed("-", before), signed("+", after)];
+  const lines = [...old.blocks, ...fresh.blocks];
+  return lines.length === 0 ? [] : [{ oldStart: 1, oldLines: old.count, newStart: 1, newLines: fresh.count, lines }];
+}
+
+/** A text's lines stay in one block, since a large file has millions. */
+function signed(sign: string, text: string): { blocks: string[]; count: number } {
+  if (text === "") return { blocks: [], count: 0 };
+  const isEnded = text.endsWith("\n");
+  const body = isEnded ? text.slice(0, -1) : text;
+  return {
+    blocks: [sign + body.replaceAll("\n", `\n${sign}`), ...isEnded ? [] : ["\\ No newline at end of file"]],
+    count: countNewlines(body) + 1,
+  };
 }
 
 /** The new contents whole: deflated, in git's base 85, each line led by a letter for its length. */
