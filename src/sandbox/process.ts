@@ -55,7 +55,7 @@ export type RunningProcess = {
 const DEFAULT_OUTPUT_BYTES = 1 << 20;
 /** What a pipe holds. */
 const READ_BYTES = 1 << 16;
-const GATHERING_MS = 20;
+const MAX_GATHERING_MS = 50;
 
 /** How to run a command line: with bash where there is one, else `sh`, or `cmd` on Windows. */
 export function shellArgv(command: string, env: Environment): string[] {
@@ -184,11 +184,13 @@ function watchLimits({ timeoutMs = Infinity, idleTimeoutMs = Infinity }: Process
  * half full, waiting could hold the program up, and is given up.
  */
 function gathering(take: (chunk: Uint8Array) => void | Promise<void>, exited: Promise<unknown>) {
+  const started = performance.now();
   let trickles = true;
   return async (chunk: Uint8Array) => {
     trickles &&= chunk.length < READ_BYTES / 2;
     await take(chunk);
-    if (trickles) await settlesWithin(exited, GATHERING_MS);
+    // A short run that then floods must not lose much of its time to one wait.
+    if (trickles) await settlesWithin(exited, Math.min((performance.now() - started) / 4, MAX_GATHERING_MS));
   };
 }
 
