@@ -6,7 +6,7 @@ import { convertToGguf, DESCRIPTION_FILES } from "./gguf.ts";
 
 type Model = { name: string; weightFiles: string[]; quantisation: string };
 
-/** One that is enough to check an exchange, and one that was trained on tool calls. Each has a template in this folder. */
+/** One to check an exchange with, and one that was trained on tool calls. Each has a template in this folder. */
 const MODELS = {
   smollm2: { name: "HuggingFaceTB/SmolLM2-135M-Instruct", weightFiles: ["model.safetensors"], quantisation: "Q8_0" },
   smollm3: {

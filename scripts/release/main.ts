@@ -5,7 +5,7 @@ import manifest from "../../deno.json" with { type: "json" };
 import { parseArgs } from "../../src/libs/arguments.ts";
 import { bundle } from "../build/bundle.ts";
 import { compile } from "../build/compile.ts";
-import { NPM_RUNTIME_TARGET, NPM_RUNTIME_VERSION } from "../build/npm_runtime.ts";
+import { NPM_RUNTIME_TARGET } from "../build/npm_runtime.ts";
 import { programName, RIPGREP_PLATFORMS } from "../build/targets.ts";
 import { scratchFolder } from "../files.ts";
 import { chosen, script } from "../options.ts";
