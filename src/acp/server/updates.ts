@@ -1,10 +1,9 @@
 import { describeCall } from "../../core/describe_call.ts";
-import type { RunEvent, Todo } from "../../core/events.ts";
+import type { EventOf, RunEvent, Todo } from "../../core/events.ts";
 import { oneLine } from "../../core/text.ts";
 import type { SessionUpdate, ToolCall } from "../../libs/acp.ts";
 import { labelled, type ToolCalls, verbatim } from "./tool_calls.ts";
 
-type EventOf<Type extends RunEvent["type"]> = Extract<RunEvent, { type: Type }>;
 type OpenCall = { call: ToolCall; isAnnounced: boolean; output: string; timer?: ReturnType<typeof setTimeout> };
 
 export type Audience = { send(update: SessionUpdate): void; warn(message: string): void };
