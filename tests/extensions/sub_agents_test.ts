@@ -77,7 +77,7 @@ Deno.test("a child that runs out of turns is reported as unfinished, with what i
     main: [callTool("agent_slow", { task: "Go" }), echo],
     slow: [{ ...callTool("glob", { pattern: "*" }), text: "Half way" }],
   });
-  assert.match(await site.agent.chat("Go"), /^\[slow did not finish: .*after 1 requests\]\n\nHalf way\n/);
+  assert.match(await site.agent.chat("Go"), /^\[slow did not finish: .*after request 1\]\n\nHalf way\n/);
   assert.deepEqual(site.agent.lastTurn.toolCalls, [{ name: "agent_slow", outcome: "error" }]);
 });
 
