@@ -37,6 +37,15 @@ const CHECKS: Record<string, Check> = {
     assert.equal(text(await read(3_000_000, 100)), "end");
     assert.equal(text(await read(4_000_000, 100)), "");
   },
+  async "a splice, where there is one, changes its ranges and refuses a file that has changed since"(files, at) {
+    if (!files.splice) return;
+    await files.writeBytes(at("a.txt"), bytes("one two three"));
+    const seen = (await files.stat(at("a.txt")))!;
+    const splices = () => [{ offset: 0, length: 3, bytes: bytes("1") }, { offset: 8, length: 5, bytes: bytes("3rd") }];
+    await files.splice(at("a.txt"), splices(), seen);
+    await assert.rejects(files.splice(at("a.txt"), splices(), seen));
+    assert.equal(text(await files.readBytes(at("a.txt"))), "1 two 3rd");
+  },
   async "a file shares no memory with what was written or read"(files, at) {
     const written = bytes("same");
     await files.writeBytes(at("a.txt"), written);
