@@ -111,13 +111,7 @@ export class Cell {
   }
 
   async search({ args, cwd, ...listeners }: Parameters<NonNullable<FileSystem["ripgrep"]>>[0]): Promise<ProcessResult> {
-    const request = {
-      argv: [this.confinement.ripgrep, ...args],
-      cwd,
-      env: {},
-      streamsStdout: true,
-      staysInSession: true,
-    };
+    const request = { argv: [this.confinement.ripgrep, ...args], cwd, env: {}, streamsStdout: true };
     for (let attempt = 1;; attempt++) {
       this.#assertOpen();
       try {

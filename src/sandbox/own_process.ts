@@ -55,8 +55,8 @@ export async function endAllDescendants(): Promise<void> {
   const { inherited } = subreaper;
   await endAll(() => {
     const table = statusesOf(processIds());
-    // All that we start, but for ripgrep, gets a session of its own, and no process can return to ours.
-    const ownSession = ownSessionIn(table);
+    // All that we start gets a session of its own, and no process can return to ours.
+    const ownSession = table.find(({ pid }) => pid === Deno.pid)?.session;
     const found = new Set(
       childrenOf(Deno.pid, table).filter((it) => it.session !== ownSession && !inherited.has(it.pid)),
     );
@@ -69,29 +69,23 @@ function childrenOf(pid: number, table: readonly ProcessStatus[]): ProcessStatus
   return table.filter(({ parent }) => parent === pid);
 }
 
-function ownSessionIn(table: readonly ProcessStatus[]): number | undefined {
-  return table.find(({ pid }) => pid === Deno.pid)?.session;
-}
-
 function hasChildren(kernel: Kernel): boolean {
   return kernel.call("waitid", P_ALL, 0, new Int32Array(32), WEXITED | WNOHANG | WNOWAIT, 0) === 0;
 }
 
 /**
  * Deno must be left to collect its own children, which it does at once unless their thread is busy. So a zombie counts
- * as an orphan only after a while, and after a long while if it leads a session or is in ours, as all that we start.
+ * as an orphan only after a while, and after a long while if it leads a session, as all that we start does.
  */
 function orphanReaper(kernel: Kernel): () => void {
   let rounds = new Map<number, number>();
   return () => {
     const info = new Int32Array(32);
     kernel.call("waitid", P_ALL, 0, info, WEXITED | WNOHANG | WNOWAIT, 0);
-    const table = info[0] === 0 ? [] : statusesOf(processIds());
-    const zombies = childrenOf(Deno.pid, table).filter(({ zombie }) => zombie);
+    const zombies = info[0] === 0 ? [] : childrenOf(Deno.pid, statusesOf(processIds())).filter(({ zombie }) => zombie);
     rounds = new Map(zombies.map(({ pid }) => [pid, (rounds.get(pid) ?? 0) + 1]));
     for (const { pid, session } of zombies) {
-      const mayBeOurs = session === pid || session === ownSessionIn(table);
-      if ((rounds.get(pid) ?? 0) > (mayBeOurs ? 30 : 2)) kernel.call("wait4", pid, 0, WNOHANG, 0);
+      if ((rounds.get(pid) ?? 0) > (pid === session ? 30 : 2)) kernel.call("wait4", pid, 0, WNOHANG, 0);
     }
   };
 }

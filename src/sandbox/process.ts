@@ -19,8 +19,6 @@ export type Launch = {
    * A program that is missing then shows as an exit code, not as an error.
    */
   setsid?: string;
-  /** Spares the cost of a session, for a program of our own that starts no other and never prompts. */
-  staysInSession?: boolean;
 };
 
 export type ProcessRequest = Launch & {
@@ -124,7 +122,7 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   return result;
 }
 
-function spawn({ argv, cwd, env, setsid, staysInSession }: Launch, stdin: "piped" | "null"): Deno.ChildProcess {
+function spawn({ argv, cwd, env, setsid }: Launch, stdin: "piped" | "null"): Deno.ChildProcess {
   const [program = "", ...args] = setsid ? [setsid, ...argv] : argv;
   const onWindows = Deno.build.os === "windows";
   // cmd does not read the quoting that other programs do; with /s it takes all between the outer quotes as it is.
@@ -136,7 +134,7 @@ function spawn({ argv, cwd, env, setsid, staysInSession }: Launch, stdin: "piped
     env,
     clearEnv: true,
     // A session of its own: a process group to signal, and no controlling terminal to prompt on.
-    detached: !onWindows && !setsid && !staysInSession,
+    detached: !onWindows && !setsid,
     stdin,
     stdout: "piped",
     stderr: "piped",
