@@ -44,7 +44,7 @@ export async function receiveReply(
       .test(draft.finishReason ?? "")
     ? "length"
     : draft.finishReason;
-  const recovered = draft.calls.length === 0 && finishReason !== "length" && /<tool_call>|<function=/.test(text)
+  const recovered = draft.calls.length === 0 && finishReason !== "length"
     ? callsInText(parted.answer, tools.map(({ name }) => name))
     : undefined;
   const content = (recovered?.text ?? parted.answer).toWellFormed();

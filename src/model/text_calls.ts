@@ -4,12 +4,15 @@ import { AttemptFailure } from "./failure.ts";
 import { argumentsIn, textIn } from "./fields.ts";
 import { withoutQuotations } from "./quoting.ts";
 
+const OPENING = /<(tool_call|function_call|tools)>(?=\s*(\{|<function=))|<function=/;
+
 /**
  * Recovers the calls that a server without the right tool parser leaves in the text. They run only when they end the
  * reply and nothing marks them as an example. Markup that is meant but cannot be trusted is no answer, and throws.
  */
 export function callsInText(text: string, offered: readonly string[]): { text: string; calls: ToolCall[] } | undefined {
-  const start = withoutQuotations(text).search(/<tool_call>(?=\s*(\{|<function=))|<function=/);
+  // Finding the quotations takes time that nearly no reply needs.
+  const start = OPENING.test(text) ? withoutQuotations(text).search(OPENING) : -1;
   if (start < 0) return undefined;
   const [before, markup] = [text.slice(0, start), text.slice(start)];
   const name = /(?:"name"\s*:\s*"|'name'\s*:\s*'|<function=)([\w.-]+)/g;
@@ -38,10 +41,10 @@ function isQuoted(before: string, endsReply: boolean): boolean {
 /** The calls, if the markup holds complete calls and nothing else. */
 function parseMarkup(markup: string): ToolCall[] | undefined {
   const block =
-    /(?:<tool_call>\s*)?<function=([^>\n]+)>([^]*?)<\/function>\s*(?:<\/tool_call>\s*)?|<tool_call>([^]*?)(?:<\/tool_call>\s*|$)/y;
+    /(?:<tool_call>\s*)?<function=([^>\n]+)>([^]*?)<\/function>\s*(?:<\/tool_call>\s*)?|<(tool_call|function_call|tools)>([^]*?)(?:<\/\3>\s*|$)/y;
   const calls: ToolCall[] = [];
   while (block.lastIndex < markup.length) {
-    const [, name, body = "", json] = block.exec(markup) ?? [];
+    const [, name, body = "", _tag, json] = block.exec(markup) ?? [];
     const call = name ? { name: name.trim(), arguments: parameters(body) } : json ? parseArguments(json) : undefined;
     const args = call && ("parameters" in call ? call.parameters : "arguments" in call ? call.arguments : {});
     if (!call?.name || args === undefined) return undefined;

@@ -186,6 +186,13 @@ Deno.test("a long result is cut to its start and end, and saved whole where the 
   assert.equal(new TextDecoder().decode(saved), text);
 });
 
+Deno.test("the model is warned at the repeat before the one that would end the turn", async () => {
+  await using t = scriptedAgent([read, read, write("two"), read, say("Done")], { files });
+
+  assert.equal(await t.agent.chat("Go"), "Done");
+  assert.deepEqual(t.results().map((text) => text.includes("one more ends the run")), [false, true, false, false]);
+});
+
 Deno.test("a long result that comes again is a repeat, though it is saved under a new name", async () => {
   const dump = { ...simpleTool("dump", () => "x".repeat(100_000)), readOnly: true };
   await using t = scriptedAgent([...Array(3).fill(callTool("dump")), say("Done")], { extraTools: [dump] });

@@ -110,6 +110,8 @@ Deno.test("calls that the server left in the text are recovered", async () => {
     [XML_MARKUP, "", [B]],
     [`<function=read_file>${A}</function>`, "", [A]],
     [JSON_MARKUP.replace("</tool_call>", ""), "", [A]],
+    [JSON_MARKUP.replaceAll("tool_call", "tools"), "", [A]],
+    [JSON_MARKUP.replaceAll("tool_call", "function_call"), "", [A]],
     [`<think>Look first.</think>I will read both.\n\n${JSON_MARKUP}\n${XML_MARKUP}\n`, "I will read both.", [A, B]],
   ];
   for (const [text, content, args] of cases) {

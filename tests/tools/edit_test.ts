@@ -127,6 +127,17 @@ Deno.test("a preview shows the change that the call then makes, and makes none",
   });
 });
 
+Deno.test("the model is told when it has replaced a whole file, or seems to make an edit twice", async () => {
+  const { call } = inMemory({ "a.txt": "a color\nand more\n" });
+  const edit = (new_text) => call("replace", { file_path: "a.txt", old_text: "colour", new_text });
+  await assert.rejects(edit("color"), /not found in a.txt, but new_text was, so the edit may be done\./);
+  for (const other of ["shade", "or"]) await assert.rejects(edit(other), /not found in a.txt\. /);
+  assert.equal(
+    await call("write_file", { file_path: "a.txt", content: "new" }),
+    "Wrote 3 bytes to a.txt, in place of all the 17 that it had",
+  );
+});
+
 Deno.test("the change to a large file is the passage that changed", async () => {
   const filler = "filler\n".repeat(50_000);
   const { preview } = inMemory({ "a.txt": `${filler}let x = 1;\n${filler}` });

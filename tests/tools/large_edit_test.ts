@@ -97,6 +97,6 @@ Deno.test("a file system that cannot splice is not asked for a huge file", async
 Deno.test("a mark may be written over a large file only if one of its lines has it", async () => {
   const write = (content) =>
     inMemory({ "a.txt": `${filler(2 * WINDOW)}a = [REDACTED]\n` }).call("write_file", { file_path: "a.txt", content });
-  assert.equal(await write("a = [REDACTED]"), "Wrote 14 bytes to a.txt");
+  assert.match(await write("a = [REDACTED]"), /^Wrote 14 bytes to a.txt/);
   await assert.rejects(write("a = [REDACTED]\nb = [REDACTED]"), /line 2 of content/);
 });

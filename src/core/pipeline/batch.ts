@@ -90,8 +90,8 @@ export class Batch {
     const results: CallResult[] = [];
     for (const [index, checked] of group.entries()) {
       const result = await running[index]!;
-      this.#record(checked, result);
-      this.#watch.observe(checked, result);
+      const warning = this.#watch.observe(checked, result);
+      this.#record(checked, warning ? { ...result, text: `${result.text}\n\n${warning}` } : result);
       results.push(result);
     }
     this.#somethingRan = true;

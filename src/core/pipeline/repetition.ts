@@ -2,6 +2,8 @@ import type { CallResult } from "./execute.ts";
 import { type CheckedCall, isValid } from "./validate.ts";
 
 const FATAL_REPEAT = 3;
+const LAST_WARNING =
+  "[The same call gave the same result before, and one more ends the run. Do something else, or finish.]";
 
 /** How many calls of an agent and its sub-agents may have changed something. */
 export type ChangeCount = { count: number };
@@ -40,7 +42,8 @@ export class RepetitionWatch {
     }
   }
 
-  observe(checked: CheckedCall, { text, savedTo = "", mayHaveChanged }: CallResult): void {
+  /** Gives a warning for the model if one more such call would end the turn. */
+  observe(checked: CheckedCall, { text, savedTo = "", mayHaveChanged }: CallResult): string | undefined {
     const key = keyOf(checked);
     // Each long result is saved under a new name.
     const result = fingerprint(text.replace(savedTo, ""));
@@ -50,7 +53,9 @@ export class RepetitionWatch {
       this.#changesSeen = ++this.#changes.count;
       this.#repeats.clear();
     }
-    this.#repeats.set(key, { count: earlier?.result === result ? earlier.count + 1 : 1, result });
+    const count = earlier?.result === result ? earlier.count + 1 : 1;
+    this.#repeats.set(key, { count, result });
+    return count === FATAL_REPEAT - 1 ? LAST_WARNING : undefined;
   }
 
   /** After a sub-agent's edit, running the tests again is no repeat. */

@@ -14,6 +14,8 @@ import { type Lines, rewrite } from "./rewriting.ts";
 import { countNewlines, isBinary, withEnding } from "./text.ts";
 
 const MAX_LISTED_LINES = 10;
+/** A shorter text is in most files by chance. */
+const MIN_TELLING_CHARS = 5;
 /** About what a splice takes in memory, beside its bytes. */
 const SPLICE_BYTES = 256;
 
@@ -51,7 +53,7 @@ export async function planReplacement(args: ReplaceArguments, context: ToolConte
     }
   }
 
-  if (count === 0) throw new Error(await notFound(document, oldText, file_path, context));
+  if (count === 0) throw new Error(await notFound(document, [oldText, newText], file_path, context));
   const places = [...new Set(lines)].join(", ") + (count > lines.length ? " and later" : "");
   if (count > 1 && !replace_all) {
     throw new Error(
@@ -140,8 +142,15 @@ function lineOf({ line, units }: Window, { start }: Span): number {
   return line + countNewlines(units, 0, start);
 }
 
-async function notFound(document: Document, oldText: string, name: string, context: ToolContext): Promise<string> {
-  const problem = `old_text was not found in ${name}.`;
+async function notFound(
+  document: Document,
+  [oldText, newText]: [string, string],
+  name: string,
+  context: ToolContext,
+): Promise<string> {
+  const mayBeDone = newText.trim().length >= MIN_TELLING_CHARS &&
+    withEnding(document.codec.decode(document.head.bytes), "\n").includes(newText);
+  const problem = `old_text was not found in ${name}${mayBeDone ? ", but new_text was, so the edit may be done" : ""}.`;
   const placeholder = placeholderIn(oldText);
   if (placeholder) return `${problem} ${placeholder}: quote only the text before it or after it.`;
   if (/^ *\d+\t/.test(oldText)) return `${problem} Leave out the line numbers that read_file puts before each line.`;

@@ -33,6 +33,7 @@ export async function planWrite({ file_path, content, append }: WriteArguments, 
   return {
     write: () => files.writeBytes(path, bytes, { append }),
     report: `${append ? "Appended" : "Wrote"} ${bytes.length} bytes to ${file_path}` +
+      (info?.size && !append ? `, in place of all the ${info.size} that it had` : "") +
       (keepsCrlf ? ", keeping its CRLF line endings" : ""),
     shown: shown && { ...shown, isCut: shown.isCut || !isSmall },
   };
