@@ -14,6 +14,8 @@ const LOCAL_SETTINGS = {
   AGENTAO_CONTEXT_TOKENS: `${LOCAL_CONTEXT_TOKENS}`,
   LLM_TEMPERATURE: "0",
   LLM_MAX_TOKENS: "200",
+  // Otherwise a small model edits a file in the same reply that first reads it.
+  LLM_EXTRA_BODY: '{"parallel_tool_calls": false}',
 };
 
 /** Whether a run says nothing about the model, since the endpoint, the settings or this machine are at fault. */
