@@ -14,8 +14,8 @@ const LOCAL_SETTINGS = {
   AGENTAO_CONTEXT_TOKENS: `${LOCAL_CONTEXT_TOKENS}`,
   LLM_TEMPERATURE: "0",
   LLM_MAX_TOKENS: "200",
-  // Otherwise a small model edits a file in the same reply that first reads it.
-  LLM_EXTRA_BODY: '{"parallel_tool_calls": false}',
+  // One call a reply, or the model edits a file before it has seen it. llama.cpp ignored `parallel_tool_calls` here.
+  LLM_EXTRA_BODY: '{"stop": ["</function_call>"]}',
 };
 
 /** Whether a run says nothing about the model, since the endpoint, the settings or this machine are at fault. */
