@@ -10,6 +10,8 @@ export const PERMISSION_MODES: readonly PermissionMode[] = ["read-only", "plan",
 /** What a refused call does to a turn: `reject` ends it, `continue` tells the model and goes on. */
 export type InteractionPolicy = "reject" | "continue";
 
+export const INTERACTION_POLICIES: readonly InteractionPolicy[] = ["reject", "continue"];
+
 /** A rule as its author wrote it, other keys included. */
 export type Rule = {
   readonly tool?: string;

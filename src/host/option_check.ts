@@ -4,7 +4,7 @@ import type { BudgetLimits, Pricing } from "../core/budget.ts";
 import { invalidInput } from "../core/errors.ts";
 import { isJsonObject } from "../core/json.ts";
 import type { ModelSettings } from "../core/model.ts";
-import { PERMISSION_MODES } from "../core/permissions.ts";
+import { INTERACTION_POLICIES, PERMISSION_MODES } from "../core/permissions.ts";
 import { didYouMean } from "../core/text.ts";
 import { specRuleSchema } from "../policy/rule_schema.ts";
 import { MODEL_SETTINGS } from "./models.ts";
@@ -56,7 +56,7 @@ export function checkOptions(options: EnvironmentOptions): void {
   const { permissionMode, interactionPolicy, permissions = {}, sandbox = {}, budget = {}, pricing = {} } = options;
   requireKnownKeys("The options", options, Object.keys({ ...MODEL_SETTINGS, ...OTHER_OPTIONS }));
   requireOneOf("permissionMode", permissionMode, PERMISSION_MODES);
-  requireOneOf("interactionPolicy", interactionPolicy, ["continue", "reject"]);
+  requireOneOf("interactionPolicy", interactionPolicy, INTERACTION_POLICIES);
   requireAmounts("budget", budget, LIMITS);
   requireAmounts("pricing", pricing, PRICES);
 

@@ -1,7 +1,8 @@
 import { resolve } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
-import { PERMISSION_MODES } from "../../core/permissions.ts";
+import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/permissions.ts";
 import type { SpecInput } from "../../run/spec/load.ts";
+import { OUTPUT_FORMATS } from "../../run/spec/schema.ts";
 import type { Spec } from "../../run/spec/types.ts";
 import { CWD_FLAG, defineCommand, type FlagValues, TRUST_FLAG, UsageError } from "../command.ts";
 import { runTask } from "../run_task.ts";
@@ -12,13 +13,13 @@ const FLAGS = {
   spec: { value: "FILE", help: "The task, as YAML or JSON; without this flag it may come on stdin" },
   prompt: { value: "TEXT", help: "The task itself" },
   param: { value: "NAME=VALUE", repeatable: true, help: "A value for one of the spec's parameters" },
-  format: { value: "FORMAT", choices: ["text", "json", "jsonl"], help: "What goes to stdout" },
+  format: { value: "FORMAT", choices: OUTPUT_FORMATS, help: "What goes to stdout" },
   quiet: { short: "q", help: "Show no progress on stderr" },
   ...CWD_FLAG,
   model: { value: "NAME", help: "The model" },
   "base-url": { value: "URL", help: "The model's endpoint" },
   "permission-mode": { value: "MODE", choices: PERMISSION_MODES, help: "What the agent may do" },
-  "interaction-policy": { value: "POLICY", choices: ["reject", "continue"], help: "What a refused call does" },
+  "interaction-policy": { value: "POLICY", choices: INTERACTION_POLICIES, help: "What a refused call does" },
   "max-iterations": { value: "N", help: "The most requests to the model" },
   skill: { value: "NAME", repeatable: true, help: "A skill to activate, in place of the spec's list" },
   resume: { value: "ID", help: 'Continue a session: its id, or "latest"' },

@@ -1,7 +1,7 @@
 import { durationSchema } from "../../config/duration.ts";
 import { budgetSchema, count, isHttpUrl, name, names, pricingSchema, sandboxSchema } from "../../config/schemas.ts";
 import type { JsonObject } from "../../core/json.ts";
-import { PERMISSION_MODES } from "../../core/permissions.ts";
+import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/permissions.ts";
 import { mcpServerSchema } from "../../extensions/mcp/config.ts";
 import * as z from "../../libs/zod.ts";
 import { specRuleSchema } from "../../policy/rule_schema.ts";
@@ -10,7 +10,6 @@ import type { Spec } from "./types.ts";
 export type { OutputFormat, ResolvedSpec, Spec } from "./types.ts";
 
 export const OUTPUT_FORMATS = ["text", "json", "jsonl"] as const;
-export const INTERACTION_POLICIES = ["reject", "continue"] as const;
 
 const commands = () => z.array(z.string().check(z.regex(/\S/, "must not be empty")));
 
