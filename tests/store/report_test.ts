@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { htmlReport } from "../../src/run/report/page.ts";
+import { patchView, readPatch } from "../../src/run/report/patch.ts";
 import { textReport } from "../../src/run/report/text.ts";
 import { timelineOf } from "../../src/run/report/timeline.ts";
 import { readReplayEvents } from "../../src/store/replay/decode.ts";
@@ -113,4 +114,21 @@ Deno.test("the page's policy allows its own style sheet and nothing else, and it
     page.includes(`content="default-src 'none'; style-src 'sha256-${hash}'; base-uri 'none'; form-action 'none'"`),
   );
   assert.doesNotMatch(page, /<script|<link|\b(src|style)=|href="[^#]|url\(/);
+});
+
+Deno.test("a patch's secrets are redacted under any sign, and its lines are still counted", async () => {
+  const [begin, end] = ["BEGIN", "END"].map((edge) => `-----${edge} PRIVATE KEY-----`);
+  const body = "Zq7".repeat(21);
+  const hunks = {
+    "+0 −3": `@@ -1,3 +0,0 @@\n-${begin}\n-${body}\n-${end}`,
+    "+3 −0": `@@ -0,0 +1,3 @@\n+${begin}\n+${body}\n+${end}`,
+    "+1 −1": `@@ -1,3 +1,3 @@\n ${begin}\n-${body}\n+${body}A\n ${end}`,
+    "+0 −1": "@@ -1,1 +0,0 @@\n-eyJZq7Zq7.Zq7Zq7.Zq7Zq7",
+  };
+  for (const [counts, hunk] of Object.entries(hunks)) {
+    await using work = await tempWorkspace({ patch: `diff --git a/key b/key\n--- a/key\n+++ b/key\n${hunk}\n` });
+    const words = patchView(readPatch(work.at("patch"))).source.replace(/<[^>]*>/g, "");
+    assert.doesNotMatch(words, /Zq7/);
+    assert.ok(words.includes(counts), words);
+  }
 });

@@ -8,7 +8,8 @@ const MAX_LINE_CHARS = 1000;
 /** Finding a diff takes time with the square of its size. Beyond this the file is shown as replaced. */
 const MAX_EDITS = 1000;
 
-export type Diff = { added: number; removed: number; view: Markup };
+export type Counts = { added: number; removed: number };
+export type Diff = Counts & { view: Markup };
 
 /** A change as the lines of a unified diff, without the two that name the file. */
 export function diffLines({ before, after, line = 1 }: FileChange): string[] {
@@ -23,8 +24,20 @@ export function hunkLines(hunks: StructuredPatch["hunks"], linesAbove = 0): stri
   ]);
 }
 
+export function diffOf(change: FileChange): Diff {
+  const lines = diffLines(change);
+  return { ...countsOf(lines), view: diffView(lines, "replay file") };
+}
+
+export function countsOf(lines: readonly string[]): Counts {
+  return {
+    added: lines.filter((text) => text.startsWith("+")).length,
+    removed: lines.filter((text) => text.startsWith("-")).length,
+  };
+}
+
 /** `source` says where a reader finds the lines that are not shown. */
-export function diffOf(lines: readonly string[], source: "replay file" | "patch"): Diff {
+export function diffView(lines: readonly string[], source: "replay file" | "patch"): Markup {
   const shown = lines.slice(0, MAX_LINES).map((text) => {
     const content = clip(text.replace(/\r$/, ""), MAX_LINE_CHARS);
     if (text.startsWith("+")) return markup`<ins>${content}</ins>`;
@@ -33,11 +46,7 @@ export function diffOf(lines: readonly string[], source: "replay file" | "patch"
   });
   const rest = lines.length > MAX_LINES &&
     markup`<i>… ${lines.length - MAX_LINES} more lines are in the ${source}</i>`;
-  return {
-    added: lines.filter((text) => text.startsWith("+")).length,
-    removed: lines.filter((text) => text.startsWith("-")).length,
-    view: markup`<pre class="diff">${shown}${rest}</pre>`,
-  };
+  return markup`<pre class="diff">${shown}${rest}</pre>`;
 }
 
 function signed(sign: string, text: string): string[] {

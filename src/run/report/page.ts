@@ -3,7 +3,7 @@ import { oneLine } from "../../core/text.ts";
 import type { StructuredPatch } from "../../libs/diff.ts";
 import type { Verification } from "../../store/replay/verify.ts";
 import { chart } from "./chart.ts";
-import { type Diff, diffLines, diffOf } from "./diff.ts";
+import { type Diff, diffOf } from "./diff.ts";
 import { type Content, Markup, markup } from "./markup.ts";
 import { patchView } from "./patch.ts";
 import { changeCounts, noteView, row, stepView, textBlock } from "./steps.ts";
@@ -21,7 +21,7 @@ export function htmlReport(timeline: Timeline, verification: Verification, patch
   const policy = `default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'`;
   const diffs = new Map<Call, Diff>();
   for (const call of steps.flatMap((step) => step.calls)) {
-    if (call.result?.change) diffs.set(call, diffOf(diffLines(call.result.change), "replay file"));
+    if (call.result?.change) diffs.set(call, diffOf(call.result.change));
   }
 
   return markup`<!DOCTYPE html>

@@ -4,7 +4,7 @@ import { oneLine } from "../../core/text.ts";
 import { parsePatch, type StructuredPatch } from "../../libs/diff.ts";
 import { redactShapes } from "../../policy/secrets.ts";
 import { unlessFailing } from "../../sandbox/file_lookup.ts";
-import { diffOf, hunkLines } from "./diff.ts";
+import { countsOf, diffView, hunkLines } from "./diff.ts";
 import { type Markup, markup } from "./markup.ts";
 import { changeCounts } from "./steps.ts";
 import { formatCount } from "./wording.ts";
@@ -34,14 +34,26 @@ export function patchView(files: readonly StructuredPatch[]): Markup {
 
 function fileView({ oldFileName, newFileName, isCreate, isDelete, oldMode, newMode, hunks }: StructuredPatch): Markup {
   const name = (isDelete ? oldFileName : newFileName)?.replace(/^[ab]\//, "") ?? "";
-  // The page is passed on like the replay, so it is redacted like one.
-  const diff = diffOf(redactShapes(hunkLines(hunks).join("\n")).split("\n"), "patch");
+  const lines = hunkLines(hunks.map((hunk) => ({ ...hunk, lines: redacted(hunk.lines) })));
   return markup`<details class="call">
     <summary>
       <span class="pill">${isCreate ? "added" : isDelete ? "deleted" : "modified"}</span>
-      <code>${oneLine(redactShapes(name), 300)}</code>${hunks.length > 0 && changeCounts(diff)}
+      <code>${oneLine(redactShapes(name), 300)}</code>${hunks.length > 0 && changeCounts(countsOf(hunkLines(hunks)))}
       <span class="facts">${oldMode && newMode && `mode ${oldMode} to ${newMode}`}</span>
     </summary>
-    ${hunks.length > 0 ? diff.view : markup`<p>No lines to show: it is binary or empty, or only its mode changed.</p>`}
+    ${
+    hunks.length > 0
+      ? diffView(lines, "patch")
+      : markup`<p>No lines to show: it is binary or empty, or only its mode changed.</p>`
+  }
   </details>`;
+}
+
+/**
+ * The page is passed on like the replay, so it is redacted like one. Meanwhile white space stands in for the signs,
+ * which would break up a secret of many lines and disguise one at the start of a line.
+ */
+function redacted(lines: readonly string[]): string[] {
+  const unsigned = lines.map((line) => line.replace(/^-/, "\v").replace(/^\+/, "\f")).join("\n");
+  return redactShapes(unsigned).split("\n").map((line) => line.replace(/^\v/, "-").replace(/^\f/, "+"));
 }

@@ -1,7 +1,7 @@
 import type { RunEvent } from "../../core/events.ts";
 import type { Json } from "../../core/json.ts";
 import { headAndTail, oneLine } from "../../core/text.ts";
-import type { Diff } from "./diff.ts";
+import type { Counts, Diff } from "./diff.ts";
 import { type Content, type Markup, markup } from "./markup.ts";
 import type { Call, Step } from "./timeline.ts";
 import { formatCount, formatDuration, noteOf, subjectOf } from "./wording.ts";
@@ -15,7 +15,7 @@ export function textBlock(text: string, kind: "prose" | "code" = "code"): Markup
   return markup`<pre class="${kind}">${headAndTail(text.trimEnd(), TEXT_CHARS)}</pre>`;
 }
 
-export function changeCounts({ added, removed }: Omit<Diff, "view">): Markup {
+export function changeCounts({ added, removed }: Counts): Markup {
   return markup`<span class="counts"><span class="good">+${added}</span> <span class="bad">−${removed}</span></span>`;
 }
 
