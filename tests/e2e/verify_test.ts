@@ -165,3 +165,22 @@ Deno.test("resuming launders no breach, and after a clean run the operator may c
   assert.deepEqual(laundering.result.error.message.split("\n").slice(1), ["modified: tests/check.sh"]);
   assert.deepEqual([...Deno.readDirSync(p.home.at(".agentao/sessions/protected"))], []);
 });
+
+Deno.test("a damaged state of the protected files is named, and a store out of reach only warns", async () => {
+  await using p = await project({ files, replies: () => say("Done") });
+  const passing = spec({ commands: ["true"] });
+  const store = p.home.at(".agentao/sessions/protected");
+  await Deno.mkdir(p.home.at(".agentao/sessions"), { recursive: true });
+  await Deno.symlink(store, store);
+
+  const first = await p.run(passing);
+  assert.equal(first.code, 0);
+  assert.match(first.result.warnings.join(), /A resumed run would not know the protected files/);
+
+  const name = `${first.result.session_id}.json`;
+  await Deno.remove(store);
+  await p.home.write({ [`.agentao/sessions/protected/${name}`]: "" });
+  const { code, result } = await p.run({ ...passing, resume: "latest" });
+  assert.equal(code, 1);
+  assert.ok(result.error.message.includes(`${name}, which an earlier run saved, cannot be read`), result.error.message);
+});

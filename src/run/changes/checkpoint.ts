@@ -1,13 +1,20 @@
 import { join } from "node:path";
 import { writePrivateText } from "../../config/files.ts";
-import { unlessMissing } from "../../store/files.ts";
+import { messageOf } from "../../core/errors.ts";
+import { lstatOf } from "../../sandbox/file_lookup.ts";
 
 /** A folder, which no task can write, for what a run must know again if it is interrupted and resumed. */
 export class Checkpoint {
   constructor(readonly folder: string) {}
 
   load<T>(name: string): T | undefined {
-    return unlessMissing(() => JSON.parse(Deno.readTextFileSync(this.#pathOf(name))));
+    if (!this.has(name)) return undefined;
+    const path = this.#pathOf(name);
+    try {
+      return JSON.parse(Deno.readTextFileSync(path));
+    } catch (cause) {
+      throw new Error(`${path}, which an earlier run saved, cannot be read: ${messageOf(cause)}`, { cause });
+    }
   }
 
   save<T>(name: string, value: T): void {
@@ -15,7 +22,7 @@ export class Checkpoint {
   }
 
   has(name: string): boolean {
-    return unlessMissing(() => Deno.statSync(this.#pathOf(name))) !== undefined;
+    return lstatOf(this.#pathOf(name)) !== undefined;
   }
 
   remove(name: string): void {

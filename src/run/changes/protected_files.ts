@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import type { Agentao } from "../../host/agentao.ts";
+import { unlessFailing } from "../../sandbox/file_lookup.ts";
 import { filesIn, newestFirst, unlessMissing } from "../../store/files.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { isException, matcherOf, matching } from "./selectors.ts";
@@ -61,7 +62,8 @@ export class ProtectedFiles {
 
   /** Call it once nothing of the run's can still write. */
   async release(): Promise<void> {
-    if ((await this.breaches()).length === 0) this.#forget();
+    // A state that stays behind only makes a resumed run stricter, and must not cost this one its result.
+    if ((await this.breaches()).length === 0) unlessFailing(this.#forget);
   }
 }
 
