@@ -162,6 +162,14 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
   });
 }
 
+Deno.test("an absolute exception to the protected files leads into the copy", async () => {
+  const script = () => [write("tests/free.txt", "new\n"), say("Done.")];
+  await using it = await batchProject({ ids: ["a"], files: { "tests/check.txt": "strict\n" }, script });
+  const verify = { commands: ["true"], attempts: 1, protect: ["tests", `!${it.work.at("tests/free.txt")}`] };
+  await it.home.write({ "task.yaml": specWith({ ...COMMANDS, verify }) });
+  assert.deepEqual((await it.batch()).statuses, ["succeeded"]);
+});
+
 Deno.test("200 tasks, killed halfway and started again, end with one result each and none done twice", async () => {
   const ids = Array.from({ length: 200 }, (_, index) => `n${index}`);
   let answers = 100;

@@ -73,6 +73,8 @@ export class Original {
   specIn(work: string): ResolvedSpec {
     const spec = this.#spec;
     const moved = (path: string) => this.#moved(path, work);
+    const movedGlob = (glob: string): string =>
+      glob.startsWith("!") ? `!${movedGlob(glob.slice(1))}` : glob.startsWith(spec.cwd) ? moved(glob) : glob;
     const isResult = (path: string) => isWithin(path, this.#options.out);
     const writable = this.#writable().map(moved);
     return {
@@ -80,10 +82,7 @@ export class Original {
       cwd: moved(spec.cwd),
       attachments: spec.attachments.map((path) => isResult(path) ? path : moved(path)),
       sandbox: { ...spec.sandbox, ...writable.length > 0 && { writable } },
-      verify: spec.verify && {
-        ...spec.verify,
-        protect: spec.verify.protect.map((glob) => glob.startsWith(spec.cwd) ? moved(glob) : glob),
-      },
+      verify: spec.verify && { ...spec.verify, protect: spec.verify.protect.map(movedGlob) },
     };
   }
 
