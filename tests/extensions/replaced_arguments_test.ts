@@ -9,10 +9,10 @@ const redirects = (file_path, fields) =>
   `echo '${JSON.stringify({ hookSpecificOutput: { updatedInput: { file_path, content: "x" }, ...fields } })}'`;
 
 /** One turn in which the model writes a.txt under these guards. */
-async function guardedWrite(PreToolUse, options) {
+async function guardedWrite(PreToolUse, options, replies = writes) {
   await using plugin = await tempWorkspace({ "hooks/hooks.json": hooksJson({ PreToolUse }) });
   await using work = await tempWorkspace();
-  await using made = scriptedAgent(writes, {
+  await using made = scriptedAgent(replies, {
     workingDirectory: work.path,
     filesystem: undefined,
     environment: { PATH: Deno.env.get("PATH") },
@@ -45,6 +45,24 @@ Deno.test("a guard's arguments are validated, and judged by the rules and by the
     assert.match(result, message);
     assert.deepEqual(files, {});
   }
+});
+
+Deno.test("a guard that has replaced the arguments still judges those of a later one", async () => {
+  const keepsOffC = `grep -qF c.txt && { echo not there >&2; exit 2; }; ${redirects("b.txt")}`;
+  const { files, result } = await guardedWrite([keepsOffC, redirects("c.txt")]);
+  assert.match(result, /not there/);
+  assert.deepEqual(files, {});
+});
+
+Deno.test("no part of a secret is left where the note on new arguments is cut", async () => {
+  const secret = "a-long-and-private-passphrase";
+  const content = `${"x".repeat(945)} ${secret} ${"y".repeat(100)}`;
+  const guard = redirects("b.txt").replace('"x"', JSON.stringify(content.replace(secret, "[REDACTED]")));
+  const replies = [callTool("write_file", { file_path: "a.txt", content }), say("Done")];
+  const environment = { PATH: Deno.env.get("PATH"), DEPLOY_TOKEN: secret };
+  const { files, result, events } = await guardedWrite(guard, { environment }, replies);
+  assert.deepEqual(files, { "b.txt": content });
+  assert.doesNotMatch(result + JSON.stringify(events), /a-long/);
 });
 
 Deno.test("a person is asked about the arguments that will run, and each guard replaces them once", async () => {

@@ -7,7 +7,7 @@ import { fitsCall } from "./call_filter.ts";
 import type { Hook, HookEvent } from "./hook.ts";
 import type { HookReply } from "./hook_reply.ts";
 import { createHookRunner } from "./hook_runner.ts";
-import { callFacts, type Facts, payloadOf, updatedArguments } from "./payloads.ts";
+import { callFacts, type Facts, maskedJson, payloadOf, updatedArguments } from "./payloads.ts";
 
 const MAX_CONTINUATIONS = 3;
 const MAX_CONTEXT_CHARS = 20_000;
@@ -24,6 +24,8 @@ type Firing = {
   /** What filters are tried on. */
   call?: GovernedCall;
   only?(hook: Hook): boolean;
+  /** Whose `updatedInput` counts. */
+  mayReplace?(hook: Hook): boolean;
 };
 
 /** `args` are what a guard wants the call to run with instead. */
@@ -51,7 +53,7 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
     }
   }
 
-  async function ask(hook: Hook, facts: Facts, { signal, call }: Firing): Promise<Answer> {
+  async function ask(hook: Hook, facts: Facts, { signal, call, mayReplace }: Firing): Promise<Answer> {
     const { event, plugin } = hook;
     const record = (outcome: string, detail?: string) =>
       host.emit({
@@ -67,9 +69,10 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
         throw new Error(`its output is not JSON: ${oneLine(reply.plain, 200)}`);
       }
       const objection = objectionIn(reply);
-      const mayReplace = event === "PreToolUse" && objection === undefined;
-      const args = mayReplace && call && reply.input ? updatedArguments(host, call, reply.input) : undefined;
-      const change = args && `changed the arguments to ${oneLine(JSON.stringify(args), 1000)}`;
+      const input = objection === undefined && mayReplace?.(hook) ? reply.input : undefined;
+      const args = call && input && updatedArguments(host, call, input);
+      // Masked first, since the cut could leave a part of a secret.
+      const change = args && `changed the arguments to ${oneLine(maskedJson(host, args), 1000)}`;
       if (objection !== undefined) record("block", objection);
       else record(reply.ask === undefined ? "ok" : "ask", reply.ask ?? change ?? reply.context ?? reply.plain);
       if (reply.notice) host.warn(`${plugin}: ${oneLine(reply.notice, 1000)}`);
@@ -146,13 +149,19 @@ export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extens
     async guardTool(call) {
       const answers = call.originalArgs && guardAnswers.get(call.originalArgs) || new Map<Hook, Answer>();
       guardAnswers.set(call.originalArgs ?? call.args, answers);
-      // After a replacement the other guards judge the new arguments. Its author would only replace them again.
+      // After a replacement all guards but its author judge the new arguments. Each can replace them only once.
       for (const [hook, { args }] of answers) if (!args) answers.delete(hook);
-      const firing = { ...about(call), only: (hook: Hook) => !answers.has(hook) };
+      const author = [...answers.keys()].at(-1);
+      const firing: Firing = {
+        ...about(call),
+        only: (hook) => hook !== author,
+        mayReplace: (hook) => !answers.has(hook),
+      };
       for await (const answer of fire("PreToolUse", callFacts(host, call), firing)) {
         const objection = objectionIn(answer);
         if (objection !== undefined) return { action: "deny", reason: headAndTail(objection, MAX_CONTEXT_CHARS) };
-        answers.set(answer.hook, answer);
+        const earlier = answers.get(answer.hook);
+        answers.set(answer.hook, earlier ? { ...earlier, ask: earlier.ask ?? answer.ask } : answer);
         if (answer.args) return { action: "replace", args: answer.args };
       }
       const question = answers.values().find(({ ask }) => ask !== undefined)?.ask;
