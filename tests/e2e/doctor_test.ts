@@ -58,6 +58,25 @@ Deno.test("config validate finds every fault in one go", async () => {
   );
 });
 
+Deno.test("config validate and policy explain warn of rules that cannot do what they say", async () => {
+  const rules = [
+    { tool: "write_fil", action: "deny" },
+    { tool: "run_shell_command", args: { cmd: "push" }, action: "deny" },
+    { tool: "mcp_docs_find", action: "deny" },
+  ];
+  await using app = await project({ homeFiles: { ".agentao/permissions.json": JSON.stringify({ rules }) } });
+
+  const { code, findings } = await report(app, ["config", "validate"]);
+  const explained = await app.agentao(["policy", "explain", "--json", "run_shell_command", '{"command": "ls"}']);
+
+  const messages = findings.filter(({ area }) => area === "permissions").map(({ message }) => message);
+  assert.deepEqual([code, messages.map((text) => /fits no tool|goes by "cmd"/.exec(text)?.[0])], [0, [
+    "fits no tool",
+    'goes by "cmd"',
+  ]]);
+  assert.deepEqual(JSON.parse(explained.stdout).warnings, messages);
+});
+
 Deno.test("a missing key is a warning, and a checkout's text cannot drive the terminal", async () => {
   await using app = await project({
     files: { ".env": "OPENAI_MODEL=m\x1b[2J" },

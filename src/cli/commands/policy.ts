@@ -4,7 +4,6 @@ import { isJsonObject, type JsonObject } from "../../core/json.ts";
 import { PERMISSION_MODES } from "../../core/permissions.ts";
 import { didYouMean, terminalSafe } from "../../core/text.ts";
 import type { Tool } from "../../core/tool.ts";
-import { BUILT_IN_TOOL_NAMES } from "../../core/tool_registry.ts";
 import { type Agentao, buildFromEnvironment } from "../../host/agentao.ts";
 import { createRedactor } from "../../policy/redactor.ts";
 import { agentOptionsOf } from "../../run/prepare.ts";
@@ -19,6 +18,7 @@ import {
   UsageError,
 } from "../command.ts";
 import { logSafe } from "../log_safe.ts";
+import { warningsBeforeStart } from "../rule_check.ts";
 import { parametersOf, readSpecFile } from "../spec_input.ts";
 
 const FLAGS = {
@@ -45,6 +45,7 @@ Example: agentao policy explain --spec task.yaml run_shell_command '{"command": 
     const { flags, positionals: [toolName, json = "{}"], stdout, stderr } = invocation;
     const args = argumentsOf(json);
     await using agent = await idleAgent(invocation);
+    for (const warning of warningsBeforeStart((names) => agent.unmatchedRules(names))) agent.warn(warning);
     const { data, lines } = toolName === undefined ? await wholePolicy(agent) : await oneCall(agent, toolName, args);
     const { warnings } = agent;
     if (flags.json) {
@@ -131,10 +132,6 @@ async function wholePolicy(agent: Agentao): Promise<Report> {
   const enforcement = await agent.enforcement();
   const settings = agent.sandboxSettings;
   const managed = readManagedPolicy(MANAGED_POLICY_PATH);
-  // Which MCP and sub-agent tools there are is not known here.
-  for (const warning of agent.unmatchedRules([...BUILT_IN_TOOL_NAMES, "plan_save", "plan_finalize"])) {
-    if (!/(mcp|agent)_.*fits no tool/.test(warning)) agent.warn(warning);
-  }
 
   const section = (title: string, items: readonly string[]) =>
     items.length ? [`${title}:`, ...items.map((item) => `  ${item}`)] : [];

@@ -13,8 +13,12 @@ import { didYouMean } from "../../core/text.ts";
 import { checkedServers, readMcpFile, serversInFiles } from "../../extensions/mcp/config_file.ts";
 import { inspectPlugins } from "../../extensions/plugins/discover.ts";
 import { statOf } from "../../extensions/folders.ts";
+import { warningsAbout } from "../../policy/rule_warnings.ts";
+import { ruleBookOf } from "../../policy/rules.ts";
 import { DEFAULT_MAX_INSTANCES } from "../../store/replay/folder.ts";
+import { builtInTools } from "../../tools/built_in.ts";
 import { problemsOf } from "../plugin_summary.ts";
+import { warningsBeforeStart } from "../rule_check.ts";
 import type { Examination, Section } from "./examination.ts";
 import { providerSection } from "./provider_section.ts";
 import type { Notes } from "./report.ts";
@@ -64,8 +68,16 @@ async function permissionsSection({ surroundings, managed, notes }: Examination)
     notes,
     (path, scope) => scope === "user" ? readUserRules(path, false, notes.warn) : readProjectRules(path, notes.warn),
   );
-  const sets = [managed && { source: managed.path, rules: managed.deny }, user.value, project.value]
+  const sets = [
+    managed && { origin: "managed" as const, source: managed.path, rules: managed.deny },
+    user.value,
+    project.value,
+  ]
     .flatMap((set) => set?.rules.length ? [set] : []);
+  const { denies, grants } = ruleBookOf(sets);
+  const tools = builtInTools({ shellName: "shell", web: {}, environment: {} });
+  warningsBeforeStart((names) => [...denies, ...grants].flatMap((rule) => warningsAbout(rule, names, tools)))
+    .forEach(notes.warn);
   return {
     user_path: user.path,
     user_status: user.status,
