@@ -274,13 +274,21 @@ Deno.test("a staged image goes with the next message only", async () => {
   ]);
 });
 
-Deno.test("/copy gives the last answer to a clipboard program", async () => {
+Deno.test("/copy gives the last answer to a clipboard program, also after /compact", async () => {
   await using tools = await workbench({ files: { pbcopy: '#!/bin/sh\n/bin/cat >"$HOME/copied"' } });
   await Deno.chmod(tools.work.at("pbcopy"), 0o755);
-  await using session = await workbench({ replies: say("The answer."), env: { PATH: tools.work.path } });
-  await session.type("Ask");
-  assert.equal(await session.type("/copy"), "Copied the last answer.");
-  assert.equal(await session.home.read("copied"), "The answer.");
+  const answer = "The answer. ".repeat(500).trim();
+  const replies = [say(answer), say("A summary.")];
+  await using session = await workbench({ replies, env: { PATH: tools.work.path } });
+  for (const input of ["Ask", "/compact"]) {
+    await session.type(input);
+    assert.equal(await session.type("/copy"), "Copied the last answer.");
+    assert.equal(await session.home.read("copied"), answer);
+    // With a later message, the answer is old enough to be summarised.
+    session.agent.addMessage("user", "A note");
+  }
+  await session.type("/new");
+  assert.equal(await session.type("/copy"), "error: There is no answer to copy yet");
 });
 
 Deno.test("a plugin's command is listed, and sends its prompt with the arguments", async () => {

@@ -102,8 +102,8 @@ const CLIPBOARD_PROGRAMS = [["pbcopy"], ["wl-copy"], ["xclip", "-selection", "cl
 export const copy: SlashCommand = {
   name: "copy",
   summary: "Copy the last answer to the clipboard",
-  async run({ agent, view }, _text, signal) {
-    const input = agent.history.findLast(({ role, content }) => role === "assistant" && content.trim())?.content;
+  async run({ agent, view, task }, _text, signal) {
+    const input = task.lastAnswer(agent.history);
     if (!input) throw invalidInput("There is no answer to copy yet");
     const { runProcess } = await import("../../../sandbox/process.ts");
     // Not from the workspace, where a relative entry of PATH could find a program of the checkout's.
