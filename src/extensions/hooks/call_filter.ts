@@ -42,12 +42,14 @@ function fitsEffect(pattern: string, effect: Effect, places: Places): boolean | 
 async function fitsCommandLine(pattern: string, source: string): Promise<boolean> {
   const expression = pattern.replace(/[\\^$.+?()[\]{}|]/g, "\\$&").replaceAll("*", ".*").replace(/ \.\*$/, "(?: .*)?");
   const { search } = compilePattern(`(?s)\\A${expression}\\Z`);
+  // One with a pipe or a redirect is about more than a command's words, so it may be anywhere in the line.
+  const searchLine = /[|&;<>]/.test(pattern) ? compilePattern(`(?s)${expression}`).search : search;
   const [fixedStart = ""] = pattern.split("*");
 
   function fitsWords(words: readonly Word[]): boolean {
-    const written = words.map(({ value }) => value);
-    const unknownAt = /^\w+=/.test(written[0] ?? "") ? -1 : words.findIndex(({ kind }) => kind === "dynamic");
-    return [written, [programOf(words[0]), ...written.slice(1)]].some((values) => {
+    const unquoted = words.map(({ value }) => value);
+    const unknownAt = /^\w+=/.test(unquoted[0] ?? "") ? -1 : words.findIndex(({ kind }) => kind !== "literal");
+    return [words.map(({ text }) => text), unquoted, [programOf(words[0]), ...unquoted.slice(1)]].some((values) => {
       if (unknownAt === -1) return search(values.join(" ")) !== false;
       // An expansion can become anything, so only the words before it can rule the command out.
       const known = values.slice(0, unknownAt).join(" ");
@@ -56,7 +58,7 @@ async function fitsCommandLine(pattern: string, source: string): Promise<boolean
   }
 
   const line = await parseCommandLine(source);
-  return !isComplete(line) || search(source.trim()) !== false ||
+  return !isComplete(line) || searchLine(source.trim()) !== false ||
     line.commands.some(({ layers }) => layers.some(fitsWords));
 }
 
@@ -64,7 +66,7 @@ async function fitsCommandLine(pattern: string, source: string): Promise<boolean
 function fitsPath(pattern: string, path: string, { workingDirectory, home }: Places): boolean {
   const [, start, rest = ""] = /^(\/\/|~\/|\.?\/)?(.*?)\/?$/s.exec(pattern)!;
   const folder = start === "//" ? "/" : start === "~/" ? home : workingDirectory;
-  if (folder === undefined) return true;
+  if (folder === undefined || rest === "" || rest === ".") return true;
   // A bare name fits at any depth, and a folder's name fits all that is in it.
   const glob = start === undefined && !rest.includes("/") ? `**/${rest}` : rest;
   const below = relative(folder, path).replaceAll(sep, "/");
