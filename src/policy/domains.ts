@@ -16,7 +16,7 @@ export function hostIn(url: Json | undefined): string | undefined {
 
 /** Whether an entry of a list names hosts and nothing else: no scheme, port, path or inner wildcard. */
 export function isHostEntry(entry: string): boolean {
-  return /^((\*?\.)?[^\s/:*@?#\\]+|\[?[\da-f]*:[\da-f]*:[\da-f:.]*\]?)$/i.test(entry.trim());
+  return /^((\*?\.)?[^\s/:*@?#\\,;|^$()]+|\[?[\da-f]*:[\da-f]*:[\da-f:.]*\]?)$/i.test(entry.trim());
 }
 
 /** An entry such as `example.org/docs` restricts its whole host. It allows nothing, since that would be more than it says. */

@@ -252,6 +252,14 @@ Deno.test("a rule that goes by an argument which its tool lacks, or lists what i
   ]);
 });
 
+Deno.test("a domain entry that is a list or a regular expression is reported, since it fits no host", async () => {
+  await using at = await fixture();
+  const blocklist = ["a.org,b.org", "a.org|b.org", "^a.org$"];
+  const policy = at.policy("workspace-write", { user: [{ tool: "web_fetch", action: "deny", domain: { blocklist } }] });
+  const warnings = policy.unmatchedRules(Object.keys(TOOLS), []);
+  assert.deepEqual(warnings.map((warning) => /lists "(.*)", which is not a host/.exec(warning)[1]), blocklist);
+});
+
 Deno.test("a pattern that is no regular expression restricts by its wildcards, or else warns", async () => {
   await using at = await fixture();
   const policy = at.policy("workspace-write", {
