@@ -282,6 +282,8 @@ Deno.test("a hook's filter picks calls by command, path or domain, and fits when
     ["Read(//srv/*.log)", "read_file", "file_path", { fit: ["/srv/a.log"], miss: ["srv/a.log"] }],
     ["Write(*)", "read_file", "file_path", { fit: [], miss: ["a"] }],
     ["WebFetch(domain:a.test)", "web_fetch", "url", { fit: ["https://A.test./"], miss: ["https://b.test/a.test"] }],
+    ["WebFetch(domain:bücher.test)", "web_fetch", "url", { fit: ["https://bücher.test/"], miss: ["https://b.test"] }],
+    ["Read(~)", "read_file", "file_path", { fit: ["~/a"], miss: [] }],
     ["mcp__plugin_kit_db", "mcp_db_query", "sql", { fit: ["select 1"], miss: [] }],
   ];
   for (const [filter, name, key, { fit, miss }] of cases) {

@@ -4,6 +4,7 @@ import type { GovernedCall } from "../../core/extension.ts";
 import { absolutePath } from "../../core/paths.ts";
 import type { Places } from "../../core/places.ts";
 import type { Effect } from "../../core/tool.ts";
+import { hostIn } from "../../policy/domains.ts";
 import { compileGlob, compilePattern } from "../../policy/patterns.ts";
 import { isComplete, parseCommandLine } from "../../policy/shell/command_line.ts";
 import { programOf, type Word } from "../../policy/shell/words.ts";
@@ -34,8 +35,8 @@ function fitsEffect(pattern: string, effect: Effect, places: Places): boolean | 
   if (effect.kind === "command") return fitsCommandLine(pattern.replace(/:\*$/, " *"), effect.command);
   if (effect.kind !== "fetch") return fitsPath(pattern, absolutePath(effect.path, places), places);
   const domain = /^domain:(.+)/.exec(pattern)?.[1];
-  const host = URL.parse(effect.url)?.hostname.replace(/\.$/, "");
-  return domain === undefined || host === undefined || namePattern(domain).test(host);
+  const host = hostIn(effect.url);
+  return domain === undefined || host === undefined || host === hostIn(domain) || namePattern(domain).test(host);
 }
 
 /** The pattern is tried on each simple command, with and without its wrappers. `git *` also fits a bare `git`. */
@@ -64,7 +65,7 @@ async function fitsCommandLine(pattern: string, source: string): Promise<boolean
 
 /** A pattern starts at the root with `//`, at home with `~/`, and otherwise at the working directory. */
 function fitsPath(pattern: string, path: string, { workingDirectory, home }: Places): boolean {
-  const [, start, rest = ""] = /^(\/\/|~\/|\.?\/)?(.*?)\/?$/s.exec(pattern)!;
+  const [, start, rest = ""] = /^(\/\/|~\/|\.?\/)?(.*?)\/?$/s.exec(pattern === "~" ? "~/" : pattern)!;
   const folder = start === "//" ? "/" : start === "~/" ? home : workingDirectory;
   if (folder === undefined || rest === "" || rest === ".") return true;
   // A bare name fits at any depth, and a folder's name fits all that is in it.
