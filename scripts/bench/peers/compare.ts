@@ -60,9 +60,10 @@ export async function compare(bench: Bench, plan: ComparisonPlan): Promise<Row[]
   for (const { agent, place } of agents) {
     await record(bench, { samples: [] }, () => runAgent(bench, agent, place, WORKLOADS[0]!));
   }
-  for (let round = 1; round <= plan.rounds; round++) {
-    console.error(`Round ${round} of ${plan.rounds}`);
-    for (const { row, run } of entries) await record(bench, row, run);
+  // With long workloads in between, a machine may drop an idle program from its page cache before each short run.
+  for (const [workload, turns] of Map.groupBy(entries, ({ row }) => row.workload)) {
+    console.error(workload);
+    for (let round = 0; round < plan.rounds; round++) for (const { row, run } of turns) await record(bench, row, run);
   }
   return withRatios(entries.map(({ row }) => ({ ...row, ...mediansOf(row) })));
 }
