@@ -5,7 +5,7 @@ import type { RuleSet } from "../core/permissions.ts";
 import type { Places, Surroundings } from "../core/places.ts";
 import { otlpVariable } from "../telemetry/wanted.ts";
 import { inspectCheckout } from "./checkout.ts";
-import { filledFrom, readEnvFile, variable } from "./env_file.ts";
+import { filledFrom, userVariables, variable } from "./env_file.ts";
 import { checkEndpoint, MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "./managed.ts";
 import { modelSettingsFrom, pemFile, wholeVariable } from "./model_settings.ts";
 import { findPlaces, projectFolder } from "./places.ts";
@@ -75,16 +75,14 @@ export async function loadVariables(request: ConfigurationRequest): Promise<Vari
   const { isolated = false, provider } = request;
   const warn = onceEach(request.warn);
   const places = findPlaces(request.workingDirectory, request.environment, warn);
-  const userFile = places.agentaoHome && !isolated
-    ? await readEnvFile(join(places.agentaoHome, ".env"), request.environment, warn)
-    : undefined;
-  const environment = filledFrom(request.environment, userFile?.variables ?? {});
+  const users = isolated ? {} : await userVariables(places.agentaoHome, request.environment, warn);
+  const environment = filledFrom(request.environment, users);
   // An isolated run takes no settings from the checkout, but its commands can still read the secrets there.
   const checkout = await inspectCheckout(places.workingDirectory, warn);
   const project = isolated ? undefined : checkout.envFile;
   // The project may select one of the operator's providers, whose key is then a provider key.
   const prefixes = [provider, project && variable(project.variables, "LLM_PROVIDER")];
-  const allVariables = [environment, userFile?.variables ?? {}];
+  const allVariables = [environment, users];
   return {
     surroundings: {
       ...places,

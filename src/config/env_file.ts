@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { invalidInput } from "../core/errors.ts";
 import type { Environment } from "../core/json.ts";
 import { readText } from "./files.ts";
@@ -51,6 +52,16 @@ export async function readEnvFile(
     return value;
   }
   return { path, variables: Object.fromEntries(Object.keys(written).map((name) => [name, expand(name, [])])) };
+}
+
+/** The variables of the user's own `.env`, if there is one. */
+export async function userVariables(
+  agentaoHome: string | undefined,
+  outer: Environment,
+  warn: (message: string) => void,
+): Promise<Environment> {
+  const file = agentaoHome ? await readEnvFile(join(agentaoHome, ".env"), outer, warn) : undefined;
+  return file?.variables ?? {};
 }
 
 /** The numbers of the lines that are no comment, assignment or part of a quoted value. The parser does not tell. */

@@ -1,5 +1,5 @@
-import { dirname, join, resolve } from "node:path";
-import { filledFrom, readEnvFile, variable } from "../../config/env_file.ts";
+import { dirname, resolve } from "node:path";
+import { filledFrom, userVariables, variable } from "../../config/env_file.ts";
 import { findPlaces } from "../../config/places.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import { oneLine } from "../../core/text.ts";
@@ -90,8 +90,7 @@ export default {
 async function auditKeyOf(invocation: RecordInvocation): Promise<string | undefined> {
   const [{ environment }, warn] = [invocation, warnerOf(invocation)];
   const { agentaoHome } = findPlaces(workspaceOf(invocation), environment, warn);
-  const userFile = agentaoHome ? await readEnvFile(join(agentaoHome, ".env"), environment, warn) : undefined;
-  return variable(filledFrom(environment, userFile?.variables ?? {}), "AGENTAO_AUDIT_KEY");
+  return variable(filledFrom(environment, await userVariables(agentaoHome, environment, warn)), "AGENTAO_AUDIT_KEY");
 }
 
 function pathOf(invocation: RecordInvocation): string {
