@@ -19,15 +19,7 @@ async function bareMachine(variables) {
   /** Runs a spec from stdin, so that the home and the workspace start empty. */
   async function run(spec, replies, whileRunning = () => {}) {
     await using scene = await project({ replies, env: { PATH: disk.at("bin"), ...variables(disk) } });
-    const child = new Deno.Command(executable, {
-      args: [...flags, "run", "--format", "json"],
-      cwd: scene.work.path,
-      clearEnv: true,
-      env: scene.environment,
-      stdin: "piped",
-      stdout: "piped",
-      stderr: "piped",
-    }).spawn();
+    const child = scene.spawn(["run", "--format", "json"], { command: [executable, ...flags], stdin: "piped" });
     await new Blob([JSON.stringify({ prompt: "Work.", ...spec })]).stream().pipeTo(child.stdin);
     await whileRunning(child, scene);
     const { code, stdout } = await finished(child);

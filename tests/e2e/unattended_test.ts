@@ -34,15 +34,8 @@ Deno.test(
       env: { GIT_EDITOR: "echo edited >", LD_LIBRARY_PATH: "/opt/lib" },
     });
     // `script` gives the program a terminal, at which nobody types.
-    const terminal = new Deno.Command("script", {
-      args: ["-qec", [...program, ...RUN].map((word) => `'${word}'`).join(" "), "/dev/null"],
-      cwd: scene.work.path,
-      clearEnv: true,
-      env: scene.environment,
-      stdin: "piped",
-      stdout: "piped",
-      stderr: "piped",
-    }).spawn();
+    const line = [...program, ...RUN].map((word) => `'${word}'`).join(" ");
+    const terminal = scene.spawn(["-qec", line, "/dev/null"], { command: ["script"], stdin: "piped" });
 
     const { code, stdout } = await finished(terminal);
     await terminal.stdin.close();

@@ -33,11 +33,11 @@ export async function project({ files = {}, homeFiles = {}, replies = [], env = 
     ...env,
   };
 
-  /** Starts the program. A variable set to undefined is left out; other options go to `Deno.Command`. */
-  function spawn(args, { env = {}, ...options } = {}) {
+  /** Starts the program, or `command`. A variable set to undefined is left out; other options go to `Deno.Command`. */
+  function spawn(args, { env = {}, command = program, ...options } = {}) {
     const variables = Object.entries({ ...environment, ...env }).filter(([, value]) => value !== undefined);
-    return new Deno.Command(program[0], {
-      args: [...program.slice(1), ...args],
+    return new Deno.Command(command[0], {
+      args: [...command.slice(1), ...args],
       cwd: work.path,
       clearEnv: true,
       env: Object.fromEntries(variables),
