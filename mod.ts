@@ -11,19 +11,19 @@
 
 // The agent
 export { Agentao, buildFromEnvironment, type ChatOptions } from "./src/host/agentao.ts";
-export type { AgentaoOptions, EnvironmentOptions, Logger } from "./src/host/options.ts";
+export type { AgentaoOptions, AttachOptions, EnvironmentOptions, Logger } from "./src/host/options.ts";
 export type { Features } from "./src/host/features.ts";
 export type { CommandReport, OperatorCommands } from "./src/host/operator_commands.ts";
 export type { BudgetLimits, Pricing } from "./src/core/budget.ts";
 export { AgentaoError, type Failure, type FailureType } from "./src/core/errors.ts";
-export type { Environment, Json, JsonObject } from "./src/core/json.ts";
-export type { Places, Surroundings } from "./src/core/places.ts";
+export type { Environment, Json, JsonObject } from "./src/base/json.ts";
+export type { OperatorContext as Surroundings, Places } from "./src/core/places.ts";
 export type { Refusal, TurnResult, Usage } from "./src/core/turn.ts";
 export type { Settings } from "./src/config/settings.ts";
 
 // Specs and their results
-export { runSpec } from "./src/run/run_spec.ts";
-export type { RunOptions } from "./src/run/task_run.ts";
+export { prepareRun, runSpec } from "./src/run/run_spec.ts";
+export type { PreparedRun, RunOptions } from "./src/run/task_run.ts";
 export { type Change, type Envelope, exitCodeOf, type Verification } from "./src/run/envelope.ts";
 export type { OutputFormat, Spec, SpecParameter, SpecRule, SpecVerification } from "./src/run/spec/types.ts";
 export type { BudgetSettings, PricingSettings } from "./src/config/schemas.ts";
@@ -31,14 +31,14 @@ export type { BudgetSettings, PricingSettings } from "./src/config/schemas.ts";
 // Models
 export type { ModelInfo } from "./src/host/models.ts";
 export type { AssistantMessage, Image, Message, ToolCall, ToolMessage, UserMessage } from "./src/core/messages.ts";
-export { ContextOverflowError } from "./src/core/model.ts";
-export type * from "./src/core/model.ts";
+export { ContextOverflowError } from "./src/core/ports/model.ts";
+export type * from "./src/core/ports/model.ts";
 
 // Tools, and what they work with
 export { type ArgumentSchema, defineTool } from "./src/core/define_tool.ts";
-export { type LintIssue, lintTools } from "./src/core/tool_lint.ts";
+export { type LintIssue, lintTools } from "./src/host/tool_lint.ts";
 export type * from "./src/core/tool.ts";
-export type * from "./src/core/capabilities.ts";
+export type * from "./src/core/ports/capabilities.ts";
 export type { SearchBackend, WebOptions } from "./src/tools/web/options.ts";
 
 // Permissions and approval
@@ -54,7 +54,7 @@ export type {
   Rule,
   SandboxSettings,
   Verdict,
-} from "./src/core/permissions.ts";
+} from "./src/core/ports/permissions.ts";
 
 // Events
 export type { EventListener } from "./src/core/event_stream.ts";
@@ -73,13 +73,13 @@ export {
   type PermissionDecisionEvent,
   type SubagentLifecycleEvent,
   type ToolLifecycleEvent,
-} from "./src/core/host_events.ts";
+} from "./src/records/host_events.ts";
 
 // Storage
 export { type Storage, workspaceStorage } from "./src/host/storage.ts";
-export type { ReplayInfo } from "./src/host/recording.ts";
-export type * from "./src/core/audit.ts";
-export type * from "./src/core/sessions.ts";
+export type { ReplayInfo } from "./src/host/audit_recorder.ts";
+export type * from "./src/core/ports/audit.ts";
+export type * from "./src/core/ports/sessions.ts";
 export type {
   MemoryConfidence,
   MemoryOutline,
@@ -87,20 +87,21 @@ export type {
   MemoryScope,
   MemoryScore,
   MemoryStore,
+  MemorySummary,
   MemoryType,
   ReviewItem,
   ReviewStatus,
-  SessionSummary as MemorySummary,
-} from "./src/core/memory.ts";
-export { type ApprovalStore, fileApprovalStore } from "./src/store/approvals.ts";
-export { fileSessionStore } from "./src/store/sessions/file_store.ts";
-export { type FileAuditOptions, fileAuditStore } from "./src/store/replay/file_store.ts";
-export type { ReplaySettings } from "./src/store/replay/format.ts";
-export { SqliteMemoryStore } from "./src/store/memory/sqlite_store.ts";
-export type { MemoryFileOptions } from "./src/store/memory/database.ts";
+} from "./src/extensions/memory/store.ts";
+export { type ApprovalStore, fileApprovalStore } from "./src/records/approvals.ts";
+export { fileSessionStore } from "./src/records/sessions/file_store.ts";
+export { type FileAuditOptions, fileAuditStore } from "./src/records/replay/file_store.ts";
+export type { ReplaySettings } from "./src/config/settings.ts";
+export { SqliteMemoryStore } from "./src/extensions/memory/sqlite/sqlite_store.ts";
+export type { MemoryFileOptions } from "./src/extensions/memory/sqlite/database.ts";
 
 // Extensions
-export type { Awaitable, Ending, Extension, GovernedCall } from "./src/core/extension.ts";
+export type { Ending, Extension, GovernedCall } from "./src/core/extension.ts";
+export type { Awaitable } from "./src/base/time.ts";
 export type * from "./src/extensions/memory/api.ts";
 export type * from "./src/extensions/mcp/api.ts";
 export type { McpOAuthConfig, McpServerConfig, McpTransportKind } from "./src/extensions/mcp/config.ts";

@@ -1,7 +1,7 @@
 // Repairs the fix-tests example in a scratch copy, through `agentao run --spec`.
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
-import { logSafe } from "../src/cli/log_safe.ts";
+import { logSafe } from "../src/views/log_safe.ts";
 import { loadConfiguration } from "../src/config/configuration.ts";
 import { type Envelope, exitCodeOf } from "../src/run/envelope.ts";
 import { root } from "./shell.ts";

@@ -1,5 +1,5 @@
 import { messageOf } from "../src/core/errors.ts";
-import { didYouMean } from "../src/core/text.ts";
+import { didYouMean } from "../src/base/text.ts";
 
 /** Runs a script's work. An error becomes one line and exit code 1. */
 export async function script(name: string, work: () => Promise<void>): Promise<void> {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Environment } from "../../src/core/json.ts";
+import type { Environment } from "../../src/base/json.ts";
 
 /** GNU time. Deno cannot tell how much memory a child used. */
 export const TIME_PROGRAM = "/usr/bin/time";

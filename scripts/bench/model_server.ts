@@ -1,4 +1,4 @@
-import { clip } from "../../src/core/text.ts";
+import { clip } from "../../src/base/text.ts";
 import type { Script } from "./script.ts";
 import { type Api, render, type Reply, resultsIn } from "./wire.ts";
 

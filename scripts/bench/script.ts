@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../src/core/json.ts";
+import type { JsonObject } from "../../src/base/json.ts";
 
 /** A tool call, and a text that its result must hold. The text must not be in the arguments, which some agents echo. */
 export type Call = { name: string; args: JsonObject; expect: string };

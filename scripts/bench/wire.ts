@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../src/core/json.ts";
+import type { JsonObject } from "../../src/base/json.ts";
 import { type Call, MODEL } from "./script.ts";
 
 export type Api = "chat" | "responses";

@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { join, resolve } from "node:path";
 import { messageOf } from "../../src/core/errors.ts";
 import type { RunEvent } from "../../src/core/events.ts";
-import type { Environment, JsonObject } from "../../src/core/json.ts";
+import type { Environment, JsonObject } from "../../src/base/json.ts";
 import { parseArgs } from "../../src/libs/arguments.ts";
 import { scratchFolder } from "../files.ts";
 import { positiveInteger, script } from "../options.ts";

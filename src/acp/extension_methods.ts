@@ -1,5 +1,5 @@
 // What we add to the protocol. The server checks its input with these, and docs/schema/acp.json is made from them.
-import type { JsonObject } from "../core/json.ts";
+import type { JsonObject } from "../base/json.ts";
 import * as z from "../libs/zod.ts";
 
 const sessionId = z.string().check(z.minLength(1));

@@ -1,9 +1,9 @@
-import type { Environment } from "../core/json.ts";
-import { oneLine } from "../core/text.ts";
+import type { Environment } from "../base/json.ts";
+import { oneLine } from "../base/text.ts";
 import type { BatchObserver } from "../run/batch/batch.ts";
 import type { Outcome, Summary } from "../run/batch/summary.ts";
-import { logSafe } from "./log_safe.ts";
-import type { Output } from "./output.ts";
+import { logSafe } from "../views/log_safe.ts";
+import type { Output } from "../views/output.ts";
 import { appendStepSummary, codeSpan, list } from "./step_summary.ts";
 
 /** A warning that every task gives is shown once. This bounds what is remembered to that end. */

@@ -1,20 +1,6 @@
-import type { Environment } from "../core/json.ts";
-import type { Output } from "./output.ts";
-
-export type Flag = {
-  help: string;
-  /** The value's name in the help page. A flag without one is a switch. */
-  value?: string;
-  short?: string;
-  repeatable?: true;
-  /** The value may be left out, and is then the empty string. */
-  optionalValue?: true;
-  /** The switch also has a `--no-` form. The last one given wins. */
-  negatable?: true;
-  choices?: readonly string[];
-};
-
-export type Flags = Readonly<Record<string, Flag>>;
+import type { Environment } from "../base/json.ts";
+import type { Flags } from "../views/arguments.ts";
+import type { Output } from "../views/output.ts";
 
 export type FlagValues<F extends Flags> = {
   [Name in keyof F]?: F[Name] extends { repeatable: true } ? string[]
@@ -53,11 +39,6 @@ export type CommandGroup = { summary: string; subcommands: Readonly<Record<strin
 /** Infers the types of a command's flags. */
 export function defineCommand<const F extends Flags>(command: Command<F>): Command {
   return command as unknown as Command;
-}
-
-/** A mistake on the command line: exit 2, with a pointer to the help page. */
-export class UsageError extends Error {
-  override readonly name = "UsageError";
 }
 
 export const JSON_FLAG = { json: { help: "Print JSON" } } as const;

@@ -1,4 +1,5 @@
-import { type Command, type CommandGroup, COMMON_FLAGS, type Flag } from "./command.ts";
+import type { Flag } from "../views/arguments.ts";
+import { type Command, type CommandGroup, COMMON_FLAGS } from "./command.ts";
 import { loadCommands } from "./commands.ts";
 
 /** The help page of the command that `path` names. */

@@ -1,15 +1,14 @@
 import { resolve } from "node:path";
+import { didYouMean } from "../base/text.ts";
 import { failureOf } from "../core/errors.ts";
-import { didYouMean } from "../core/text.ts";
+import { endAllDescendants, takeOverProcess } from "../os/process/own_process.ts";
 import { exitCodeOf } from "../run/envelope.ts";
-import { endAllDescendants, serveSandboxIfAsked, takeOverProcess } from "../sandbox/own_process.ts";
-import { checkPositionals, parseArguments } from "./arguments.ts";
-import { type Command, type CommandGroup, COMMON_FLAGS, type Invocation, UsageError } from "./command.ts";
+import { serveSandboxIfAsked } from "../sandbox/linux/holder_command.ts";
+import { checkPositionals, parseArguments, UsageError } from "../views/arguments.ts";
+import { logSafe } from "../views/log_safe.ts";
+import { Output, type Streams } from "../views/output.ts";
+import { type Command, type CommandGroup, COMMON_FLAGS, type Invocation } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
-import { logSafe } from "./log_safe.ts";
-import { Output } from "./output.ts";
-
-type Streams = Pick<Invocation, "stdout" | "stderr">;
 
 /** Runs a command line and gives the exit code, once all output is written and nothing that it started still runs. */
 export async function main(args: readonly string[]): Promise<number> {

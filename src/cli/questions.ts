@@ -2,7 +2,7 @@ import process from "node:process";
 import { createInterface, type Interface } from "node:readline";
 import { Writable } from "node:stream";
 import { AgentaoError, invalidInput } from "../core/errors.ts";
-import type { Output } from "./output.ts";
+import type { Output } from "../views/output.ts";
 
 type Question = {
   /** What a blank answer means. */

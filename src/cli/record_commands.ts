@@ -1,9 +1,9 @@
 // What `sessions` and `replay` have in common: each lists a workspace's records, and acts on one of them.
 import { resolve } from "node:path";
 import { existingFolder } from "../config/places.ts";
+import { logSafe } from "../views/log_safe.ts";
+import { table } from "../views/table.ts";
 import { type Command, CWD_FLAG, defineCommand, type Invocation, JSON_FLAG } from "./command.ts";
-import { logSafe } from "./log_safe.ts";
-import { table } from "./table.ts";
 
 export const RECORD_FLAGS = { ...JSON_FLAG, ...CWD_FLAG } as const;
 

@@ -1,16 +1,16 @@
-import { homeOf } from "../config/places.ts";
-import { abortable } from "../core/abortable.ts";
+import { terminalSafe } from "../base/text.ts";
+import { abortable } from "../base/time.ts";
+import { findHome } from "../config/places.ts";
 import { failureOf } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
-import { terminalSafe } from "../core/text.ts";
+import { interruption } from "../os/process/signals.ts";
 import { type Envelope, envelopeOf, exitCodeOf } from "../run/envelope.ts";
-import { type RunOptions, runResolvedSpec } from "../run/task_run.ts";
 import { loadSpec, type SpecInput } from "../run/spec/load.ts";
 import type { OutputFormat, ResolvedSpec } from "../run/spec/types.ts";
+import { type RunOptions, runResolvedSpec } from "../run/task_run.ts";
+import { logSafe, safeJson, withoutWorkflowCommands } from "../views/log_safe.ts";
+import { Progress } from "../views/progress.ts";
 import type { Invocation } from "./command.ts";
-import { logSafe, safeJson, withoutWorkflowCommands } from "./log_safe.ts";
-import { Progress } from "./progress.ts";
-import { interruption } from "./signals.ts";
 
 export type Task = {
   /** Reads the spec. What it throws is reported like any other fault of the spec. `stop` ends the run. */
@@ -34,7 +34,7 @@ export async function runTask(task: Task, process: Process): Promise<number> {
     spec = await loadSpec({
       ...await abortable(task.input(stop), stop.signal),
       processDirectory,
-      home: homeOf(environment),
+      home: findHome(environment),
     });
   } catch (error) {
     const envelope = envelopeOf({ cwd: processDirectory, error: failureOf(error), duration_ms: 0 });

@@ -1,10 +1,10 @@
 import { serveAcp } from "../acp/server/server.ts";
 import type { Start } from "../acp/server/sessions.ts";
 import { failureOf } from "../core/errors.ts";
+import { interruption } from "../os/process/signals.ts";
 import { exitCodeOf } from "../run/envelope.ts";
+import { logSafe } from "../views/log_safe.ts";
 import type { Invocation } from "./command.ts";
-import { logSafe } from "./log_safe.ts";
-import { interruption } from "./signals.ts";
 
 /** Serves the Agent Client Protocol until stdin ends or a signal comes, and gives the exit code. */
 export async function serveAcpOnStdio(

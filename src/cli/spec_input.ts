@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import { invalidInput, messageOf } from "../core/errors.ts";
-import { readText } from "../config/files.ts";
+import { readText } from "../os/files.ts";
 import type { SpecInput } from "../run/spec/load.ts";
 import { readToEnd } from "./stdin.ts";
 

@@ -1,7 +1,7 @@
-import { decodeText, MAX_DOCUMENT_BYTES } from "../config/files.ts";
-import { abortable } from "../core/abortable.ts";
+import { abortable } from "../base/time.ts";
 import { invalidInput } from "../core/errors.ts";
-import { borrowKernel } from "../sandbox/own_process.ts";
+import { decodeText, MAX_DOCUMENT_BYTES } from "../os/files.ts";
+import { borrowKernel } from "../os/process/own_process.ts";
 
 const FIONREAD = 0x541b;
 const CAN_ASK_KERNEL = Deno.build.os === "linux";

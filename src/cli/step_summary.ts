@@ -1,7 +1,7 @@
 // The Markdown that GitHub shows for a step. Others' text goes in only as code, where no markup, link or mention works.
+import type { Environment } from "../base/json.ts";
+import { headAndTail, oneLine, terminalSafe } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
-import { headAndTail, oneLine, terminalSafe } from "../core/text.ts";
 import type { Envelope } from "../run/envelope.ts";
 
 // GitHub drops a summary of more than 1 MiB whole.

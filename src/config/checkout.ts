@@ -1,11 +1,11 @@
 // What a checkout holds that we must know about before any tool runs. Nothing in it may stop or stall the run.
 import { dirname, join, resolve } from "node:path";
 import { messageOf } from "../core/errors.ts";
+import { readBytes, tryReadDir, unlessFailing } from "../os/files.ts";
 import { isEnvFile } from "../policy/protected_paths.ts";
-import { entriesOf, unlessFailing } from "../sandbox/file_lookup.ts";
+import { isLong, passwordsInUrls } from "../policy/secrets/values.ts";
 import { type EnvFile, readEnvFile } from "./env_file.ts";
-import { readBytes } from "./files.ts";
-import { isLong, passwordsInUrls, secretValues } from "./secrets.ts";
+import { secretValues } from "./secrets.ts";
 
 const MAX_ENV_FILES = 16;
 const MAX_GIT_INCLUDES = 16;
@@ -14,16 +14,19 @@ const MAX_GIT_FILE_BYTES = 1024 * 1024;
 /** Masking costs time for each value, so a checkout may not name any number of them. */
 const MAX_SECRETS = 500;
 
-export type Checkout = {
+export type CheckoutSecrets = {
   /** The nearest `.env`, in the working directory or above it. */
   envFile?: EnvFile;
   /** Values in its `.env` files and its git configuration that commands can read, and that must be masked. */
   secrets: string[];
 };
 
-export async function inspectCheckout(workingDirectory: string, warn: (message: string) => void): Promise<Checkout> {
+export async function inspectCheckout(
+  workingDirectory: string,
+  warn: (message: string) => void,
+): Promise<CheckoutSecrets> {
   const nearest = nearestEnvFile(workingDirectory);
-  const checkout: Checkout = { secrets: gitSecrets(workingDirectory) };
+  const checkout: CheckoutSecrets = { secrets: gitSecrets(workingDirectory) };
   for (const path of new Set([...(nearest ? [nearest] : []), ...envFilesIn(workingDirectory)])) {
     try {
       // No outer variables: `${GITHUB_TOKEN}` in a model name would send the operator's secret away.
@@ -51,7 +54,7 @@ function nearestEnvFile(workingDirectory: string): string | undefined {
 }
 
 function envFilesIn(folder: string): string[] {
-  const paths = entriesOf(folder).filter(({ name }) => isEnvFile(name)).map(({ name }) => join(folder, name)).sort();
+  const paths = tryReadDir(folder).filter(({ name }) => isEnvFile(name)).map(({ name }) => join(folder, name)).sort();
   return paths.filter((path) => statOf(path)?.isFile).slice(0, MAX_ENV_FILES);
 }
 

@@ -1,19 +1,21 @@
 import { join } from "node:path";
-import type { Environment } from "../core/json.ts";
-import type { ModelSettings } from "../core/model.ts";
-import type { RuleSet } from "../core/permissions.ts";
-import type { Places, Surroundings } from "../core/places.ts";
-import { otlpVariable } from "../telemetry/wanted.ts";
+import type { Environment } from "../base/json.ts";
+import { Warnings } from "../base/warnings.ts";
+import { invalidInput } from "../core/errors.ts";
+import type { OperatorContext, Places } from "../core/places.ts";
+import type { ModelSettings } from "../core/ports/model.ts";
+import type { RuleSet, SandboxSettings } from "../core/ports/permissions.ts";
 import { inspectCheckout } from "./checkout.ts";
 import { filledFrom, userVariables, variable } from "./env_file.ts";
 import { checkEndpoint, MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "./managed.ts";
 import { modelSettingsFrom, pemFile, wholeVariable } from "./model_settings.ts";
-import { findPlaces, projectFolder } from "./places.ts";
+import { findHomes, findPlaces, projectFolder } from "./places.ts";
 import { chooseProvider, variablesFor, type VariableSources } from "./provider_choice.ts";
 import { hasEndpoint, providerPrefixes } from "./providers.ts";
 import { readProjectRules, readUserRules } from "./rule_files.ts";
 import { secretValues, withoutProviderKeys } from "./secrets.ts";
 import { loadSettings, type Settings } from "./settings.ts";
+import { otlpVariable } from "./telemetry.ts";
 
 export type ConfigurationRequest = {
   workingDirectory: string;
@@ -22,18 +24,28 @@ export type ConfigurationRequest = {
   isolated?: boolean;
   /** The provider that a spec or an option names, so that its key is withheld from children whatever it is called. */
   provider?: string;
-  warn(message: string): void;
+  /** Hears each warning as it comes. They are all kept in `warnings` too. */
+  warn?(message: string): void;
 };
 
 /** What the variables and the `.env` files give. */
 export type Variables = {
-  surroundings: Surroundings;
+  surroundings: OperatorContext;
   sources: VariableSources;
   /** Values to mask. */
   secrets: string[];
+  warnings: Warnings;
 };
 
-export type Configuration = Surroundings & {
+/**
+ * All that configures an agent beside its options.
+ *
+ * @internal
+ */
+export type Configuration = OperatorContext & {
+  /** Whether the operator's variables and files apply: traces, web search back ends and the user's memory. */
+  fromEnvironment: boolean;
+  warnings: Warnings;
   /** Throws if the settings are incomplete, or if the managed policy does not allow the endpoint. */
   modelSettings(overrides?: Partial<ModelSettings>): ModelSettings;
   /** The prefixes of the providers that have a key or a URL. */
@@ -56,24 +68,82 @@ export async function loadConfiguration(
 ): Promise<Configuration> {
   const managed = readManagedPolicy(managedPolicyPath);
   const variables = await loadVariables(request);
-  const { surroundings, sources, secrets } = variables;
+  const { surroundings } = variables;
+  const ruleSets = readRuleSets(surroundings, managed);
+  const contextTokens = contextTokensOf(variables.sources);
+  const settings = await loadSettings(surroundings);
+  return configurationFrom(variables, { managed, ruleSets, contextTokens, settings }, request.provider);
+}
+
+/** Puts together what has been read. `doctor` reads each file by itself, so that it can go on after a bad one. */
+export function configurationFrom(
+  variables: Variables,
+  files: Pick<Configuration, "managed" | "ruleSets" | "contextTokens" | "settings">,
+  provider?: string,
+): Configuration {
+  const { surroundings, sources, secrets, warnings } = variables;
   const everything = filledFrom(sources.operator, sources.project?.variables ?? {});
   return {
     ...surroundings,
-    modelSettings: (overrides) => modelSettingsOf(variables, managed, overrides),
+    ...files,
+    fromEnvironment: true,
+    warnings,
+    modelSettings: (overrides) => modelSettingsOf(variables, files.managed, overrides),
     providers: () => providerPrefixes(everything).filter((prefix) => hasEndpoint(everything, prefix)).sort(),
-    contextTokens: contextTokensOf(sources),
-    ruleSets: readRuleSets(surroundings, managed),
-    settings: await loadSettings(surroundings),
-    managed,
     secrets,
-    secretFiles: secretFiles(surroundings, request.provider),
+    secretFiles: secretFiles(surroundings, provider),
+  };
+}
+
+/**
+ * The configuration of the plain constructor, for which no file is read. The variables only say where the home is,
+ * what commands inherit, and which secrets to keep from them.
+ */
+export function configurationWithoutFiles(
+  workingDirectory: string,
+  environment: Environment,
+  warnings: Warnings,
+): Configuration {
+  return {
+    ...findHomes(workingDirectory, environment),
+    environment,
+    childEnvironment: withoutProviderKeys(environment),
+    isolated: true,
+    trustsProject: () => Promise.resolve(false),
+    warn: warnings.add,
+    fromEnvironment: false,
+    warnings,
+    modelSettings: settingsFromOptions,
+    providers: () => [],
+    ruleSets: [],
+    settings: { enableBuiltinAgents: false },
+    secrets: secretValues(environment),
+    secretFiles: [],
+  };
+}
+
+export function settingsFromOptions({ model, baseUrl, ...rest }: Partial<ModelSettings> = {}): ModelSettings {
+  if (model && baseUrl) return { model, baseUrl, ...rest };
+  throw invalidInput(
+    "Give model and baseUrl, or llmClient. To read them from the environment, use buildFromEnvironment",
+  );
+}
+
+/** A spec's `sandbox` block over the user's. It adds to the paths that the user has hidden, and never replaces them. */
+export function mergedSandboxSettings(configuration: Configuration, own: SandboxSettings = {}): SandboxSettings {
+  const users = configuration.settings.sandbox;
+  return {
+    ...users,
+    ...own,
+    unreadable: [...users?.unreadable ?? [], ...own.unreadable ?? [], ...configuration.secretFiles],
   };
 }
 
 export async function loadVariables(request: ConfigurationRequest): Promise<Variables> {
   const { isolated = false, provider } = request;
-  const warn = onceEach(request.warn);
+  const warnings = new Warnings();
+  if (request.warn) warnings.subscribe(request.warn);
+  const warn = warnings.add;
   const places = findPlaces(request.workingDirectory, request.environment, warn);
   const users = isolated ? {} : await userVariables(places.agentaoHome, request.environment, warn);
   const environment = filledFrom(request.environment, users);
@@ -94,6 +164,7 @@ export async function loadVariables(request: ConfigurationRequest): Promise<Vari
     },
     sources: { operator: environment, project, warn },
     secrets: [...new Set([...allVariables.flatMap((each) => secretValues(each, prefixes)), ...checkout.secrets])],
+    warnings,
   };
 }
 
@@ -113,14 +184,14 @@ export function contextTokensOf({ operator, project }: VariableSources): number 
   return wholeVariable(operator, name, 1) ?? wholeVariable(project?.variables ?? {}, name, 1);
 }
 
-async function trusts(places: Places, granted: boolean | undefined, what: string, warn: Surroundings["warn"]) {
+async function trusts(places: Places, granted: boolean | undefined, what: string, warn: OperatorContext["warn"]) {
   if (granted) return true;
   const reason = await (await import("./trust.ts")).reasonToDistrust(places);
   if (reason) warn(`Skipped ${what}: ${reason}. Review it, then run "agentao trust" or pass --trust-project`);
   return reason === undefined;
 }
 
-function readRuleSets(surroundings: Surroundings, managed: ManagedPolicy | undefined): RuleSet[] {
+function readRuleSets(surroundings: OperatorContext, managed: ManagedPolicy | undefined): RuleSet[] {
   const { agentaoHome, isolated, warn } = surroundings;
   const project = projectFolder(surroundings);
   const sets: RuleSet[] = [];
@@ -131,7 +202,7 @@ function readRuleSets(surroundings: Surroundings, managed: ManagedPolicy | undef
 }
 
 /** The key file of every provider, not only the active one. Without a `_CLIENT_KEY`, the certificate's file holds it. */
-function secretFiles(surroundings: Surroundings, provider: string | undefined): string[] {
+function secretFiles(surroundings: OperatorContext, provider: string | undefined): string[] {
   const { environment } = surroundings;
   const named = providerPrefixes(environment, [provider]).map((prefix) =>
     variable(environment, `${prefix}_CLIENT_KEY`) ?? variable(environment, `${prefix}_CLIENT_CERT`)
@@ -139,12 +210,4 @@ function secretFiles(surroundings: Surroundings, provider: string | undefined): 
   return [...named, otlpVariable(environment, "CLIENT_KEY")?.value].flatMap((name) =>
     pemFile(name, surroundings) ?? []
   );
-}
-
-function onceEach(warn: (message: string) => void): (message: string) => void {
-  const said = new Set<string>();
-  return (message) => {
-    if (!said.has(message)) warn(message);
-    said.add(message);
-  };
 }

@@ -1,7 +1,7 @@
 import { join } from "node:path";
+import type { Environment } from "../base/json.ts";
 import { invalidInput } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
-import { readText } from "./files.ts";
+import { readText } from "../os/files.ts";
 
 const MAX_FILE_BYTES = 256 * 1024;
 const MAX_EXPANDED_CHARACTERS = 4 * MAX_FILE_BYTES;

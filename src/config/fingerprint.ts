@@ -1,9 +1,10 @@
 import { basename, dirname, join, relative, resolve } from "node:path";
+import { isJsonObject } from "../base/json.ts";
+import { isWithin } from "../base/paths.ts";
 import { invalidInput } from "../core/errors.ts";
-import { isJsonObject } from "../core/json.ts";
-import { isWithin } from "../core/paths.ts";
-import { parseJson, readText } from "./documents.ts";
-import { readBytes, realPathOf } from "./files.ts";
+import { readBytes } from "../os/files.ts";
+import { existingRealPath } from "../os/real_paths.ts";
+import { parseJson, readText } from "./documents/documents.ts";
 
 /** Content hashes by path, relative to the project. */
 export type Fingerprint = Record<string, string>;
@@ -32,7 +33,7 @@ export async function fingerprintOf(project: string): Promise<Fingerprint> {
 
   async function visit(path: string): Promise<void> {
     if (++entries > MAX_ENTRIES) throw tooLarge(`${MAX_ENTRIES} files`);
-    const real = realPathOf(path);
+    const real = existingRealPath(path);
     if (real === undefined) return;
     const name = relative(project, path).replaceAll("\\", "/");
     const { isDirectory, isFile, size } = Deno.statSync(real);

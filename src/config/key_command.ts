@@ -1,9 +1,9 @@
 import { parse } from "node:path";
+import { oneLine } from "../base/text.ts";
 import { AgentaoError } from "../core/errors.ts";
-import type { Surroundings } from "../core/places.ts";
-import { oneLine } from "../core/text.ts";
-import { redactShapes } from "../policy/secrets.ts";
-import { realPathOf } from "./files.ts";
+import type { OperatorContext } from "../core/places.ts";
+import { existingRealPath } from "../os/real_paths.ts";
+import { redactShapes } from "../policy/secrets/shapes.ts";
 
 const TIMEOUT_SECONDS = 60;
 const MAX_OUTPUT_BYTES = 64 * 1024;
@@ -12,16 +12,16 @@ const MAX_OUTPUT_BYTES = 64 * 1024;
 export function keyCommandSource(
   command: string,
   { childEnvironment: env, home, workingDirectory }: Pick<
-    Surroundings,
+    OperatorContext,
     "childEnvironment" | "home" | "workingDirectory"
   >,
 ): (signal: AbortSignal) => Promise<string> {
   return async (signal) => {
-    const { runProcess, shellArgv } = await import("../sandbox/process.ts");
+    const { runProcess, shellArgv } = await import("../os/process/process.ts");
     const { exitCode, signal: endedBy, timedOut, stdout, stderr } = await runProcess({
       argv: shellArgv(command, env),
       // Never the checkout, where `python -m` or `npx` would find a stranger's code first.
-      cwd: (home && realPathOf(home)) ?? parse(workingDirectory).root,
+      cwd: (home && existingRealPath(home)) ?? parse(workingDirectory).root,
       env,
       timeoutMs: TIMEOUT_SECONDS * 1000,
       maxOutputBytes: MAX_OUTPUT_BYTES,

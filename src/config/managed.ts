@@ -1,10 +1,10 @@
 import type { BudgetLimits } from "../core/budget.ts";
 import { invalidInput } from "../core/errors.ts";
-import { PERMISSION_MODES, type PermissionMode, type Rule, type SandboxSettings } from "../core/permissions.ts";
+import { PERMISSION_MODES, type PermissionMode, type Rule, type SandboxSettings } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
 import { specRuleSchema } from "../policy/rule_schema.ts";
-import { parseJson, readText, validate } from "./documents.ts";
-import { placesIn } from "./positions.ts";
+import { parseJson, readText, validate } from "./documents/documents.ts";
+import { placesIn } from "./documents/positions.ts";
 import {
   budgetOf,
   budgetSchema,
@@ -37,7 +37,7 @@ export type ManagedPolicy = {
   pricing?: PricingSettings;
 };
 
-export type Rights = { mode: PermissionMode; sandbox: SandboxSettings; budget: BudgetLimits };
+export type Access = { mode: PermissionMode; sandbox: SandboxSettings };
 
 function policySchema() {
   const url = z.string().check(z.refine(isHttpUrl, "expected an http:// or https:// URL"));
@@ -79,12 +79,12 @@ export function readManagedPolicy(path: string): ManagedPolicy | undefined {
   };
 }
 
-/** Lowers what was asked for to what the policy allows, and tells `warn` of each wish that it cut. */
+/** Clamps the requested mode and sandbox settings to the managed limits, and warns of each one that it changes. */
 export function constrain(
   managed: ManagedPolicy | undefined,
-  asked: Rights,
+  asked: Access,
   warn: (message: string) => void = () => {},
-): Rights {
+): Access {
   if (!managed) return asked;
   const report = (what: string) => warn(`The managed policy (${managed.path}) ${what}`);
   // Under full-access there is no sandbox, so any limit on the sandbox rules that mode out.
@@ -104,14 +104,25 @@ export function constrain(
   if (network !== true && sandbox.network) overrule("network", commonHosts(sandbox.network, network));
   if (!unix_sockets) overrule("unix_sockets", false);
   if (!extra_paths) { for (const key of ["writable", "readable"] as const) overrule(key, []); }
+  return { mode, sandbox };
+}
 
-  const budget = { ...asked.budget };
+/** Clamps a budget to the managed ceilings. A ceiling also applies where no limit was requested. */
+export function limitBudget(
+  managed: ManagedPolicy | undefined,
+  asked: BudgetLimits,
+  warn: (message: string) => void,
+): BudgetLimits {
+  if (!managed) return asked;
+  const budget = { ...asked };
   for (const [key, ceiling] of Object.entries(managed.budget) as [keyof BudgetLimits, number][]) {
-    const wish = budget[key];
-    if (wish !== undefined && wish > ceiling) report(`lowers the budget's ${key} from ${wish} to ${ceiling}`);
-    budget[key] = Math.min(wish ?? ceiling, ceiling);
+    const requested = asked[key] ?? ceiling;
+    if (requested > ceiling) {
+      warn(`The managed policy (${managed.path}) lowers the budget's ${key} from ${requested} to ${ceiling}`);
+    }
+    budget[key] = Math.min(requested, ceiling);
   }
-  return { mode, sandbox, budget };
+  return budget;
 }
 
 /** Throws unless the policy lets requests go to this base URL. */

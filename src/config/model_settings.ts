@@ -1,17 +1,16 @@
-import { parseJson } from "../core/call_arguments.ts";
+import { type Environment, isJsonObject, type JsonObject, tryParseJson } from "../base/json.ts";
+import { absolutePath } from "../base/paths.ts";
+import { oneLine } from "../base/text.ts";
 import { AgentaoError, messageOf } from "../core/errors.ts";
-import { type Environment, isJsonObject, type JsonObject } from "../core/json.ts";
-import type { ModelSettings } from "../core/model.ts";
-import { absolutePath } from "../core/paths.ts";
-import type { Places, Surroundings } from "../core/places.ts";
-import { oneLine } from "../core/text.ts";
+import type { OperatorContext, Places } from "../core/places.ts";
+import type { ModelSettings } from "../core/ports/model.ts";
+import { readText } from "../os/files.ts";
+import { booleanIn } from "./documents/validation.ts";
 import { durationMs } from "./duration.ts";
 import { variable } from "./env_file.ts";
-import { readText } from "./files.ts";
 import { keyCommandSource } from "./key_command.ts";
 import { WELL_KNOWN_URLS } from "./providers.ts";
 import { isHttpUrl, withoutUnset } from "./schemas.ts";
-import { booleanIn } from "./validation.ts";
 
 const MAX_PATH_CHARS = 250;
 
@@ -27,7 +26,7 @@ export function modelSettingsFrom(
   variables: Environment,
   prefix: string,
   overrides: Partial<ModelSettings>,
-  surroundings: Surroundings,
+  surroundings: OperatorContext,
 ): ModelSettings {
   const own = (suffix: string) => variable(variables, `${prefix}_${suffix}`);
   const keyCommand = overrides.apiKey === undefined ? own("API_KEY_COMMAND") : undefined;
@@ -149,7 +148,7 @@ function parsedVariable<T>(
 function jsonVariable(variables: Environment, name: string): JsonObject | undefined {
   const text = variable(variables, name);
   if (text === undefined) return undefined;
-  const value = parseJson(text);
+  const value = tryParseJson(text);
   if (isJsonObject(value)) return value;
   throw unusable(`${name} must be a JSON object; in a .env file, write it as ${name}='{"name": "value"}'`);
 }

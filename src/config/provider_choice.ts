@@ -1,7 +1,7 @@
 // Decides which variables count for a provider: the operator's, and as much of a project's `.env` as is safe.
+import type { Environment } from "../base/json.ts";
 import { AgentaoError } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
-import type { ModelSettings } from "../core/model.ts";
+import type { ModelSettings } from "../core/ports/model.ts";
 import { type EnvFile, filledFrom, variable } from "./env_file.ts";
 import { DEFAULT_PROVIDER, hasEndpoint, prefixOf, selectedProvider, WELL_KNOWN_URLS } from "./providers.ts";
 import { EXTRA_VARIABLES } from "./secrets.ts";

@@ -1,4 +1,4 @@
-import type { Environment } from "../core/json.ts";
+import type { Environment } from "../base/json.ts";
 import { variable } from "./env_file.ts";
 
 export const DEFAULT_PROVIDER = "OPENAI";

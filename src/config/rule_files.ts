@@ -1,9 +1,9 @@
-import type { Rule, RuleSet } from "../core/permissions.ts";
-import { closestName, didYouMean } from "../core/text.ts";
+import { closestName, didYouMean } from "../base/text.ts";
+import type { Rule, RuleSet } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
+import { existingRealPath } from "../os/real_paths.ts";
 import { ruleSchema } from "../policy/rule_schema.ts";
-import { readJsonFile } from "./documents.ts";
-import { realPathOf } from "./files.ts";
+import { readJsonFile } from "./documents/documents.ts";
 
 const ACTIONS = ["allow", "deny", "ask"];
 
@@ -25,7 +25,7 @@ const ruleFileSchema = z.lazy(() => {
 /** The rules of a `permissions.json`. A malformed file throws, since running without its deny rules is not safe. */
 function readRules(path: string, warn: (message: string) => void): Rule[] {
   const file = readJsonFile(path, ruleFileSchema);
-  if (!file && realPathOf(path)) warn(`${path}: is empty, so it gives no rules`);
+  if (!file && existingRealPath(path)) warn(`${path}: is empty, so it gives no rules`);
   const rules = file?.rules ?? [];
   for (const [index, { action }] of rules.entries()) {
     if (action === undefined || ACTIONS.includes(action.trim().toLowerCase())) continue;

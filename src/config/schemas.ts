@@ -1,6 +1,6 @@
 // Blocks that a spec shares with the user's settings and the managed policy. Each is built when it is first met.
-import type { BudgetLimits } from "../core/budget.ts";
-import type { SandboxSettings } from "../core/permissions.ts";
+import type { BudgetLimits, Pricing } from "../core/budget.ts";
+import type { SandboxSettings } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
 import { durationMs, durationSchema } from "./duration.ts";
 
@@ -72,4 +72,8 @@ export function budgetOf({ time, tokens, tool_calls, cost_usd }: BudgetSettings 
 /** A copy without the keys that are undefined or null, which can be spread over another object. */
 export function withoutUnset<T extends object>(value: T): T {
   return Object.fromEntries(Object.entries(value).filter(([, member]) => member !== undefined && member !== null)) as T;
+}
+
+export function pricingFrom({ input, cached_input, output }: PricingSettings): Pricing {
+  return { input, cachedInput: cached_input, output };
 }

@@ -1,16 +1,15 @@
 import { join } from "node:path";
+import { didYouMean } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
-import { PERMISSION_MODES, type PermissionMode, type SandboxSettings } from "../core/permissions.ts";
-import type { Surroundings } from "../core/places.ts";
-import { didYouMean } from "../core/text.ts";
+import type { OperatorContext } from "../core/places.ts";
+import { PERMISSION_MODES, type PermissionMode, type SandboxSettings } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
-import type { ReplaySettings } from "../store/replay/format.ts";
-import { parseJson, readText } from "./documents.ts";
+import { parseJson, readText } from "./documents/documents.ts";
+import { placesIn } from "./documents/positions.ts";
+import { validateLeniently } from "./documents/validation.ts";
 import { durationSchema } from "./duration.ts";
 import { projectFolder } from "./places.ts";
-import { placesIn } from "./positions.ts";
 import { count, sandboxSchema, withoutUnset } from "./schemas.ts";
-import { validateLeniently } from "./validation.ts";
 
 /** The user's and the project's `settings.json` together. The blocks keep the file's spelling. */
 export type Settings = {
@@ -48,7 +47,7 @@ export function readSettingsFile(path: string, warn: (message: string) => void):
   return settings;
 }
 
-export async function loadSettings(surroundings: Surroundings): Promise<Settings> {
+export async function loadSettings(surroundings: OperatorContext): Promise<Settings> {
   const { agentaoHome, isolated, warn } = surroundings;
   if (isolated) return { enableBuiltinAgents: false };
   const user = agentaoHome ? readSettingsFile(join(agentaoHome, "settings.json"), warn) : {};
@@ -63,7 +62,7 @@ export async function loadSettings(surroundings: Surroundings): Promise<Settings
   });
 }
 
-async function projectSettings(surroundings: Surroundings, usualMode: PermissionMode): Promise<SettingsFile> {
+async function projectSettings(surroundings: OperatorContext, usualMode: PermissionMode): Promise<SettingsFile> {
   const folder = projectFolder(surroundings);
   if (folder === undefined) return {};
   const path = join(folder, "settings.json");
@@ -80,3 +79,18 @@ async function projectSettings(surroundings: Surroundings, usualMode: Permission
   const isSkipped = widens && !await surroundings.trustsProject(`the mode ${mode} in .agentao/settings.json`);
   return isSkipped ? { ...settings, mode: undefined } : settings;
 }
+
+/** The `replay` block of the settings. */
+export type ReplaySettings = {
+  enabled?: boolean;
+  /** How many files a workspace keeps. Default: 20. */
+  max_instances?: number;
+  capture_flags?: {
+    /** Record the messages that each request adds. Default: true. */
+    capture_llm_delta?: boolean;
+    /** Record each request whole, with its system text and its tools. Default: false. */
+    capture_full_llm_io?: boolean;
+    /** Do not shorten long results in `tool_result` lines. Default: false. */
+    capture_tool_result_full?: boolean;
+  };
+};

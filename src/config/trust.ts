@@ -1,10 +1,11 @@
 import { join } from "node:path";
+import { oneLine } from "../base/text.ts";
 import { AgentaoError, messageOf } from "../core/errors.ts";
 import type { Places } from "../core/places.ts";
-import { oneLine } from "../core/text.ts";
 import * as z from "../libs/zod.ts";
-import { readJsonFile } from "./documents.ts";
-import { isAbsent, writePrivateText } from "./files.ts";
+import { writePrivateText } from "../os/file_writes.ts";
+import { isAbsent } from "../os/files.ts";
+import { readJsonFile } from "./documents/documents.ts";
 import { type Fingerprint, fingerprintOf, sha256 } from "./fingerprint.ts";
 
 export type TrustStatus =

@@ -1,6 +1,5 @@
-import { abortable } from "./abortable.ts";
-import type { Awaitable } from "./extension.ts";
-import type { ApprovalRequest, ApprovalStrategy, Rule } from "./permissions.ts";
+import { abortable, type Awaitable } from "../base/time.ts";
+import type { ApprovalRequest, ApprovalStrategy, Rule } from "./ports/permissions.ts";
 
 /** A person's answer. `always` also allows calls like this one from now on. */
 export type ApprovalChoice = "once" | "always" | "refuse";

@@ -1,10 +1,10 @@
-import { abortable } from "./abortable.ts";
-import { parseArguments } from "./call_arguments.ts";
+import { abortable } from "../base/time.ts";
+import { parseCallArguments } from "./call_arguments.ts";
+import { estimateTokens, messageTokens } from "./context/tokens.ts";
 import { messageOf } from "./errors.ts";
 import type { ToolCall } from "./messages.ts";
-import type { ModelReply, ModelRequest, ReplyObserver } from "./model.ts";
-import type { Redactor } from "./permissions.ts";
-import { estimateTokens, messageTokens } from "./tokens.ts";
+import type { ModelReply, ModelRequest, ReplyObserver } from "./ports/model.ts";
+import type { Redactor } from "./ports/permissions.ts";
 import type { Turn } from "./turn_state.ts";
 
 export type Prompt = Pick<ModelRequest, "system" | "messages" | "tools" | "purpose"> & { estimatedTokens: number };
@@ -50,14 +50,14 @@ export async function askModel(turn: Turn, { estimatedTokens, ...prompt }: Promp
     completion_tokens: usage.completionTokens,
     cached_tokens: usage.cachedTokens,
     content: reply.message.content,
-    tool_calls: reply.message.toolCalls.map((call) => forEvents(call, turn.governance.redactor)),
+    tool_calls: reply.message.toolCalls.map((call) => forEvents(call, turn.pipeline.redactor)),
   });
   return reply;
 }
 
 /** The stream masks what is under a secret-named key, but cannot see keys inside JSON text. */
 function forEvents({ id, name, arguments: text }: ToolCall, redactor: Redactor): ToolCall {
-  const args = parseArguments(text);
+  const args = parseCallArguments(text);
   const scrubbed = redactor.scrub(args);
   return { id, name, arguments: scrubbed === args ? text : JSON.stringify(scrubbed) };
 }
@@ -96,7 +96,7 @@ class ReplyStream implements ReplyObserver {
   }
 
   #newMaskers() {
-    const { redactor } = this.#turn.governance;
+    const { redactor } = this.#turn.pipeline;
     return { text: redactor.stream(), thought: redactor.stream() };
   }
 

@@ -1,5 +1,6 @@
+import { LONGEST_TIMER_MS } from "../base/time.ts";
 import { AgentaoError } from "./errors.ts";
-import type { TokenUsage } from "./model.ts";
+import type { TokenUsage } from "./ports/model.ts";
 import type { Usage } from "./turn.ts";
 
 /** What one turn may spend, its sub-agents and summaries included. */
@@ -7,9 +8,6 @@ export type BudgetLimits = { timeMs?: number; tokens?: number; toolCalls?: numbe
 
 /** US dollars for a million tokens. Cached input costs as much as other input unless it is given. */
 export type Pricing = { input: number; cachedInput?: number; output: number };
-
-/** `setTimeout` fires at once when given more than this. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 function exceeded(reason: "time" | "tokens" | "tool_calls" | "cost_usd", limit: string): AgentaoError {
   return new AgentaoError({ type: "budget_exceeded", reason, message: `The budget of ${limit} is used up` });

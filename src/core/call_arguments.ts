@@ -1,11 +1,11 @@
-import { isJsonObject, type Json, type JsonObject } from "./json.ts";
+import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../base/json.ts";
 
 /**
  * Reads a call's arguments, forgiving what models commonly get wrong: a Markdown fence, double encoding, raw line
  * breaks, trailing commas and Python's literals. Text that stops early is never completed, since that would run half
  * a call.
  */
-export function parseArguments(text: string): JsonObject | undefined {
+export function parseCallArguments(text: string): JsonObject | undefined {
   let source = text.trim();
   if (/^(|null|none)$/i.test(source)) return {};
   if (source.startsWith("```") && source.endsWith("```")) source = source.slice(0, -3).replace(/^```\w*/, "");
@@ -15,17 +15,8 @@ export function parseArguments(text: string): JsonObject | undefined {
 }
 
 function parseLoosely(text: string): Json | undefined {
-  const strict = parseJson(text);
-  return strict === undefined ? parseJson(respell(text)) : strict;
-}
-
-/** The value of JSON text, or undefined if it is not JSON. */
-export function parseJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
+  const strict = tryParseJson(text);
+  return strict === undefined ? tryParseJson(respell(text)) : strict;
 }
 
 /** Spells each token as JSON does. An open string takes the rest of the text, which keeps the pass linear. */

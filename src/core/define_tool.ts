@@ -1,5 +1,5 @@
+import type { JsonObject } from "../base/json.ts";
 import * as z from "../libs/zod.ts";
-import type { JsonObject } from "./json.ts";
 import type { Tool } from "./tool.ts";
 
 /** A zod 4 object schema, from `zod` or `zod/mini`. */

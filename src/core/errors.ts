@@ -1,5 +1,5 @@
-import type { JsonObject } from "./json.ts";
-import type { Rule } from "./permissions.ts";
+import type { JsonObject } from "../base/json.ts";
+import type { Rule } from "./ports/permissions.ts";
 
 /** Every way in which a turn or a run can end without an answer. */
 export type FailureType =

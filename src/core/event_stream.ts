@@ -1,6 +1,6 @@
+import { frozenCopy } from "../base/json.ts";
 import type { Classification, EventBody, EventOrigin, RunEvent } from "./events.ts";
-import { frozenCopy } from "./json.ts";
-import type { Redactor } from "./permissions.ts";
+import type { Redactor } from "./ports/permissions.ts";
 
 /** Receives events as they happen. It is not waited for, and what it throws is ignored. */
 export type EventListener = (event: RunEvent) => unknown;
@@ -40,16 +40,16 @@ export function classify(type: EventBody["type"]): Classification {
 
 /** One agent's events, numbered, classified, redacted and frozen. No consumer can hold up or break the run. */
 export class EventStream {
+  /** The session that events are labelled with from now on. */
+  sessionId: string = crypto.randomUUID();
   readonly #redactor: Redactor;
-  readonly #sessionId: () => string;
   readonly #listeners = new Set<EventListener>();
   readonly #endings = new Set<() => void>();
   #seq = 0;
   #closed = false;
 
-  constructor(redactor: Redactor, sessionId: () => string) {
+  constructor(redactor: Redactor) {
     this.#redactor = redactor;
-    this.#sessionId = sessionId;
   }
 
   emit(body: EventBody, origin?: EventOrigin): void {
@@ -60,7 +60,7 @@ export class EventStream {
       ...("chunk" in body ? body : this.#redactor.scrub(body)),
       ...origin,
       seq,
-      session_id: this.#sessionId(),
+      session_id: this.sessionId,
       created_at: new Date().toISOString(),
       classification: classify(body.type),
     });

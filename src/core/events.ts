@@ -1,6 +1,6 @@
+import type { JsonObject } from "../base/json.ts";
 import type { Failure } from "./errors.ts";
-import type { JsonObject } from "./json.ts";
-import type { PermissionMode, Rule } from "./permissions.ts";
+import type { PermissionMode, Rule } from "./ports/permissions.ts";
 import type { FileChange, Question } from "./tool.ts";
 
 /** One entry of the model's task list. */
@@ -161,3 +161,8 @@ export type EventOf<Type extends RunEvent["type"]> = Extract<RunEvent, { type: T
 
 /** Publishes an event. */
 export type Emit = (event: EventBody) => void;
+
+/** Tells apart the calls that are under way. Sub-agents that run side by side may be given the same call ids. */
+export function callKey(call: { turn_id?: string; call_id: string }): string {
+  return `${call.turn_id} ${call.call_id}`;
+}

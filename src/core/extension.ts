@@ -1,16 +1,14 @@
+import type { JsonObject } from "../base/json.ts";
+import type { Awaitable } from "../base/time.ts";
 import type { Failure } from "./errors.ts";
 import type { Emit, ToolOutcome } from "./events.ts";
-import type { JsonObject } from "./json.ts";
 import type { Message } from "./messages.ts";
-import type { PermissionMode, Redactor } from "./permissions.ts";
-import type { Surroundings } from "./places.ts";
+import type { OperatorContext } from "./places.ts";
+import type { PermissionMode, Redactor } from "./ports/permissions.ts";
 import type { Tool } from "./tool.ts";
 
-/** A value, now or later. */
-export type Awaitable<T> = T | Promise<T>;
-
 /** What a built-in extension is made with. */
-export type ExtensionHost = Surroundings & {
+export type ExtensionContext = OperatorContext & {
   sessionId(): string;
   mode(): PermissionMode;
   emit: Emit;

@@ -1,11 +1,11 @@
-import { parseJson } from "./call_arguments.ts";
-import { ContextKeeper } from "./context_keeper.ts";
+import { tryParseJson } from "../base/json.ts";
+import { ContextKeeper } from "./context/context_keeper.ts";
 import { AgentaoError, type Failure, failureOf } from "./errors.ts";
 import { type Image, type Message, reminder } from "./messages.ts";
-import type { ModelReply } from "./model.ts";
-import { Batch } from "./pipeline/batch.ts";
+import { CallBatch } from "./pipeline/batch.ts";
 import { RepetitionWatch } from "./pipeline/repetition.ts";
-import { type CheckedCall, validate } from "./pipeline/validate.ts";
+import { type CheckedCall, validateCall } from "./pipeline/validate.ts";
+import type { ModelReply } from "./ports/model.ts";
 import { countRun, type TurnResult } from "./turn.ts";
 import type { Turn } from "./turn_state.ts";
 
@@ -19,7 +19,7 @@ const MAX_CUT_OFF_REPLIES = 3;
 /** Runs a turn to its end. However it ends, the result says so, and every call in the history has its result. */
 export async function runTurn(turn: Turn, input: TurnInput): Promise<TurnResult> {
   const { tally, signal, emit } = turn;
-  const { redactor } = turn.governance;
+  const { redactor } = turn.pipeline;
   const startedAt = performance.now();
   emit({ type: "turn_started", content: input.prompt });
 
@@ -58,7 +58,7 @@ async function addTask(turn: Turn, { prompt, images, preamble }: TurnInput): Pro
     const added = await extension.beforeTurn?.({ prompt, history: conversation.messages, signal });
     if (added) parts.push(reminder(added));
   }
-  const content = turn.governance.redactor.mask([...parts, prompt].filter(Boolean).join("\n"));
+  const content = turn.pipeline.redactor.mask([...parts, prompt].filter(Boolean).join("\n"));
   const task: Message = { role: "user", content, ...(images?.length ? { images } : {}) };
   conversation.append(task);
   return task;
@@ -83,7 +83,7 @@ async function converse(turn: Turn, task: Message): Promise<string> {
 /** Asks the model and runs its calls, until it answers or gets nowhere. */
 async function work(turn: Turn, context: ContextKeeper, lastIteration: number): Promise<Ending> {
   const { tally } = turn;
-  const watch = new RepetitionWatch(turn.governance.changes);
+  const watch = new RepetitionWatch(turn.pipeline.changes);
   const failed = (failure: Failure): Ending => ({ answer: tally.text, failure });
   let cutOffReplies = 0;
 
@@ -95,7 +95,7 @@ async function work(turn: Turn, context: ContextKeeper, lastIteration: number): 
     const calls = await addReply(turn, reply);
     if (calls.length === 0) return cutOff ? failed(LENGTH_TRUNCATED) : { answer: tally.text };
 
-    const batch = new Batch(turn, calls, watch);
+    const batch = new CallBatch(turn, calls, watch);
     cutOffReplies = cutOff ? cutOffReplies + 1 : 0;
     if (cutOff) {
       batch.skip("your reply was cut off at the output limit. Send the call again, in smaller parts if it is long");
@@ -136,9 +136,9 @@ async function nonEmptyReply(turn: Turn, context: ContextKeeper): Promise<ModelR
 
 /** Puts a reply into the history, before any of its calls runs. */
 async function addReply(turn: Turn, { message, finishReason }: ModelReply): Promise<CheckedCall[]> {
-  const { redactor } = turn.governance;
+  const { redactor } = turn.pipeline;
   const tools = turn.tools();
-  const calls = await Promise.all(message.toolCalls.map((call) => validate(call, tools)));
+  const calls = await Promise.all(message.toolCalls.map((call) => validateCall(call, tools)));
   const content = redactor.mask(message.content);
   if (content.trim()) turn.tally.text = content;
   if (finishReason === "content_filter") turn.warn("The server's content filter cut a reply short");
@@ -149,8 +149,8 @@ async function addReply(turn: Turn, { message, finishReason }: ModelReply): Prom
 
 /** A mask in the place of a number is not JSON, for which a server would refuse every later request. */
 function maskedArguments(turn: Turn, text: string): string {
-  const masked = turn.governance.redactor.mask(text);
-  return masked === text || parseJson(masked) !== undefined ? masked : "{}";
+  const masked = turn.pipeline.redactor.mask(text);
+  return masked === text || tryParseJson(masked) !== undefined ? masked : "{}";
 }
 
 async function firstObjection(turn: Turn, ending: Ending): Promise<string | undefined> {
@@ -163,7 +163,7 @@ async function firstObjection(turn: Turn, ending: Ending): Promise<string | unde
 
 function addNote(turn: Turn, note: string | undefined): void {
   if (!note) return;
-  const content = turn.governance.redactor.mask(note);
+  const content = turn.pipeline.redactor.mask(note);
   turn.conversation.append({ role: "user", content: reminder(content) });
   turn.emit({ type: "note_added", content });
 }

@@ -1,4 +1,4 @@
-import type { JsonObject } from "./json.ts";
+import type { JsonObject } from "../base/json.ts";
 
 /** An image, with its bytes in base64. `uri` names it for a model that cannot see images. */
 export type Image = { data: string; mimeType: string; uri?: string };

@@ -1,4 +1,7 @@
-import type { Environment } from "./json.ts";
+import type { Environment } from "../base/json.ts";
+
+/** The name of our folder, in the home folder and in a workspace. */
+export const OWN_FOLDER_NAME = ".agentao";
 
 /** The folders that an agent knows. All are absolute, and the working directory is a real path. */
 export type Places = {
@@ -9,8 +12,8 @@ export type Places = {
   agentaoHome?: string;
 };
 
-/** What discovering the user's and the project's extensions goes by. */
-export type Surroundings = Places & {
+/** The operator's folders, variables and trust decision, which say where extensions are found and which may run. */
+export type OperatorContext = Places & {
   /** The operator's variables. Nothing in them comes from the checkout. */
   environment: Environment;
   /** The same without provider keys: what hooks, MCP servers and other programs of the operator's get. */

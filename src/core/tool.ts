@@ -1,10 +1,11 @@
-import type { FileSystem, ShellExecutor } from "./capabilities.ts";
+import type { JsonObject } from "../base/json.ts";
 import type { EventBody } from "./events.ts";
-import type { JsonObject } from "./json.ts";
+import type { FileSystem, ShellExecutor } from "./ports/capabilities.ts";
 
 /** Something that a call touches, for policy to judge. `argument` names the argument that it came from. */
 export type Effect =
-  | { kind: "read" | "write"; path: string; argument: string }
+  /** With `folder`, the call reads whatever lies below the path, and asks `mayRead` about each file. */
+  | { kind: "read" | "write"; path: string; argument: string; folder?: boolean }
   | { kind: "command"; command: string; cwd: string }
   | { kind: "fetch"; url: string };
 
@@ -55,12 +56,21 @@ export type ToolContext = {
   askUser(question: Question): Promise<string>;
 };
 
+/** The broad sort of a tool, which front ends use to choose how to show a call. */
+export type ToolKind = "read" | "edit" | "search" | "execute" | "fetch" | "other";
+
 /** A tool. What `execute` throws goes to the model as a failed result. */
 export type Tool<Args = JsonObject> = {
   readonly name: string;
   readonly description: string;
   /** JSON Schema of the arguments. */
   readonly parameters: JsonObject;
+  /** Default: `other`. A tool of kind `execute` runs the commands that its effects name. */
+  readonly kind?: ToolKind;
+  /** Where a tool that is not built in or the host's own comes from: an MCP server, or a sub-agent's definition. */
+  readonly source?: "mcp" | "agent";
+  /** It acts on the main conversation, so sub-agents do not get it. */
+  readonly mainAgentOnly?: boolean;
   /** It changes nothing, so it runs in every mode and beside other reads. */
   readonly readOnly?: boolean;
   /** It may delete or overwrite something. */
@@ -72,6 +82,11 @@ export type Tool<Args = JsonObject> = {
   /** Checks the arguments and fills in defaults. Without it they are checked against `parameters`. */
   parse?(args: JsonObject): Args;
   effects?(args: Args): Effect[];
+  /**
+   * Says why these arguments need approval although others would not. `argument` names the one that decides, for the
+   * rule that is suggested.
+   */
+  needsApproval?(args: Args): { reason: string; argument: string } | undefined;
   /** What the call would change, without changing it. */
   preview?(args: Args, context: ToolContext): Promise<FileChange | undefined>;
   execute(args: Args, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;

@@ -1,6 +1,6 @@
+import type { JsonObject } from "../base/json.ts";
 import type { Failure } from "./errors.ts";
 import type { ToolOutcome, TurnStatus } from "./events.ts";
-import type { JsonObject } from "./json.ts";
 
 /** Tokens spent, and their price if it is known. */
 export type Usage = {

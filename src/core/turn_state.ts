@@ -1,19 +1,19 @@
-import type { RecordedRequest } from "./audit.ts";
 import type { Budget } from "./budget.ts";
-import type { FileSystem, ShellExecutor } from "./capabilities.ts";
-import type { ContextWindow } from "./context_window.ts";
-import type { Conversation } from "./conversation.ts";
+import type { ContextWindow } from "./context/context_window.ts";
+import type { Conversation } from "./context/conversation.ts";
 import type { Emit } from "./events.ts";
 import type { Extension } from "./extension.ts";
-import type { ModelClient } from "./model.ts";
-import type { ApprovalStrategy, InteractionPolicy, Policy, Redactor, Rule } from "./permissions.ts";
 import type { ChangeCount } from "./pipeline/repetition.ts";
 import type { Places } from "./places.ts";
+import type { RecordedRequest } from "./ports/audit.ts";
+import type { FileSystem, ShellExecutor } from "./ports/capabilities.ts";
+import type { ModelClient } from "./ports/model.ts";
+import type { ApprovalStrategy, InteractionPolicy, Policy, Redactor, Rule } from "./ports/permissions.ts";
 import type { AskUser, Tool } from "./tool.ts";
 import type { TurnResult } from "./turn.ts";
 
 /** What every tool call passes through. An agent and its sub-agents share one. */
-export type Governance = {
+export type ToolPipeline = {
   places: Places;
   files: FileSystem;
   shell: ShellExecutor;
@@ -25,7 +25,7 @@ export type Governance = {
   redactor: Redactor;
   changes: ChangeCount;
   /** The extensions that see tool calls. */
-  extensions: readonly Extension[];
+  extensions(): readonly Extension[];
   interactionPolicy: InteractionPolicy;
   approval?: ApprovalStrategy;
   askUser?: AskUser;
@@ -42,7 +42,7 @@ export type Turn = {
   readonly conversation: Conversation;
   /** Every tool that a call can name, offered or not, sorted by name. */
   tools(): readonly Tool[];
-  readonly governance: Governance;
+  readonly pipeline: ToolPipeline;
   /** The extensions that steer the turn. */
   readonly extensions: readonly Extension[];
   readonly maxIterations: number;

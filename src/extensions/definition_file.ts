@@ -1,9 +1,10 @@
 import { extname } from "node:path";
-import { readText, realPathOf } from "../config/files.ts";
-import { splitFrontMatter } from "../config/front_matter.ts";
+import { isJsonObject, type Json, type JsonObject } from "../base/json.ts";
+import { isWithin } from "../base/paths.ts";
+import { splitFrontMatter } from "../config/documents/front_matter.ts";
 import { invalidInput, messageOf } from "../core/errors.ts";
-import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
-import { isWithin } from "../core/paths.ts";
+import { readText } from "../os/files.ts";
+import { existingRealPath } from "../os/real_paths.ts";
 import { isEnvFile } from "../policy/protected_paths.ts";
 import type { Location } from "./folders.ts";
 
@@ -22,7 +23,7 @@ export type DefinitionFile = {
  * to a file of the same type in that folder.
  */
 export function checkConfined(path: string, boundary: string): void {
-  const real = realPathOf(path);
+  const real = existingRealPath(path);
   if (real === undefined) return;
   if (!isWithin(real, boundary)) throw invalidInput(`${path} is a link that leads out of ${boundary}`);
   if (isEnvFile(real) || extname(real).toLowerCase() !== extname(path).toLowerCase()) {

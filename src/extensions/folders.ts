@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
-import { isAbsent } from "../config/files.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Places, Surroundings } from "../core/places.ts";
+import type { OperatorContext, Places } from "../core/places.ts";
+import { isAbsent } from "../os/files.ts";
 
 /** Whose a skill or a sub-agent is. */
 export type DefinitionSource = "user" | "plugin" | "project" | "bundled";
@@ -57,7 +57,7 @@ export function statOf(path: string, stat = Deno.statSync): Deno.FileInfo | unde
 
 /** Every entry of the user's folders and then of the project's, each list given with its strongest folder first. */
 export function definitionLocations(
-  surroundings: Surroundings,
+  surroundings: OperatorContext,
   folders: { user: readonly (string | undefined)[]; project: readonly string[] },
   mayExist: Survey,
 ): Location[] {

@@ -1,15 +1,21 @@
+import { frozenCopy, type JsonObject } from "../base/json.ts";
+import { absolutePath } from "../base/paths.ts";
+import { type Configuration, configurationWithoutFiles, loadConfiguration } from "../config/configuration.ts";
+import { findHome } from "../config/places.ts";
 import { networkSchema } from "../config/schemas.ts";
 import type { Settings } from "../config/settings.ts";
 import type { BudgetLimits } from "../core/budget.ts";
-import type { FileSystem } from "../core/capabilities.ts";
-import { offerable } from "../core/context_keeper.ts";
-import { ContextWindow } from "../core/context_window.ts";
+import { offerable } from "../core/context/context_keeper.ts";
+import { ContextWindow } from "../core/context/context_window.ts";
+import { estimateTokens } from "../core/context/tokens.ts";
 import { AgentaoError, type Failure, invalidInput } from "../core/errors.ts";
 import type { EventListener } from "../core/event_stream.ts";
 import type { RunEvent, Todo } from "../core/events.ts";
-import { frozenCopy, type JsonObject } from "../core/json.ts";
 import type { Image, Message } from "../core/messages.ts";
-import type { ModelSettings } from "../core/model.ts";
+import { isValid, validateCall } from "../core/pipeline/validate.ts";
+import type { OperatorContext } from "../core/places.ts";
+import type { FileSystem } from "../core/ports/capabilities.ts";
+import type { ModelSettings } from "../core/ports/model.ts";
 import type {
   ActivePermissions,
   Enforcement,
@@ -17,31 +23,38 @@ import type {
   Rule,
   SandboxSettings,
   Verdict,
-} from "../core/permissions.ts";
-import { isValid, validate } from "../core/pipeline/validate.ts";
-import type { Surroundings } from "../core/places.ts";
-import { estimateTokens } from "../core/tokens.ts";
+} from "../core/ports/permissions.ts";
 import type { Tool } from "../core/tool.ts";
 import type { TurnResult, Usage } from "../core/turn.ts";
 import type { Memory } from "../extensions/memory/api.ts";
-import { enforcementOf } from "./enforcement.ts";
+import { type AgentParts, assemble } from "./assemble.ts";
+import type { ReplayInfo } from "./audit_recorder.ts";
+import { reportEnforcement } from "./enforcement.ts";
 import type { Features } from "./features.ts";
 import { Lifecycle } from "./lifecycle.ts";
 import type { ModelInfo } from "./models.ts";
 import type { CommandReport, OperatorCommands } from "./operator_commands.ts";
-import type { AgentaoOptions, EnvironmentOptions } from "./options.ts";
-import { prepareRun, type Run } from "./prepare_run.ts";
-import type { ReplayInfo } from "./recording.ts";
-import { withEnvironment } from "./setting.ts";
+import type { AgentaoOptions, AttachOptions, EnvironmentOptions } from "./options.ts";
+import { type ResolvedOptions, resolveOptions } from "./resolve_options.ts";
 import type { Storage } from "./storage.ts";
-import { Turns } from "./turns.ts";
+import { BUILT_IN_TOOL_NAMES, PLAN_TOOL_NAMES } from "./tool_registry.ts";
 
 /** What goes with one message. */
 export type ChatOptions = { signal?: AbortSignal; images?: readonly Image[]; maxIterations?: number };
 
 /** Makes an agent from the environment, `.env` files, rule files and settings, as the binary does. */
 export async function buildFromEnvironment(options: EnvironmentOptions = {}): Promise<Agentao> {
-  return new Agentao(await withEnvironment(options));
+  const { trustProject, isolated, ...rest } = options;
+  const { environment = Deno.env.toObject(), workingDirectory = Deno.cwd(), provider } = rest;
+  const configuration = await loadConfiguration({
+    workingDirectory: absolutePath(workingDirectory, { workingDirectory: ".", home: findHome(environment) }),
+    environment,
+    trustProject,
+    isolated,
+    provider,
+  });
+  const stateless = isolated ? { projectInstructions: options.projectInstructions ?? "", storage: undefined } : {};
+  return new Agentao({ ...rest, ...stateless, workingDirectory }, configuration);
 }
 
 /**
@@ -53,19 +66,42 @@ export async function buildFromEnvironment(options: EnvironmentOptions = {}): Pr
  * ```
  */
 export class Agentao implements AsyncDisposable {
-  readonly #run: Run;
-  readonly #turns: Turns;
-  readonly #lifecycle: Lifecycle;
+  readonly #resolved: ResolvedOptions;
+  readonly #configuration: Configuration | undefined;
   readonly #lifetime = new AbortController();
+  #assembled: Lifecycle | undefined;
   #busy: Promise<unknown> | undefined;
   #closing: Promise<void> | undefined;
   #lastTurn: TurnResult | undefined;
 
-  /** Checks the options. It reads no environment, home folder or configuration file, and starts nothing. */
-  constructor(options: AgentaoOptions) {
-    this.#run = prepareRun(options, () => this.sessionId);
-    this.#turns = new Turns(this.#run);
-    this.#lifecycle = new Lifecycle(this.#run, this.#turns);
+  /**
+   * Checks the options. It reads no environment, home folder or configuration file, and starts nothing.
+   * `configuration` is what {@linkcode buildFromEnvironment} has read; a host leaves it out.
+   */
+  constructor(options: AgentaoOptions, configuration?: Configuration) {
+    this.#resolved = resolveOptions(options, configuration);
+    this.#configuration = configuration;
+  }
+
+  /** The agent is assembled on first need, so that the constructor reads nothing. */
+  get #lifecycle(): Lifecycle {
+    if (this.#assembled) return this.#assembled;
+    const { workingDirectory, environment, warnings } = this.#resolved;
+    const configuration = this.#configuration ?? configurationWithoutFiles(workingDirectory, environment(), warnings);
+    return this.#assembled = new Lifecycle(this.#resolved, assemble(this.#resolved, configuration));
+  }
+
+  get #parts(): AgentParts {
+    return this.#lifecycle.parts;
+  }
+
+  /** Adds extensions, an approval strategy or `askUser` that need the agent itself. Call it before the agent starts. */
+  attach({ approval, askUser, extensions = [] }: AttachOptions): void {
+    if (this.#lifecycle.hasBegun) throw invalidInput("The agent has already started, so nothing can be attached to it");
+    const { options } = this.#resolved;
+    options.extensions = [...options.extensions ?? [], ...extensions];
+    if (approval) this.#parts.pipeline.approval = approval;
+    if (askUser) this.#parts.pipeline.askUser = askUser;
   }
 
   /** Takes a turn and gives its answer. If there is none, it rejects with an {@linkcode AgentaoError} that says why. */
@@ -77,17 +113,22 @@ export class Agentao implements AsyncDisposable {
 
   /** Takes a turn and says how it went, however it ended. It rejects only if the turn could not begin. */
   runTurn(message: string, { signal, images, maxIterations }: ChatOptions = {}): Promise<TurnResult> {
-    return this.#alone(signal, async (signal) => {
+    return this.#exclusively(signal, async (signal) => {
       // A turn cancelled this early is reported like any other.
       await this.start({ signal }).catch((error) => signal.aborted || Promise.reject(error));
       const { session } = this.#lifecycle;
-      return this.#lastTurn = await this.#turns.main(session, { prompt: message, images }, signal, maxIterations);
+      return this.#lastTurn = await this.#lifecycle.turns.main(
+        session,
+        { prompt: message, images },
+        signal,
+        maxIterations,
+      );
     });
   }
 
   /** Loads plugins, skills and sub-agents, and connects to MCP servers. The first turn does this by itself. */
   async start({ signal }: { signal?: AbortSignal } = {}): Promise<Features> {
-    return await this.#lifecycle.start(this.#lifetime.signal, this.#until(signal));
+    return await this.#lifecycle.start(this.#lifetime.signal, this.#untilClosed(signal));
   }
 
   /** How the last turn went. */
@@ -97,12 +138,12 @@ export class Agentao implements AsyncDisposable {
 
   /** A real path, which never changes. */
   get workingDirectory(): string {
-    return this.#run.configuration.workingDirectory;
+    return this.#resolved.workingDirectory;
   }
 
   /** The id of the present session. */
   get sessionId(): string {
-    return this.#lifecycle.sessionId;
+    return this.#resolved.events.sessionId;
   }
 
   /** The messages that the model would get next. */
@@ -114,25 +155,25 @@ export class Agentao implements AsyncDisposable {
   addMessage(role: "user" | "assistant", text: string): void {
     this.#requireIdle();
     const { conversation } = this.#lifecycle.session;
-    const content = this.#run.redactor.mask(text);
+    const content = this.#resolved.redactor.mask(text);
     conversation.append(role === "user" ? { role, content } : { role, content, toolCalls: [] });
   }
 
   /** Begins a new session, without history, active skills or todos. The old one stays stored. */
   clearHistory(): Promise<void> {
-    return this.#alone(undefined, () => this.#lifecycle.startNewSession());
+    return this.#exclusively(undefined, () => this.#lifecycle.startNewSession());
   }
 
   /** Continues a stored session, by `latest` or by its id, under the present model and policy. */
   resume(selector: string): Promise<void> {
-    return this.#alone(undefined, () => this.#lifecycle.resume(selector));
+    return this.#exclusively(undefined, () => this.#lifecycle.resume(selector));
   }
 
   /** Summarises the older history now, and says whether that made it smaller. */
   compact({ signal }: { signal?: AbortSignal } = {}): Promise<boolean> {
-    return this.#alone(signal, async (signal) => {
+    return this.#exclusively(signal, async (signal) => {
       await this.start({ signal });
-      return await this.#turns.compact(this.#lifecycle.session, signal);
+      return await this.#lifecycle.turns.compact(this.#lifecycle.session, signal);
     });
   }
 
@@ -140,9 +181,9 @@ export class Agentao implements AsyncDisposable {
   askAside(
     { instructions, prompt, signal }: { instructions: string; prompt: string; signal?: AbortSignal },
   ): Promise<string> {
-    return this.#alone(signal, async (signal) => {
+    return this.#exclusively(signal, async (signal) => {
       const task = { name: "aside", instructions, prompt, tools: () => [], maxIterations: 1, background: true, signal };
-      const { text, error } = await this.#turns.child(task);
+      const { text, error } = await this.#lifecycle.turns.child(task);
       if (error) throw new AgentaoError(error);
       return text;
     });
@@ -151,31 +192,31 @@ export class Agentao implements AsyncDisposable {
   /** An estimate of how full the model's window is. */
   get context(): { usedTokens: number; maxTokens: number } {
     const { conversation, system = "" } = this.#lifecycle.session;
-    return { usedTokens: conversation.tokens + estimateTokens(system), maxTokens: this.#run.window.tokens };
+    return { usedTokens: conversation.tokens + estimateTokens(system), maxTokens: this.#resolved.window.tokens };
   }
 
   /** Sets the size of the model's window, from the next turn on. */
   setMaxContextTokens(tokens: number): void {
-    this.#run.window = new ContextWindow(tokens);
+    this.#resolved.window = new ContextWindow(tokens);
   }
 
   /** The model in use, and its settings. */
   get model(): ModelInfo {
-    return this.#run.models.info;
+    return this.#resolved.models.info;
   }
 
   /** Changes the model or its settings. With another `provider` or `baseUrl`, nothing of the old settings is kept. */
   setModel(change: string | Partial<ModelSettings>): void {
     this.#requireIdle();
     const before = this.model;
-    this.#run.models.change(typeof change === "string" ? { model: change } : change);
+    this.#resolved.models.change(typeof change === "string" ? { model: change } : change);
     const { model, baseUrl } = this.model;
     const moved = baseUrl !== before.baseUrl;
     if (model === before.model && !moved) return;
-    this.#run.window = this.#run.window.forAnotherModel();
+    this.#resolved.window = this.#resolved.window.forAnotherModel();
     this.#lifecycle.session.saveState({ model });
     const cause = moved ? "provider" : "model";
-    this.#run.events.emit({
+    this.#resolved.events.emit({
       type: "model_changed",
       old_model: before.model,
       new_model: model,
@@ -186,50 +227,52 @@ export class Agentao implements AsyncDisposable {
 
   /** The models that the endpoint lists. */
   async listAvailableModels({ signal }: { signal?: AbortSignal } = {}): Promise<string[]> {
-    return await this.#run.models.client.listModels?.(this.#until(signal)) ?? [this.model.model];
+    return await this.#resolved.models.client.listModels?.(this.#untilClosed(signal)) ?? [this.model.model];
   }
 
   /** The providers that the environment configures. */
   listProviders(): string[] {
-    return this.#run.configuration.providers();
+    return this.#parts.configuration.providers();
   }
 
   /** Adds a tool, from the next turn on. */
   addTool(tool: Tool, { replace = false }: { replace?: boolean } = {}): void {
-    this.#run.registry.add(tool, replace);
+    this.#resolved.registry.add(tool, replace ? [] : this.listTools());
   }
 
   /** Removes a tool from the next turn on, and says whether there was one. */
   removeTool(name: string): boolean {
-    return this.#run.registry.remove(name);
+    const existed = this.listTools().some((tool) => tool.name === name);
+    this.#resolved.registry.remove(name);
+    return existed;
   }
 
   /** Every tool, whether or not the mode lets it be offered. Extensions' tools appear once the agent has started. */
   listTools(): Tool[] {
-    return this.#run.registry.snapshot()();
+    return this.#resolved.registry.snapshot(this.#parts.providedTools)();
   }
 
   /** Those of the tools that the model would be offered now. */
   offeredTools(): Tool[] {
-    return offerable(this.listTools(), this.#run.equipment().governance);
+    return offerable(this.listTools(), this.#parts.pipeline);
   }
 
   /** The mode in force, which a managed policy may have lowered. */
   get permissionMode(): PermissionMode {
-    return this.#run.equipment().permissions.mode;
+    return this.#parts.permissions.mode;
   }
 
   /** Changes the mode at once. That ends the commands that still run. */
   async setPermissionMode(mode: PermissionMode): Promise<void> {
     const previous = this.permissionMode;
-    await this.#run.equipment().permissions.setMode(mode);
+    await this.#parts.permissions.setMode(mode);
     const current = this.permissionMode;
-    if (current !== previous) this.#run.events.emit({ type: "permission_mode_changed", previous, current });
+    if (current !== previous) this.#resolved.events.emit({ type: "permission_mode_changed", previous, current });
   }
 
   /** The sandbox's settings, which a managed policy may have narrowed. */
   get sandboxSettings(): SandboxSettings {
-    return frozenCopy(this.#run.equipment().permissions.sandbox.settings);
+    return frozenCopy(this.#parts.permissions.sandbox.settings);
   }
 
   /** Changes `sandbox.network` at once. That ends the commands that still run. */
@@ -237,85 +280,92 @@ export class Agentao implements AsyncDisposable {
     if (!networkSchema().safeParse(network).success) {
       throw invalidInput(`Expected true, false or a list of host or host:port, not ${JSON.stringify(network)}`);
     }
-    await this.#run.equipment().permissions.setNetwork(network);
+    await this.#parts.permissions.setNetwork(network);
   }
 
-  /** A warning for each rule that would fit none of these tools, or whose pattern cannot be used. */
-  unmatchedRules(toolNames: readonly string[]): string[] {
-    return this.#run.equipment().permissions.policy().unmatchedRules(toolNames, this.listTools());
+  /**
+   * A warning for each rule that would fit none of these tools, or whose pattern cannot be used. Without names, it
+   * goes by the tools that any agent may have, and passes over rules for MCP tools and sub-agents.
+   */
+  unmatchedRules(toolNames?: readonly string[]): string[] {
+    const policy = this.#parts.permissions.policy();
+    if (toolNames) return policy.unmatchedRules(toolNames, this.listTools());
+    return policy.unmatchedRules([...BUILT_IN_TOOL_NAMES, ...PLAN_TOOL_NAMES], this.listTools(), ["mcp", "agent"]);
   }
 
   /** The mode, and the rules in the order in which they are tried. */
   activePermissions(): ActivePermissions {
-    return frozenCopy(this.#run.equipment().permissions.policy().describe());
+    return frozenCopy(this.#parts.permissions.policy().describe());
   }
 
   /** The allow rules that approvals have left. */
   get approvals(): readonly Rule[] {
-    return frozenCopy(this.#run.equipment().permissions.approvals);
+    return frozenCopy(this.#parts.permissions.approvals);
   }
 
   /** What policy would say to a call, without running it or any hook. A `Tool` need not be one of the agent's. */
   async explain(tool: string | Tool, args: JsonObject = {}): Promise<Verdict> {
     const [name, tools] = typeof tool === "string" ? [tool, this.listTools()] : [tool.name, [tool]];
-    const checked = await validate({ id: "", name, arguments: JSON.stringify(args) }, tools);
+    const checked = await validateCall({ id: "", name, arguments: JSON.stringify(args) }, tools);
     if (!isValid(checked)) throw invalidInput(checked.problem);
-    return frozenCopy(await this.#run.equipment().permissions.policy().decide(checked.tool, checked.args));
+    return frozenCopy(await this.#parts.permissions.policy().decide(checked.tool, checked.args));
   }
 
   /** What really confines the agent's tools on this machine, and what does not. */
   enforcement(): Promise<Enforcement> {
-    return enforcementOf(this.#run, this.#lifecycle.features);
+    return reportEnforcement(this.#parts.permissions.sandbox, this.#resolved.options, this.#lifecycle.features);
   }
 
   /** Runs commands of the operator's own in the sandbox. */
   async runCommands(request: OperatorCommands): Promise<CommandReport[]> {
     const { runOperatorCommands } = await import("./operator_commands.ts");
     await this.#lifecycle.prepare();
-    return await runOperatorCommands(this.#run, { ...request, signal: this.#until(request.signal) });
+    return await runOperatorCommands(this.#resolved, this.#parts.permissions, {
+      ...request,
+      signal: this.#untilClosed(request.signal),
+    });
   }
 
   /** Throws `sandbox_unavailable` unless commands can be confined here, or need not be. */
   requireCommands(): void {
-    this.#run.equipment().permissions.requireKernelSandbox();
+    this.#parts.permissions.requireKernelSandbox();
   }
 
   /** Ends all that the agent's commands left running, and restores the control files. */
   async endProcesses(): Promise<void> {
-    const { sandbox } = this.#run.equipment().permissions;
+    const { sandbox } = this.#parts.permissions;
     await sandbox.endProcesses();
     await sandbox.restoreControlFiles();
   }
 
   /** Runs the user's own change to these files under `.agentao`, which the sandbox would else undo as a command's. */
   changeControlFiles<T>(change: () => T | Promise<T>, paths: readonly string[]): Promise<T> {
-    return this.#run.equipment().permissions.sandbox.changeControlFiles(change, paths);
+    return this.#parts.permissions.sandbox.changeControlFiles(change, paths);
   }
 
   /** The files as the tools see them. */
   get files(): FileSystem {
-    return this.#run.equipment().governance.files;
+    return this.#parts.pipeline.files;
   }
 
   /** Whether policy lets the contents of the file at this real path reach the model. */
   mayRead(realPath: string): boolean {
-    return this.#run.equipment().permissions.policy().mayRead(realPath);
+    return this.#parts.permissions.policy().mayRead(realPath);
   }
 
   /** Masks the secret values that the agent knows. */
   mask(text: string): string {
-    this.#run.equipment();
-    return this.#run.redactor.mask(text);
+    return this.#parts.pipeline.redactor.mask(text);
   }
 
   /** Calls the listener with each event, until the function that this returns is called. */
   subscribe(listener: EventListener): () => void {
-    return this.#run.events.subscribe(listener);
+    return this.#resolved.events.subscribe(listener);
   }
 
   /** The events from now on, until the agent is closed. A reader that falls 10,000 behind loses the oldest. */
   events(): AsyncIterableIterator<RunEvent> {
-    return this.#run.events.iterate();
+    return this.#resolved.events.iterate();
   }
 
   /** Starts or ends the audit record. */
@@ -325,52 +375,52 @@ export class Agentao implements AsyncDisposable {
 
   /** The present audit record, or else the last one. */
   get replay(): ReplayInfo | undefined {
-    return this.#run.equipment().recording.info;
+    return this.#parts.recorder.info;
   }
 
   /** The stores that the agent was given. */
   get storage(): Partial<Storage> {
-    return this.#run.equipment().storage;
+    return this.#parts.storage;
   }
 
   /** The agent's memories, unless it has no store for them. */
   get memory(): Memory | undefined {
-    return this.#run.equipment().memory;
+    return this.#parts.memory;
   }
 
   /** The model's task list. */
   get todos(): readonly Todo[] {
-    return this.#run.equipment().todoList.todos();
+    return this.#parts.todoList.todos();
   }
 
   /** All that the agent has spent. */
   get usage(): Usage {
-    return this.#run.spending.usage;
+    return this.#resolved.spending.usage;
   }
 
   /** What a turn may spend, after a managed policy's ceilings. */
   get budget(): BudgetLimits {
-    return this.#run.limits;
+    return this.#resolved.limits;
   }
 
   /** What the settings files say. Empty without {@linkcode buildFromEnvironment}. */
   get settings(): Settings {
-    return this.#run.configuration.settings;
+    return this.#parts.configuration.settings;
   }
 
   /** The folders, the variables and the trust gate that the agent goes by, for a front end's own files and programs. */
-  get surroundings(): Surroundings {
-    return this.#run.configuration;
+  get surroundings(): OperatorContext {
+    return this.#parts.configuration;
   }
 
   /** Every warning so far, each once. */
   get warnings(): string[] {
-    return this.#run.warnings.all.map((warning) => this.#run.redactor.mask(warning));
+    return this.#resolved.warnings.all.map((warning) => this.#resolved.redactor.mask(warning));
   }
 
   /** Adds a warning of your own, for an extension to use. */
   warn(message: string): void {
-    this.#run.warnings.add(message);
+    this.#resolved.warnings.add(message);
   }
 
   /**
@@ -381,7 +431,9 @@ export class Agentao implements AsyncDisposable {
     return this.#closing ??= (async () => {
       this.#lifetime.abort(new AgentaoError({ type: "interrupted", message: "The agent was closed" }));
       await this.#busy?.catch(() => {});
-      await this.#lifecycle.close(error);
+      await this.#assembled?.close(error);
+      this.#resolved.models.close();
+      this.#resolved.events.close();
     })();
   }
 
@@ -390,7 +442,7 @@ export class Agentao implements AsyncDisposable {
     return this.close();
   }
 
-  #until(signal: AbortSignal | undefined): AbortSignal {
+  #untilClosed(signal: AbortSignal | undefined): AbortSignal {
     if (this.#closing) throw invalidInput("The agent is closed");
     return signal ? AbortSignal.any([signal, this.#lifetime.signal]) : this.#lifetime.signal;
   }
@@ -399,9 +451,9 @@ export class Agentao implements AsyncDisposable {
     if (this.#busy) throw invalidInput("The agent is in the middle of a turn; wait for it or cancel it first");
   }
 
-  async #alone<T>(signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  async #exclusively<T>(signal: AbortSignal | undefined, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
     this.#requireIdle();
-    const running = this.#busy = work(this.#until(signal));
+    const running = this.#busy = work(this.#untilClosed(signal));
     try {
       return await running;
     } finally {

@@ -1,10 +1,15 @@
-import type { Enforcement } from "../core/permissions.ts";
+import type { Enforcement } from "../core/ports/permissions.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Features } from "./features.ts";
-import type { Run } from "./prepare_run.ts";
+import type { AgentaoOptions } from "./options.ts";
 
-/** The sandbox's own report, and as gaps all that runs outside it. */
-export async function enforcementOf({ options, equipment }: Run, features: Features | undefined): Promise<Enforcement> {
-  const enforcement = await equipment().permissions.sandbox.enforcement();
+/** The sandbox's own report, with a gap added for each thing that runs outside the sandbox. */
+export async function reportEnforcement(
+  sandbox: Sandbox,
+  options: AgentaoOptions,
+  features: Features | undefined,
+): Promise<Enforcement> {
+  const enforcement = await sandbox.enforcement();
   const outside = (what: string, names: readonly string[]) =>
     names.length > 0 ? [`${what} run outside the sandbox: ${names.join(", ")}`] : [];
   const servers = features?.mcp?.status().map(({ name }) => name) ?? [];

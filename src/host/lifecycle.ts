@@ -1,67 +1,76 @@
-import { abortable } from "../core/abortable.ts";
+import { abortable } from "../base/time.ts";
+import { wantsTelemetry } from "../config/telemetry.ts";
 import { type Failure, invalidInput, messageOf } from "../core/errors.ts";
-import { BUILT_IN_TOOL_NAMES } from "../core/tool_registry.ts";
 import { keyFilesOf } from "../extensions/mcp/config.ts";
-import type { Telemetry } from "../telemetry/telemetry.ts";
-import { wantsTelemetry } from "../telemetry/wanted.ts";
-import { type Features, type FeatureSetting, findFeatures, type Found, startFeatures } from "./features.ts";
-import type { Run } from "./prepare_run.ts";
+import type { Telemetry } from "../extensions/telemetry/telemetry.ts";
+import type { AgentParts } from "./assemble.ts";
+import { discover, type Discovered, type Features, startFeatures } from "./features.ts";
+import type { ResolvedOptions } from "./resolve_options.ts";
 import { Session } from "./session.ts";
-import { SETTING } from "./setting.ts";
-import type { Turns } from "./turns.ts";
+import { BUILT_IN_TOOL_NAMES } from "./tool_registry.ts";
+import { Turns } from "./turns.ts";
 
 /** Starts an agent's parts in order, takes it from one session to the next, and ends it all. */
 export class Lifecycle {
   /** Present once the agent has started. */
   features: Features | undefined;
-  readonly #run: Run;
-  readonly #turns: Turns;
-  #nextId: string = crypto.randomUUID();
+  readonly parts: AgentParts;
+  readonly turns: Turns;
+  readonly #resolved: ResolvedOptions;
   #session: Session | undefined;
   #replay: boolean;
   #isOpen = false;
-  #finding: Promise<Found> | undefined;
+  #preparing: Promise<Discovered> | undefined;
   #starting: Promise<Features> | undefined;
   #telemetry: Telemetry | undefined;
+  readonly #emitWarning = (message: string): void => this.#resolved.events.emit({ type: "warning", message });
 
-  constructor(run: Run, turns: Turns) {
-    this.#run = run;
-    this.#turns = turns;
-    this.#replay = run.options.replay ?? run.configuration.settings.replay?.enabled ?? false;
+  constructor(resolved: ResolvedOptions, parts: AgentParts) {
+    this.#resolved = resolved;
+    this.parts = parts;
+    this.turns = new Turns(resolved, parts);
+    this.#replay = resolved.options.replay ?? parts.configuration.settings.replay?.enabled ?? false;
   }
 
-  get sessionId(): string {
-    return this.#session?.id ?? this.#nextId;
+  /** Whether `prepare` or `start` has been called. */
+  get hasBegun(): boolean {
+    return this.#preparing !== undefined;
   }
 
   get session(): Session {
-    const id = this.#nextId;
-    return this.#session ??= new Session(id, this.#run.equipment().storage.runs?.create(id), this.#run.warnings.add);
+    const id = this.#resolved.events.sessionId;
+    return this.#session ??= new Session(id, this.parts.storage.runs?.create(id), this.#resolved.warnings.add);
   }
 
   /** All that has to be settled before any command runs. It starts no process. */
-  prepare(): Promise<Found> {
-    return this.#finding ??= (async () => {
-      const { permissions, host } = this.#run.equipment();
-      if (SETTING in this.#run.options && wantsTelemetry(host.environment)) await this.#startTelemetry();
+  prepare(): Promise<Discovered> {
+    return this.#preparing ??= (async () => {
+      const { permissions, configuration, storage, pipeline } = this.parts;
+      if (configuration.fromEnvironment && wantsTelemetry(configuration.environment)) await this.#startTelemetry();
       await this.#open();
-      const found = await findFeatures(this.#featureSetting());
-      await permissions.hide(keyFilesOf(found.servers, host));
-      await permissions.loadApprovals();
+      const discovered = await discover(this.#resolved.options, this.parts);
+      await permissions.hide(keyFilesOf(discovered.servers, configuration));
+      // What a person approved while watching does not carry over to a run that nobody watches.
+      if (pipeline.approval && storage.approvals) await permissions.useApprovalStore(storage.approvals);
       permissions.checkKernelSandbox();
-      return found;
+      return discovered;
     })();
   }
 
-  /** The extensions get `lifetime`, so that a caller who stops waiting leaves the start to go on for the next. */
+  /** Starts the extensions, once. `signal` only ends this caller's wait, whereas `lifetime` ends the start itself. */
   start(lifetime: AbortSignal, signal: AbortSignal): Promise<Features> {
     this.#starting ??= (async () => {
-      const { registry, warnings } = this.#run;
-      const features = this.features = await startFeatures(this.#featureSetting(), await this.prepare(), lifetime);
-      registry.checkEnabledNames();
-      const tools = registry.snapshot()();
+      const { options, registry, warnings } = this.#resolved;
+      const features = this.features = await startFeatures(options, this.parts, {
+        ...await this.prepare(),
+        parent: { history: () => this.session.conversation.messages, runChild: (task) => this.turns.child(task) },
+        onActiveSkillsChanged: (activeSkills) => this.session.saveState({ activeSkills }),
+        signal: lifetime,
+      });
+      registry.checkEnabledAgents(this.parts.providedTools());
+      const tools = registry.snapshot(this.parts.providedTools)();
       const names = [...BUILT_IN_TOOL_NAMES, ...tools.map(({ name }) => name)];
-      this.#run.equipment().permissions.policy().unmatchedRules(names, tools).forEach(warnings.add);
+      this.parts.permissions.policy().unmatchedRules(names, tools).forEach(warnings.add);
       await this.#resetExtensions();
       return features;
     })();
@@ -73,96 +82,82 @@ export class Lifecycle {
   }
 
   async resume(selector: string): Promise<void> {
-    const { runs } = this.#run.equipment().storage;
+    const { runs } = this.parts.storage;
     if (!runs) throw invalidInput("No sessions are kept here, so none can be resumed");
     const found = await runs.resume(selector);
     if (!found) {
       const which = selector === "latest" ? "no session" : `no session "${selector}"`;
-      throw invalidInput(`There is ${which} to resume in ${this.#run.configuration.workingDirectory}`);
+      throw invalidInput(`There is ${which} to resume in ${this.parts.configuration.workingDirectory}`);
     }
-    await this.#switchTo(new Session(found.session.id, found.log, this.#run.warnings.add, found.session));
+    await this.#switchTo(new Session(found.session.id, found.log, this.#resolved.warnings.add, found.session));
   }
 
   async setReplay(on: boolean): Promise<void> {
-    const { recording } = this.#run.equipment();
+    const { recorder } = this.parts;
     this.#replay = on;
-    if (!on) recording.end();
-    else if (this.#isOpen) await recording.start(this.sessionId);
+    if (!on) recorder.end();
+    else if (this.#isOpen) await recorder.start(this.session.id);
   }
 
   /** Every part is closed, whatever another one throws. */
   async close(failure?: Failure): Promise<void> {
-    const { extensions, warnings, models, events } = this.#run;
+    const { pipeline, permissions } = this.parts;
+    const { warnings } = this.#resolved;
     const warn = (error: unknown) => warnings.add(`Something did not close cleanly: ${messageOf(error)}`);
-    await (this.#starting ?? this.#finding)?.catch(() => {});
-    if (this.#run.isEquipped) {
-      // Last to start is first to close: a hook may still need what came before it.
-      for (const extension of extensions.toReversed()) await Promise.try(() => extension.close?.()).catch(warn);
-      await this.#run.equipment().permissions.sandbox.close().catch(warn);
-      this.#end(failure);
+    await (this.#starting ?? this.#preparing)?.catch(() => {});
+    // Last to start is first to close: a hook may still need what came before it.
+    for (const extension of pipeline.extensions().toReversed()) {
+      await Promise.try(() => extension.close?.()).catch(warn);
     }
+    await permissions.sandbox.close().catch(warn);
+    this.#end(failure);
     await this.#telemetry?.close().catch(warn);
-    models.close();
-    events.close();
   }
 
   async #startTelemetry(): Promise<void> {
-    const { configuration, warnings, models, events } = this.#run;
-    const { startTelemetry } = await import("../telemetry/telemetry.ts");
-    this.#telemetry = startTelemetry(configuration.environment, warnings.add, () => models.info);
+    const { warnings, models, events } = this.#resolved;
+    const { startTelemetry } = await import("../extensions/telemetry/telemetry.ts");
+    this.#telemetry = startTelemetry(this.parts.configuration.environment, warnings.add, () => models.info);
     if (this.#telemetry) events.subscribe(this.#telemetry.listener);
   }
 
   async #switchTo(session: Session | undefined): Promise<void> {
     const wasOpen = this.#isOpen;
     this.#end();
-    this.#nextId = crypto.randomUUID();
+    this.#resolved.events.sessionId = session?.id ?? crypto.randomUUID();
     this.#session = session;
     if (wasOpen) await this.#open();
     if (this.features) await this.#resetExtensions();
   }
 
   async #open(): Promise<void> {
-    const { events, warnings, configuration, models } = this.#run;
-    const { recording, permissions } = this.#run.equipment();
+    const { events, warnings, workingDirectory: cwd, models } = this.#resolved;
+    const { recorder, permissions } = this.parts;
     const { session } = this;
     const { model } = models.info;
     this.#isOpen = true;
     session.saveState({ model });
-    if (this.#replay) await recording.start(session.id);
-    const cwd = configuration.workingDirectory;
+    if (this.#replay) await recorder.start(session.id);
     events.emit({ type: "session_started", cwd, model, mode: permissions.mode, resumed: session.stored !== undefined });
-    warnings.deliverTo((message) => events.emit({ type: "warning", message }));
+    warnings.subscribe(this.#emitWarning);
   }
 
   #end(error?: Failure): void {
     this.#session?.close();
-    if (this.#isOpen) this.#run.events.emit({ type: "session_ended", error });
+    if (this.#isOpen) this.#resolved.events.emit({ type: "session_ended", error });
     this.#isOpen = false;
-    this.#run.equipment().recording.end();
+    this.parts.recorder.end();
   }
 
   async #resetExtensions(): Promise<void> {
     const { conversation, stored } = this.session;
-    for (const extension of this.#run.extensions) await extension.reset?.(conversation.messages);
+    for (const extension of this.parts.pipeline.extensions()) await extension.reset?.(conversation.messages);
     for (const name of stored?.activeSkills ?? []) {
       try {
         this.features?.skills.activate(name);
       } catch (error) {
-        this.#run.warnings.add(`A skill of the resumed session is not active: ${messageOf(error)}`);
+        this.#resolved.warnings.add(`A skill of the resumed session is not active: ${messageOf(error)}`);
       }
     }
-  }
-
-  #featureSetting(): FeatureSetting {
-    const { options, configuration, extensions } = this.#run;
-    return {
-      host: this.#run.equipment().host,
-      options,
-      configuration,
-      parent: { history: () => this.session.conversation.messages, runChild: (task) => this.#turns.child(task) },
-      onActiveSkillsChanged: (activeSkills) => this.session.saveState({ activeSkills }),
-      adopt: (extension) => void extensions.push(extension),
-    };
   }
 }

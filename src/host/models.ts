@@ -1,8 +1,9 @@
-import type { Configuration } from "../config/configuration.ts";
+import type { Environment } from "../base/json.ts";
 import { invalidInput } from "../core/errors.ts";
-import type { ModelClient, ModelSettings } from "../core/model.ts";
-import type { Redactor } from "../core/permissions.ts";
+import type { ModelClient, ModelSettings } from "../core/ports/model.ts";
+import type { Redactor } from "../core/ports/permissions.ts";
 import { createModelClient } from "../model/client.ts";
+import { secretsInModelSettings } from "../policy/secrets/values.ts";
 import type { AgentaoOptions } from "./options.ts";
 
 export const MODEL_SETTINGS: Readonly<Record<keyof ModelSettings, true>> = {
@@ -33,24 +34,30 @@ export type ModelInfo =
   >
   & { model: string };
 
+export type ModelContext = {
+  /** Fills in the settings that were not given, or throws if it cannot. */
+  complete(given: Partial<ModelSettings>): ModelSettings;
+  environment(): Environment;
+  /** Learns every credential in the settings. */
+  redactor: Redactor;
+};
+
 /** An agent's model, which can be exchanged between turns. */
 export class ModelChoice {
-  readonly #configuration: Configuration;
-  readonly #redactor: Redactor;
+  readonly #context: ModelContext;
   readonly #opened: ModelClient[] = [];
   /** Absent for a client of the host's own. */
   #settings: ModelSettings | undefined;
   #client: ModelClient | undefined;
 
-  constructor(options: AgentaoOptions, configuration: Configuration, redactor: Redactor) {
-    this.#configuration = configuration;
-    this.#redactor = redactor;
+  constructor(options: AgentaoOptions, context: ModelContext) {
+    this.#context = context;
     const given = Object.entries(options).filter(([name, value]) => name in MODEL_SETTINGS && value !== undefined);
     if (options.llmClient && given.length > 0) {
       throw invalidInput(`llmClient cannot be combined with ${given.map(([name]) => name).join(", ")}`);
     }
     this.#client = options.llmClient;
-    if (!options.llmClient) this.#settings = configuration.modelSettings(Object.fromEntries(given));
+    if (!options.llmClient) this.#use(context.complete(Object.fromEntries(given)));
   }
 
   get client(): ModelClient {
@@ -68,13 +75,13 @@ export class ModelChoice {
     const moves = changes.provider !== undefined || changes.baseUrl !== undefined;
     if (!moves && changes.apiKey === undefined && changes.apiKeySource === undefined) {
       this.#client = this.variant(changes);
-      this.#settings &&= { ...this.#settings, ...changes };
+      if (this.#settings) this.#use({ ...this.#settings, ...changes });
       return;
     }
-    if (moves) this.#settings = this.#configuration.modelSettings(changes);
+    if (moves) this.#use(this.#context.complete(changes));
     else if (!this.#settings) throw invalidInput("A key cannot be given to your own llmClient; name a baseUrl too");
-    else this.#settings = { ...this.#settings, apiKey: undefined, apiKeySource: undefined, ...changes };
-    this.#client = this.#open(this.#settings);
+    else this.#use({ ...this.#settings, apiKey: undefined, apiKeySource: undefined, ...changes });
+    this.#client = this.#open(this.#settings!);
   }
 
   /** The same endpoint with other settings. */
@@ -89,17 +96,21 @@ export class ModelChoice {
     for (const client of this.#opened) client.close?.();
   }
 
+  #use(settings: ModelSettings): void {
+    this.#settings = settings;
+    secretsInModelSettings(settings).forEach(this.#context.redactor.add);
+  }
+
   #open(settings: ModelSettings): ModelClient {
-    const { apiKey, apiKeySource } = settings;
-    if (apiKey) this.#redactor.add(apiKey);
+    const { apiKeySource } = settings;
     const client = createModelClient({
       ...settings,
       apiKeySource: apiKeySource && (async (signal) => {
         const key = await apiKeySource(signal);
-        this.#redactor.add(key);
+        this.#context.redactor.add(key);
         return key;
       }),
-    }, this.#configuration.environment);
+    }, this.#context.environment());
     this.#opened.push(client);
     return client;
   }

@@ -1,7 +1,8 @@
-import type { CapturedOutput } from "../core/capabilities.ts";
-import type { Environment } from "../core/json.ts";
-import { headAndTail } from "../core/text.ts";
-import type { Run } from "./prepare_run.ts";
+import type { Environment } from "../base/json.ts";
+import { headAndTail } from "../base/text.ts";
+import { capturedText } from "../os/process/output_capture.ts";
+import type { Permissions } from "./permissions.ts";
+import type { ResolvedOptions } from "./resolve_options.ts";
 
 /** Commands of the operator's own. They run in the sandbox, but policy does not judge them. */
 export type OperatorCommands = {
@@ -26,18 +27,25 @@ export type CommandReport = {
 };
 
 /** Runs the commands in order until one fails, in a sandbox of their own that ends with them. */
-export async function runOperatorCommands(run: Run, request: OperatorCommands): Promise<CommandReport[]> {
+export async function runOperatorCommands(
+  resolved: ResolvedOptions,
+  permissions: Permissions,
+  request: OperatorCommands,
+): Promise<CommandReport[]> {
   const { stage, env, timeoutMs, signal } = request;
-  const { maxResultChars } = run.window;
-  const sandbox = run.equipment().permissions.operatorSandbox(stage === "setup");
+  const { maxResultChars } = resolved.window;
+  const sandbox = permissions.operatorSandbox(stage === "setup");
   const reports: CommandReport[] = [];
   try {
     for (const command of request.commands) {
       const startedAt = performance.now();
-      const cwd = run.configuration.workingDirectory;
-      const ended = await (run.options.shell ?? sandbox.shell).run({ command, cwd, env, timeoutMs, signal });
-      const said = [textOf(ended.stdout), textOf(ended.stderr), ...ended.notes ?? []].filter(Boolean).join("\n");
-      const output = headAndTail(run.redactor.mask(said), maxResultChars);
+      const cwd = resolved.workingDirectory;
+      const ended = await (resolved.options.shell ?? sandbox.shell).run({ command, cwd, env, timeoutMs, signal });
+      const said = [
+        ...[ended.stdout, ended.stderr].map((stream) => capturedText(stream).trimEnd()),
+        ...ended.notes ?? [],
+      ].filter(Boolean).join("\n");
+      const output = headAndTail(resolved.redactor.mask(said), maxResultChars);
       const durationMs = Math.round(performance.now() - startedAt);
       const timedOut = ended.timedOut !== undefined;
       // A command that catches the signal and exits 0 has still not finished.
@@ -48,7 +56,7 @@ export async function runOperatorCommands(run: Run, request: OperatorCommands): 
         ? `was ended by ${ended.signal}`
         : `exited with ${exitCode}`;
       reports.push({ command, exitCode, ending, durationMs, output });
-      run.events.emit({
+      resolved.events.emit({
         type: "command_completed",
         stage,
         command,
@@ -62,8 +70,4 @@ export async function runOperatorCommands(run: Run, request: OperatorCommands): 
     await sandbox.close();
   }
   return reports;
-}
-
-function textOf({ head, tail, droppedBytes }: CapturedOutput): string {
-  return (droppedBytes > 0 ? `${head}\n[… ${droppedBytes} bytes left out …]\n${tail}` : head).trimEnd();
 }

@@ -1,21 +1,22 @@
+import { isJsonObject } from "../base/json.ts";
+import { didYouMean } from "../base/text.ts";
+import { validate } from "../config/documents/validation.ts";
 import { sandboxSchema } from "../config/schemas.ts";
-import { validate } from "../config/validation.ts";
 import type { BudgetLimits, Pricing } from "../core/budget.ts";
 import { invalidInput } from "../core/errors.ts";
-import { isJsonObject } from "../core/json.ts";
-import type { ModelSettings } from "../core/model.ts";
-import { INTERACTION_POLICIES, PERMISSION_MODES } from "../core/permissions.ts";
-import { didYouMean } from "../core/text.ts";
+import type { ModelSettings } from "../core/ports/model.ts";
+import { INTERACTION_POLICIES, PERMISSION_MODES } from "../core/ports/permissions.ts";
 import { specRuleSchema } from "../policy/rule_schema.ts";
 import { MODEL_SETTINGS } from "./models.ts";
-import type { EnvironmentOptions } from "./options.ts";
+import type { AgentaoOptions } from "./options.ts";
 
-const OTHER_OPTIONS: Readonly<Record<Exclude<keyof EnvironmentOptions, keyof ModelSettings>, true>> = {
+const OTHER_OPTIONS: Readonly<Record<Exclude<keyof AgentaoOptions, keyof ModelSettings>, true>> = {
   workingDirectory: true,
   llmClient: true,
   maxContextTokens: true,
   projectInstructions: true,
   permissionMode: true,
+  savedMode: true,
   permissions: true,
   sandbox: true,
   hardline: true,
@@ -44,18 +45,22 @@ const OTHER_OPTIONS: Readonly<Record<Exclude<keyof EnvironmentOptions, keyof Mod
   replay: true,
   logger: true,
   logFile: true,
-  trustProject: true,
-  isolated: true,
 };
 
 const LIMITS: readonly (keyof BudgetLimits)[] = ["timeMs", "tokens", "toolCalls", "costUsd"];
 const PRICES: readonly (keyof Pricing)[] = ["input", "cachedInput", "output"];
 
 /** No compiler checks a host in plain JavaScript, and an option that is misspelt would leave the agent more rights. */
-export function checkOptions(options: EnvironmentOptions): void {
+export function checkOptions(options: AgentaoOptions): void {
   const { permissionMode, interactionPolicy, permissions = {}, sandbox = {}, budget = {}, pricing = {} } = options;
+  for (const name of ["trustProject", "isolated"]) {
+    if (name in options) {
+      throw invalidInput(`${name} is an option of buildFromEnvironment; the constructor reads no files`);
+    }
+  }
   requireKnownKeys("The options", options, Object.keys({ ...MODEL_SETTINGS, ...OTHER_OPTIONS }));
   requireOneOf("permissionMode", permissionMode, PERMISSION_MODES);
+  requireOneOf("savedMode", options.savedMode, ["any", "narrower"]);
   requireOneOf("interactionPolicy", interactionPolicy, INTERACTION_POLICIES);
   requireAmounts("budget", budget, LIMITS);
   requireAmounts("pricing", pricing, PRICES);

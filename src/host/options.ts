@@ -1,19 +1,19 @@
+import type { Environment } from "../base/json.ts";
 import type { BudgetLimits, Pricing } from "../core/budget.ts";
-import type { FileSystem, ShellExecutor } from "../core/capabilities.ts";
 import type { Extension } from "../core/extension.ts";
-import type { Environment } from "../core/json.ts";
-import type { MemoryStore } from "../core/memory.ts";
-import type { ModelClient, ModelSettings } from "../core/model.ts";
+import type { FileSystem, ShellExecutor } from "../core/ports/capabilities.ts";
+import type { ModelClient, ModelSettings } from "../core/ports/model.ts";
 import type {
   ApprovalStrategy,
   InteractionPolicy,
   PermissionMode,
   Rule,
   SandboxSettings,
-} from "../core/permissions.ts";
+} from "../core/ports/permissions.ts";
 import type { AskUser, Tool } from "../core/tool.ts";
 import type { McpServerConfig } from "../extensions/mcp/config.ts";
 import type { McpRegistry } from "../extensions/mcp/registry.ts";
+import type { MemoryStore } from "../extensions/memory/store.ts";
 import type { WebOptions } from "../tools/web/options.ts";
 import type { Storage } from "./storage.ts";
 
@@ -33,6 +33,8 @@ export type AgentaoOptions = Partial<ModelSettings> & {
 
   /** Default: `workspace-write`. */
   permissionMode?: PermissionMode;
+  /** Without `permissionMode`, starts in the mode that the settings name: `any`, or only a `narrower` one. */
+  savedMode?: "any" | "narrower";
   /** Rules, as in a spec. A deny always wins. */
   permissions?: { allow?: readonly Rule[]; deny?: readonly Rule[] };
   sandbox?: SandboxSettings;
@@ -94,3 +96,6 @@ export type EnvironmentOptions = Partial<AgentaoOptions> & {
   /** Reads no user or project configuration but deny rules, and keeps no state. */
   isolated?: boolean;
 };
+
+/** The options that a front end can only make once it has the agent. See {@linkcode Agentao.attach}. */
+export type AttachOptions = Pick<AgentaoOptions, "approval" | "askUser" | "extensions">;

@@ -1,7 +1,8 @@
+import type { Environment } from "../base/json.ts";
 import { constrain, type ManagedPolicy } from "../config/managed.ts";
-import type { FileSystem } from "../core/capabilities.ts";
 import { AgentaoError, invalidInput, messageOf } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
+import type { Places } from "../core/places.ts";
+import type { FileSystem } from "../core/ports/capabilities.ts";
 import {
   PERMISSION_MODES,
   type PermissionMode,
@@ -9,12 +10,11 @@ import {
   type Rule,
   type RuleSet,
   type SandboxSettings,
-} from "../core/permissions.ts";
-import type { Places } from "../core/places.ts";
+} from "../core/ports/permissions.ts";
 import type { Tool } from "../core/tool.ts";
-import { createPolicy } from "../policy/policy.ts";
+import { commandsAllowedBy, createPolicy } from "../policy/policy.ts";
+import type { ApprovalStore } from "../records/approvals.ts";
 import { createSandbox, type Sandbox } from "../sandbox/sandbox.ts";
-import type { ApprovalStore } from "../store/approvals.ts";
 
 export type PermissionOptions = {
   places: Places;
@@ -29,7 +29,6 @@ export type PermissionOptions = {
   hostFiles?: FileSystem;
   /** Commands go to a shell of the host's, which our sandbox does not confine. */
   hostShell: boolean;
-  approvals?: ApprovalStore;
   warn(message: string): void;
 };
 
@@ -41,6 +40,7 @@ export class Permissions {
   readonly sandbox: Sandbox;
   readonly #options: PermissionOptions;
   readonly #approvals: Rule[] = [];
+  #approvalStore: ApprovalStore | undefined;
   #mode: PermissionMode;
   #settings: SandboxSettings;
   #policy: Policy | undefined;
@@ -48,7 +48,7 @@ export class Permissions {
   constructor(options: PermissionOptions) {
     const { places, environment, warn } = options;
     this.#options = options;
-    const { mode, settings } = this.#permitted(options.mode, options.settings);
+    const { mode, settings } = this.#clamped(options.mode, options.settings);
     this.#mode = mode;
     this.#settings = settings;
     this.sandbox = createSandbox({ places, mode, commands: this.#commands(), settings, environment, warn });
@@ -64,12 +64,12 @@ export class Permissions {
   }
 
   async setMode(mode: PermissionMode): Promise<void> {
-    this.#mode = this.#permitted(mode, this.#settings).mode;
+    this.#mode = this.#clamped(mode, this.#settings).mode;
     await this.#reconfigure();
   }
 
   async setNetwork(network: SandboxSettings["network"]): Promise<void> {
-    this.#settings = this.#permitted(this.#mode, { ...this.#settings, network }).settings;
+    this.#settings = this.#clamped(this.#mode, { ...this.#settings, network }).settings;
     await this.#reconfigure();
   }
 
@@ -79,8 +79,10 @@ export class Permissions {
     await this.#reconfigure();
   }
 
-  async loadApprovals(): Promise<void> {
-    this.#approvals.push(...await this.#options.approvals?.list() ?? []);
+  /** Loads the stored approvals, and saves new ones there from now on. */
+  async useApprovalStore(store: ApprovalStore): Promise<void> {
+    this.#approvalStore = store;
+    this.#approvals.push(...await store.list());
     if (this.#approvals.length > 0) this.#policy = undefined;
   }
 
@@ -91,7 +93,7 @@ export class Permissions {
   async remember(approval: Rule): Promise<void> {
     this.#approvals.push(approval);
     this.#policy = undefined;
-    await this.#options.approvals?.add(approval).catch((error) =>
+    await this.#approvalStore?.add(approval).catch((error) =>
       this.#options.warn(`The approval holds for this session only, since it could not be saved: ${messageOf(error)}`)
     );
   }
@@ -100,7 +102,7 @@ export class Permissions {
   checkKernelSandbox(): void {
     if (this.#options.hostFiles || this.#whyNoShell() === undefined) return;
     const own = this.#options.ruleSets.filter(({ origin }) => origin === "spec");
-    if (this.#create(own, "").commands === "allowed") this.requireKernelSandbox();
+    if (commandsAllowedBy(this.#mode, own) === "allowed") this.requireKernelSandbox();
     this.#options.warn(`No shell is offered. ${NO_KERNEL_SANDBOX}`);
   }
 
@@ -114,15 +116,16 @@ export class Permissions {
     this.requireKernelSandbox();
     if (!installs) return this.sandbox.derive({ mode: this.#mode, settings: this.#settings });
     const mode = this.#mode === "full-access" ? this.#mode : "workspace-write";
-    return this.sandbox.derive(this.#permitted(mode, { ...this.#settings, network: true }));
+    return this.sandbox.derive(this.#clamped(mode, { ...this.#settings, network: true }));
   }
 
-  /** What the managed policy leaves of a wish. */
-  #permitted(mode: PermissionMode, settings: SandboxSettings): { mode: PermissionMode; settings: SandboxSettings } {
+  /** Clamps the requested mode and sandbox settings to the managed limits. */
+  #clamped(mode: PermissionMode, settings: SandboxSettings): { mode: PermissionMode; settings: SandboxSettings } {
     if (!PERMISSION_MODES.includes(mode)) {
       throw invalidInput(`The mode must be one of ${PERMISSION_MODES.join(", ")}, not "${mode}"`);
     }
-    const rights = constrain(this.#options.managed, { mode, sandbox: settings, budget: {} }, this.#options.warn);
+    const { managed, warn } = this.#options;
+    const rights = constrain(managed, { mode, sandbox: settings }, warn);
     return { mode: rights.mode, settings: rights.sandbox };
   }
 
@@ -138,33 +141,28 @@ export class Permissions {
     return this.sandbox.reconfigure({ mode: this.#mode, commands: this.#commands(), settings: this.#settings });
   }
 
-  /** Whether commands can run does not depend on the temp folder, which the sandbox has yet to choose. */
   #commands(): Policy["commands"] {
-    return this.#create(this.#options.ruleSets, "").commands;
+    return commandsAllowedBy(this.#mode, this.#options.ruleSets);
   }
 
   #withApprovals(more: readonly Rule[]): Policy {
     const rules = [...this.#approvals, ...more].map((rule) => ({ ...rule, action: "allow" }));
     const approvals: RuleSet[] = rules.length > 0 ? [{ origin: "approval", source: "approvals", rules }] : [];
-    const policy = this.#create([...this.#options.ruleSets, ...approvals], this.sandbox.tempDirectory);
-    const obstacle = this.#whyNoShell();
-    return obstacle ? withoutShell(policy, obstacle) : policy;
-  }
-
-  #create(ruleSets: readonly RuleSet[], tempDirectory: string): Policy {
-    const { places, hardline, hostFiles } = this.#options;
+    const { places, ruleSets, hardline, hostFiles } = this.#options;
     const files = () => hostFiles ?? this.sandbox.files;
-    return createPolicy({
+    const policy = createPolicy({
       mode: this.#mode,
-      ruleSets,
+      ruleSets: [...ruleSets, ...approvals],
       places,
       sandbox: this.#settings,
-      tempDirectory,
+      tempDirectory: this.sandbox.tempDirectory,
       realPath: (path) => files().realPath(path),
       hiddenPaths: hostFiles ? undefined : () => this.sandbox.hiddenPaths(),
       listDir: (path) => files().listDir(path),
       hardline,
     });
+    const obstacle = this.#whyNoShell();
+    return obstacle ? withoutShell(policy, obstacle) : policy;
   }
 }
 

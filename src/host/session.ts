@@ -1,6 +1,6 @@
-import { Conversation } from "../core/conversation.ts";
+import { Conversation } from "../core/context/conversation.ts";
 import { messageOf } from "../core/errors.ts";
-import type { SessionEntry, SessionLog, StoredSession } from "../core/sessions.ts";
+import type { SessionEntry, SessionLog, StoredSession } from "../core/ports/sessions.ts";
 
 /** One conversation, and the log that it is written to as it goes. Losing the log never stops the work. */
 export class Session {

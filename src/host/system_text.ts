@@ -1,11 +1,12 @@
 import { join } from "node:path";
-import { decodeText, readBytes, realPathOf } from "../config/files.ts";
-import type { FileSystem } from "../core/capabilities.ts";
+import { isWithin } from "../base/paths.ts";
+import { clip } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
 import { reminder } from "../core/messages.ts";
-import { isWithin } from "../core/paths.ts";
-import type { PermissionMode } from "../core/permissions.ts";
-import { clip } from "../core/text.ts";
+import type { FileSystem } from "../core/ports/capabilities.ts";
+import type { PermissionMode } from "../core/ports/permissions.ts";
+import { decodeText, readBytes } from "../os/files.ts";
+import { existingRealPath } from "../os/real_paths.ts";
 
 const GUIDANCE = `You are Agentao, a coding agent. Do the user's task with your tools, to the end.
 - Read a file before you change it. Make the smallest change that does the job, in the style around it.
@@ -68,7 +69,7 @@ export async function readInstructions(source: InstructionSource): Promise<strin
 
 /** A checkout's symlink must not turn a secret into a prompt. */
 async function readWithin(path: string, { workingDirectory, files, mayRead }: InstructionSource) {
-  const realPath = files ? await files.stat(path) && await files.realPath(path) : realPathOf(path);
+  const realPath = files ? await files.stat(path) && await files.realPath(path) : existingRealPath(path);
   if (!realPath) return undefined;
   if (!isWithin(realPath, workingDirectory)) throw new Error("it is a link that leads out of the workspace");
   if (!mayRead(realPath)) throw new Error("the policy does not let it be read");
@@ -80,7 +81,7 @@ async function readWithin(path: string, { workingDirectory, files, mayRead }: In
 /** What only looks like front matter, such as text between two rules, stays. */
 async function withoutFrontMatter(text: string, path: string): Promise<string> {
   if (!text.startsWith("---")) return text;
-  const { splitFrontMatter } = await import("../config/front_matter.ts");
+  const { splitFrontMatter } = await import("../config/documents/front_matter.ts");
   const { attributes, body } = splitFrontMatter(text, path, () => {});
   return Object.keys(attributes).length > 0 ? body : text;
 }

@@ -1,37 +1,40 @@
 import { type Budget, timeLimit } from "../core/budget.ts";
-import { ContextWindow } from "../core/context_window.ts";
-import { Conversation } from "../core/conversation.ts";
+import { ContextWindow } from "../core/context/context_window.ts";
+import { Conversation } from "../core/context/conversation.ts";
+import { estimateTokens } from "../core/context/tokens.ts";
 import type { EventOrigin } from "../core/events.ts";
 import { runTurn, type TurnInput } from "../core/loop.ts";
-import type { ChildTask } from "../core/sub_agent.ts";
-import { estimateTokens } from "../core/tokens.ts";
+import type { ChildTask } from "../core/ports/sub_agent.ts";
 import type { TurnResult } from "../core/turn.ts";
 import { emptyTally, type Turn } from "../core/turn_state.ts";
-import type { Run } from "./prepare_run.ts";
+import type { AgentParts } from "./assemble.ts";
+import type { ResolvedOptions } from "./resolve_options.ts";
 import type { Session } from "./session.ts";
 import { readInstructions, systemText, turnPreamble } from "./system_text.ts";
 
 const DEFAULT_MAX_ITERATIONS = 100;
 
-/** A real model takes longer than this, so the cell starts while we wait, and an instant answer never pays for one. */
+/** The cell starts this long into a turn: while a real model is still thinking, but after an instant answer. */
 const WARM_UP_DELAY_MS = 25;
 
 /** Sets up the turns of an agent and of its sub-agents. They all run on the one loop. */
 export class Turns {
-  readonly #run: Run;
+  readonly #resolved: ResolvedOptions;
+  readonly #parts: AgentParts;
   #current: Turn | undefined;
   #instructions: string | undefined;
 
-  constructor(run: Run) {
-    this.#run = run;
+  constructor(resolved: ResolvedOptions, parts: AgentParts) {
+    this.#resolved = resolved;
+    this.#parts = parts;
   }
 
   async main(session: Session, input: TurnInput, signal: AbortSignal, maxIterations?: number): Promise<TurnResult> {
-    const { options, limits } = this.#run;
-    const { permissions } = this.#run.equipment();
+    const { options, limits } = this.#resolved;
+    const { permissions } = this.#parts;
     const ended = new AbortController();
     using deadline = timeLimit(limits.timeMs, AbortSignal.any([signal, ended.signal]));
-    const turn = this.#current = await this.#turnOf(session, deadline.signal, maxIterations ?? options.maxIterations);
+    const turn = this.#current = await this.#mainTurn(session, deadline.signal, maxIterations ?? options.maxIterations);
     const warmUp = options.filesystem ? undefined : setTimeout(() => permissions.sandbox.warmUp(), WARM_UP_DELAY_MS);
     try {
       return await runTurn(turn, { ...input, preamble: turnPreamble(permissions.mode) });
@@ -45,22 +48,25 @@ export class Turns {
   }
 
   async child(task: ChildTask): Promise<TurnResult> {
-    const { models, registry, spending, limits, configuration, window } = this.#run;
-    const { governance, permissions } = this.#run.equipment();
+    const { models, registry, spending, limits, workingDirectory, window } = this.#resolved;
+    const { pipeline, permissions } = this.#parts;
     const parent = this.#current;
-    const parentTools = parent?.tools ?? registry.snapshot();
+    const parentTools = parent?.tools ?? registry.snapshot(this.#parts.providedTools);
     const { name, model, temperature, signal } = task;
     const unattended = { approval: undefined, askUser: undefined, interactionPolicy: "continue" } as const;
     const changes = Object.entries({ model, temperature }).filter(([, value]) => value !== undefined);
     const turn: Turn = {
-      ...this.#common({ agent: name, parent_turn_id: parent?.id }, parent?.budget.child() ?? spending.child(limits)),
+      ...this.#turnBasics(
+        { agent: name, parent_turn_id: parent?.id },
+        parent?.budget.child() ?? spending.child(limits),
+      ),
       agent: name,
       model: models.client.withSettings ? models.variant(Object.fromEntries(changes)) : models.client,
       window: new ContextWindow(window.tokens),
-      system: systemText(configuration.workingDirectory, task.instructions),
+      system: systemText(workingDirectory, task.instructions),
       conversation: new Conversation(),
       tools: () => task.tools(parentTools()),
-      governance: task.background ? { ...governance, ...unattended } : governance,
+      pipeline: task.background ? { ...pipeline, ...unattended } : pipeline,
       extensions: [],
       maxIterations: task.maxIterations,
       signal,
@@ -72,39 +78,40 @@ export class Turns {
 
   /** Summarises the older history now, and says whether that made it smaller. */
   async compact(session: Session, signal: AbortSignal): Promise<boolean> {
-    const { compact } = await import("../core/compaction.ts");
-    const turn = await this.#turnOf(session, signal);
+    const { compact } = await import("../core/context/compaction.ts");
+    const turn = await this.#mainTurn(session, signal);
     return await compact(turn, { reason: "manual", fixedTokens: estimateTokens(turn.system) });
   }
 
-  async #turnOf(session: Session, signal: AbortSignal, maxIterations = DEFAULT_MAX_ITERATIONS): Promise<Turn> {
-    const { models, registry, spending, limits, extensions, window } = this.#run;
+  async #mainTurn(session: Session, signal: AbortSignal, maxIterations = DEFAULT_MAX_ITERATIONS): Promise<Turn> {
+    const { models, registry, spending, limits, window } = this.#resolved;
+    const { pipeline } = this.#parts;
     return {
-      ...this.#common({}, spending.child(limits)),
+      ...this.#turnBasics({}, spending.child(limits)),
       model: models.client,
       window,
       // A turn that was cancelled while the extensions started must not fix a text without their parts.
       system: signal.aborted ? "" : session.system ??= await this.#systemText(),
       conversation: session.conversation,
-      tools: registry.snapshot(),
-      governance: this.#run.equipment().governance,
-      extensions,
+      tools: registry.snapshot(this.#parts.providedTools),
+      pipeline,
+      extensions: pipeline.extensions(),
       maxIterations,
       signal,
     };
   }
 
-  #common(
+  #turnBasics(
     origin: EventOrigin,
     budget: Budget,
   ): Pick<Turn, "id" | "emit" | "recordRequest" | "warn" | "tally" | "budget"> {
-    const { events, warnings, redactor } = this.#run;
+    const { events, warnings, redactor } = this.#resolved;
     const id = crypto.randomUUID();
     const from = { turn_id: id, ...origin };
     return {
       id,
       emit: (event) => events.emit(event, from),
-      recordRequest: (request) => this.#run.equipment().recording.log?.recordRequest?.(redactor.scrub(request)),
+      recordRequest: (request) => this.#parts.recorder.log?.recordRequest?.(redactor.scrub(request)),
       warn: warnings.add,
       tally: emptyTally(),
       budget,
@@ -112,9 +119,8 @@ export class Turns {
   }
 
   async #systemText(): Promise<string> {
-    const { options, configuration: { workingDirectory }, extensions, registry, window, warnings, redactor } =
-      this.#run;
-    const policy = this.#run.equipment().permissions.policy();
+    const { options, workingDirectory, registry, window, warnings, redactor } = this.#resolved;
+    const policy = this.#parts.permissions.policy();
     this.#instructions ??= options.projectInstructions ?? await readInstructions({
       workingDirectory,
       files: options.filesystem,
@@ -123,9 +129,13 @@ export class Turns {
       maxChars: window.tokens,
       warn: warnings.add,
     });
-    const toolNames = registry.snapshot()().filter((tool) => policy.offers(tool, true)).map(({ name }) => name);
+    const toolNames = registry.snapshot(this.#parts.providedTools)().filter((tool) => policy.offers(tool, true)).map((
+      { name },
+    ) => name);
     const conversation = { toolNames, contextTokens: window.tokens };
-    const more = await Promise.all(extensions.map((extension) => extension.systemText?.(conversation)));
+    const more = await Promise.all(
+      this.#parts.pipeline.extensions().map((extension) => extension.systemText?.(conversation)),
+    );
     return redactor.mask(systemText(workingDirectory, this.#instructions, more.flatMap((text) => text ?? [])));
   }
 }

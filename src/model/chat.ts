@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../base/json.ts";
 import type { ToolCall } from "../core/messages.ts";
 import { callIn, callJoiner } from "./chat_calls.ts";
 import { abandonedReply, reportedFailure } from "./failure.ts";

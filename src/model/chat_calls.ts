@@ -1,5 +1,4 @@
-import { parseJson } from "../core/call_arguments.ts";
-import type { JsonObject } from "../core/json.ts";
+import { type JsonObject, tryParseJson } from "../base/json.ts";
 import type { ToolCall } from "../core/messages.ts";
 import { argumentsIn, objectIn, textIn } from "./fields.ts";
 
@@ -43,7 +42,7 @@ function withValues(fields: JsonObject): JsonObject | undefined {
 }
 
 function isComplete({ arguments: text }: ToolCall): boolean {
-  return text.trimEnd().endsWith("}") && parseJson(text) !== undefined;
+  return text.trimEnd().endsWith("}") && tryParseJson(text) !== undefined;
 }
 
 /** Some servers end by sending the whole call once more. */

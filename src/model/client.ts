@@ -1,12 +1,11 @@
-import { parseJson } from "../core/call_arguments.ts";
-import type { Environment } from "../core/json.ts";
+import { type Environment, tryParseJson } from "../base/json.ts";
 import {
   ContextOverflowError,
   type ModelClient,
   type ModelReply,
   type ModelRequest,
   type ModelSettings,
-} from "../core/model.ts";
+} from "../core/ports/model.ts";
 import { type Connection, openConnection } from "./connection.ts";
 import { modelError } from "./endpoint.ts";
 import { AttemptFailure, statedWindow } from "./failure.ts";
@@ -104,7 +103,7 @@ function completer(settings: ModelSettings, connection: Connection, wait: Wait):
 async function listModels(settings: ModelSettings, connection: Connection, signal: AbortSignal): Promise<string[]> {
   try {
     const response = await connection.send(settings, "models", signal);
-    const body = parseJson(await leadingText(response, MAX_MODEL_LIST_BYTES, signal));
+    const body = tryParseJson(await leadingText(response, MAX_MODEL_LIST_BYTES, signal));
     if (body === undefined) throw modelError("The model server's list of models is not valid JSON");
     return listIn(objectIn(body).data ?? body).map((model) => textIn(objectIn(model).id)).filter(Boolean).sort();
   } catch (failure) {

@@ -1,6 +1,6 @@
-import type { Environment } from "../core/json.ts";
-import type { ModelSettings } from "../core/model.ts";
-import { oneLine } from "../core/text.ts";
+import type { Environment } from "../base/json.ts";
+import { oneLine } from "../base/text.ts";
+import type { ModelSettings } from "../core/ports/model.ts";
 import { createHttp, NetworkError } from "../net/http.ts";
 import { headersOf, urlOf, variableOf } from "./endpoint.ts";
 import { AttemptFailure, httpFailure } from "./failure.ts";

@@ -1,5 +1,5 @@
 import type { Message } from "../core/messages.ts";
-import type { ModelRequest, ModelSettings } from "../core/model.ts";
+import type { ModelRequest, ModelSettings } from "../core/ports/model.ts";
 import { type AttemptFailure, firstNumber, statedWindow } from "./failure.ts";
 
 /** How requests must be written for one model, as learned from what its server refused. */

@@ -1,6 +1,6 @@
+import { VERSION } from "../base/version.ts";
 import { AgentaoError } from "../core/errors.ts";
-import type { ModelSettings } from "../core/model.ts";
-import { VERSION } from "../core/version.ts";
+import type { ModelSettings } from "../core/ports/model.ts";
 
 /** The name of one of the provider's variables, such as `OPENAI_BASE_URL`. */
 export function variableOf({ provider = "OPENAI" }: ModelSettings, suffix: string): string {

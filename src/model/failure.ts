@@ -1,5 +1,4 @@
-import { parseJson } from "../core/call_arguments.ts";
-import type { Json } from "../core/json.ts";
+import { type Json, tryParseJson } from "../base/json.ts";
 import { listIn, objectIn, textIn } from "./fields.ts";
 
 /** Why an attempt failed, which decides what is tried next. */
@@ -45,7 +44,7 @@ export function httpFailure(response: Response, body: string): AttemptFailure {
   const target = status < 400 && URL.parse(headers.get("location") ?? "", response.url);
   const complaint = target
     ? { message: `a redirect to ${target.origin}${target.pathname}, which is not followed with the key`, words: "" }
-    : wordsOf(parseJson(body) ?? body.replace(/<[^<>]*>/g, " "));
+    : wordsOf(tryParseJson(body) ?? body.replace(/<[^<>]*>/g, " "));
   const advice = headers.get("x-should-retry");
   return failure(`The model server answered ${status}`, {
     ...complaint,

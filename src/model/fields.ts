@@ -1,6 +1,6 @@
 // Servers bend every field of a reply, so each is read on its own and a misfit counts as absent. A schema would also
 // be too slow for tens of thousands of chunks.
-import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../base/json.ts";
 
 const NO_FIELDS: JsonObject = {};
 const NO_ITEMS: readonly Json[] = [];

@@ -1,5 +1,5 @@
 import type { ToolCall } from "../core/messages.ts";
-import type { ModelReply, ModelRequest } from "../core/model.ts";
+import type { ModelReply, ModelRequest } from "../core/ports/model.ts";
 import type { Dialect } from "./dialect.ts";
 import { AttemptFailure } from "./failure.ts";
 import { readReply } from "./stream.ts";

@@ -1,7 +1,6 @@
-import { parseJson } from "../core/call_arguments.ts";
-import type { Json } from "../core/json.ts";
+import { type Json, tryParseJson } from "../base/json.ts";
 import type { Message, ToolCall, UserMessage } from "../core/messages.ts";
-import type { ModelRequest, ModelSettings } from "../core/model.ts";
+import type { ModelRequest, ModelSettings } from "../core/ports/model.ts";
 import type { Dialect } from "./dialect.ts";
 import { simpleSchema } from "./simple_schema.ts";
 import type { WireFormat } from "./wire.ts";
@@ -72,7 +71,7 @@ function withImageTags({ content, images = [] }: UserMessage): Message {
 
 /** Servers parse the arguments too, so half a character can hide there as an escape. */
 function withWellFormedArguments(call: ToolCall): ToolCall {
-  const value = /\\ud[89a-f]/i.test(call.arguments) && parseJson(call.arguments);
+  const value = /\\ud[89a-f]/i.test(call.arguments) && tryParseJson(call.arguments);
   return value ? { ...call, arguments: wellFormedJson(value) } : call;
 }
 

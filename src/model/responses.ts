@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../base/json.ts";
 import type { AssistantMessage } from "../core/messages.ts";
 import type { Dialect } from "./dialect.ts";
 import { abandonedReply, reportedFailure } from "./failure.ts";

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../base/json.ts";
 
 const PLAIN = ["type", "description", "enum", "const", "required", "$ref"];
 const NESTED = ["items", "anyOf", "oneOf", "allOf"];

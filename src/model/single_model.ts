@@ -1,4 +1,4 @@
-import type { ModelReply, ModelRequest, ModelSettings } from "../core/model.ts";
+import type { ModelReply, ModelRequest, ModelSettings } from "../core/ports/model.ts";
 import { chatFormat } from "./chat.ts";
 import type { Connection } from "./connection.ts";
 import { adaptations, type Dialect, initialDialect } from "./dialect.ts";

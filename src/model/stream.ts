@@ -1,6 +1,5 @@
-import { parseJson } from "../core/call_arguments.ts";
-import { isJsonObject } from "../core/json.ts";
-import { createParser } from "../libs/event_stream.ts";
+import { isJsonObject, tryParseJson } from "../base/json.ts";
+import { createParser } from "../libs/server_sent_events.ts";
 import { readAtMost } from "../net/body.ts";
 import { transferProblem } from "../net/http.ts";
 import { AttemptFailure, reportedFailure } from "./failure.ts";
@@ -74,7 +73,7 @@ export async function readReply(
     if (!lostTail || !(draft.closed || draft.finishReason)) throw error;
   }
   if (document) {
-    const body = parseJson(document);
+    const body = tryParseJson(document);
     if (body === undefined) throw new AttemptFailure("broken", "The model server's reply is not valid JSON");
     if (!isJsonObject(body)) throw reportedFailure(body);
     reader.whole(body);
@@ -89,7 +88,7 @@ function eventParser(draft: Draft, reader: ReplyReader) {
     maxBufferSize: MAX_EVENT_CHARS,
     onEvent({ event: type, data }) {
       if (draft.closed) return;
-      const event = parseJson(data);
+      const event = tryParseJson(data);
       if (type === "error") throw reportedFailure(event ?? data);
       if (isJsonObject(event)) reader.event(event);
       else if (data.trim() === "[DONE]") draft.closed = true;
@@ -100,8 +99,8 @@ function eventParser(draft: Draft, reader: ReplyReader) {
     onError({ type, field, value = "", line = "" }) {
       if (type === "max-buffer-size-exceeded") throw tooLong("event", MAX_EVENT_CHARS);
       // Some servers report an error in a field of their own, or as a bare line of JSON.
-      if (field === "error") throw reportedFailure(parseJson(value) ?? value);
-      if (line.startsWith('{"error"')) throw reportedFailure(parseJson(line) ?? line);
+      if (field === "error") throw reportedFailure(tryParseJson(value) ?? value);
+      if (line.startsWith('{"error"')) throw reportedFailure(tryParseJson(line) ?? line);
     },
   });
 }

@@ -1,4 +1,4 @@
-import { parseArguments, resolveToolName } from "../core/call_arguments.ts";
+import { parseCallArguments, resolveToolName } from "../core/call_arguments.ts";
 import type { ToolCall } from "../core/messages.ts";
 import { AttemptFailure } from "./failure.ts";
 import { argumentsIn, textIn } from "./fields.ts";
@@ -45,7 +45,11 @@ function parseMarkup(markup: string): ToolCall[] | undefined {
   const calls: ToolCall[] = [];
   while (block.lastIndex < markup.length) {
     const [, name, body = "", _tag, json] = block.exec(markup) ?? [];
-    const call = name ? { name: name.trim(), arguments: parameters(body) } : json ? parseArguments(json) : undefined;
+    const call = name
+      ? { name: name.trim(), arguments: parameters(body) }
+      : json
+      ? parseCallArguments(json)
+      : undefined;
     const args = call && ("parameters" in call ? call.parameters : "arguments" in call ? call.arguments : {});
     if (!call?.name || args === undefined) return undefined;
     calls.push({ id: "", name: textIn(call.name), arguments: argumentsIn(args) });
@@ -55,7 +59,7 @@ function parseMarkup(markup: string): ToolCall[] | undefined {
 
 /** Values stay text: the tool's schema decides later what they are. */
 function parameters(body: string) {
-  if (!body.trimStart().startsWith("<")) return parseArguments(body);
+  if (!body.trimStart().startsWith("<")) return parseCallArguments(body);
   const parameter = /\s*<parameter=([^>\n]+)>\n?([^]*?)\n?<\/parameter>\s*/y;
   const entries: [string, string][] = [];
   while (parameter.lastIndex < body.length) {

@@ -1,4 +1,4 @@
-import type { ReplyObserver } from "../core/model.ts";
+import type { ReplyObserver } from "../core/ports/model.ts";
 import { withoutQuotations } from "./quoting.ts";
 
 const OPENING = "<think>";

@@ -1,5 +1,5 @@
-import { LONGEST_TIMER_MS } from "../core/budget.ts";
-import type { ModelSettings } from "../core/model.ts";
+import { LONGEST_TIMER_MS } from "../base/time.ts";
+import type { ModelSettings } from "../core/ports/model.ts";
 import { AttemptFailure } from "./failure.ts";
 
 const FIRST_TOKEN_TIMEOUT_MS = 15 * 60_000;

@@ -1,6 +1,6 @@
-import type { Json, JsonObject } from "../core/json.ts";
+import type { Json, JsonObject } from "../base/json.ts";
 import type { Image, Message, ToolCall } from "../core/messages.ts";
-import type { ModelSettings, TokenUsage, ToolSchema } from "../core/model.ts";
+import type { ModelSettings, TokenUsage, ToolSchema } from "../core/ports/model.ts";
 import type { Dialect } from "./dialect.ts";
 
 /** A reply as far as it has arrived. */

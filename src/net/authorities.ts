@@ -1,6 +1,6 @@
 import { delimiter, join } from "node:path";
+import type { Environment } from "../base/json.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
 
 const FILE_VARIABLES = ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "DENO_CERT", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"];
 

@@ -1,5 +1,5 @@
+import type { Environment } from "../base/json.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
 import { proxyFor } from "./proxy.ts";
 
 /** The product's HTTP client. It keeps its connections open until it is closed. */

@@ -1,4 +1,4 @@
-import type { Environment } from "../core/json.ts";
+import type { Environment } from "../base/json.ts";
 
 function variable(environment: Environment, name: string): string | undefined {
   return environment[name.toLowerCase()]?.trim() || environment[name]?.trim() || undefined;

@@ -1,5 +1,5 @@
-import type { Json } from "../core/json.ts";
-import type { Rule } from "../core/permissions.ts";
+import type { Json } from "../base/json.ts";
+import type { Rule } from "../core/ports/permissions.ts";
 
 /** A URL's host as a resolver takes it: without brackets, and without the final dot that changes nothing. */
 export function hostOf(url: URL): string {

@@ -1,7 +1,7 @@
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
-import { absolutePath, isWithin } from "../core/paths.ts";
-import type { PermissionMode, SandboxSettings } from "../core/permissions.ts";
+import { absolutePath, isWithin } from "../base/paths.ts";
 import type { Places } from "../core/places.ts";
+import type { PermissionMode, SandboxSettings } from "../core/ports/permissions.ts";
 import { credentialStores, isControlFile, isEnvFile } from "./protected_paths.ts";
 import type { ActiveRule, Spelling, Subject } from "./rules.ts";
 

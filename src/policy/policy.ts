@@ -1,5 +1,5 @@
-import type { JsonObject } from "../core/json.ts";
-import type { Policy, Rule, RuleSet, Verdict } from "../core/permissions.ts";
+import type { JsonObject } from "../base/json.ts";
+import type { PermissionMode, Policy, Rule, RuleSet, Verdict } from "../core/ports/permissions.ts";
 import type { Effect, Tool } from "../core/tool.ts";
 import { hostIn } from "./domains.ts";
 import { type Located, type PathOptions, PathPolicy } from "./paths.ts";
@@ -19,6 +19,15 @@ export type PolicyOptions = PathOptions & {
 };
 
 type FileEffect = Extract<Effect, { path: string }> & Located;
+
+/** Whether any command can run under these rules, and whether they open more than the inspection list. */
+export function commandsAllowedBy(mode: PermissionMode, ruleSets: readonly RuleSet[]): Policy["commands"] {
+  const { denies, grants } = ruleBookOf(ruleSets);
+  if (denies.some((rule) => rule.conditions.length === 0 && rule.fitsTool(SHELL_TOOL))) return "none";
+  const hasAllowRule = grants.some((rule) => rule.action === "allow" && rule.fitsTool(SHELL_TOOL));
+  if (mode === "read-only" && !hasAllowRule) return "none";
+  return mode === "full-access" || (mode !== "plan" && hasAllowRule) ? "allowed" : "inspection";
+}
 
 export function createPolicy(options: PolicyOptions): Policy {
   const { mode, ruleSets, listDir, hardline = true } = options;
@@ -143,8 +152,7 @@ export function createPolicy(options: PolicyOptions): Policy {
     offers,
     mayRead: (real) => paths.mayRead(real),
     get commands() {
-      if (!offers({ name: SHELL_TOOL }, true)) return "none";
-      return mode === "full-access" || (mode !== "plan" && anyFits(allows, SHELL_TOOL)) ? "allowed" : "inspection";
+      return commandsAllowedBy(mode, ruleSets);
     },
     describe() {
       const ordered = mode === "plan" ? [preset, book.grants] : [book.grants, preset];
@@ -154,8 +162,7 @@ export function createPolicy(options: PolicyOptions): Policy {
         loadedSources: [`preset:${mode}`, ...new Set(ruleSets.map(({ source }) => source))],
       };
     },
-    unmatchedRules: (toolNames, tools) =>
-      [...book.denies, ...book.grants].flatMap((rule) => warningsAbout(rule, toolNames, tools)),
+    unmatchedRules: (...known) => [...book.denies, ...book.grants].flatMap((rule) => warningsAbout(rule, ...known)),
   };
 }
 

@@ -1,4 +1,4 @@
-import type { PermissionMode, Rule } from "../core/permissions.ts";
+import type { PermissionMode, Rule } from "../core/ports/permissions.ts";
 import { ActiveRule } from "./rules.ts";
 
 export const SHELL_TOOL = "run_shell_command";

@@ -1,7 +1,7 @@
 import { basename, join, relative } from "node:path";
-import { absolutePath, isWithin } from "../core/paths.ts";
-import type { SandboxSettings } from "../core/permissions.ts";
+import { absolutePath, isWithin } from "../base/paths.ts";
 import type { Places } from "../core/places.ts";
+import type { SandboxSettings } from "../core/ports/permissions.ts";
 
 const STORES_UNDER_HOME = [
   ".ssh",

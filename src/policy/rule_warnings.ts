@@ -1,13 +1,22 @@
-import { isJsonObject } from "../core/json.ts";
-import { didYouMean } from "../core/text.ts";
+import { isJsonObject } from "../base/json.ts";
+import { didYouMean } from "../base/text.ts";
 import type { Tool } from "../core/tool.ts";
 import { isHostEntry } from "./domains.ts";
 import type { ActiveRule } from "./rules.ts";
 
-/** The ways in which a rule cannot do what its author meant. `tools` are those whose arguments are known. */
-export function warningsAbout(active: ActiveRule, toolNames: readonly string[], tools: readonly Tool[]): string[] {
+/**
+ * The ways in which a rule cannot do what its author meant. `tools` are those whose arguments are known. A rule whose
+ * tool mentions one of `pendingSources` is not said to fit no tool, since those tools have yet to be discovered.
+ */
+export function warningsAbout(
+  active: ActiveRule,
+  toolNames: readonly string[],
+  tools: readonly Tool[],
+  pendingSources: readonly string[] = [],
+): string[] {
   const { tool = "*" } = active.rule;
   const fitting = toolNames.filter((name) => active.fitsTool(name));
+  if (fitting.length === 0 && pendingSources.some((source) => tool.includes(source))) return [];
   const problems = fitting.length === 0
     ? [`fits no tool${didYouMean(tool, toolNames)}`]
     : [...unknownArguments(active, fitting, tools), ...unusablePatterns(active), ...strayEntries(active)];

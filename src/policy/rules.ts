@@ -1,6 +1,6 @@
 import { isAbsolute } from "node:path";
-import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
-import type { Rule, RuleSet } from "../core/permissions.ts";
+import { isJsonObject, type Json, type JsonObject } from "../base/json.ts";
+import type { Rule, RuleSet } from "../core/ports/permissions.ts";
 import { fitsDomain } from "./domains.ts";
 import { compileGlob, compilePattern, compileToolPattern, type Pattern } from "./patterns.ts";
 import type { Search } from "./regex/matcher.ts";

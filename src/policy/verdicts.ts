@@ -1,4 +1,4 @@
-import type { Rule, Verdict } from "../core/permissions.ts";
+import type { Rule, Verdict } from "../core/ports/permissions.ts";
 import type { ActiveRule } from "./rules.ts";
 
 /** A verdict before it is known whether the call is harmless. */

@@ -1,10 +1,10 @@
 import { relative } from "node:path";
+import { encodingOf, isBinary } from "../base/encoding.ts";
+import { imageTypeOf, MAX_IMAGE_BYTES, MAX_IMAGES } from "../base/images.ts";
+import { isWithin } from "../base/paths.ts";
 import { invalidInput, messageOf } from "../core/errors.ts";
-import { imageTypeOf, MAX_IMAGE_BYTES, MAX_IMAGES } from "../core/images.ts";
 import type { Image } from "../core/messages.ts";
-import { isWithin } from "../core/paths.ts";
 import type { Agentao } from "../host/agentao.ts";
-import { encodingOf, isBinary } from "../tools/files/text.ts";
 
 const SNIFFED_BYTES = 8 * 1024;
 

@@ -1,6 +1,6 @@
+import type { Json } from "../base/json.ts";
 import type { Failure, FailureType } from "../core/errors.ts";
-import type { Json } from "../core/json.ts";
-import type { Enforcement } from "../core/permissions.ts";
+import type { Enforcement } from "../core/ports/permissions.ts";
 import { countRun, type Refusal, type TurnResult } from "../core/turn.ts";
 
 /** A file that a run changed. The path is relative to the working directory. */

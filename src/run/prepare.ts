@@ -1,3 +1,4 @@
+import { pricingFrom } from "../config/schemas.ts";
 import type { EnvironmentOptions } from "../host/options.ts";
 import type { ResolvedSpec } from "./spec/types.ts";
 
@@ -26,7 +27,7 @@ export function agentOptionsOf(spec: ResolvedSpec): EnvironmentOptions {
     interactionPolicy: spec.interaction_policy,
     maxIterations: spec.max_iterations,
     budget: spec.budget,
-    pricing: pricing && { input: pricing.input, cachedInput: pricing.cached_input, output: pricing.output },
+    pricing: pricing && pricingFrom(pricing),
     enabledTools: spec.tools.enabled,
     disableTools: spec.tools.disabled,
     pluginDirectories: spec.plugins,

@@ -1,18 +1,22 @@
-import { timeLimit } from "../core/budget.ts";
+import type { Environment } from "../base/json.ts";
+import { once } from "../base/once.ts";
+import { type BudgetLimits, timeLimit } from "../core/budget.ts";
 import { AgentaoError, type Failure, failureOf } from "../core/errors.ts";
 import type { EventListener } from "../core/event_stream.ts";
-import type { Environment } from "../core/json.ts";
 import { failureOfTurn } from "../core/loop.ts";
-import type { ModelClient } from "../core/model.ts";
+import type { AuditStore } from "../core/ports/audit.ts";
+import type { ModelClient } from "../core/ports/model.ts";
+import type { ActivePermissions } from "../core/ports/permissions.ts";
+import type { Tool } from "../core/tool.ts";
 import type { TurnResult } from "../core/turn.ts";
 import { type Agentao, buildFromEnvironment } from "../host/agentao.ts";
 import type { Checkpoint } from "./changes/checkpoint.ts";
 import { ChangeTracker } from "./changes/tracker.ts";
+import type { OutputCheck } from "./checks/output_check.ts";
+import type { Verifier } from "./checks/verifier.ts";
 import { type Envelope, envelopeOf, type RunFacts } from "./envelope.ts";
-import type { OutputCheck } from "./output_check.ts";
 import { agentOptionsOf, modelOptionsOf, parameterVariables } from "./prepare.ts";
 import type { ResolvedSpec } from "./spec/types.ts";
-import type { Verifier } from "./verifier.ts";
 
 /** What the flags of `agentao run` give beside the spec. */
 export type RunOptions = {
@@ -32,58 +36,66 @@ export type RunOptions = {
   onEvent?: EventListener;
 };
 
-/** What stands between the model's word and a green exit code. */
+/** A run that has been set up but not started: no command has run, and no model has been asked. */
+export type PreparedRun = AsyncDisposable & {
+  readonly agent: Agentao;
+  /** The tools that the model would be offered. Those of MCP servers, skills and sub-agents come with the start. */
+  readonly tools: readonly Tool[];
+  /** The mode, and the rules in the order in which they are tried. */
+  readonly policy: ActivePermissions;
+  /** What the run may spend, after a managed policy's ceilings. */
+  readonly budget: BudgetLimits;
+  /** Where the run's replay goes. Absent in an isolated run, which keeps no state. */
+  readonly audit?: AuditStore;
+  /** Carries the run out, once, and closes the agent. It never rejects: a failure is a result too. */
+  run(): Promise<Envelope>;
+};
+
+/** The extensions that check a run's result. */
 type Checks = { tracker: ChangeTracker; output?: OutputCheck; verifier?: Verifier };
 
 /** With a `checkpoint`, a resumed run's changes, patch and protected files count from where the first run began. */
 type TaskOptions = RunOptions & { checkpoint?: Checkpoint };
 
 /** Runs a spec from its setup to its patch. However far it gets, the envelope tells all that happened. */
-export async function runResolvedSpec(spec: ResolvedSpec, options: TaskOptions): Promise<Envelope> {
-  const startedAt = performance.now();
-  let facts: Omit<RunFacts, "duration_ms">;
-  try {
-    const checks: Checks = await checksFor(spec, options, () => agent);
-    await using agent = await agentFor(spec, options, checks);
-    facts = await conclude(agent, checks, await carryOut(agent, spec, options.signal));
-  } catch (error) {
-    facts = { cwd: spec.cwd, model: spec.model, error: failureOf(error) };
-  }
-  return envelopeOf({ ...facts, duration_ms: Math.round(performance.now() - startedAt) });
+export function runResolvedSpec(spec: ResolvedSpec, options: TaskOptions): Promise<Envelope> {
+  return timedEnvelope(spec, async () => {
+    await using agent = await buildAgent(spec, options);
+    return await runTask(agent, spec, options);
+  });
 }
 
-async function checksFor(
-  spec: ResolvedSpec,
-  { logFile, checkpoint }: TaskOptions,
-  agent: () => Agentao,
-): Promise<Checks> {
-  const { verify, output: { schema, patch } } = spec;
-  const tracker = new ChangeTracker({ agent, workingDirectory: spec.cwd, patch, logFile, checkpoint });
+export async function prepareResolvedSpec(spec: ResolvedSpec, options: RunOptions): Promise<PreparedRun> {
+  const agent = await buildAgent(spec, options);
   return {
-    tracker,
-    output: schema && new (await import("./output_check.ts")).OutputCheck(schema),
-    verifier: verify && new (await import("./verifier.ts")).Verifier({
-      ...verify,
-      checkpoint,
-      agent,
-      env: parameterVariables(spec),
-      beforeCommands: (signal) => tracker.watch("all", signal),
-    }),
+    agent,
+    tools: agent.offeredTools(),
+    policy: agent.activePermissions(),
+    budget: agent.budget,
+    audit: agent.storage.audit,
+    run: once(() => timedEnvelope(spec, () => runTask(agent, spec, options).finally(() => agent.close()))),
+    [Symbol.asyncDispose]: () => agent.close(),
   };
 }
 
-async function agentFor(spec: ResolvedSpec, options: RunOptions, checks: Checks): Promise<Agentao> {
+type UntimedFacts = Omit<RunFacts, "duration_ms">;
+
+async function timedEnvelope(spec: ResolvedSpec, work: () => Promise<UntimedFacts>): Promise<Envelope> {
+  const startedAt = performance.now();
+  const facts = await work().catch((error) => ({ cwd: spec.cwd, model: spec.model, error: failureOf(error) }));
+  return envelopeOf({ ...facts, duration_ms: Math.round(performance.now() - startedAt) });
+}
+
+async function buildAgent(spec: ResolvedSpec, options: RunOptions): Promise<Agentao> {
   const { environment, trustProject, isolated, logFile, onEvent } = options;
   const playback = options.playback === undefined
     ? undefined
-    : await (await import("../store/replay/playback.ts")).loadPlayback(options.playback);
+    : await (await import("../records/replay/playback.ts")).loadPlayback(options.playback);
   const llmClient = playback?.model ?? options.llmClient;
   const agent = await buildFromEnvironment({
     ...agentOptionsOf(spec),
     ...llmClient ? { llmClient } : modelOptionsOf(spec),
     pluginDirectories: [...options.pluginDirectories ?? [], ...spec.plugins],
-    // The commands come last, so that what they pass is what the run leaves.
-    extensions: [checks.tracker, checks.output, checks.verifier].filter((check) => check !== undefined),
     environment,
     trustProject,
     isolated,
@@ -93,9 +105,30 @@ async function agentFor(spec: ResolvedSpec, options: RunOptions, checks: Checks)
   return agent;
 }
 
-type Outcome = { turn?: TurnResult; error?: Failure };
+async function runTask(agent: Agentao, spec: ResolvedSpec, options: TaskOptions): Promise<UntimedFacts> {
+  const checks = await attachChecks(agent, spec, options);
+  return await conclude(agent, checks, await carryOut(agent, spec, options.signal));
+}
 
-async function carryOut(agent: Agentao, spec: ResolvedSpec, stop = new AbortController().signal): Promise<Outcome> {
+async function attachChecks(agent: Agentao, spec: ResolvedSpec, { logFile, checkpoint }: TaskOptions): Promise<Checks> {
+  const { verify, output: { schema, patch } } = spec;
+  const tracker = new ChangeTracker({ agent, workingDirectory: spec.cwd, patch, logFile, checkpoint });
+  const output = schema && new (await import("./checks/output_check.ts")).OutputCheck(schema);
+  const verifier = verify && new (await import("./checks/verifier.ts")).Verifier({
+    ...verify,
+    checkpoint,
+    agent,
+    env: parameterVariables(spec),
+    beforeCommands: (signal) => tracker.watch("all", signal),
+  });
+  // The commands come last, so that what they pass is what the run leaves.
+  agent.attach({ extensions: [tracker, output, verifier].filter((check) => check !== undefined) });
+  return { tracker, output, verifier };
+}
+
+type TaskEnding = { turn?: TurnResult; error?: Failure };
+
+async function carryOut(agent: Agentao, spec: ResolvedSpec, stop = new AbortController().signal): Promise<TaskEnding> {
   using deadline = timeLimit(agent.budget.timeMs, stop);
   const { signal } = deadline;
   try {
@@ -128,16 +161,16 @@ async function runSetup(agent: Agentao, spec: ResolvedSpec, signal: AbortSignal)
   throw new AgentaoError({ type: "setup_failed", message });
 }
 
-async function conclude(agent: Agentao, checks: Checks, outcome: Outcome): Promise<Omit<RunFacts, "duration_ms">> {
+async function conclude(agent: Agentao, checks: Checks, ending: TaskEnding): Promise<UntimedFacts> {
   await agent.endProcesses();
   const { changes, problem } = await checks.tracker.finish();
   await checks.verifier?.finish();
-  if (problem && (outcome.error ?? outcome.turn?.error)) agent.warn(problem);
+  if (problem && (ending.error ?? ending.turn?.error)) agent.warn(problem);
   const enforcement = await agent.enforcement();
-  const error = outcome.error ?? (problem ? { type: "runtime_error" as const, message: problem } : undefined);
-  await agent.close({ error: outcome.turn?.error ?? error });
+  const error = ending.error ?? (problem ? { type: "runtime_error" as const, message: problem } : undefined);
+  await agent.close({ error: ending.turn?.error ?? error });
   return {
-    turn: outcome.turn,
+    turn: ending.turn,
     error,
     session_id: agent.sessionId,
     cwd: agent.workingDirectory,

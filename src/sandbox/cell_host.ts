@@ -1,10 +1,13 @@
 // The host's side of one cell: its Worker, and the requests to it.
 import { join } from "node:path";
-import type { FileSystem, ProcessResult, ShellRequest } from "../core/capabilities.ts";
+import type { Environment } from "../base/json.ts";
+import { delay } from "../base/time.ts";
 import { AgentaoError, messageOf } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
-import type { SandboxSettings } from "../core/permissions.ts";
+import type { FileSystem, ProcessResult, ShellRequest } from "../core/ports/capabilities.ts";
+import type { SandboxSettings } from "../core/ports/permissions.ts";
 import { cellWorkerUrl } from "../libs/assets.ts";
+import { findProgram, type Launch, shellArgv } from "../os/process/process.ts";
+import { endGroup } from "../os/process/process_group.ts";
 import { parseCommandLine } from "../policy/shell/command_line.ts";
 import { isInspection } from "../policy/shell/inspection.ts";
 import type { HostMethods } from "./cell/commands.ts";
@@ -18,8 +21,6 @@ import type { HostProxy } from "./host_proxy.ts";
 import { Jobs } from "./jobs.ts";
 import { holderCommand, SYSTEM_PATH } from "./linux/holder_command.ts";
 import { mapOwnIds } from "./linux/id_maps.ts";
-import { findProgram, type Launch, shellArgv } from "./process.ts";
-import { delay, endGroup } from "./process_group.ts";
 import { seatbeltLauncher } from "./seatbelt.ts";
 
 export type CellOptions = {

@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import type { Environment } from "../core/json.ts";
-import { isWithin } from "../core/paths.ts";
-import type { SandboxSettings } from "../core/permissions.ts";
-import { isSecretName } from "../policy/secrets.ts";
+import type { Environment } from "../base/json.ts";
+import { isWithin } from "../base/paths.ts";
+import type { SandboxSettings } from "../core/ports/permissions.ts";
+import { tryLstat } from "../os/files.ts";
+import { isSecretName } from "../policy/secrets/names.ts";
 import { type Confinement, hostsOf } from "./confinement.ts";
-import { lstatOf } from "./file_lookup.ts";
 
 /** Where commands find our proxy in their own network namespace: no server's usual port, and no ephemeral one. */
 export const PROXY_PORT = 61_873;
@@ -97,7 +97,7 @@ function caches(
   const installed = Object.entries(INSTALLED_IN_CACHE).map(([name, folder]) =>
     [name, join(XDG_CACHE_HOME, folder)] as const
   )
-    .filter(([name, folder]) => !environment[name] && lstatOf(folder));
+    .filter(([name, folder]) => !environment[name] && tryLstat(folder));
   return Object.fromEntries([
     ...moved.map(([name]) => [name, join(tempDirectory, "cache", name.toLowerCase())]),
     ...installed,

@@ -1,8 +1,8 @@
 // What the model and the operator are told after a command: which setting would help if the sandbox is likely why it
 // failed, and which control files it changed.
 import { dirname, relative } from "node:path";
-import type { ProcessResult } from "../core/capabilities.ts";
-import { isWithin } from "../core/paths.ts";
+import { isWithin } from "../base/paths.ts";
+import type { ProcessResult } from "../core/ports/capabilities.ts";
 import type { Outcome } from "./cell/saved_tree.ts";
 import type { Confinement } from "./confinement.ts";
 import { ABI } from "./linux/landlock.ts";

@@ -1,10 +1,10 @@
+import { endAll, endGroup, ProcessGroups } from "../os/process/process_group.ts";
+import { processIds, statusesOf } from "../os/process/process_table.ts";
 import type { Outcome } from "./cell/saved_tree.ts";
 import type { CellMethods } from "./cell/worker.ts";
 import type { Channel } from "./channel.ts";
 import { controlFileNotes } from "./command_notes.ts";
 import type { Confinement } from "./confinement.ts";
-import { endAll, endGroup, ProcessGroups } from "./process_group.ts";
-import { processIds, statusesOf } from "./process_table.ts";
 
 /** Longer than it takes for a reply's next command to start, and shorter than any model takes to reply. */
 const QUIET_CHECK_DELAY_MS = 20;

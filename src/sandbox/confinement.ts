@@ -1,9 +1,9 @@
 // One plan says what a cell may do. The cell applies it, and the report of what was enforced is read from it.
-import { absolutePath, isWithin } from "../core/paths.ts";
-import type { Enforcement, PermissionMode, SandboxSettings } from "../core/permissions.ts";
+import { absolutePath, isWithin } from "../base/paths.ts";
 import type { Places } from "../core/places.ts";
-import { realPathOf } from "./file_lookup.ts";
-import type { Checkout } from "./git_folders.ts";
+import type { Enforcement, PermissionMode, SandboxSettings } from "../core/ports/permissions.ts";
+import type { Checkout } from "../os/git/checkout.ts";
+import { resolveLinks } from "../os/real_paths.ts";
 import type { KernelSupport, Machine, NamespaceKind } from "./machine.ts";
 import type { PrivateFolder } from "./private_folder.ts";
 
@@ -98,7 +98,7 @@ export function hostsOf({ network }: SandboxSettings): readonly string[] {
 export function writableBySetting(places: Places, settings: SandboxSettings): string[] {
   const paths = (settings.writable ?? []).map((path) => absolutePath(path, places));
   const folders = [places.workingDirectory, ...paths];
-  return paths.filter((path) => !folders.some((folder) => folder !== path && isWithin(path, folder))).map(realPathOf);
+  return paths.filter((path) => !folders.some((folder) => folder !== path && isWithin(path, folder))).map(resolveLinks);
 }
 
 /** The permissions of the cell's Worker. `ffi` is revoked as soon as the thread is locked. */

@@ -1,10 +1,11 @@
 // Where the credential stores really are, and which of them a writable folder would expose.
 import { basename, dirname, join } from "node:path";
-import { isWithin } from "../core/paths.ts";
-import type { SandboxSettings } from "../core/permissions.ts";
+import { isWithin } from "../base/paths.ts";
 import type { Places } from "../core/places.ts";
+import type { SandboxSettings } from "../core/ports/permissions.ts";
+import { tryLstat, unlessFailing } from "../os/files.ts";
+import { resolveLinksOrKeep } from "../os/real_paths.ts";
 import { credentialStores, isEnvFile } from "../policy/protected_paths.ts";
-import { lstatOf, resolvedOrSame, unlessFailing } from "./file_lookup.ts";
 
 /** Every run pays for this. Most stores do not exist, and listing their few folders beats failing to find each. */
 export function hiddenPaths(places: Places, settings: SandboxSettings): string[] {
@@ -19,7 +20,7 @@ export function hiddenPaths(places: Places, settings: SandboxSettings): string[]
       : { real: "", entries: undefined };
     const alike = entries?.filter((entry) => entry.name.toLowerCase() === name.toLowerCase());
     const isPlain = alike?.every((entry) => entry.name === name && !entry.isSymlink);
-    return isPlain ? { real: join(real, name), isAbsent: alike?.length === 0 } : { real: resolvedOrSame(path) };
+    return isPlain ? { real: join(real, name), isAbsent: alike?.length === 0 } : { real: resolveLinksOrKeep(path) };
   }
 
   function list(folder: string) {
@@ -47,7 +48,7 @@ export function exposure(
   for (const store of hiddenPaths(places, { readable })) {
     if (isWithin(store, guarded) && !isEnvFile(store)) continue;
     const folder = writable.find((folder) => isWithin(store, folder) || isWithin(folder, store));
-    if (folder !== undefined && lstatOf(store)) {
+    if (folder !== undefined && tryLstat(store)) {
       return `the writable folder ${folder} would expose the credential store ${store}`;
     }
   }

@@ -1,7 +1,7 @@
 // In somebody else's process, a Deno flag that we need may be missing. That has to be an error which names it.
 import { AgentaoError } from "../core/errors.ts";
+import { ownsProcess } from "../os/process/own_process.ts";
 import type { Rights } from "./confinement.ts";
-import { ownsProcess } from "./own_process.ts";
 
 export function missingFlag(flag: string, remedy = ""): AgentaoError {
   const message = `The sandbox needs Deno's ${flag} flag. Start Deno with it${remedy}.`;

@@ -1,9 +1,10 @@
-import type { Enforcement, SandboxSettings } from "../core/permissions.ts";
+import { isWithin } from "../base/paths.ts";
+import type { Enforcement, SandboxSettings } from "../core/ports/permissions.ts";
+import { tryLstat } from "../os/files.ts";
+import { adoptsOrphans, ownsProcess } from "../os/process/own_process.ts";
+import { processIds } from "../os/process/process_table.ts";
 import { cellPermissions, type Confinement, hostsOf } from "./confinement.ts";
-import { isBeneath, lstatOf } from "./file_lookup.ts";
 import { ABI } from "./linux/landlock.ts";
-import { adoptsOrphans, ownsProcess } from "./own_process.ts";
-import { processIds } from "./process_table.ts";
 
 export const HOSTS_REFUSED = "The host list in sandbox.network needs a network namespace, which cannot be made here, " +
   "so no host was opened. `sandbox.network: true` opens them all.";
@@ -63,7 +64,7 @@ function confinedGaps(confinement: Confinement, kernel: Enforcement["kernel"]): 
     if (landlockAbi < ABI.scopes) {
       gaps.push(`Landlock ABI ${landlockAbi} cannot stop signals to this user's other processes, Agentao included.`);
     }
-    for (const path of hidden.filter((path) => writable.some((folder) => isBeneath(path, folder)) && lstatOf(path))) {
+    for (const path of hidden.filter((path) => writable.some((folder) => isWithin(path, folder)) && tryLstat(path))) {
       gaps.push(`Commands can read ${path}, because Landlock can hide nothing in a writable folder.`);
     }
   }

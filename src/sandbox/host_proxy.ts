@@ -1,8 +1,8 @@
 // The only way out of the commands' network namespace: an HTTP proxy that opens the listed hosts.
+import type { Environment } from "../base/json.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
 import { proxyFor } from "../net/proxy.ts";
-import { unlessFailing } from "./file_lookup.ts";
+import { unlessFailing } from "../os/files.ts";
 
 export type HostProxy = { close(): Promise<void> };
 

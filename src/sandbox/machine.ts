@@ -1,12 +1,12 @@
 // What this machine can enforce, as the kernel answers when asked. Every run pays for the asking.
+import type { Environment } from "../base/json.ts";
 import { invalidInput } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
-import { unlessFailing } from "./file_lookup.ts";
+import { unlessFailing } from "../os/files.ts";
+import { borrowKernel } from "../os/process/own_process.ts";
+import { findProgram, runProcess } from "../os/process/process.ts";
+import { capabilitiesOf } from "../os/system_calls.ts";
 import { SYSTEM_PATH } from "./linux/holder_command.ts";
 import { probeLandlock } from "./linux/landlock.ts";
-import { capabilitiesOf } from "./linux/system_calls.ts";
-import { borrowKernel } from "./own_process.ts";
-import { findProgram, runProcess } from "./process.ts";
 import { SANDBOX_EXEC } from "./seatbelt.ts";
 
 export type KernelSupport = {

@@ -1,8 +1,9 @@
 import { isAbsolute, join } from "node:path";
+import type { Environment } from "../base/json.ts";
 import { messageOf } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
 import { readRipgrep } from "../libs/assets.ts";
-import { entriesOf, unlessFailing } from "./file_lookup.ts";
+import { removeTree } from "../os/file_writes.ts";
+import { unlessFailing } from "../os/files.ts";
 
 /** A folder that only this user can enter. Tools may write to `tempDirectory` in it, and to nothing else. */
 export class PrivateFolder {
@@ -48,18 +49,6 @@ export class PrivateFolder {
   remove(): void {
     if (!this.#made) return;
     this.#made = false;
-    const remove = () => Deno.removeSync(this.path, { recursive: true });
-    try {
-      remove();
-    } catch {
-      // Go's module cache, for one, leaves folders that their owner may not write to.
-      makeWritable(this.path);
-      remove();
-    }
+    removeTree(this.path);
   }
-}
-
-function makeWritable(folder: string): void {
-  unlessFailing(() => Deno.chmodSync(folder, 0o700));
-  for (const { name, isDirectory } of entriesOf(folder)) if (isDirectory) makeWritable(join(folder, name));
 }

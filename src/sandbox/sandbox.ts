@@ -1,20 +1,21 @@
 import { basename } from "node:path";
-import type { FileSystem, ShellExecutor } from "../core/capabilities.ts";
+import type { Environment } from "../base/json.ts";
 import { AgentaoError, invalidInput, messageOf } from "../core/errors.ts";
-import type { Environment } from "../core/json.ts";
-import type { Enforcement, PermissionMode, Policy, SandboxSettings } from "../core/permissions.ts";
 import type { Places } from "../core/places.ts";
+import type { FileSystem, ShellExecutor } from "../core/ports/capabilities.ts";
+import type { Enforcement, PermissionMode, Policy, SandboxSettings } from "../core/ports/permissions.ts";
+import { tryLstat, unlessFailing } from "../os/files.ts";
+import { type Checkout, findCheckout } from "../os/git/checkout.ts";
+import { shellArgv } from "../os/process/process.ts";
+import { resolveLinks } from "../os/real_paths.ts";
 import type { Cell } from "./cell_host.ts";
 import { CellSlot } from "./cell_slot.ts";
 import { planConfinement, type Rights, writableBySetting } from "./confinement.ts";
 import { exposure, hiddenPaths } from "./credential_stores.ts";
 import { checkDenoFlags, lacksFfi, missingFlag } from "./deno_flags.ts";
 import { enforcementOf, HOSTS_REFUSED, refusesHosts } from "./enforcement.ts";
-import { lstatOf, realPathOf, unlessFailing } from "./file_lookup.ts";
-import { type Checkout, checkoutOf } from "./git_folders.ts";
 import { type Machine, probeMachine } from "./machine.ts";
 import { PrivateFolder } from "./private_folder.ts";
-import { shellArgv } from "./process.ts";
 
 export type SandboxOptions = {
   places: Places;
@@ -106,7 +107,7 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
       settings: derived || mode === "workspace-write" ? settings : { ...settings, network: false },
       forOperator: derived,
     };
-    const { checkout } = shared.located ??= { checkout: checkoutOf(places.workingDirectory) };
+    const { checkout } = shared.located ??= { checkout: findCheckout(places.workingDirectory) };
     return { rights, confinement: await planConfinement(rights, { places, machine, folder, checkout, stores }) };
   }
 
@@ -117,7 +118,7 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
     folder.make();
     // Landlock can only grant what exists.
     for (const path of confinement.writable) {
-      if (!lstatOf(path)) unlessFailing(() => Deno.mkdirSync(path, { recursive: true }));
+      if (!tryLstat(path)) unlessFailing(() => Deno.mkdirSync(path, { recursive: true }));
     }
     if (refusesHosts(confinement, rights.settings)) warn(HOSTS_REFUSED);
     try {
@@ -168,7 +169,7 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
     }
   }
 
-  const realPath = (path: string) => Promise.try(realPathOf, path);
+  const realPath = (path: string) => Promise.try(resolveLinks, path);
 
   return {
     tempDirectory: folder.tempDirectory,

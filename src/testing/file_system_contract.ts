@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join, sep } from "node:path";
-import type { FileSystem } from "../core/capabilities.ts";
-import type { Awaitable } from "../core/extension.ts";
+import type { Awaitable } from "../base/time.ts";
+import type { FileSystem } from "../core/ports/capabilities.ts";
 
 type Check = (files: FileSystem, at: (name: string) => string) => Promise<void>;
 

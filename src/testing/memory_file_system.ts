@@ -1,5 +1,5 @@
 import { basename, dirname, isAbsolute, resolve } from "node:path";
-import type { FileInfo, FileSystem } from "../core/capabilities.ts";
+import type { FileInfo, FileSystem } from "../core/ports/capabilities.ts";
 
 type FileNode = { bytes: Uint8Array; modifiedMs: number };
 type FolderNode = { children: Map<string, FileNode | FolderNode>; modifiedMs: number };

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import type { Awaitable } from "../core/extension.ts";
-import type { MemoryRecord, MemoryStore, ReviewItem, SessionSummary } from "../core/memory.ts";
+import type { Awaitable } from "../base/time.ts";
+import type { MemoryRecord, MemoryStore, MemorySummary, ReviewItem } from "../extensions/memory/store.ts";
 
 const at = (second: number) => `2026-01-15T12:00:${String(second).padStart(2, "0")}Z`;
 
@@ -14,7 +14,7 @@ function memory(id: string, second: number, rest: Partial<MemoryRecord> = {}): M
   return { ...shared(id, second), keywords: [], ...origin, ...rest };
 }
 
-function summary(id: string, sessionId: string, second: number): SessionSummary {
+function summary(id: string, sessionId: string, second: number): MemorySummary {
   return { id, sessionId, text: `Summary ${id}`, tokensBefore: 900, messagesSummarized: 7, createdAt: at(second) };
 }
 

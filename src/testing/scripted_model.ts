@@ -1,6 +1,6 @@
+import type { JsonObject } from "../base/json.ts";
 import { AgentaoError } from "../core/errors.ts";
-import type { JsonObject } from "../core/json.ts";
-import type { ModelClient, ModelReply, ModelRequest, TokenUsage } from "../core/model.ts";
+import type { ModelClient, ModelReply, ModelRequest, TokenUsage } from "../core/ports/model.ts";
 
 /** One reply of a scripted model. Arguments given as a string are passed on as they are, valid or not. */
 export type ScriptedReply = {

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
-import type { AuditStore } from "../core/audit.ts";
+import type { Awaitable } from "../base/time.ts";
 import { classify } from "../core/event_stream.ts";
 import type { EventBody, RunEvent } from "../core/events.ts";
-import type { Awaitable } from "../core/extension.ts";
 import type { Message } from "../core/messages.ts";
-import type { SessionEntry, SessionStore } from "../core/sessions.ts";
+import type { AuditStore } from "../core/ports/audit.ts";
+import type { SessionEntry, SessionStore } from "../core/ports/sessions.ts";
 
 /** One promise of a store, for any test runner. */
 export type StoreCheck = { name: string; run(): Promise<void> };

@@ -1,5 +1,5 @@
-import { isJsonObject } from "../core/json.ts";
-import { closestName } from "../core/text.ts";
+import { isJsonObject } from "../base/json.ts";
+import { closestName } from "../base/text.ts";
 import type { Tool } from "../core/tool.ts";
 
 /** What models that were trained on other tools call our parameters. */

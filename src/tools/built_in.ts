@@ -1,4 +1,4 @@
-import type { Environment } from "../core/json.ts";
+import type { Environment } from "../base/json.ts";
 import type { Tool } from "../core/tool.ts";
 import { refusingMisnamedArguments } from "./argument_names.ts";
 import { askUserTool } from "./ask_user.ts";

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { isWithin } from "../core/paths.ts";
+import { isWithin } from "../base/paths.ts";
 import type { ToolContext } from "../core/tool.ts";
 
 /** Room for a result's heading and closing notes. */

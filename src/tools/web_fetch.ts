@@ -1,5 +1,5 @@
+import type { Environment } from "../base/json.ts";
 import { defineTool } from "../core/define_tool.ts";
-import type { Environment } from "../core/json.ts";
 import type { Tool } from "../core/tool.ts";
 import * as z from "../libs/zod.ts";
 import type { WebOptions } from "./web/options.ts";

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { buildFromEnvironment } from "../../mod.ts";
 import { loadAcpAgents } from "../../src/acp/client/agents.ts";
-import { sendSignal } from "../../src/sandbox/process_group.ts";
+import { sendSignal } from "../../src/os/process/process_group.ts";
 import { scriptedAcpAgent } from "../support/acp_agent.ts";
 import { never } from "../support/acp_editor.ts";
 import { schemaFaults } from "../support/acp_schema.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { VERSION } from "../../src/core/version.ts";
+import { VERSION } from "../../src/base/version.ts";
 import { connect, editing, text } from "../support/acp_editor.ts";
 import { say } from "../support/model_server.ts";
 import { project } from "../support/program.ts";

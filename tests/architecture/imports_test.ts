@@ -10,9 +10,22 @@ const imports = [...graph].flatMap(([from, edges]) => edges.map((edge) => ({ fro
 const shown = ({ from, to }) => `${from} > ${to}`;
 const folderOf = (name) => /^src\/(\w+)\//.exec(name)?.[1];
 
-/** From the bottom up. A folder may import those below it, and the adapters one another. */
-const ADAPTERS = ["config", "extensions", "model", "net", "sandbox", "store", "telemetry", "tools"];
-const LAYERS = [["libs"], ["core"], ["policy", "testing"], ADAPTERS, ["host"], ["run", "acp"], ["cli"]];
+/** From the bottom up. A folder may import those below it, and none beside it. */
+const LAYERS = [
+  ["libs"],
+  ["base"],
+  ["core"],
+  ["policy"],
+  ["os"],
+  ["net"],
+  ["config"],
+  ["extensions", "model", "records", "sandbox", "tools"],
+  ["host", "testing"],
+  ["views"],
+  ["run", "acp"],
+  ["terminal"],
+  ["cli"],
+];
 const layerOf = (name) => LAYERS.findIndex((folders) => folders.includes(folderOf(name)));
 
 /** The chains of imports by which these modules load something that fits the pattern. */
@@ -31,12 +44,15 @@ Deno.test("every source file is in a layer, and is used by an entry point", () =
 });
 
 Deno.test("imports point one way, those of types too", () => {
-  const allowed = ({ from, to }) =>
-    layerOf(to) < layerOf(from) || folderOf(to) === folderOf(from) ||
-    [from, to].every((name) => ADAPTERS.includes(folderOf(name)));
+  const allowed = ({ from, to }) => layerOf(to) < layerOf(from) || folderOf(to) === folderOf(from);
   const within = imports.filter(({ from, to }) => folderOf(from) && !to.includes(":"));
   assert.deepEqual(within.filter((edge) => !folderOf(edge.to) || !allowed(edge)).map(shown), []);
   assert.deepEqual(reaching(["cli.ts", "mod.ts"], /^src\/testing\//, { lazy: true }), []);
+});
+
+Deno.test("no folder has more than 22 files at its top", () => {
+  const folders = Map.groupBy(sourcesIn("src"), (name) => name.slice(0, name.lastIndexOf("/")));
+  assert.deepEqual([...folders].filter(([, names]) => names.length > 22).map(([folder]) => folder), []);
 });
 
 Deno.test("no module has to be loaded before itself", () => {
@@ -48,14 +64,14 @@ Deno.test("no module has to be loaded before itself", () => {
 
 Deno.test("front ends run an agent through the public class alone", () => {
   const inner = imports.filter(({ from, to, typesOnly }) =>
-    ["cli", "run", "acp"].includes(folderOf(from)) && !typesOnly &&
+    ["views", "run", "acp", "terminal", "cli"].includes(folderOf(from)) && !typesOnly &&
     /^src\/(host\/(?!agentao\.ts)|core\/pipeline\/)/.test(to)
   );
   assert.deepEqual(inner.map(shown), []);
 });
 
-Deno.test("core and policy do no input or output", () => {
-  const pure = [...graph.keys()].filter((name) => ["core", "policy"].includes(folderOf(name)));
+Deno.test("base, core and policy do no input or output", () => {
+  const pure = [...graph.keys()].filter((name) => ["base", "core", "policy"].includes(folderOf(name)));
   assert.deepEqual(reaching(pure, /^node:(?!path$)/, { lazy: true }), []);
   const effect = /\bDeno\.(?!errors|build)\w|(?<![.\w])(fetch\(|console\.|process\.(env|cwd|std))/;
   assert.deepEqual(pure.filter((name) => effect.test(Deno.readTextFileSync(root + name))), []);
@@ -86,7 +102,7 @@ const NEEDED_AT_ONCE = /^(node:(path|util)|npm:(zod|js-yaml|eventsource-parser))
 Deno.test("starting a run loads only zod, the YAML parser and the model API", () => {
   const outside = [...loadedWith(graph, RUN)].filter(([name]) => name.includes(":") && !NEEDED_AT_ONCE.test(name));
   assert.deepEqual(outside.map(([, chain]) => chain), []);
-  assert.deepEqual(reaching(RUN, /^src\/(acp|cli\/terminal|telemetry\/(?!wanted)|store\/replay\/(?!format))/), []);
+  assert.deepEqual(reaching(RUN, /^src\/(acp|terminal|extensions\/telemetry|records\/replay)/), []);
 });
 
 Deno.test("and a run of one request asks for no other library later", async () => {

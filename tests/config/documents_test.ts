@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { parseJson, readText, updateJsonFile } from "../../src/config/documents.ts";
+import { parseJson, readText, updateJsonFile } from "../../src/config/documents/documents.ts";
 import { durationMs } from "../../src/config/duration.ts";
-import { splitFrontMatter } from "../../src/config/front_matter.ts";
+import { splitFrontMatter } from "../../src/config/documents/front_matter.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { makeFifo } from "./support.ts";
 

@@ -1,11 +1,16 @@
 import assert from "node:assert/strict";
-import { allowsMcpServer, constrain } from "../../src/config/managed.ts";
+import { allowsMcpServer, constrain, limitBudget } from "../../src/config/managed.ts";
 import { machine } from "./support.ts";
 
 async function policy(written) {
   await using box = await machine({ "policy.json": written });
   return { ...(await box.load()).managed, path: "policy.json" };
 }
+
+const clamp = (managed, { budget, ...access }, warn) => ({
+  ...constrain(managed, access, warn),
+  budget: limitBudget(managed, budget, warn),
+});
 
 Deno.test("the policy's deny rules come first, in an isolated run too", async () => {
   await using box = await machine({
@@ -37,7 +42,7 @@ Deno.test("mode, sandbox and budget are lowered to the policy's ceilings, and ea
   });
   const warnings = [];
 
-  const granted = constrain(managed, {
+  const granted = clamp(managed, {
     mode: "full-access",
     sandbox: { required: false, network: ["DB.test", "other.test"], writable: ["/x"], unreadable: ["/y"] },
     budget: { tokens: 500, toolCalls: 2 },
@@ -66,7 +71,7 @@ Deno.test("mode, sandbox and budget are lowered to the policy's ceilings, and ea
 
 Deno.test("a ceiling never raises what was asked for", async () => {
   const managed = await policy({ max_mode: "plan", sandbox: { network: ["db.test"] } });
-  const granted = constrain(managed, { mode: "read-only", sandbox: {}, budget: {} }, assert.fail);
+  const granted = clamp(managed, { mode: "read-only", sandbox: {}, budget: {} }, assert.fail);
   assert.deepEqual(granted, { mode: "read-only", sandbox: { required: true }, budget: {} });
 });
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { ContextOverflowError } from "../../src/core/model.ts";
+import { ContextOverflowError } from "../../src/core/ports/model.ts";
 import { callTool, callTools, say } from "../../testing.ts";
 import { pairingFaults, scriptedAgent, simpleTool } from "../support/agent.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { clip, headAndTail, oneLine } from "../../src/core/text.ts";
+import { clip, headAndTail, oneLine } from "../../src/base/text.ts";
 import { callTool, say } from "../../testing.ts";
 import { scriptedAgent, simpleTool } from "../support/agent.ts";
 

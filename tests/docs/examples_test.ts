@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { checkPositionals, parseArguments } from "../../src/cli/arguments.ts";
+import { checkPositionals, parseArguments } from "../../src/views/arguments.ts";
 import { COMMON_FLAGS } from "../../src/cli/command.ts";
 import { loadCommands } from "../../src/cli/commands.ts";
 import topLevel from "../../src/cli/commands/top_level.ts";
-import { parseDocument } from "../../src/config/documents.ts";
+import { parseDocument } from "../../src/config/documents/documents.ts";
 import { load } from "../spec/support.ts";
 import { blocksIn, faultsIn, root } from "./pages.ts";
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Output } from "../../src/cli/output.ts";
+import { Output } from "../../src/views/output.ts";
 import { finished, program, project } from "../support/program.ts";
 
 Deno.test("every byte arrives where a write takes only a part, or would block", async () => {

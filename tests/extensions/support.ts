@@ -1,6 +1,6 @@
 import { Uint8ArrayWriter, ZipWriter } from "npm:@zip.js/zip.js@2.24.0/lib/zip-core-native.js";
 import { packTar } from "npm:modern-tar@0.8.6";
-import { createRedactor } from "../../src/policy/redactor.ts";
+import { createRedactor } from "../../src/policy/secrets/redactor.ts";
 import { extensionHost } from "../support/mcp_host.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Agentao, buildFromEnvironment } from "../../mod.ts";
+import { Agentao, buildFromEnvironment, prepareRun } from "../../mod.ts";
 import { say, scriptedModel } from "../../testing.ts";
 import { scriptedAgent } from "../support/agent.ts";
 import { modelServer } from "../support/model_server.ts";
@@ -130,4 +130,87 @@ Deno.test("given instructions take the place of the project's, even when they ar
     ["From the host"],
     null,
   ]);
+});
+
+Deno.test("a credential in any model setting is a known secret, also after a change of settings", async () => {
+  await using work = await tempWorkspace();
+  const secrets = ["header", "bearer", "query", "address", "later"].map((name) => `${name}-value-0123456789`);
+  const [header, bearer, query, address, later] = secrets;
+  await using agent = new Agentao({
+    workingDirectory: work.path,
+    environment: {},
+    model: "m",
+    baseUrl: `http://127.0.0.1:1/v1?sig=${address}`,
+    extraHeaders: { "x-api-key": header, Authorization: `Bearer ${bearer}`, "x-title": "an-ordinary-title-1" },
+    extraQuery: { key: query, "api-version": "2026-01-01-preview" },
+  });
+  agent.setModel({ extraHeaders: { "Ocp-Apim-Subscription-Key": later } });
+
+  assert.deepEqual(secrets.map((secret) => agent.mask(secret)), Array(5).fill("[REDACTED]"));
+  assert.equal(agent.mask("an-ordinary-title-1 2026-01-01-preview"), "an-ordinary-title-1 2026-01-01-preview");
+});
+
+Deno.test("both ways in expand a ~ in AGENTAO_HOME, and refuse a relative one", async () => {
+  await using home = await tempWorkspace();
+  await using work = await tempWorkspace();
+  for (const build of [(options) => new Agentao(options), buildFromEnvironment]) {
+    const withHome = (AGENTAO_HOME) =>
+      build({
+        workingDirectory: work.path,
+        llmClient,
+        storage: "local",
+        environment: { HOME: home.path, AGENTAO_HOME },
+      });
+    await using agent = await withHome("~/state");
+    assert.equal(agent.surroundings.agentaoHome, home.at("state"));
+    await assert.rejects(async () => (await withHome("state")).chat("Hi"), invalid(/AGENTAO_HOME must be an absolute/));
+  }
+});
+
+Deno.test("the constructor refuses the options that only buildFromEnvironment can honour", () => {
+  for (const option of [{ trustProject: true }, { isolated: false }]) {
+    assert.throws(
+      () => new Agentao({ workingDirectory: ".", llmClient, ...option }),
+      invalid(/of buildFromEnvironment/),
+    );
+  }
+});
+
+Deno.test("an extension can be attached until the agent starts", async () => {
+  await using work = await tempWorkspace();
+  await using agent = new Agentao({
+    workingDirectory: work.path,
+    llmClient: scriptedModel(say("Done")),
+    environment: {},
+  });
+  agent.attach({ extensions: [{ beforeTurn: () => `Session ${agent.sessionId}` }] });
+  await agent.chat("Hi");
+
+  assert.ok(agent.history[0].content.includes(`Session ${agent.sessionId}`));
+  assert.throws(() => agent.attach({ extensions: [] }), invalid(/already started/));
+});
+
+Deno.test("a prepared run shows its tools, policy, budget and audit store before anything runs", async () => {
+  await using home = await tempWorkspace();
+  await using work = await tempWorkspace();
+  const model = scriptedModel(say("Done"));
+  const spec = {
+    prompt: "Look",
+    cwd: work.path,
+    permission_mode: "read-only",
+    tools: { enabled: ["read_file", "write_file"] },
+    budget: { tool_calls: 3 },
+    replay: true,
+  };
+  await using prepared = await prepareRun(spec, { llmClient: model, environment: { HOME: home.path } });
+
+  assert.deepEqual(prepared.tools.map(({ name }) => name), ["read_file"]);
+  assert.deepEqual([prepared.policy.mode, prepared.budget.toolCalls], ["read-only", 3]);
+  assert.deepEqual([model.requests, await work.contents()], [[], {}]);
+  const result = await prepared.run();
+  assert.equal(result.final_text, "Done");
+  assert.equal(await prepared.run(), result);
+  const events = await Array.fromAsync(prepared.audit.readEvents(result.session_id));
+  assert.equal(events.at(-1).type, "session_ended");
+  await assert.rejects(prepareRun({ promt: "Look" }), invalid(/did you mean "prompt"/));
 });

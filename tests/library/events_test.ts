@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { hostEventsOf, workspaceStorage } from "../../mod.ts";
-import { outcomeOf, timelineOf } from "../../src/run/report/timeline.ts";
+import { outcomeOf, timelineOf } from "../../src/views/report/timeline.ts";
 import { callTool, callTools, say } from "../../testing.ts";
 import { scriptedAgent, simpleTool } from "../support/agent.ts";
 import { tempWorkspace } from "../support/workspace.ts";

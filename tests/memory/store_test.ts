@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { DatabaseSync } from "node:sqlite";
-import { fileMemoryStores, lazyMemoryStore } from "../../src/store/memory/lazy_store.ts";
-import { SqliteMemoryStore } from "../../src/store/memory/sqlite_store.ts";
+import { fileMemoryStores, lazyMemoryStore } from "../../src/extensions/memory/sqlite/lazy_store.ts";
+import { SqliteMemoryStore } from "../../src/extensions/memory/sqlite/sqlite_store.ts";
 import { memoryStoreContract } from "../../src/testing/memory_store_contract.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { FILE, record, sample } from "./records.ts";
@@ -183,7 +183,7 @@ Deno.test("a purge takes a deleted memory's text out of the file", async () => {
 Deno.test("processes that create and fill one file at once lose nothing", async () => {
   await using workspace = await tempWorkspace();
   const script = `
-    import { lazyMemoryStore } from "${import.meta.resolve("../../src/store/memory/lazy_store.ts")}";
+    import { lazyMemoryStore } from "${import.meta.resolve("../../src/extensions/memory/sqlite/lazy_store.ts")}";
     import { record } from "${import.meta.resolve("./records.ts")}";
     for (let n = 0; n < 10; n++) await lazyMemoryStore(Deno.args[0]).upsertMemory(record(Deno.args[1] + n));`;
   const writers = ["a", "b", "c"].map((name) =>

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { coerceArguments, parseArguments, resolveToolName } from "../../src/core/call_arguments.ts";
+import { coerceArguments, parseCallArguments, resolveToolName } from "../../src/core/call_arguments.ts";
 
 Deno.test("arguments are repaired without touching the text inside them", () => {
   const cases = [
@@ -12,20 +12,20 @@ Deno.test("arguments are repaired without touching the text inside them", () => 
     ['{"a": [1, 2,], "b": "True,]",}', { a: [1, 2], b: "True,]" }],
     [`{'a': True, 'b': None, 'c': 'it\\'s "x"\\n', 'd': "\\d+"}`, { a: true, b: null, c: `it's "x"\n`, d: "\\d+" }],
   ];
-  for (const [text, expected] of cases) assert.deepEqual(parseArguments(text), expected, text);
+  for (const [text, expected] of cases) assert.deepEqual(parseCallArguments(text), expected, text);
   for (const text of ["[1]", "5", '"text"', '{"a":1}{"a":2}', "{a: 1}"]) {
-    assert.equal(parseArguments(text), undefined, text);
+    assert.equal(parseCallArguments(text), undefined, text);
   }
 });
 
 Deno.test("arguments that stop early are never completed", async () => {
   const property = fc.property(fc.dictionary(fc.string(), fc.jsonValue()), fc.nat(), (value, cut) => {
     const text = JSON.stringify(value);
-    assert.deepEqual(parseArguments(text), JSON.parse(text));
-    assert.equal(parseArguments(text.slice(0, 1 + cut % (text.length - 1))), undefined);
+    assert.deepEqual(parseCallArguments(text), JSON.parse(text));
+    assert.equal(parseCallArguments(text.slice(0, 1 + cut % (text.length - 1))), undefined);
   });
   await fc.assert(property, { seed: 1, numRuns: 300 });
-  assert.equal(parseArguments(`{"a": "${'\\"'.repeat(500_000)}`), undefined);
+  assert.equal(parseCallArguments(`{"a": "${'\\"'.repeat(500_000)}`), undefined);
 });
 
 Deno.test("values are converted only where the schema asks", () => {

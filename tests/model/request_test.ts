@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { ContextOverflowError } from "../../src/core/model.ts";
+import { ContextOverflowError } from "../../src/core/ports/model.ts";
 import { eventStream, say } from "../support/model_server.ts";
 import { connected, delta, KEY, READ_FILE, refusal, resultOf, user } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { createPolicy } from "../../src/policy/policy.ts";
-import { realPathOf } from "../../src/sandbox/file_lookup.ts";
+import { resolveLinks } from "../../src/os/real_paths.ts";
 import { builtInTools } from "../../src/tools/built_in.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 
@@ -34,7 +34,7 @@ export async function fixture(files = {}, links = {}) {
       places,
       sandbox: {},
       tempDirectory: root.at("temp"),
-      realPath: (path) => Promise.try(realPathOf, path),
+      realPath: (path) => Promise.try(resolveLinks, path),
       listDir: (path) =>
         Array.fromAsync(Deno.readDir(path), (entry) => ({
           name: entry.name,

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { createRedactor } from "../../src/policy/redactor.ts";
-import { isSecretName, redactShapes, secretKindIn } from "../../src/policy/secrets.ts";
+import { createRedactor } from "../../src/policy/secrets/redactor.ts";
+import { redactShapes, secretKindIn } from "../../src/policy/secrets/shapes.ts";
+import { isSecretName } from "../../src/policy/secrets/names.ts";
 
 const KEY = 'k3y/with+odd"characters-0123';
 

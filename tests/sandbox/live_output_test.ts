@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { LiveOutput } from "../../src/sandbox/live_output.ts";
+import { LiveOutput } from "../../src/os/process/live_output.ts";
 
 function shownOf(chunks) {
   const shown = [];

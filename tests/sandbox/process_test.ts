@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { OutputCapture } from "../../src/sandbox/output_capture.ts";
-import { runProcess, shellArgv, startProcess } from "../../src/sandbox/process.ts";
+import { OutputCapture } from "../../src/os/process/output_capture.ts";
+import { runProcess, shellArgv, startProcess } from "../../src/os/process/process.ts";
 import { isRunning, PATH } from "./support.ts";
 
 const launch = (command) => ({ argv: shellArgv(command, { PATH }), cwd: "/", env: { PATH } });

@@ -1,6 +1,6 @@
 import { probeMachine } from "../../src/sandbox/machine.ts";
-import { findProgram } from "../../src/sandbox/process.ts";
-import { statusesOf } from "../../src/sandbox/process_table.ts";
+import { findProgram } from "../../src/os/process/process.ts";
+import { statusesOf } from "../../src/os/process/process_table.ts";
 import { createSandbox } from "../../src/sandbox/sandbox.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 

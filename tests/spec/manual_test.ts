@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { parseDocument } from "../../src/config/documents.ts";
-import { compileSchema } from "../../src/core/json_schema.ts";
+import { parseDocument } from "../../src/config/documents/documents.ts";
+import { compileSchema } from "../../src/base/json_schema.ts";
 import { specJsonSchema } from "../../src/run/spec/json_schema.ts";
 import { SPEC_FIELDS } from "../../src/run/spec/schema.ts";
 import { machine } from "../config/support.ts";

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { fileApprovalStore } from "../../src/store/approvals.ts";
-import { workspaceKey } from "../../src/store/files.ts";
+import { fileApprovalStore } from "../../src/records/approvals.ts";
+import { workspaceKey } from "../../src/records/files.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { fixture } from "./events.ts";
 

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { classify } from "../../src/core/event_stream.ts";
-import { fileAuditStore } from "../../src/store/replay/file_store.ts";
+import { fileAuditStore } from "../../src/records/replay/file_store.ts";
 
 /** Gives event bodies what the agent would add. */
 export function stamped(bodies, { session_id = "session-1", stepMs = 10 } = {}) {

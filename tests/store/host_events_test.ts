@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { hostEventsOf } from "../../src/core/host_events.ts";
+import { hostEventsOf } from "../../src/records/host_events.ts";
 import { PYTHON_REPLAY, stamped, step } from "./events.ts";
 
 const derived = (bodies) => stamped(bodies).flatMap(hostEventsOf());

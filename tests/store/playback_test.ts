@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { loadPlayback } from "../../src/store/replay/playback.ts";
+import { loadPlayback } from "../../src/records/replay/playback.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { answered, PYTHON_REPLAY, recorded, reply, started, step } from "./events.ts";
 

@@ -2,9 +2,9 @@ import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { basename, dirname } from "node:path";
 import * as fc from "fast-check";
-import { readReplayEvents } from "../../src/store/replay/decode.ts";
-import { fileAuditStore } from "../../src/store/replay/file_store.ts";
-import { verifyReplay } from "../../src/store/replay/verify.ts";
+import { readReplayEvents } from "../../src/records/replay/decode.ts";
+import { fileAuditStore } from "../../src/records/replay/file_store.ts";
+import { verifyReplay } from "../../src/records/replay/verify.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { answered, fixture, PYTHON_REPLAY, recorded, reply, stamped, started, step } from "./events.ts";
 

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { htmlReport } from "../../src/run/report/page.ts";
-import { patchView, readPatch } from "../../src/run/report/patch.ts";
-import { textReport } from "../../src/run/report/text.ts";
-import { timelineOf } from "../../src/run/report/timeline.ts";
-import { readReplayEvents } from "../../src/store/replay/decode.ts";
-import { verifyReplay } from "../../src/store/replay/verify.ts";
+import { htmlReport } from "../../src/views/report/page.ts";
+import { patchView, readPatch } from "../../src/views/report/patch.ts";
+import { textReport } from "../../src/views/report/text.ts";
+import { timelineOf } from "../../src/views/report/timeline.ts";
+import { readReplayEvents } from "../../src/records/replay/decode.ts";
+import { verifyReplay } from "../../src/records/replay/verify.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { answered, recorded, reply, started, step } from "./events.ts";
 

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
 import * as fc from "fast-check";
-import { newestFirst, removeUnlessInUse, workspaceKey } from "../../src/store/files.ts";
-import { linesBackward, linesForward } from "../../src/store/read_lines.ts";
-import { fileSessionStore } from "../../src/store/sessions/file_store.ts";
-import { sessionLog } from "../../src/store/sessions/log.ts";
-import { readSession, readSummary } from "../../src/store/sessions/read.ts";
+import { newestFirst, removeUnlessInUse, workspaceKey } from "../../src/records/files.ts";
+import { linesBackward, linesForward } from "../../src/records/read_lines.ts";
+import { fileSessionStore } from "../../src/records/sessions/file_store.ts";
+import { sessionLog } from "../../src/records/sessions/log.ts";
+import { readSession, readSummary } from "../../src/records/sessions/read.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { fixture, PYTHON_SESSION } from "./events.ts";
 

@@ -1,4 +1,4 @@
-import { createRedactor } from "../../src/policy/redactor.ts";
+import { createRedactor } from "../../src/policy/secrets/redactor.ts";
 
 /** What an extension is made with. It keeps the warnings and events that it is given. */
 export function extensionHost(workingDirectory, overrides = {}) {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { Agentao, buildFromEnvironment } from "../../mod.ts";
-import { wantsTelemetry } from "../../src/telemetry/wanted.ts";
+import { wantsTelemetry } from "../../src/config/telemetry.ts";
 import { callTool, callTools, say, scriptedModel } from "../../testing.ts";
 import { gateway, lacksGateway } from "../net/gateway.ts";
 import { hasOpenssl, privateAuthority, PROXIED_HOST, testProxy } from "../net/support.ts";

@@ -1,5 +1,5 @@
-import { handleInput } from "../../src/cli/terminal/dispatch.ts";
-import { Workbench } from "../../src/cli/terminal/workbench.ts";
+import { handleInput } from "../../src/terminal/dispatch.ts";
+import { Workbench } from "../../src/terminal/workbench.ts";
 import { scriptedModel } from "../../testing.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 

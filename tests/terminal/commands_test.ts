@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { SLASH_COMMANDS } from "../../src/cli/terminal/command_table.ts";
-import { completeLine } from "../../src/cli/terminal/dispatch.ts";
-import { inputHistory } from "../../src/cli/terminal/input_history.ts";
-import { answerQuestion } from "../../src/cli/terminal/questions.ts";
-import { formsOf } from "../../src/cli/terminal/slash_command.ts";
+import { SLASH_COMMANDS } from "../../src/terminal/command_table.ts";
+import { completeLine } from "../../src/terminal/dispatch.ts";
+import { inputHistory } from "../../src/terminal/input_history.ts";
+import { answerQuestion } from "../../src/terminal/questions.ts";
+import { formsOf } from "../../src/terminal/slash_command.ts";
 import { grantTrust, trustStatus } from "../../src/config/trust.ts";
 import { callTool, say } from "../../testing.ts";
 import { noLandlock } from "../sandbox/support.ts";

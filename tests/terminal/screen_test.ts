@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { tableBlock } from "../../src/cli/terminal/screen/blocks.ts";
-import { completionProvider } from "../../src/cli/terminal/screen/completion.ts";
-import { Conversation } from "../../src/cli/terminal/screen/conversation.ts";
-import { choiceDialog, textDialog } from "../../src/cli/terminal/screen/dialogs.ts";
-import { wholeDiff } from "../../src/cli/terminal/screen/diff_block.ts";
-import { createTheme } from "../../src/cli/terminal/screen/theme.ts";
-import { Transcript } from "../../src/cli/terminal/screen/transcript.ts";
+import { tableBlock } from "../../src/terminal/screen/blocks.ts";
+import { completionProvider } from "../../src/terminal/screen/completion.ts";
+import { Conversation } from "../../src/terminal/screen/conversation.ts";
+import { choiceDialog, textDialog } from "../../src/terminal/screen/dialogs.ts";
+import { wholeDiff } from "../../src/terminal/screen/diff_block.ts";
+import { createTheme } from "../../src/terminal/screen/theme.ts";
+import { Transcript } from "../../src/terminal/screen/transcript.ts";
 import { setCapabilities, visibleWidth } from "../../src/libs/terminal_ui.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { parseDocument } from "../../src/config/documents.ts";
+import { parseDocument } from "../../src/config/documents/documents.ts";
 import { callTool, say } from "../../testing.ts";
 import { lastText, toolNames, workbench } from "./bench.ts";
 

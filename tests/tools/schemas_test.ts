@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { builtInTools } from "../../src/tools/built_in.ts";
-import { createTodoList } from "../../src/tools/todo_write.ts";
+import { createTodoList } from "../../src/extensions/todo_list.ts";
 import { inMemory } from "./support.ts";
 
 Deno.test("the schemas that every request carries stay small", () => {

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { absolutePath } from "../../src/core/paths.ts";
+import { absolutePath } from "../../src/base/paths.ts";
 import { createSandbox } from "../../src/sandbox/sandbox.ts";
 import { memoryFileSystem } from "../../src/testing/memory_file_system.ts";
 import { builtInTools } from "../../src/tools/built_in.ts";

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { createTodoList } from "../../src/tools/todo_write.ts";
+import { createTodoList } from "../../src/extensions/todo_list.ts";
 
 const todos = [{ content: "Read", status: "completed" }, { content: "Fix", status: "in_progress" }];
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { Environment } from "../../../src/core/json.ts";
+import type { Environment } from "../../../src/base/json.ts";
 import { type Call, CONTEXT_TOKENS, MODEL, PROMPT } from "../script.ts";
 import type { Api } from "../wire.ts";
 

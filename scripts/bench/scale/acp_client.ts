@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import type { JsonObject } from "../../../src/core/json.ts";
+import type { JsonObject } from "../../../src/base/json.ts";
 
 /**
  * Sends one prompt to a new session, as an editor does, and gives the streamed answer. It reads the lines itself,

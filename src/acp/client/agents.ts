@@ -1,4 +1,4 @@
-import { didYouMean } from "../../core/text.ts";
+import { didYouMean } from "../../base/text.ts";
 import type { StopReason } from "../../libs/acp.ts";
 import { configuredAgents } from "./config.ts";
 import { AcpClientError } from "./errors.ts";

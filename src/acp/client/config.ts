@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { readJsonFile, readText } from "../../config/documents.ts";
-import { LONGEST_TIMER_MS } from "../../core/budget.ts";
+import { LONGEST_TIMER_MS } from "../../base/time.ts";
+import { readJsonFile, readText } from "../../config/documents/documents.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { Surroundings } from "../../core/places.ts";
+import type { OperatorContext } from "../../core/places.ts";
 import * as z from "../../libs/zod.ts";
 import { AcpClientError } from "./errors.ts";
 
@@ -31,7 +31,7 @@ const fileSchema = z.strictObject({
 export type AgentConfig = z.infer<typeof agentSchema>;
 
 /** The agents in the project's `acp.json`, if the project is trusted. One faulty entry fails the whole file. */
-export async function configuredAgents(surroundings: Surroundings): Promise<Record<string, AgentConfig>> {
+export async function configuredAgents(surroundings: OperatorContext): Promise<Record<string, AgentConfig>> {
   if (surroundings.isolated) return {};
   const path = join(surroundings.workingDirectory, ".agentao", "acp.json");
   try {

@@ -1,12 +1,12 @@
-import { validate } from "../../config/validation.ts";
-import { absolutePath } from "../../core/paths.ts";
-import type { Surroundings } from "../../core/places.ts";
-import { headAndTail, oneLine } from "../../core/text.ts";
+import { absolutePath } from "../../base/paths.ts";
+import { headAndTail, oneLine } from "../../base/text.ts";
+import { settlesWithin } from "../../base/time.ts";
+import { VERSION } from "../../base/version.ts";
+import { validate } from "../../config/documents/validation.ts";
+import type { OperatorContext } from "../../core/places.ts";
 import type { Question } from "../../core/tool.ts";
-import { VERSION } from "../../core/version.ts";
 import * as acp from "../../libs/acp.ts";
-import { type ProcessExit, startProcess } from "../../sandbox/process.ts";
-import { settlesWithin } from "../../sandbox/process_group.ts";
+import { type ProcessExit, startProcess } from "../../os/process/process.ts";
 import { ASK_USER, type ParamsOf, type ResultOf } from "../extension_methods.ts";
 import type { AgentConfig } from "./config.ts";
 import type { Shown } from "./person.ts";
@@ -37,7 +37,7 @@ export type Link = {
   stop(graceMs: number): Promise<void>;
 };
 
-export function openLink(config: AgentConfig, surroundings: Surroundings, owner: LinkOwner): Link {
+export function openLink(config: AgentConfig, surroundings: OperatorContext, owner: LinkOwner): Link {
   const cwd = absolutePath(config.cwd, surroundings);
   const isPath = /[\\/]/.test(config.command);
   const program = isPath ? absolutePath(config.command, { ...surroundings, workingDirectory: cwd }) : config.command;
@@ -87,7 +87,10 @@ export function openLink(config: AgentConfig, surroundings: Surroundings, owner:
 }
 
 /** A provider key reaches an agent only where its entry names the variable. One that is not set stays as written. */
-function environmentOf({ env }: AgentConfig, { environment, childEnvironment }: Surroundings): Record<string, string> {
+function environmentOf(
+  { env }: AgentConfig,
+  { environment, childEnvironment }: OperatorContext,
+): Record<string, string> {
   const expand = (text: string) =>
     text.replace(/\$(?:(\w+)|\{(\w+)\})/g, (whole, bare?: string, braced?: string) => {
       const name = (bare ?? braced)!;

@@ -1,10 +1,9 @@
-import { abortable } from "../../core/abortable.ts";
+import { oneLine } from "../../base/text.ts";
+import { abortable, settlesWithin } from "../../base/time.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { Surroundings } from "../../core/places.ts";
-import { oneLine } from "../../core/text.ts";
+import type { OperatorContext } from "../../core/places.ts";
 import type { StopReason } from "../../libs/acp.ts";
-import type { ProcessExit } from "../../sandbox/process.ts";
-import { settlesWithin } from "../../sandbox/process_group.ts";
+import type { ProcessExit } from "../../os/process/process.ts";
 import type { AgentConfig } from "./config.ts";
 import { AcpClientError, type AcpErrorCode } from "./errors.ts";
 import type { Link, LinkOwner } from "./link.ts";
@@ -22,7 +21,7 @@ export type AgentState =
   | "failed";
 
 export type AgentSetting = {
-  surroundings: Surroundings;
+  surroundings: OperatorContext;
   person: Person;
   /** How long an agent gets to obey a cancel, and each step of stopping it. Default: 5 s. */
   graceMs?: number;

@@ -1,4 +1,4 @@
-import type { ApprovalRequest } from "../../core/permissions.ts";
+import type { ApprovalRequest } from "../../core/ports/permissions.ts";
 import type { PermissionOption, PermissionOptionKind, ToolCall } from "../../libs/acp.ts";
 import type { Editor } from "./editor.ts";
 import { type ToolCalls, verbatim } from "./tool_calls.ts";

@@ -1,4 +1,4 @@
-import { oneLine } from "../../core/text.ts";
+import { oneLine } from "../../base/text.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import type { Choices } from "./choices.ts";
 

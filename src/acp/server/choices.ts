@@ -1,5 +1,5 @@
 import { messageOf } from "../../core/errors.ts";
-import { PERMISSION_MODES, type PermissionMode } from "../../core/permissions.ts";
+import { PERMISSION_MODES, type PermissionMode } from "../../core/ports/permissions.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import type { SessionConfigOption, SessionModeState } from "../../libs/acp.ts";
 import type { LIST_MODELS, ParamsOf, ResultOf, SET_MODEL } from "../extension_methods.ts";

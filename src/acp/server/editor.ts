@@ -1,4 +1,4 @@
-import { isJsonObject } from "../../core/json.ts";
+import { isJsonObject } from "../../base/json.ts";
 import type { Question } from "../../core/tool.ts";
 import type * as acp from "../../libs/acp.ts";
 import * as z from "../../libs/zod.ts";

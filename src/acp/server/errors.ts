@@ -1,4 +1,4 @@
-import { validate } from "../../config/validation.ts";
+import { validate } from "../../config/documents/validation.ts";
 import { failureOf, messageOf } from "../../core/errors.ts";
 import { RequestError } from "../../libs/acp.ts";
 import type * as z from "../../libs/zod.ts";

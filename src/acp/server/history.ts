@@ -1,4 +1,4 @@
-import { parseArguments } from "../../core/call_arguments.ts";
+import { parseCallArguments } from "../../core/call_arguments.ts";
 import { type Message, withoutReminders } from "../../core/messages.ts";
 import type { SessionUpdate, ToolCall } from "../../libs/acp.ts";
 import { type ToolCalls, verbatim } from "./tool_calls.ts";
@@ -23,7 +23,7 @@ export function* historyUpdates(
     } else if (message.role === "assistant") {
       if (content.trim()) yield chunkOf("agent_message", content, messageId);
       for (const { id, name, arguments: text } of message.toolCalls) {
-        unanswered.set(id, toolCalls.open({ id, tool: name, args: parseArguments(mask(text)) ?? {} }));
+        unanswered.set(id, toolCalls.open({ id, tool: name, args: parseCallArguments(mask(text)) ?? {} }));
       }
     } else {
       const call = unanswered.get(message.toolCallId);

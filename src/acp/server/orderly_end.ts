@@ -1,4 +1,4 @@
-import { abortable } from "../../core/abortable.ts";
+import { abortable } from "../../base/time.ts";
 import type { AnyMessage, Stream } from "../../libs/acp.ts";
 
 /**

@@ -1,4 +1,4 @@
-import { imageTypeOf, MAX_IMAGE_BYTES, MAX_IMAGES } from "../../core/images.ts";
+import { imageTypeOf, MAX_IMAGE_BYTES, MAX_IMAGES } from "../../base/images.ts";
 import type { Image } from "../../core/messages.ts";
 import type { BlobResourceContents, ContentBlock } from "../../libs/acp.ts";
 import { invalidParams } from "./errors.ts";

@@ -1,5 +1,5 @@
-import type { Awaitable } from "../../core/extension.ts";
-import { VERSION } from "../../core/version.ts";
+import type { Awaitable } from "../../base/time.ts";
+import { VERSION } from "../../base/version.ts";
 import * as acp from "../../libs/acp.ts";
 import type * as z from "../../libs/zod.ts";
 import { ASK_USER, LIST_MODELS, SET_MODEL, SET_MODEL_BY_NAME } from "../extension_methods.ts";
@@ -15,7 +15,7 @@ import {
   storedSessionParams,
 } from "./params.ts";
 import { MAX_MESSAGE_BYTES } from "./prompt_content.ts";
-import type { Session } from "./session.ts";
+import type { AcpSession } from "./session.ts";
 import { Sessions, type Start } from "./sessions.ts";
 
 /** A client's connection. Aborting `stop` counts as the end of `input`. */
@@ -81,7 +81,7 @@ function routes(sessions: Sessions, log: Peer["log"], ending: AbortSignal): acp.
     handle: Handler<Params, NoInfer<Result>>,
   ) => route(method, params, handle);
   const idleChoices = (id: string) => sessions.get(id).requireIdle().choices;
-  const stateOf = ({ choices: { configOptions, modes } }: Session) => ({ configOptions, modes });
+  const stateOf = ({ choices: { configOptions, modes } }: AcpSession) => ({ configOptions, modes });
 
   app.onRequest("initialize", paramsOf(initializeParams), ({ params, client }) => {
     peer = { client, capabilities: params.clientCapabilities ?? {}, log };

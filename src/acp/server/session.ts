@@ -1,17 +1,17 @@
-import { abortable } from "../../core/abortable.ts";
+import { abortable } from "../../base/time.ts";
+import { estimateTokens } from "../../core/context/tokens.ts";
 import { AgentaoError, type FailureType, messageOf } from "../../core/errors.ts";
-import { PERMISSION_MODES } from "../../core/permissions.ts";
-import { estimateTokens } from "../../core/tokens.ts";
+import { PERMISSION_MODES } from "../../core/ports/permissions.ts";
 import { type Agentao, buildFromEnvironment } from "../../host/agentao.ts";
 import type { EnvironmentOptions } from "../../host/options.ts";
 import type { ContentBlock, StopReason } from "../../libs/acp.ts";
+import { type PromptCommand, promptCommands } from "../../views/prompt_commands.ts";
 import { Approvals } from "./approvals.ts";
 import { BUILT_IN_COMMANDS } from "./built_in_commands.ts";
 import { Choices } from "./choices.ts";
 import { Editor, type Peer } from "./editor.ts";
 import { invalidParams, invalidRequest } from "./errors.ts";
 import { historyUpdates } from "./history.ts";
-import { type PromptCommand, promptCommands } from "./prompt_commands.ts";
 import { contentOf, type PromptContent } from "./prompt_content.ts";
 import { ToolCalls } from "./tool_calls.ts";
 import { chunkOf, planOf, Updates } from "./updates.ts";
@@ -24,7 +24,7 @@ const STOP_REASONS: Partial<Record<FailureType, StopReason>> = {
 };
 
 /** One agent, and the client's view of it. */
-export class Session {
+export class AcpSession {
   readonly agent: Agentao;
   readonly editor: Editor;
   readonly choices: Choices;
@@ -35,7 +35,7 @@ export class Session {
   #commands: Promise<PromptCommand[]> | undefined;
   #turn: AbortController | undefined;
 
-  static async open(options: EnvironmentOptions, peer: Peer): Promise<Session> {
+  static async open(options: EnvironmentOptions, peer: Peer): Promise<AcpSession> {
     const agent = await buildFromEnvironment({
       ...options,
       storage: "local",
@@ -48,7 +48,7 @@ export class Session {
       },
       askUser: (question, signal): Promise<string> => session.editor.ask(question, signal),
     });
-    const session: Session = new Session(agent, peer);
+    const session: AcpSession = new AcpSession(agent, peer);
     // A saved mode may take rights away. More rights are for the client to ask for.
     const { mode } = agent.settings;
     if (mode && PERMISSION_MODES.indexOf(mode) < PERMISSION_MODES.indexOf(agent.permissionMode)) {

@@ -1,10 +1,10 @@
+import type { Environment } from "../../base/json.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { Environment } from "../../core/json.ts";
 import type { EnvironmentOptions } from "../../host/options.ts";
 import type { Peer } from "./editor.ts";
 import { invalidRequest } from "./errors.ts";
 import { folderOf, mcpServersOf, type Workplace } from "./params.ts";
-import { Session } from "./session.ts";
+import { AcpSession } from "./session.ts";
 import { StoredSessions } from "./stored_sessions.ts";
 
 /** What the process was started with. `resume` selects the stored session that the first new one continues. */
@@ -14,7 +14,7 @@ export type Start = { options: EnvironmentOptions & { environment: Environment }
 export class Sessions {
   readonly stored: StoredSessions;
   readonly #options: EnvironmentOptions;
-  readonly #active = new Map<string, Session>();
+  readonly #active = new Map<string, AcpSession>();
   #resume: string | undefined;
 
   constructor({ options, directory, resume }: Start) {
@@ -23,17 +23,17 @@ export class Sessions {
     this.#resume = resume;
   }
 
-  find(id: string): Session | undefined {
+  find(id: string): AcpSession | undefined {
     return this.#active.get(id);
   }
 
-  get(id: string): Session {
+  get(id: string): AcpSession {
     const session = this.find(id);
     if (!session) throw invalidRequest(`Session not found: ${id}`);
     return session;
   }
 
-  async create(workplace: Workplace, peer: Peer): Promise<Session> {
+  async create(workplace: Workplace, peer: Peer): Promise<AcpSession> {
     const session = await this.#open(workplace, peer);
     const selector = this.#resume;
     this.#resume = undefined;
@@ -45,7 +45,7 @@ export class Sessions {
     return this.#admit(session, { show: true });
   }
 
-  async load(id: string, workplace: Workplace, peer: Peer, history: { show: boolean }): Promise<Session> {
+  async load(id: string, workplace: Workplace, peer: Peer, history: { show: boolean }): Promise<AcpSession> {
     if (this.#active.has(id)) throw invalidRequest(`The session ${id} is already active`);
     const folder = folderOf(workplace.cwd);
     if (!await this.stored.holds(folder, id)) throw invalidRequest(`Session not found: ${id} (in ${folder})`);
@@ -74,13 +74,13 @@ export class Sessions {
     await Promise.all([...this.#active.keys()].map((id) => this.close(id)));
   }
 
-  #open(workplace: Workplace, peer: Peer): Promise<Session> {
+  #open(workplace: Workplace, peer: Peer): Promise<AcpSession> {
     const workingDirectory = folderOf(workplace.cwd);
     this.stored.noteFolder(workingDirectory);
-    return Session.open({ ...this.#options, workingDirectory, extraMcpServers: mcpServersOf(workplace) }, peer);
+    return AcpSession.open({ ...this.#options, workingDirectory, extraMcpServers: mcpServersOf(workplace) }, peer);
   }
 
-  #admit(session: Session, history: { show: boolean }): Session {
+  #admit(session: AcpSession, history: { show: boolean }): AcpSession {
     const id = session.agent.sessionId;
     this.#active.set(id, session);
     session.replayHistory(history);

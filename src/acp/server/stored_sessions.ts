@@ -1,10 +1,10 @@
-import { realPathOf } from "../../config/files.ts";
+import type { Environment } from "../../base/json.ts";
 import { findPlaces } from "../../config/places.ts";
-import type { Environment } from "../../core/json.ts";
-import type { SessionStore } from "../../core/sessions.ts";
+import type { SessionStore } from "../../core/ports/sessions.ts";
 import type { ListSessionsRequest, ListSessionsResponse } from "../../libs/acp.ts";
-import { unlessMissing } from "../../store/files.ts";
-import { fileSessionStore } from "../../store/sessions/file_store.ts";
+import { unlessMissing } from "../../os/files.ts";
+import { existingRealPath } from "../../os/real_paths.ts";
+import { fileSessionStore } from "../../records/sessions/file_store.ts";
 import { invalidParams } from "./errors.ts";
 import { absolute } from "./params.ts";
 
@@ -36,7 +36,7 @@ export class StoredSessions {
   /** Newest first. */
   async list({ cwd, cursor }: ListSessionsRequest): Promise<ListSessionsResponse> {
     if (cursor && !PLACE.test(cursor)) throw invalidParams("cursor must be the nextCursor of an earlier reply");
-    const named = cwd && realPathOf(absolute(cwd));
+    const named = cwd && existingRealPath(absolute(cwd));
     if (named) this.noteFolder(named);
     const found = await Promise.all((cwd ? [cwd] : [...this.#folders]).map(async (cwd) => {
       const summaries = await this.#storeOf(cwd)?.list() ?? [];

@@ -1,5 +1,5 @@
-import type { JsonObject } from "../../core/json.ts";
-import { absolutePath } from "../../core/paths.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { absolutePath } from "../../base/paths.ts";
 import type { Places } from "../../core/places.ts";
 import type { FileChange } from "../../core/tool.ts";
 import type { ToolCall, ToolCallContent, ToolCallLocation, ToolKind } from "../../libs/acp.ts";

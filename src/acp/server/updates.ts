@@ -1,7 +1,7 @@
-import { describeCall } from "../../core/describe_call.ts";
+import { oneLine } from "../../base/text.ts";
 import type { EventOf, RunEvent, Todo } from "../../core/events.ts";
-import { oneLine } from "../../core/text.ts";
 import type { SessionUpdate, ToolCall } from "../../libs/acp.ts";
+import { describeCall } from "../../views/describe_call.ts";
 import { labelled, type ToolCalls, verbatim } from "./tool_calls.ts";
 
 type OpenCall = { call: ToolCall; isAnnounced: boolean; output: string; timer?: ReturnType<typeof setTimeout> };

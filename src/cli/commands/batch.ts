@@ -2,14 +2,15 @@ import { resolve } from "node:path";
 import { durationMs } from "../../config/duration.ts";
 import { withoutUnset } from "../../config/schemas.ts";
 import { invalidInput } from "../../core/errors.ts";
+import { tryLstat } from "../../os/files.ts";
+import { interruption } from "../../os/process/signals.ts";
 import { Batch } from "../../run/batch/batch.ts";
 import type { Shard, SpecFile } from "../../run/batch/plan.ts";
 import { exitCodeOfBatch } from "../../run/batch/summary.ts";
-import { lstatOf } from "../../sandbox/file_lookup.ts";
+import { UsageError } from "../../views/arguments.ts";
+import { logSafe } from "../../views/log_safe.ts";
 import { batchProgress, totalsOf, writeBatchStepSummary } from "../batch_report.ts";
-import { CWD_FLAG, defineCommand, JSON_FLAG, TRUST_FLAG, UsageError } from "../command.ts";
-import { logSafe } from "../log_safe.ts";
-import { interruption } from "../signals.ts";
+import { CWD_FLAG, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 import { parametersOf, readSpecFile } from "../spec_input.ts";
 
 const DEFAULT_JOBS = 4;
@@ -81,7 +82,7 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
 });
 
 async function readRows(name: string, processDirectory: string) {
-  if (!lstatOf(resolve(processDirectory, name))) throw invalidInput(`--params ${name} does not exist`);
+  if (!tryLstat(resolve(processDirectory, name))) throw invalidInput(`--params ${name} does not exist`);
   const { parseRows } = await import("../../run/batch/rows.ts");
   const { text } = await readSpecFile(name, processDirectory) as SpecFile;
   return parseRows(text, name);

@@ -1,4 +1,5 @@
-import { defineCommand, UsageError } from "../command.ts";
+import { UsageError } from "../../views/arguments.ts";
+import { defineCommand } from "../command.ts";
 import { loadCommands } from "../commands.ts";
 import { bashScript } from "../completions/bash.ts";
 import { fishScript } from "../completions/fish.ts";

@@ -1,10 +1,12 @@
 import { join } from "node:path";
+import { terminalSafe } from "../../base/text.ts";
 import { variable, withAssignments } from "../../config/env_file.ts";
-import { readText, realPathOf, writePrivateText } from "../../config/files.ts";
 import { findPlaces } from "../../config/places.ts";
 import { prefixOf, WELL_KNOWN_URLS } from "../../config/providers.ts";
 import { isHttpUrl } from "../../config/schemas.ts";
-import { terminalSafe } from "../../core/text.ts";
+import { writePrivateText } from "../../os/file_writes.ts";
+import { readText } from "../../os/files.ts";
+import { existingRealPath } from "../../os/real_paths.ts";
 import { defineCommand } from "../command.ts";
 import { Questions } from "../questions.ts";
 
@@ -40,7 +42,7 @@ export default defineCommand({
     }
     say(MENU.map((name, index) => `  ${index + 1}. ${name}`).join("\n") + " (vLLM, llama.cpp, Ollama, a gateway)");
     const assignments = await askForProvider(questions);
-    writePrivateText(realPathOf(path) ?? path, withAssignments(existing, assignments));
+    writePrivateText(existingRealPath(path) ?? path, withAssignments(existing, assignments));
 
     say(`Saved in ${path}. Try it with: agentao doctor --online`);
     const shadowed = Object.keys(assignments)

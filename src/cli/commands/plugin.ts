@@ -1,9 +1,9 @@
 import { loadConfiguration } from "../../config/configuration.ts";
 import { inspectPlugins } from "../../extensions/plugins/discover.ts";
 import type { Plugin } from "../../extensions/plugins/plugin.ts";
+import { logSafe } from "../../views/log_safe.ts";
+import { additionsOf, problemsOf } from "../../views/plugin_summary.ts";
 import { type CommandGroup, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
-import { logSafe } from "../log_safe.ts";
-import { additionsOf, problemsOf } from "../plugin_summary.ts";
 
 const list = defineCommand({
   summary: "List the plugins that a run here would load, and what is wrong with them",

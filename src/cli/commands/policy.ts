@@ -1,24 +1,17 @@
+import { isJsonObject, type JsonObject } from "../../base/json.ts";
+import { didYouMean, terminalSafe } from "../../base/text.ts";
 import { MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "../../config/managed.ts";
-import { homeOf } from "../../config/places.ts";
-import { isJsonObject, type JsonObject } from "../../core/json.ts";
-import { PERMISSION_MODES } from "../../core/permissions.ts";
-import { didYouMean, terminalSafe } from "../../core/text.ts";
+import { findHome } from "../../config/places.ts";
+import { PERMISSION_MODES } from "../../core/ports/permissions.ts";
 import type { Tool } from "../../core/tool.ts";
 import { type Agentao, buildFromEnvironment } from "../../host/agentao.ts";
-import { createRedactor } from "../../policy/redactor.ts";
+import { createRedactor } from "../../policy/secrets/redactor.ts";
 import { agentOptionsOf } from "../../run/prepare.ts";
 import { loadSpec } from "../../run/spec/load.ts";
-import {
-  type CommandGroup,
-  CWD_FLAG,
-  defineCommand,
-  type Invocation,
-  JSON_FLAG,
-  TRUST_FLAG,
-  UsageError,
-} from "../command.ts";
-import { logSafe } from "../log_safe.ts";
-import { warningsBeforeStart } from "../rule_check.ts";
+import { UsageError } from "../../views/arguments.ts";
+import { logSafe } from "../../views/log_safe.ts";
+import { type CommandGroup, CWD_FLAG, defineCommand, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
+import { NO_MODEL } from "../no_model.ts";
 import { parametersOf, readSpecFile } from "../spec_input.ts";
 
 const FLAGS = {
@@ -45,7 +38,7 @@ Example: agentao policy explain --spec task.yaml run_shell_command '{"command": 
     const { flags, positionals: [toolName, json = "{}"], stdout, stderr } = invocation;
     const args = argumentsOf(json);
     await using agent = await idleAgent(invocation);
-    for (const warning of warningsBeforeStart((names) => agent.unmatchedRules(names))) agent.warn(warning);
+    for (const warning of agent.unmatchedRules()) agent.warn(warning);
     const { data, lines } = toolName === undefined ? await wholePolicy(agent) : await oneCall(agent, toolName, args);
     const { warnings } = agent;
     if (flags.json) {
@@ -80,14 +73,14 @@ async function idleAgent({ flags, environment, processDirectory }: Invocation<ty
     overrides: { prompt: "unused", ...cwd && { cwd }, ...mode && { permission_mode: mode } },
     parameters: parametersOf(flags.param),
     processDirectory,
-    home: homeOf(environment),
+    home: findHome(environment),
   });
   return await buildFromEnvironment({
     ...agentOptionsOf(spec),
     environment,
     trustProject: flags["trust-project"],
     isolated: flags.isolated,
-    llmClient: { model: "none", complete: () => Promise.reject(new Error("Explaining asks no model")) },
+    llmClient: NO_MODEL,
   });
 }
 

@@ -1,17 +1,18 @@
 import { dirname, resolve } from "node:path";
+import { oneLine } from "../../base/text.ts";
 import { filledFrom, userVariables, variable } from "../../config/env_file.ts";
 import { findPlaces } from "../../config/places.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { oneLine } from "../../core/text.ts";
-import { htmlReport } from "../../run/report/page.ts";
-import { readPatch } from "../../run/report/patch.ts";
-import { textReport } from "../../run/report/text.ts";
-import { outcomeOf, type Timeline, timelineOf } from "../../run/report/timeline.ts";
-import { unlessMissing } from "../../store/files.ts";
-import { readReplayEvents } from "../../store/replay/decode.ts";
-import { findReplay, type ReplayFile, replayFiles } from "../../store/replay/folder.ts";
-import { type Verification, verifyReplay } from "../../store/replay/verify.ts";
-import { type CommandGroup, defineCommand, UsageError } from "../command.ts";
+import { unlessMissing } from "../../os/files.ts";
+import { readReplayEvents } from "../../records/replay/decode.ts";
+import { findReplay, type ReplayFile, replayFiles } from "../../records/replay/folder.ts";
+import { type ChainCheck, verifyReplay } from "../../records/replay/verify.ts";
+import { UsageError } from "../../views/arguments.ts";
+import { htmlReport } from "../../views/report/page.ts";
+import { readPatch } from "../../views/report/patch.ts";
+import { textReport } from "../../views/report/text.ts";
+import { outcomeOf, type Timeline, timelineOf } from "../../views/report/timeline.ts";
+import { type CommandGroup, defineCommand } from "../command.ts";
 import { answer, listCommand, RECORD_FLAGS, type RecordInvocation, warnerOf, workspaceOf } from "../record_commands.ts";
 
 const ON_ONE_REPLAY = {
@@ -126,7 +127,7 @@ function describe({ path, sessionId, instanceId, modified }: ReplayFile) {
   }
 }
 
-function findings(path: string, { ok, lines, head, complete, hmac, problems }: Verification): string[] {
+function findings(path: string, { ok, lines, head, complete, hmac, problems }: ChainCheck): string[] {
   if (!ok) return [...problems.map(({ line, message }) => `${path}:${line}: ${message}`), "Verification failed."];
   return [
     `Verified ${lines} lines${hmac === "checked" ? " and their HMACs" : ""}. Head: ${head}`,

@@ -1,10 +1,11 @@
 import { resolve } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
-import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/permissions.ts";
+import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/ports/permissions.ts";
 import type { SpecInput } from "../../run/spec/load.ts";
 import { OUTPUT_FORMATS } from "../../run/spec/schema.ts";
 import type { Spec } from "../../run/spec/types.ts";
-import { CWD_FLAG, defineCommand, type FlagValues, TRUST_FLAG, UsageError } from "../command.ts";
+import { UsageError } from "../../views/arguments.ts";
+import { CWD_FLAG, defineCommand, type FlagValues, TRUST_FLAG } from "../command.ts";
 import { runTask } from "../run_task.ts";
 import { parametersOf, readSpecFile } from "../spec_input.ts";
 import { pipedInput, stdinHoldsData } from "../stdin.ts";

@@ -1,9 +1,9 @@
+import { oneLine } from "../../base/text.ts";
 import { findPlaces } from "../../config/places.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { type Message, withoutReminders } from "../../core/messages.ts";
-import type { SessionStore, SessionSummary, StoredSession } from "../../core/sessions.ts";
-import { oneLine } from "../../core/text.ts";
-import { fileSessionStore } from "../../store/sessions/file_store.ts";
+import type { SessionStore, SessionSummary, StoredSession } from "../../core/ports/sessions.ts";
+import { fileSessionStore } from "../../records/sessions/file_store.ts";
 import { type CommandGroup, defineCommand } from "../command.ts";
 import { answer, listCommand, RECORD_FLAGS, type RecordInvocation, warnerOf, workspaceOf } from "../record_commands.ts";
 

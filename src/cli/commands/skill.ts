@@ -1,11 +1,12 @@
+import { oneLine } from "../../base/text.ts";
 import { type Configuration, loadConfiguration } from "../../config/configuration.ts";
 import { messageOf } from "../../core/errors.ts";
-import { oneLine } from "../../core/text.ts";
 import { discoverPlugins } from "../../extensions/plugins/discover.ts";
 import { discoverSkills } from "../../extensions/skills/discover.ts";
 import { type InstallScope, projectRoot, Shelf, type SkillRecord } from "../../extensions/skills/install/shelf.ts";
-import { type CommandGroup, defineCommand, type Invocation, JSON_FLAG, TRUST_FLAG, UsageError } from "../command.ts";
-import { logSafe } from "../log_safe.ts";
+import { UsageError } from "../../views/arguments.ts";
+import { logSafe } from "../../views/log_safe.ts";
+import { type CommandGroup, defineCommand, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 
 const SCOPES: readonly InstallScope[] = ["global", "project"];
 const SCOPE_FLAG = {

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
-import { VERSION } from "../../core/version.ts";
-import { CWD_FLAG, defineCommand, type Invocation, TRUST_FLAG, UsageError } from "../command.ts";
+import { VERSION } from "../../base/version.ts";
+import { UsageError } from "../../views/arguments.ts";
+import { CWD_FLAG, defineCommand, type Invocation, TRUST_FLAG } from "../command.ts";
 
 const FLAGS = {
   print: {
@@ -36,7 +37,7 @@ export default defineCommand({
     if (flags.acp) return await (await import("../serve_acp.ts")).serveAcpOnStdio({ options, resume }, invocation);
     if (flags.stdio) throw new UsageError("--stdio goes with --acp");
     if (flags.print !== undefined) return await print({ prompt: flags.print.trim(), resume }, invocation);
-    const { runTerminal } = await import("../terminal/terminal.ts");
+    const { runTerminal } = await import("../../terminal/terminal.ts");
     return await runTerminal({
       options: { ...options, workingDirectory: resolve(processDirectory, flags.cwd ?? ".") },
       resume,

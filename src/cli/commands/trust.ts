@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
+import { oneLine, terminalSafe } from "../../base/text.ts";
 import { findPlaces } from "../../config/places.ts";
 import { grantTrust, revokeTrust, trustStatus } from "../../config/trust.ts";
 import type { Places } from "../../core/places.ts";
-import { oneLine, terminalSafe } from "../../core/text.ts";
-import { CWD_FLAG, defineCommand, JSON_FLAG, UsageError } from "../command.ts";
+import { UsageError } from "../../views/arguments.ts";
+import { CWD_FLAG, defineCommand, JSON_FLAG } from "../command.ts";
 
 /** Up to this many files are listed one by one; more are counted by folder. */
 const MAX_LISTED_FILES = 40;

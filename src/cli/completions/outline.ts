@@ -1,4 +1,5 @@
-import { type Command, type CommandGroup, COMMON_FLAGS, type Flag } from "../command.ts";
+import type { Flag } from "../../views/arguments.ts";
+import { type Command, type CommandGroup, COMMON_FLAGS } from "../command.ts";
 
 /** What can stand in a place: one of some words, a path, or text that we cannot guess. */
 export type Value = readonly string[] | "file" | "folder" | "text";

@@ -1,9 +1,9 @@
+import type { JsonObject } from "../../base/json.ts";
+import { didYouMean, oneLine } from "../../base/text.ts";
 import { modelSettingsOf } from "../../config/configuration.ts";
-import { parseArguments } from "../../core/call_arguments.ts";
+import { parseCallArguments } from "../../core/call_arguments.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { JsonObject } from "../../core/json.ts";
-import type { ModelClient, ModelReply } from "../../core/model.ts";
-import { didYouMean, oneLine } from "../../core/text.ts";
+import type { ModelClient, ModelReply } from "../../core/ports/model.ts";
 import { createModelClient } from "../../model/client.ts";
 import type { Examination } from "./examination.ts";
 import type { Notes } from "./report.ts";
@@ -64,7 +64,7 @@ function judge({ message, finishReason, usage }: ModelReply, notes: Notes): bool
   if (!usage) notes.warn("The server reports no token usage, so budgets and costs will rest on estimates");
   if (!finishReason) notes.warn("The server gives no finish reason, so a reply that was cut off can look complete");
   const call = message.toolCalls.find(({ name }) => name === PROBE_TOOL.name);
-  if (call && parseArguments(call.arguments)) return true;
+  if (call && parseCallArguments(call.arguments)) return true;
   notes.add(
     "error",
     finishReason === "length"

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
+import type { JsonObject } from "../../base/json.ts";
 import { loadVariables, type Variables } from "../../config/configuration.ts";
 import { MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "../../config/managed.ts";
-import type { JsonObject } from "../../core/json.ts";
-import type { Redactor } from "../../core/permissions.ts";
-import { createRedactor } from "../../policy/redactor.ts";
+import type { Redactor } from "../../core/ports/permissions.ts";
+import { createRedactor } from "../../policy/secrets/redactor.ts";
 import { CWD_FLAG, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 import { type Finding, Notes, printReport } from "./report.ts";
 

@@ -1,25 +1,22 @@
 // The sections on configuration files. Each file goes through the reader that a run uses, so the two cannot disagree.
 import { join } from "node:path";
 import { configuredAgents } from "../../acp/client/config.ts";
-import { readText } from "../../config/files.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { didYouMean } from "../../base/text.ts";
 import { projectFolder } from "../../config/places.ts";
 import { readProjectRules, readUserRules } from "../../config/rule_files.ts";
 import { loadSettings, readSettingsFile } from "../../config/settings.ts";
 import { trustStatus } from "../../config/trust.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { JsonObject } from "../../core/json.ts";
 import type { Places } from "../../core/places.ts";
-import { didYouMean } from "../../core/text.ts";
+import { statOf } from "../../extensions/folders.ts";
 import { checkedServers, readMcpFile, serversInFiles } from "../../extensions/mcp/config_file.ts";
 import { inspectPlugins } from "../../extensions/plugins/discover.ts";
-import { statOf } from "../../extensions/folders.ts";
-import { warningsAbout } from "../../policy/rule_warnings.ts";
-import { ruleBookOf } from "../../policy/rules.ts";
-import { DEFAULT_MAX_INSTANCES } from "../../store/replay/folder.ts";
-import { builtInTools } from "../../tools/built_in.ts";
-import { problemsOf } from "../plugin_summary.ts";
-import { warningsBeforeStart } from "../rule_check.ts";
+import { readText } from "../../os/files.ts";
+import { DEFAULT_MAX_INSTANCES } from "../../records/replay/folder.ts";
+import { problemsOf } from "../../views/plugin_summary.ts";
 import type { Examination, Section } from "./examination.ts";
+import { idleAgent } from "./idle_agent.ts";
 import { providerSection } from "./provider_section.ts";
 import type { Notes } from "./report.ts";
 
@@ -61,7 +58,8 @@ async function settingsSection({ surroundings, notes }: Examination): Promise<Js
   };
 }
 
-async function permissionsSection({ surroundings, managed, notes }: Examination): Promise<JsonObject> {
+async function permissionsSection(examination: Examination): Promise<JsonObject> {
+  const { surroundings, managed, notes } = examination;
   const [user, project] = await bothFiles(
     "permissions.json",
     surroundings,
@@ -74,10 +72,8 @@ async function permissionsSection({ surroundings, managed, notes }: Examination)
     project.value,
   ]
     .flatMap((set) => set?.rules.length ? [set] : []);
-  const { denies, grants } = ruleBookOf(sets);
-  const tools = builtInTools({ shellName: "shell", web: {}, environment: {} });
-  warningsBeforeStart((names) => [...denies, ...grants].flatMap((rule) => warningsAbout(rule, names, tools)))
-    .forEach(notes.warn);
+  await using agent = idleAgent(examination, { ruleSets: sets });
+  agent.unmatchedRules().forEach(notes.warn);
   return {
     user_path: user.path,
     user_status: user.status,
@@ -142,7 +138,7 @@ async function memorySection({ surroundings, notes }: Examination): Promise<Json
   const statusOf = async (path: string | undefined, followLinks: boolean) => {
     try {
       if (!path || !statOf(path)) return "absent";
-      const { SqliteMemoryStore } = await import("../../store/memory/sqlite_store.ts");
+      const { SqliteMemoryStore } = await import("../../extensions/memory/sqlite/sqlite_store.ts");
       SqliteMemoryStore.open(path, { readOnly: true, followLinks }).close();
       return "ok";
     } catch (error) {

@@ -1,10 +1,9 @@
-import { constrain } from "../../config/managed.ts";
+import type { JsonObject } from "../../base/json.ts";
 import { loadSettings } from "../../config/settings.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { JsonObject } from "../../core/json.ts";
-import { findProgram } from "../../sandbox/process.ts";
-import { createSandbox } from "../../sandbox/sandbox.ts";
+import { findProgram } from "../../os/process/process.ts";
 import type { Examination } from "./examination.ts";
+import { idleAgent } from "./idle_agent.ts";
 
 const COMMAND_TIMEOUT_MS = 10_000;
 
@@ -18,36 +17,17 @@ export function optionalProgramsSection({ surroundings: { environment } }: Exami
 }
 
 /** What would confine a run that may use commands. One is really run, since a layer can be installed and not work. */
-export async function enforcementSection({ surroundings, managed, notes }: Examination): Promise<JsonObject> {
+export async function enforcementSection(examination: Examination): Promise<JsonObject> {
+  const { surroundings, notes } = examination;
   const settings = await loadSettings(surroundings).catch(() => undefined);
-  const { mode, sandbox: limits } = constrain(managed, {
-    mode: "workspace-write",
-    sandbox: settings?.sandbox ?? {},
-    budget: {},
-  });
-  const sandbox = createSandbox({
-    places: surroundings,
-    mode,
-    commands: "allowed",
-    settings: limits,
-    environment: surroundings.childEnvironment,
-    warn: notes.warn,
-  });
+  await using agent = idleAgent(examination, { settings }, { permissions: { allow: [{ tool: "run_shell_command" }] } });
   try {
-    try {
-      const { exitCode } = await sandbox.shell.run({
-        command: "exit 0",
-        cwd: surroundings.workingDirectory,
-        timeoutMs: COMMAND_TIMEOUT_MS,
-      });
-      if (exitCode !== 0) notes.warn(`The command "exit 0" failed in the sandbox, with exit code ${exitCode}`);
-    } catch (error) {
-      notes.warn(messageOf(error));
-    }
-    return await sandbox.enforcement();
-  } finally {
-    await sandbox.close();
+    const [report] = await agent.runCommands({ stage: "verify", commands: ["exit 0"], timeoutMs: COMMAND_TIMEOUT_MS });
+    if (report!.exitCode !== 0) notes.warn(`The command "exit 0" ${report!.ending} in the sandbox`);
+  } catch (error) {
+    notes.warn(messageOf(error));
   }
+  return await agent.enforcement();
 }
 
 /** Loads the protocol's library, which a run never does, so that a damaged installation shows here. */

@@ -1,8 +1,8 @@
+import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
+import { terminalSafe } from "../../base/text.ts";
 import { messageOf } from "../../core/errors.ts";
-import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
-import type { Redactor } from "../../core/permissions.ts";
-import { terminalSafe } from "../../core/text.ts";
-import type { Output } from "../output.ts";
+import type { Redactor } from "../../core/ports/permissions.ts";
+import type { Output } from "../../views/output.ts";
 
 export type Finding = { level: "info" | "warning" | "error"; area: string; message: string; source?: string };
 export type Report = { ok: boolean; sections: Record<string, JsonObject>; findings: Finding[] };

@@ -1,11 +1,11 @@
-import { abortable } from "../abortable.ts";
+import { frozenCopy, type JsonObject } from "../../base/json.ts";
+import { abortable } from "../../base/time.ts";
 import { type Failure, messageOf } from "../errors.ts";
 import type { GovernedCall } from "../extension.ts";
-import { frozenCopy, type JsonObject } from "../json.ts";
-import type { Verdict } from "../permissions.ts";
+import type { Verdict } from "../ports/permissions.ts";
 import type { Turn } from "../turn_state.ts";
 import { toolContext } from "./tool_context.ts";
-import { isValid, validate, type ValidCall } from "./validate.ts";
+import { isValid, validateCall, type ValidCall } from "./validate.ts";
 
 const MAX_REPLACEMENTS = 8;
 
@@ -20,7 +20,7 @@ export function governed(turn: Turn, valid: ValidCall, { harmless, replacement }
 
 /** Policy's verdict, tightened by the guarding extensions. Whatever fails on the way denies. */
 export async function judge(turn: Turn, valid: ValidCall): Promise<Judgement> {
-  const policy = turn.governance.policy();
+  const policy = turn.pipeline.policy();
   const verdict = await guarded(turn, valid, await decide(turn, valid));
   const { mode, loadedSources } = policy.describe();
   turn.emit({
@@ -38,7 +38,7 @@ export async function judge(turn: Turn, valid: ValidCall): Promise<Judgement> {
 
 /** Policy's verdict alone. */
 export function decide(turn: Turn, { tool, args }: ValidCall): Promise<Verdict> {
-  return turn.governance.policy().decide(tool, args).catch((error) => ({
+  return turn.pipeline.policy().decide(tool, args).catch((error) => ({
     action: "refuse",
     reason: "undecidable",
     explanation: `The call could not be judged: ${messageOf(error)}`,
@@ -48,7 +48,7 @@ export function decide(turn: Turn, { tool, args }: ValidCall): Promise<Verdict> 
 
 async function guarded(turn: Turn, valid: ValidCall, decided: Judgement, replacements = 0): Promise<Judgement> {
   let verdict = decided;
-  for (const extension of turn.governance.extensions) {
+  for (const extension of turn.pipeline.extensions()) {
     if (verdict.action === "deny" || verdict.action === "refuse") break;
     let objection;
     try {
@@ -72,7 +72,7 @@ async function guarded(turn: Turn, valid: ValidCall, decided: Judgement, replace
 
 /** A guard's arguments get no more trust than the model's. */
 async function decideWith(turn: Turn, { call, tool }: ValidCall, args: JsonObject): Promise<Judgement> {
-  const replacement = await validate({ ...call, arguments: JSON.stringify(args) }, [tool]);
+  const replacement = await validateCall({ ...call, arguments: JSON.stringify(args) }, [tool]);
   if (!isValid(replacement)) throw new Error(`the arguments were replaced by unusable ones. ${replacement.problem}`);
   const verdict = await decide(turn, replacement);
   return { ...verdict, explanation: `A hook changed the arguments: ${verdict.explanation}`, replacement };
@@ -80,17 +80,17 @@ async function decideWith(turn: Turn, { call, tool }: ValidCall, args: JsonObjec
 
 /** Settles a verdict of `ask`, if anybody can be asked. It stays `ask` when approval is not given. */
 export async function approve(turn: Turn, asked: ValidCall, verdict: Judgement): Promise<Judgement> {
-  const { governance, signal, emit, agent } = turn;
+  const { pipeline, signal, emit, agent } = turn;
   if (verdict.action !== "ask") return verdict;
   // A command that only looks need not end the run: the model can do the same with its paths written out.
-  if (!governance.approval) return verdict.reason === "unchecked-reads" ? { ...verdict, action: "refuse" } : verdict;
+  if (!pipeline.approval) return verdict.reason === "unchecked-reads" ? { ...verdict, action: "refuse" } : verdict;
   const valid = verdict.replacement ?? asked;
   const { call, tool, args } = valid;
   emit({ type: "tool_confirmation_requested", call_id: call.id, tool: tool.name, args: valid.given });
   let approved = false;
   try {
     const answer = await abortable(
-      governance.approval.approve({
+      pipeline.approval.approve({
         callId: call.id,
         toolName: tool.name,
         args: frozenCopy(args),
@@ -99,15 +99,15 @@ export async function approve(turn: Turn, asked: ValidCall, verdict: Judgement):
         suggestedRule: verdict.suggestedRule,
         // No rule can answer a question that a hook raised.
         coveredBy: async (rules) =>
-          verdict.suggestedRule !== undefined && (await governance.policy(rules).decide(tool, args)).action === "allow",
+          verdict.suggestedRule !== undefined && (await pipeline.policy(rules).decide(tool, args)).action === "allow",
         preview: async () =>
-          governance.redactor.scrub(await tool.preview?.(args, toolContext(turn, valid)).catch(() => undefined)),
+          pipeline.redactor.scrub(await tool.preview?.(args, toolContext(turn, valid)).catch(() => undefined)),
         signal,
       }),
       signal,
     );
     approved = answer.approved === true;
-    if (approved && answer.remember) await governance.remember(answer.remember);
+    if (approved && answer.remember) await pipeline.remember(answer.remember);
   } catch (error) {
     signal.throwIfAborted();
     turn.warn(`The approval of ${tool.name} failed: ${messageOf(error)}`);

@@ -1,5 +1,5 @@
 import { AgentaoError } from "../errors.ts";
-import type { Verdict } from "../permissions.ts";
+import type { Verdict } from "../ports/permissions.ts";
 import type { Turn } from "../turn_state.ts";
 import { approve, decide, failureOfVerdict, governed, judge, type Judgement, labelOf } from "./authorize.ts";
 import { type CallResult, execute } from "./execute.ts";
@@ -12,7 +12,7 @@ const MAX_PARALLEL_READS = 8;
  * The calls of one reply, on the path that every call takes: decide, guard, approve, execute, mask, bound, record.
  * Each gets exactly one result, in the order of the calls, however the batch ends.
  */
-export class Batch {
+export class CallBatch {
   readonly #turn: Turn;
   readonly #calls: readonly CheckedCall[];
   readonly #watch: RepetitionWatch;
@@ -34,7 +34,7 @@ export class Batch {
     let answer: string | undefined;
     try {
       this.#turn.budget.requireTokens();
-      if (this.#turn.governance.interactionPolicy === "reject") await this.#screen();
+      if (this.#turn.pipeline.interactionPolicy === "reject") await this.#screen();
       while (this.#recorded < this.#calls.length && answer === undefined) {
         const results = await this.#runGroup(this.#nextGroup());
         const stop = results.find((result) => result.fatal !== undefined);
@@ -106,7 +106,7 @@ export class Batch {
     if (verdict.action === "allow") {
       return await execute(turn, verdict.replacement ?? checked, governed(turn, checked, verdict));
     }
-    const endsTurn = verdict.action !== "refuse" && turn.governance.interactionPolicy === "reject";
+    const endsTurn = verdict.action !== "refuse" && turn.pipeline.interactionPolicy === "reject";
     const fatal = endsTurn ? new AgentaoError(failureOfVerdict(turn, checked, verdict)) : undefined;
     return { ...this.#refuse(checked, verdict), fatal };
   }
@@ -128,9 +128,9 @@ export class Batch {
   }
 
   #record({ call }: CheckedCall, { outcome, durationMs = 0, change, savedTo, text }: CallResult): void {
-    const { conversation, tally, emit, governance } = this.#turn;
+    const { conversation, tally, emit, pipeline } = this.#turn;
     // What a call that ran returned is masked already; what we say of one that did not may quote its arguments.
-    const content = outcome === "ok" ? text : governance.redactor.mask(text);
+    const content = outcome === "ok" ? text : pipeline.redactor.mask(text);
     this.#recorded++;
     conversation.append({ role: "tool", toolCallId: call.id, name: call.name, content });
     tally.toolCalls.push({ name: call.name, outcome });

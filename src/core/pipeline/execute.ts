@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { abortable } from "../abortable.ts";
+import { headAndTail } from "../../base/text.ts";
+import { abortable } from "../../base/time.ts";
 import { AgentaoError, messageOf } from "../errors.ts";
 import type { ToolOutcome } from "../events.ts";
 import type { GovernedCall } from "../extension.ts";
-import { headAndTail } from "../text.ts";
 import type { FileChange, ToolOutput } from "../tool.ts";
 import type { Turn } from "../turn_state.ts";
 import { toolContext } from "./tool_context.ts";
@@ -26,9 +26,9 @@ export type CallResult = {
 
 /** Runs an allowed call, then masks and bounds its result. */
 export async function execute(turn: Turn, valid: ValidCall, governedCall: GovernedCall): Promise<CallResult> {
-  const { extensions, redactor } = turn.governance;
+  const { extensions, redactor } = turn.pipeline;
   turn.budget.spendToolCall();
-  for (const extension of extensions) await extension.beforeTool?.(governedCall);
+  for (const extension of extensions()) await extension.beforeTool?.(governedCall);
   turn.signal.throwIfAborted();
 
   const startedAt = performance.now();
@@ -37,7 +37,7 @@ export async function execute(turn: Turn, valid: ValidCall, governedCall: Govern
   result.text = redactor.mask(result.text);
   try {
     const { text, outcome } = result;
-    for (const extension of result.fatal ? [] : extensions) {
+    for (const extension of result.fatal ? [] : extensions()) {
       const addition = await extension.afterTool?.(governedCall, { text, outcome });
       if (addition) result.text += `\n\n${redactor.mask(addition)}`;
     }
@@ -50,7 +50,7 @@ export async function execute(turn: Turn, valid: ValidCall, governedCall: Govern
 async function run(turn: Turn, valid: ValidCall, { harmless }: GovernedCall): Promise<CallResult> {
   const { signal, emit } = turn;
   const which = { call_id: valid.call.id, tool: valid.tool.name };
-  const live = turn.governance.redactor.stream();
+  const live = turn.pipeline.redactor.stream();
   const show = (chunk: string) => chunk && emit({ type: "tool_output_chunk", ...which, chunk });
   emit({ type: "tool_started", ...which, args: valid.given });
   try {
@@ -84,7 +84,7 @@ function asOutput(returned: string | ToolOutput): ToolOutput {
 async function bounded(turn: Turn, { tool }: ValidCall, result: CallResult): Promise<CallResult> {
   const { maxResultChars } = turn.window;
   if (result.text.length <= maxResultChars) return result;
-  const { files, tempDirectory } = turn.governance;
+  const { files, tempDirectory } = turn.pipeline;
   const path = join(tempDirectory(), "tool-outputs", `${tool.name}_${crypto.randomUUID().slice(0, 8)}.txt`);
   const savedTo = await files.writeBytes(path, new TextEncoder().encode(result.text)).then(() => path, () => undefined);
   const notice = `[The result has ${result.text.length} characters and was cut. ${

@@ -1,6 +1,6 @@
-import { abortable } from "../abortable.ts";
+import { absolutePath } from "../../base/paths.ts";
+import { abortable } from "../../base/time.ts";
 import { AgentaoError } from "../errors.ts";
-import { absolutePath } from "../paths.ts";
 import type { Question, ToolContext } from "../tool.ts";
 import type { Turn } from "../turn_state.ts";
 import type { ValidCall } from "./validate.ts";
@@ -12,18 +12,18 @@ export function toolContext(
   { call, tool }: ValidCall,
   progress: (chunk: string) => void = () => {},
 ): ToolContext {
-  const { governance, signal, emit } = turn;
+  const { pipeline, signal, emit } = turn;
   return {
-    workingDirectory: governance.places.workingDirectory,
-    files: governance.files,
-    shell: governance.shell,
+    workingDirectory: pipeline.places.workingDirectory,
+    files: pipeline.files,
+    shell: pipeline.shell,
     signal,
     callId: call.id,
     maxResultChars: turn.window.maxResultChars,
-    resolvePath: (path) => absolutePath(path, governance.places),
-    mayRead: (realPath) => governance.policy().mayRead(realPath),
+    resolvePath: (path) => absolutePath(path, pipeline.places),
+    mayRead: (realPath) => pipeline.policy().mayRead(realPath),
     async wouldAllow(args) {
-      const { action } = await governance.policy().decide(tool, args);
+      const { action } = await pipeline.policy().decide(tool, args);
       return action === "refuse" ? "deny" : action;
     },
     progress,
@@ -33,11 +33,11 @@ export function toolContext(
 }
 
 async function askUser(turn: Turn, toolName: string, question: Question): Promise<string> {
-  const { governance, signal, emit } = turn;
+  const { pipeline, signal, emit } = turn;
   emit({ type: "ask_user_requested", ...question });
-  if (!governance.askUser) {
+  if (!pipeline.askUser) {
     const message = "The model asked a question, and nobody is there to answer";
-    if (governance.interactionPolicy === "reject") {
+    if (pipeline.interactionPolicy === "reject") {
       const failure = { message: `${message}: ${question.question}`, tool_name: toolName, question: question.question };
       throw new AgentaoError({ type: "interaction_required", ...failure });
     }
@@ -48,7 +48,7 @@ async function askUser(turn: Turn, toolName: string, question: Question): Promis
     });
     return NOBODY_THERE;
   }
-  const answer = await abortable(governance.askUser(question, signal), signal);
+  const answer = await abortable(pipeline.askUser(question, signal), signal);
   emit({ type: "ask_user_answered", question: question.question, answer });
   return answer;
 }

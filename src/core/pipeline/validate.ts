@@ -1,7 +1,7 @@
-import { coerceArguments, parseArguments, resolveToolName } from "../call_arguments.ts";
+import type { JsonObject } from "../../base/json.ts";
+import type { SchemaCheck } from "../../base/json_schema.ts";
+import { coerceArguments, parseCallArguments, resolveToolName } from "../call_arguments.ts";
 import { messageOf } from "../errors.ts";
-import type { JsonObject } from "../json.ts";
-import type { SchemaCheck } from "../json_schema.ts";
 import type { ToolCall } from "../messages.ts";
 import type { Tool } from "../tool.ts";
 
@@ -25,11 +25,11 @@ export function isValid(checked: CheckedCall): checked is ValidCall {
 }
 
 /** Finds a call's tool and checks its arguments. */
-export async function validate(raw: ToolCall, tools: readonly Tool[]): Promise<CheckedCall> {
+export async function validateCall(raw: ToolCall, tools: readonly Tool[]): Promise<CheckedCall> {
   const names = tools.map(({ name }) => name);
   const name = resolveToolName(raw.name, names);
   const tool = tools.find((tool) => tool.name === name);
-  const parsed = parseArguments(raw.arguments);
+  const parsed = parseCallArguments(raw.arguments);
   const given = parsed ?? {};
   const call = { ...raw, name: name ?? (raw.name.trim() || "unnamed"), arguments: JSON.stringify(given) };
   const invalid = (problem: string, garbled = false) => ({ call, given, problem, garbled });
@@ -52,7 +52,7 @@ const schemaChecks = new WeakMap<JsonObject, SchemaCheck>();
 
 async function checkedAgainstSchema(args: JsonObject, { parameters }: Tool): Promise<JsonObject> {
   if (!schemaChecks.has(parameters)) {
-    const { compileSchema } = await import("../json_schema.ts");
+    const { compileSchema } = await import("../../base/json_schema.ts");
     // A schema that our validator cannot use, such as one with a remote reference, is left to its tool.
     schemaChecks.set(parameters, await Promise.try(() => compileSchema(parameters)).catch(() => () => []));
   }

@@ -1,7 +1,7 @@
-import { abortable } from "../../core/abortable.ts";
+import { clip, oneLine } from "../../base/text.ts";
+import { abortable } from "../../base/time.ts";
 import { defineTool } from "../../core/define_tool.ts";
 import { AgentaoError, invalidInput } from "../../core/errors.ts";
-import { clip, oneLine } from "../../core/text.ts";
 import type { Tool } from "../../core/tool.ts";
 import * as z from "../../libs/zod.ts";
 import { type AgentTask, hasEnded, report } from "./task.ts";

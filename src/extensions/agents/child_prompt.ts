@@ -1,5 +1,5 @@
+import { oneLine } from "../../base/text.ts";
 import { type Message, withoutReminders } from "../../core/messages.ts";
-import { oneLine } from "../../core/text.ts";
 import type { AgentDefinition } from "./definition.ts";
 
 const DIGEST_MESSAGES = 10;

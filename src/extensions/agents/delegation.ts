@@ -1,8 +1,8 @@
+import { didYouMean, oneLine } from "../../base/text.ts";
 import { defineTool } from "../../core/define_tool.ts";
 import { AgentaoError, type Failure, failureOf, type FailureType, invalidInput } from "../../core/errors.ts";
-import type { Extension, ExtensionHost } from "../../core/extension.ts";
-import type { ChildTask } from "../../core/sub_agent.ts";
-import { didYouMean, oneLine } from "../../core/text.ts";
+import type { Extension, ExtensionContext } from "../../core/extension.ts";
+import type { ChildTask } from "../../core/ports/sub_agent.ts";
 import type { Tool, ToolOutput } from "../../core/tool.ts";
 import * as z from "../../libs/zod.ts";
 import { BackgroundTasks } from "./background_tasks.ts";
@@ -33,7 +33,7 @@ const ENDS_THE_RUN: readonly FailureType[] = [
 type Asker = { depth: number; background: boolean; tools?: ChildTask["tools"] };
 
 export function createDelegation(
-  host: ExtensionHost,
+  host: ExtensionContext,
   definitions: readonly AgentDefinition[],
   { parent, outliveTurn }: SubAgentOptions,
 ): Extension & SubAgents {

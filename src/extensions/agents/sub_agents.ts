@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
-import type { Extension, ExtensionHost } from "../../core/extension.ts";
-import type { Parent } from "../../core/sub_agent.ts";
+import type { Extension, ExtensionContext } from "../../core/extension.ts";
+import type { Parent } from "../../core/ports/sub_agent.ts";
 import { byPrecedence, definitionLocations, type Survey, survey } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import { BUILT_IN_AGENTS } from "./built_in_agents.ts";
@@ -33,7 +33,10 @@ export type SubAgentOptions = {
   mayExist?: Survey;
 };
 
-export async function createSubAgents(host: ExtensionHost, options: SubAgentOptions): Promise<Extension & SubAgents> {
+export async function createSubAgents(
+  host: ExtensionContext,
+  options: SubAgentOptions,
+): Promise<Extension & SubAgents> {
   const locations = definitionLocations(host, {
     user: [host.agentaoHome && join(host.agentaoHome, "agents")],
     project: [".agentao/agents"],

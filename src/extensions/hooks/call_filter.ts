@@ -1,7 +1,7 @@
 // A hook's `if`: one rule in the form `Tool` or `Tool(pattern)`. In doubt it fits, since the hook may be a guard.
 import { relative, sep } from "node:path";
+import { absolutePath } from "../../base/paths.ts";
 import type { GovernedCall } from "../../core/extension.ts";
-import { absolutePath } from "../../core/paths.ts";
 import type { Places } from "../../core/places.ts";
 import type { Effect } from "../../core/tool.ts";
 import { hostIn } from "../../policy/domains.ts";

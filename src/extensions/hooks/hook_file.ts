@@ -1,7 +1,7 @@
-import { validateLeniently } from "../../config/validation.ts";
+import { isJsonObject, type Json } from "../../base/json.ts";
+import { closestName, didYouMean } from "../../base/text.ts";
+import { validateLeniently } from "../../config/documents/validation.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { isJsonObject, type Json } from "../../core/json.ts";
-import { closestName, didYouMean } from "../../core/text.ts";
 import * as z from "../../libs/zod.ts";
 import { namePattern, withOurMcpNames, withoutPluginScope } from "../tool_aliases.ts";
 import { parseFilter } from "./call_filter.ts";

@@ -1,5 +1,4 @@
-import { parseJson } from "../../core/call_arguments.ts";
-import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../../base/json.ts";
 
 /** What a hook had to say, in whichever of the accepted ways it said it. Each reason may be empty. */
 export type HookReply = {
@@ -24,7 +23,7 @@ export type HookReply = {
 export function parseReply(output: string): HookReply {
   const text = output.trim();
   if (text === "") return {};
-  const reply = parseJson(text);
+  const reply = tryParseJson(text);
   if (!isJsonObject(reply)) return { plain: text };
   const fields = { ...reply, ...isJsonObject(reply.hookSpecificOutput) ? reply.hookSpecificOutput : {} };
   const reason = textOf(fields.permissionDecisionReason) ?? textOf(fields.reason) ?? "";

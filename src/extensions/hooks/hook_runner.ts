@@ -1,10 +1,10 @@
-import type { ExtensionHost } from "../../core/extension.ts";
-import type { CapturedOutput } from "../../core/capabilities.ts";
-import type { JsonObject } from "../../core/json.ts";
-import { oneLine } from "../../core/text.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { oneLine } from "../../base/text.ts";
+import type { ExtensionContext } from "../../core/extension.ts";
+import type { CapturedOutput } from "../../core/ports/capabilities.ts";
 import { readAtMost } from "../../net/body.ts";
 import type { Http } from "../../net/http.ts";
-import { runProcess, shellArgv } from "../../sandbox/process.ts";
+import { runProcess, shellArgv } from "../../os/process/process.ts";
 import { asVariables, foldersOf, withFolders } from "../plugin_folders.ts";
 import type { Hook } from "./hook.ts";
 import { type HookReply, parseReply } from "./hook_reply.ts";
@@ -22,7 +22,7 @@ export type HookRunner = {
   close(): void;
 };
 
-export function createHookRunner(host: ExtensionHost): HookRunner {
+export function createHookRunner(host: ExtensionContext): HookRunner {
   const seals = new Map<string, ScriptSeal>();
   let http: Http | undefined;
 

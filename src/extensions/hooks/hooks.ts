@@ -1,7 +1,7 @@
+import type { JsonObject } from "../../base/json.ts";
+import { headAndTail, oneLine } from "../../base/text.ts";
 import { AgentaoError, type FailureType, messageOf } from "../../core/errors.ts";
-import type { Extension, ExtensionHost, GovernedCall } from "../../core/extension.ts";
-import type { JsonObject } from "../../core/json.ts";
-import { headAndTail, oneLine } from "../../core/text.ts";
+import type { Extension, ExtensionContext, GovernedCall } from "../../core/extension.ts";
 import { namesOf } from "../tool_aliases.ts";
 import { fitsCall } from "./call_filter.ts";
 import type { Hook, HookEvent } from "./hook.ts";
@@ -32,7 +32,7 @@ type Firing = {
 type Answer = HookReply & { args?: JsonObject };
 
 /** Runs plugins' hooks at their events. No hook can make a call run that policy does not allow. */
-export function createHooks(host: ExtensionHost, hooks: readonly Hook[]): Extension {
+export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Extension {
   const runner = createHookRunner(host);
   /** What the guards said, by the model's arguments, until the call has a result to carry it. */
   const guardAnswers = new WeakMap<JsonObject, Map<Hook, Answer>>();

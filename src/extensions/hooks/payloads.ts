@@ -1,7 +1,7 @@
-import type { ExtensionHost, GovernedCall } from "../../core/extension.ts";
-import type { Json, JsonObject } from "../../core/json.ts";
-import { absolutePath } from "../../core/paths.ts";
-import { MASK } from "../../policy/redactor.ts";
+import type { Json, JsonObject } from "../../base/json.ts";
+import { absolutePath } from "../../base/paths.ts";
+import type { ExtensionContext, GovernedCall } from "../../core/extension.ts";
+import { MASK } from "../../policy/secrets/redactor.ts";
 import { aliasOf } from "../tool_aliases.ts";
 import type { HookEvent } from "./hook.ts";
 
@@ -24,7 +24,7 @@ const ONLY_OUR_ARGUMENTS: Readonly<Record<string, readonly string[]>> = {
 /** An event's facts in both spellings: Claude Code's at the top level, and ours under `data`. */
 export type Facts = JsonObject & { data?: JsonObject };
 
-export function payloadOf(host: ExtensionHost, event: HookEvent, sessionId: string, facts: Facts): JsonObject {
+export function payloadOf(host: ExtensionContext, event: HookEvent, sessionId: string, facts: Facts): JsonObject {
   const cwd = host.workingDirectory;
   return {
     hook_event_name: event,
@@ -38,7 +38,7 @@ export function payloadOf(host: ExtensionHost, event: HookEvent, sessionId: stri
   };
 }
 
-export function callFacts(host: ExtensionHost, call: GovernedCall): Facts {
+export function callFacts(host: ExtensionContext, call: GovernedCall): Facts {
   const { id, tool, args, agent } = call;
   const toolName = aliasOf(tool.name);
   return {
@@ -51,7 +51,7 @@ export function callFacts(host: ExtensionHost, call: GovernedCall): Facts {
 }
 
 /** A guard that looked for `new_string`, or compared absolute paths, would otherwise pass everything. */
-function toolInput(host: ExtensionHost, { tool, args }: GovernedCall): JsonObject {
+function toolInput(host: ExtensionContext, { tool, args }: GovernedCall): JsonObject {
   const theirs = Object.entries(THEIR_ARGUMENTS[tool.name] ?? {}).map(([their, our]) => {
     const value = args[our];
     return [their, their.endsWith("path") && typeof value === "string" ? absolutePath(value, host) : value];
@@ -60,7 +60,11 @@ function toolInput(host: ExtensionHost, { tool, args }: GovernedCall): JsonObjec
 }
 
 /** The arguments that a hook's `updatedInput` stands for, or undefined if they are those of the call. */
-export function updatedArguments(host: ExtensionHost, call: GovernedCall, input: JsonObject): JsonObject | undefined {
+export function updatedArguments(
+  host: ExtensionContext,
+  call: GovernedCall,
+  input: JsonObject,
+): JsonObject | undefined {
   const shown = toolInput(host, call);
   const ourNames = new Map(Object.entries(THEIR_ARGUMENTS[call.tool.name] ?? {}));
   const args = new Map(
@@ -81,6 +85,6 @@ export function updatedArguments(host: ExtensionHost, call: GovernedCall, input:
   return [...args.keys(), ...Object.keys(call.args)].every(isSame) ? undefined : Object.fromEntries(args);
 }
 
-export function maskedJson({ redactor }: ExtensionHost, value: Json | undefined): string {
+export function maskedJson({ redactor }: ExtensionContext, value: Json | undefined): string {
   return JSON.stringify(value, (_, member) => typeof member === "string" ? redactor.mask(member) : member);
 }

@@ -1,6 +1,8 @@
-import { join } from "node:path";
-import { isWithin } from "../../core/paths.ts";
-import { statOf } from "../folders.ts";
+import { basename, join } from "node:path";
+import { isWithin } from "../../base/paths.ts";
+import { unlessMissing } from "../../os/files.ts";
+import { listTree } from "../../os/list_tree.ts";
+import { fileStamp } from "../../os/stamps.ts";
 
 const SCRIPT_NAME = /\.(sh|bash|zsh|py|[cm]?[jt]s|rb|pl|php|lua|awk|jq|ps1|bat|cmd)$/i;
 
@@ -25,12 +27,13 @@ export function sealScripts(pluginRoot: string, workspace: string): ScriptSeal {
   };
 }
 
-/** Each script's path and stamp. Unlike the modification time, the change time cannot be set back. */
-function* scriptsAt(path: string): Generator<[string, string]> {
-  const info = statOf(path, Deno.lstatSync);
-  if (info?.isDirectory) {
-    for (const { name } of Deno.readDirSync(path)) if (name !== ".git") yield* scriptsAt(join(path, name));
-  } else if (info && (info.isSymlink || SCRIPT_NAME.test(path) || (info.mode ?? 0) & 0o111)) {
-    yield [path, `${info.ino} ${info.size} ${(info.ctime ?? info.mtime)?.getTime()}`];
+/** Each script's path and stamp. */
+function* scriptsAt(folder: string): Generator<[string, string]> {
+  const root = unlessMissing(() => Deno.lstatSync(folder));
+  if (root && !root.isDirectory) yield [folder, fileStamp(root)];
+  if (!root?.isDirectory) return;
+  for (const { path, info } of listTree(folder, ({ path }) => basename(path) !== ".git")) {
+    if (info.isDirectory) continue;
+    if (info.isSymlink || SCRIPT_NAME.test(path) || (info.mode ?? 0) & 0o111) yield [path, fileStamp(info)];
   }
 }

@@ -1,5 +1,5 @@
-import type { JsonObject } from "../../core/json.ts";
-import { clip } from "../../core/text.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { clip } from "../../base/text.ts";
 import type { Client, RequestOptions } from "../../libs/mcp_client.ts";
 import * as z from "../../libs/zod.ts";
 import { isRefusal } from "./failures.ts";

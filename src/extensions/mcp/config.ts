@@ -1,4 +1,4 @@
-import { absolutePath } from "../../core/paths.ts";
+import { absolutePath } from "../../base/paths.ts";
 import type { Places } from "../../core/places.ts";
 import * as z from "../../libs/zod.ts";
 

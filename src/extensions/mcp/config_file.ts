@@ -1,10 +1,10 @@
-import { parseJson, readText } from "../../config/documents.ts";
-import { placesIn } from "../../config/positions.ts";
-import { refusal, type Source, validateLeniently } from "../../config/validation.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
+import { oneLine } from "../../base/text.ts";
+import { parseJson, readText } from "../../config/documents/documents.ts";
+import { placesIn } from "../../config/documents/positions.ts";
+import { refusal, type Source, validateLeniently } from "../../config/documents/validation.ts";
 import { messageOf } from "../../core/errors.ts";
-import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
-import type { Surroundings } from "../../core/places.ts";
-import { oneLine } from "../../core/text.ts";
+import type { OperatorContext } from "../../core/places.ts";
 import { withoutComments } from "../../libs/json_comments.ts";
 import { type McpServerConfig, mcpServerSchema, operatorFieldIn } from "./config.ts";
 
@@ -33,7 +33,7 @@ const IGNORED =
 /** The user's servers, and those that a trusted project adds. What cannot be used is reported and left out. */
 export async function serversInFiles(
   paths: { user?: string; project?: string },
-  { trustsProject, warn }: Pick<Surroundings, "trustsProject" | "warn">,
+  { trustsProject, warn }: Pick<OperatorContext, "trustsProject" | "warn">,
 ): Promise<Servers> {
   const userFile = readOrWarn(paths.user, warn);
   const projectFile = readOrWarn(paths.project, warn);

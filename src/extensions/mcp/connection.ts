@@ -1,7 +1,6 @@
-import { LONGEST_TIMER_MS } from "../../core/budget.ts";
-import { abortable } from "../../core/abortable.ts";
+import { abortable, LONGEST_TIMER_MS } from "../../base/time.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { ExtensionHost } from "../../core/extension.ts";
+import type { ExtensionContext } from "../../core/extension.ts";
 import type { Client, ElicitRequestFormParams, ElicitResult, RequestOptions } from "../../libs/mcp_client.ts";
 import type { McpServerStatus } from "./api.ts";
 import { type ListedTool, listTools } from "./catalogue.ts";
@@ -33,7 +32,7 @@ export class Connection {
   hasResources = false;
   instructions?: string;
 
-  readonly #host: ExtensionHost;
+  readonly #host: ExtensionContext;
   readonly #onListed: () => void;
   readonly #callers: Waiting[] = [];
   /** Sessions that the server has forgotten. Each stays open until its other requests have been refused too. */
@@ -46,7 +45,7 @@ export class Connection {
   #error?: string;
   #closed = false;
 
-  constructor(readonly name: string, readonly config: McpServerConfig, host: ExtensionHost, onListed: () => void) {
+  constructor(readonly name: string, readonly config: McpServerConfig, host: ExtensionContext, onListed: () => void) {
     this.#host = host;
     this.#onListed = onListed;
   }

@@ -1,7 +1,6 @@
-import { readText } from "../../config/files.ts";
+import { absolutePath } from "../../base/paths.ts";
 import { keyCommandSource } from "../../config/key_command.ts";
-import type { ExtensionHost } from "../../core/extension.ts";
-import { absolutePath } from "../../core/paths.ts";
+import type { ExtensionContext } from "../../core/extension.ts";
 import {
   type AuthProvider,
   ClientCredentialsProvider,
@@ -11,11 +10,12 @@ import {
   PrivateKeyJwtProvider,
   requestJwtAuthorizationGrant,
 } from "../../libs/mcp_client.ts";
-import { isSecretName } from "../../policy/secrets.ts";
+import { readText } from "../../os/files.ts";
+import { isSecretName } from "../../policy/secrets/names.ts";
 import type { McpOAuthConfig, McpServerConfig } from "./config.ts";
 
 /** Tells the redactor the secrets that are written in an entry, since a server may well echo them. */
-export function learnSecrets({ env, headers, url, oauth }: McpServerConfig, { redactor }: ExtensionHost): void {
+export function learnSecrets({ env, headers, url, oauth }: McpServerConfig, { redactor }: ExtensionContext): void {
   const named = [...Object.entries({ ...env, ...headers }), ...URL.parse(url ?? "")?.searchParams ?? []];
   for (const [name, value] of named) {
     if (/authorization$|^cookie$/i.test(name) || isSecretName(`_${name.replaceAll("-", "_").toUpperCase()}`)) {
@@ -27,7 +27,7 @@ export function learnSecrets({ env, headers, url, oauth }: McpServerConfig, { re
 
 export function clientCertificateOf(
   { client_cert, client_key }: McpServerConfig,
-  host: ExtensionHost,
+  host: ExtensionContext,
 ): { cert: string; key: string } | undefined {
   if (client_cert === undefined) return undefined;
   return {
@@ -39,14 +39,14 @@ export function clientCertificateOf(
 /** What gives a connection its bearer token, and a new one after a 401. `signal` ends a token command. */
 export function tokenProviderOf(
   { token_command, oauth }: McpServerConfig,
-  host: ExtensionHost,
+  host: ExtensionContext,
   { fetch, signal }: { fetch: FetchLike; signal: AbortSignal },
 ): AuthProvider | OAuthClientProvider | undefined {
   if (oauth) return maskingItsTokens(oauthProvider(oauth, host, fetch), host);
   return token_command === undefined ? undefined : commandProvider(token_command, host, signal);
 }
 
-function commandProvider(command: string, host: ExtensionHost, signal: AbortSignal): AuthProvider {
+function commandProvider(command: string, host: ExtensionContext, signal: AbortSignal): AuthProvider {
   const source = keyCommandSource(command, host);
   let token: string | undefined;
   let running: Promise<string> | undefined;
@@ -68,7 +68,7 @@ function commandProvider(command: string, host: ExtensionHost, signal: AbortSign
   };
 }
 
-function oauthProvider(config: McpOAuthConfig, host: ExtensionHost, fetchFn: FetchLike): OAuthClientProvider {
+function oauthProvider(config: McpOAuthConfig, host: ExtensionContext, fetchFn: FetchLike): OAuthClientProvider {
   const shared = { clientId: config.client_id, scope: config.scope, expectedIssuer: config.issuer, logger: {} };
   const { private_key_file, algorithm = "RS256", client_secret: clientSecret = "" } = config;
   if (private_key_file !== undefined) {
@@ -87,7 +87,7 @@ function oauthProvider(config: McpOAuthConfig, host: ExtensionHost, fetchFn: Fet
   });
 }
 
-function maskingItsTokens(provider: OAuthClientProvider, host: ExtensionHost): OAuthClientProvider {
+function maskingItsTokens(provider: OAuthClientProvider, host: ExtensionContext): OAuthClientProvider {
   const save = provider.saveTokens.bind(provider);
   provider.saveTokens = (tokens) => {
     for (const token of [tokens.access_token, tokens.refresh_token]) if (token) host.redactor.add(token);
@@ -96,7 +96,7 @@ function maskingItsTokens(provider: OAuthClientProvider, host: ExtensionHost): O
   return provider;
 }
 
-function readPem(field: string, path: string, host: ExtensionHost): string {
+function readPem(field: string, path: string, host: ExtensionContext): string {
   const file = absolutePath(path, host);
   const text = readText(file);
   if (text === undefined) throw new Error(`${field}: there is no file ${file}`);

@@ -1,6 +1,6 @@
+import type { Json, JsonObject } from "../../base/json.ts";
+import { oneLine } from "../../base/text.ts";
 import { coerceArguments } from "../../core/call_arguments.ts";
-import type { Json, JsonObject } from "../../core/json.ts";
-import { oneLine } from "../../core/text.ts";
 import type { Question } from "../../core/tool.ts";
 import type { ElicitRequestFormParams, ElicitResult } from "../../libs/mcp_client.ts";
 

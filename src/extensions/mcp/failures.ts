@@ -1,6 +1,6 @@
 // What the errors of the official client mean to us.
+import { oneLine } from "../../base/text.ts";
 import { messageOf } from "../../core/errors.ts";
-import { oneLine } from "../../core/text.ts";
 import {
   InsufficientScopeError,
   OAuthError,

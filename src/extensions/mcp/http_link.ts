@@ -1,5 +1,6 @@
-import type { ExtensionHost } from "../../core/extension.ts";
-import { VERSION } from "../../core/version.ts";
+import { settlesWithin } from "../../base/time.ts";
+import { VERSION } from "../../base/version.ts";
+import type { ExtensionContext } from "../../core/extension.ts";
 import {
   type FetchLike,
   isJSONRPCRequest,
@@ -9,7 +10,6 @@ import {
   type Transport,
 } from "../../libs/mcp_client.ts";
 import { createHttp } from "../../net/http.ts";
-import { settlesWithin } from "../../sandbox/process_group.ts";
 import type { McpServerConfig } from "./config.ts";
 import { clientCertificateOf, tokenProviderOf } from "./credentials.ts";
 import { type Link, MAX_MESSAGE_BYTES, STREAM_ENDED } from "./link.ts";
@@ -18,7 +18,7 @@ const PROBE_MS = 1500;
 const GOODBYE_MS = 500;
 
 /** A server at a URL, over Streamable HTTP or the older HTTP with SSE. */
-export function httpLink(kind: "http" | "sse", config: McpServerConfig, host: ExtensionHost): Link {
+export function httpLink(kind: "http" | "sse", config: McpServerConfig, host: ExtensionContext): Link {
   const url = urlOf(config);
   const ownHeaders = headersOf(config);
   const closed = new AbortController();

@@ -1,8 +1,7 @@
-import { abortable } from "../../core/abortable.ts";
+import { clip, didYouMean } from "../../base/text.ts";
+import { abortable, settlesWithin } from "../../base/time.ts";
 import { AgentaoError, invalidInput, messageOf } from "../../core/errors.ts";
-import type { Extension, ExtensionHost } from "../../core/extension.ts";
-import { clip, didYouMean } from "../../core/text.ts";
-import { settlesWithin } from "../../sandbox/process_group.ts";
+import type { Extension, ExtensionContext } from "../../core/extension.ts";
 import type { Mcp } from "./api.ts";
 import type { McpServerConfig } from "./config.ts";
 import { Connection } from "./connection.ts";
@@ -18,7 +17,7 @@ const MAX_INSTRUCTION_CHARS = 2000;
 
 /** Offers these servers' tools. Nothing is started before `start`; variables in the entries are already expanded. */
 export function createMcp(
-  host: ExtensionHost,
+  host: ExtensionContext,
   servers: Readonly<Record<string, McpServerConfig>>,
   { patienceMs = PATIENCE_MS }: { patienceMs?: number } = {},
 ): Extension & Mcp {

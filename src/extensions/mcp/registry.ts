@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { Awaitable } from "../../core/extension.ts";
-import type { Surroundings } from "../../core/places.ts";
+import type { Awaitable } from "../../base/time.ts";
+import type { OperatorContext } from "../../core/places.ts";
 import { survey } from "../folders.ts";
 import type { McpServerConfig } from "./config.ts";
 
@@ -17,12 +17,12 @@ export function inMemoryMcpRegistry(servers: Readonly<Record<string, McpServerCo
 }
 
 /** The servers of the user's `mcp.json`, and of the project's if it is trusted. Variables are not yet expanded. */
-export function fileMcpRegistry(surroundings: Surroundings): McpRegistry {
+export function fileMcpRegistry(surroundings: OperatorContext): McpRegistry {
   return { listServers: () => discoverServers(surroundings) };
 }
 
 export async function discoverServers(
-  surroundings: Surroundings,
+  surroundings: OperatorContext,
   mayExist = survey(surroundings),
 ): Promise<Record<string, McpServerConfig>> {
   if (surroundings.isolated) return {};

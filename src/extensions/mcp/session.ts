@@ -1,7 +1,7 @@
-import type { ExtensionHost } from "../../core/extension.ts";
-import { VERSION } from "../../core/version.ts";
+import { settlesWithin } from "../../base/time.ts";
+import { VERSION } from "../../base/version.ts";
+import type { ExtensionContext } from "../../core/extension.ts";
 import { Client, type ElicitRequestFormParams, type ElicitResult } from "../../libs/mcp_client.ts";
-import { settlesWithin } from "../../sandbox/process_group.ts";
 import { type ListedTool, listTools } from "./catalogue.ts";
 import { type McpServerConfig, problemWith, transportOf } from "./config.ts";
 import { describe, isAuthFailure, refusesInitialize } from "./failures.ts";
@@ -15,7 +15,7 @@ export type Session = { client: Client; link: Link; tools: ListedTool[] };
 
 export type SessionRequest = {
   config: McpServerConfig;
-  host: ExtensionHost;
+  host: ExtensionContext;
   timeoutMs: number;
   signal: AbortSignal;
   warn(message: string): void;

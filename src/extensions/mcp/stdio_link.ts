@@ -1,10 +1,10 @@
+import { absolutePath } from "../../base/paths.ts";
+import { oneLine } from "../../base/text.ts";
+import { settlesWithin } from "../../base/time.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { ExtensionHost } from "../../core/extension.ts";
-import { absolutePath } from "../../core/paths.ts";
-import { oneLine } from "../../core/text.ts";
+import type { ExtensionContext } from "../../core/extension.ts";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "../../libs/mcp_client.ts";
-import { type RunningProcess, startProcess } from "../../sandbox/process.ts";
-import { settlesWithin } from "../../sandbox/process_group.ts";
+import { type RunningProcess, startProcess } from "../../os/process/process.ts";
 import type { McpServerConfig } from "./config.ts";
 import { type Link, MAX_MESSAGE_BYTES } from "./link.ts";
 
@@ -16,7 +16,7 @@ const STOP_GRACE_MS = 500;
 const DRAIN_MS = 200;
 
 /** A server as a child process, in a group of its own, that speaks one JSON message a line. */
-export function stdioLink(config: McpServerConfig, host: ExtensionHost): Link {
+export function stdioLink(config: McpServerConfig, host: ExtensionContext): Link {
   const child = launch(config, host);
   const writer = child.stdin.getWriter();
   const stopReading = new AbortController();
@@ -87,7 +87,7 @@ function nextMessage(buffer: ReadBuffer): JSONRPCMessage | null {
 
 function launch(
   { command = "", args = [], env = {}, cwd = "." }: McpServerConfig,
-  host: ExtensionHost,
+  host: ExtensionContext,
 ): RunningProcess {
   const folder = absolutePath(cwd, host);
   const isPath = /[\\/]/.test(command);

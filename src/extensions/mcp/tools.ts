@@ -1,5 +1,5 @@
-import type { JsonObject } from "../../core/json.ts";
-import { oneLine } from "../../core/text.ts";
+import type { JsonObject } from "../../base/json.ts";
+import { oneLine } from "../../base/text.ts";
 import type { Tool, ToolContext, ToolOutput } from "../../core/tool.ts";
 import type { ToolDefinition } from "../../libs/mcp_client.ts";
 import type { ListedTool } from "./catalogue.ts";

@@ -1,4 +1,4 @@
-import type { Environment } from "../../core/json.ts";
+import type { Environment } from "../../base/json.ts";
 import type { McpServerConfig } from "./config.ts";
 
 const REFERENCE = /\$(?:([A-Za-z_]\w*)|\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\})/g;

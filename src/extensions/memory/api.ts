@@ -1,12 +1,5 @@
-import type {
-  MemoryRecord,
-  MemoryScope,
-  MemoryStore,
-  MemoryType,
-  ReviewItem,
-  SessionSummary,
-} from "../../core/memory.ts";
 import type { Message } from "../../core/messages.ts";
+import type { MemoryRecord, MemoryScope, MemoryStore, MemorySummary, MemoryType, ReviewItem } from "./store.ts";
 
 /** Where each scope is kept. Summaries and the review queue are in the project's store. */
 export type MemoryStores = { project: MemoryStore; user?: MemoryStore };
@@ -39,7 +32,7 @@ export type Memory = {
   /** Erases for good what was deleted, approved or rejected, and counts it. */
   purge(): Promise<number>;
   /** The latest summaries of compacted conversations, or of one session, newest first. */
-  summaries(sessionId?: string): Promise<readonly SessionSummary[]>;
+  summaries(sessionId?: string): Promise<readonly MemorySummary[]>;
   status(): Promise<MemoryStatus>;
   /** Queues for review the preferences, rules and decisions that the user states in these messages. */
   crystallize(history: readonly Message[]): Promise<ReviewItem[]>;

@@ -1,9 +1,9 @@
 // The two blocks of memories that the model gets. Anybody may have written a checkout's memories, so they are escaped,
 // kept to a line each and labelled as data.
-import type { MemoryRecord, MemoryScope, MemoryScore, SessionSummary } from "../../core/memory.ts";
+import { oneLine } from "../../base/text.ts";
 import type { Message } from "../../core/messages.ts";
-import { oneLine } from "../../core/text.ts";
 import type { Recalled } from "./recall.ts";
+import type { MemoryRecord, MemoryScope, MemoryScore, MemorySummary } from "./store.ts";
 
 const STABLE = { maxChars: 2000, excerptChars: 240, recentNotes: 3, sessions: 3, summaryChars: 800 };
 const RECALLED = { maxChars: 1200, excerptChars: 200, count: 5 };
@@ -24,7 +24,7 @@ export function stableScore(scope: MemoryScope): MemoryScore {
 export type StableBlock = { text?: string; lines: ReadonlySet<string> };
 
 /** The user's memories come first, so that no project can crowd them out. */
-export function stableBlock(memories: readonly MemoryRecord[], summaries: readonly SessionSummary[]): StableBlock {
+export function stableBlock(memories: readonly MemoryRecord[], summaries: readonly MemorySummary[]): StableBlock {
   const newestFirst = memories.toReversed().sort((first, second) => compare(second.updatedAt, first.updatedAt));
   const project = newestFirst.filter(({ scope }) => scope !== "user");
   const chosen = [
@@ -66,7 +66,7 @@ function line({ scope, type, title }: MemoryRecord, excerpt: string): string {
 }
 
 /** The end of the latest summary of each of the last few sessions. A session's later summary includes its earlier ones. */
-function summaryLines(newestFirst: readonly SessionSummary[]): string[] {
+function summaryLines(newestFirst: readonly MemorySummary[]): string[] {
   const latest = [...Map.groupBy(newestFirst, ({ sessionId }) => sessionId).values()].slice(0, STABLE.sessions);
   const share = Math.floor(STABLE.summaryChars / latest.length);
   return latest.map(([summary]) =>

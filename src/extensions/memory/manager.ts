@@ -1,34 +1,35 @@
+import type { Awaitable } from "../../base/time.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { Awaitable, ExtensionHost } from "../../core/extension.ts";
-import type {
-  MemoryOutline,
-  MemoryRecord,
-  MemoryScope,
-  MemoryScore,
-  MemoryStore,
-  ReviewItem,
-  SessionSummary,
-} from "../../core/memory.ts";
+import type { ExtensionContext } from "../../core/extension.ts";
 import type { Message } from "../../core/messages.ts";
 import type { Memory, MemoryRequest, MemoryStatus, MemoryStores } from "./api.ts";
 import { recalledBlock, SHORTLIST_LENGTH, type StableBlock, stableBlock, stableScore } from "./blocks.ts";
 import { topicOf } from "./recall.ts";
 import { asciiKey, normalizeKey, now, randomId, recordFor, secretIn } from "./record.ts";
 import { scopeFor } from "./scope.ts";
+import type {
+  MemoryOutline,
+  MemoryRecord,
+  MemoryScope,
+  MemoryScore,
+  MemoryStore,
+  MemorySummary,
+  ReviewItem,
+} from "./store.ts";
 import { type Suggestion, suggestionsIn } from "./suggestions.ts";
 
 const ALL = Number.MAX_SAFE_INTEGER;
 
 /** Everything that memory does, over the two stores. */
 export class MemoryManager implements Memory {
-  readonly #host: ExtensionHost;
+  readonly #host: ExtensionContext;
   readonly #stores: MemoryStores;
   readonly #warned = new Set<string>();
   /** Messages already searched for suggestions. A second look at one is not a repetition by the user. */
   readonly #searched = new WeakSet<Message>();
   #stable?: StableBlock;
 
-  constructor(host: ExtensionHost, stores: MemoryStores) {
+  constructor(host: ExtensionContext, stores: MemoryStores) {
     this.#host = host;
     this.#stores = stores;
   }
@@ -57,7 +58,7 @@ export class MemoryManager implements Memory {
   /** A store that cannot take the summary must not fail the compaction. */
   async keepSummary(summary: { text: string; replaced: readonly Message[]; tokensBefore: number }): Promise<void> {
     await this.#orWarn(undefined, async () => {
-      const record: SessionSummary = {
+      const record: MemorySummary = {
         id: randomId(12),
         sessionId: this.#host.sessionId(),
         text: this.#host.redactor.scrub(summary.text),
@@ -116,7 +117,7 @@ export class MemoryManager implements Memory {
     return (await this.#stores.project.purge?.() ?? 0) + (await this.#stores.user?.purge?.() ?? 0);
   }
 
-  summaries(sessionId?: string, limit?: number): Promise<readonly SessionSummary[]> {
+  summaries(sessionId?: string, limit?: number): Promise<readonly MemorySummary[]> {
     return this.#orWarn([], () => this.#stores.project.listSessionSummaries(sessionId, limit));
   }
 

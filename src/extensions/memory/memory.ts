@@ -1,5 +1,5 @@
 import { defineTool } from "../../core/define_tool.ts";
-import type { Extension, ExtensionHost } from "../../core/extension.ts";
+import type { Extension, ExtensionContext } from "../../core/extension.ts";
 import * as z from "../../libs/zod.ts";
 import type { Memory, MemoryStores } from "./api.ts";
 import type { MemoryManager } from "./manager.ts";
@@ -8,7 +8,7 @@ import { MEMORY_TYPES, scopeFor } from "./scope.ts";
 export type { Memory } from "./api.ts";
 
 /** Every run makes this, so it holds only the tool's schema. The rest loads once there is something to read or save. */
-export function createMemory(host: ExtensionHost, stores: MemoryStores): Extension & Memory {
+export function createMemory(host: ExtensionContext, stores: MemoryStores): Extension & Memory {
   let loading: Promise<MemoryManager> | undefined;
   const manager = () => loading ??= import("./manager.ts").then(({ MemoryManager }) => new MemoryManager(host, stores));
   const anyStoreExists = () => [stores.project, stores.user].some((store) => store && store.exists?.() !== false);

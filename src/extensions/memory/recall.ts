@@ -1,5 +1,5 @@
-import type { MemoryOutline, MemoryRecord, MemoryScore } from "../../core/memory.ts";
 import { type Message, withoutReminders } from "../../core/messages.ts";
+import type { MemoryOutline, MemoryRecord, MemoryScore } from "./store.ts";
 import { fileNames, fold, spacedWords, stem, stemCounter, unspacedWords, wordCount } from "./words.ts";
 
 /** Of a longer text, such as a prompt with a log pasted in, the start and the end say what is wanted. */

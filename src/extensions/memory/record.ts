@@ -1,9 +1,9 @@
-import type { MemoryRecord, MemoryScope } from "../../core/memory.ts";
-import type { Redactor } from "../../core/permissions.ts";
-import { oneLine } from "../../core/text.ts";
-import { secretKindIn } from "../../policy/secrets.ts";
+import { oneLine } from "../../base/text.ts";
+import type { Redactor } from "../../core/ports/permissions.ts";
+import { secretKindIn } from "../../policy/secrets/shapes.ts";
 import type { MemoryRequest } from "./api.ts";
 import { typeFor } from "./scope.ts";
+import type { MemoryRecord, MemoryScope } from "./store.ts";
 import { fileNames, fold, spacedWords, unspacedWords } from "./words.ts";
 
 const MAX_KEY_CHARS = 80;

@@ -1,5 +1,5 @@
-import type { MemoryScope, MemoryType } from "../../core/memory.ts";
 import type { MemoryRequest, MemoryStores } from "./api.ts";
+import type { MemoryScope, MemoryType } from "./store.ts";
 
 /** In the order in which a tag decides a memory's type. */
 export const MEMORY_TYPES = [

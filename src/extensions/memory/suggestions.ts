@@ -1,5 +1,5 @@
-import type { MemoryType } from "../../core/memory.ts";
 import { withoutReminders } from "../../core/messages.ts";
+import type { MemoryType } from "./store.ts";
 
 /** Something that the user said which may be worth keeping. */
 export type Suggestion = { type: MemoryType; content: string; evidence: string };

@@ -1,4 +1,4 @@
-import { wordsOf } from "../../core/text.ts";
+import { wordsOf } from "../../base/text.ts";
 import type { PluginCommand } from "./plugin.ts";
 
 /**

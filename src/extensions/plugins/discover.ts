@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
-import type { Surroundings } from "../../core/places.ts";
+import type { OperatorContext } from "../../core/places.ts";
 import { namesIn, statOf, type Survey, survey } from "../folders.ts";
 import type { Plugin } from "./plugin.ts";
 
@@ -9,7 +9,7 @@ export type PluginScope = { folder: string; source: "global" | "project" };
 
 /** The plugins of the user, of a trusted project and in these folders. What is wrong with one is a warning. */
 export async function discoverPlugins(
-  surroundings: Surroundings,
+  surroundings: OperatorContext,
   directories: readonly string[],
   mayExist?: Survey,
 ): Promise<Plugin[]> {
@@ -26,7 +26,7 @@ export async function discoverPlugins(
 
 /** The same for a report: each plugin keeps its own errors and warnings. */
 export async function inspectPlugins(
-  surroundings: Surroundings,
+  surroundings: OperatorContext,
   directories: readonly string[],
   mayExist = survey(surroundings),
 ): Promise<Plugin[]> {
@@ -35,7 +35,7 @@ export async function inspectPlugins(
   return await (await import("./installed.ts")).loadPlugins(surroundings, scopes, directories);
 }
 
-async function scopesWithPlugins(surroundings: Surroundings, mayExist: Survey): Promise<PluginScope[]> {
+async function scopesWithPlugins(surroundings: OperatorContext, mayExist: Survey): Promise<PluginScope[]> {
   const { isolated, agentaoHome, workingDirectory, warn } = surroundings;
   if (isolated) return [];
   const hasPlugins = (folder: string) =>

@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
-import { readJsonFile } from "../../config/documents.ts";
+import { readJsonFile } from "../../config/documents/documents.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { Surroundings } from "../../core/places.ts";
+import type { OperatorContext } from "../../core/places.ts";
 import * as z from "../../libs/zod.ts";
 import { namesIn, statOf } from "../folders.ts";
 import type { PluginScope } from "./discover.ts";
@@ -12,7 +12,7 @@ const SWITCHES_FILE = "plugins_config.json";
 
 /** Loads the plugins that are not turned off. Of two with one name, the later stays. */
 export async function loadPlugins(
-  surroundings: Surroundings,
+  surroundings: OperatorContext,
   scopes: readonly PluginScope[],
   directories: readonly string[],
 ): Promise<Plugin[]> {
@@ -48,7 +48,7 @@ function newest(versions: readonly string[]): string | undefined {
 }
 
 /** Which plugins are on or off, by name. To turn off the user's guard widens rights, so a project needs trust for it. */
-async function readSwitches(surroundings: Surroundings): Promise<Map<string, boolean>> {
+async function readSwitches(surroundings: OperatorContext): Promise<Map<string, boolean>> {
   const own = surroundings.agentaoHome && join(surroundings.agentaoHome, SWITCHES_FILE);
   const project = join(surroundings.workingDirectory, ".agentao", SWITCHES_FILE);
   const trusted = project !== own && statOf(project) &&

@@ -1,8 +1,8 @@
 import { basename, extname, join, resolve } from "node:path";
-import { parseJson } from "../../config/documents.ts";
+import type { Json, JsonObject } from "../../base/json.ts";
+import { isWithin } from "../../base/paths.ts";
+import { parseJson } from "../../config/documents/documents.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import type { Json, JsonObject } from "../../core/json.ts";
-import { isWithin } from "../../core/paths.ts";
 import type { Places } from "../../core/places.ts";
 import { withoutComments } from "../../libs/json_comments.ts";
 import { readAgents } from "../agents/agent_file.ts";

@@ -1,7 +1,7 @@
 import { dirname } from "node:path";
-import { readJsonFile, updateJsonFile } from "../../config/documents.ts";
+import { isWithin } from "../../base/paths.ts";
+import { readJsonFile, updateJsonFile } from "../../config/documents/documents.ts";
 import { invalidInput } from "../../core/errors.ts";
-import { isWithin } from "../../core/paths.ts";
 import * as z from "../../libs/zod.ts";
 import { checkConfined } from "../definition_file.ts";
 import { statOf } from "../folders.ts";

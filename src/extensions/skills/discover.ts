@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
-import type { Surroundings } from "../../core/places.ts";
+import type { OperatorContext } from "../../core/places.ts";
 import { byPrecedence, definitionLocations, survey } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import type { Skill } from "./skill.ts";
@@ -12,7 +12,7 @@ export function disabledSkillsFile(workingDirectory: string): string {
 
 /** Every skill, sorted by name, and the names that the project has turned off. */
 export async function discoverSkills(
-  surroundings: Surroundings,
+  surroundings: OperatorContext,
   plugins: readonly Plugin[],
   mayExist = survey(surroundings),
 ): Promise<{ skills: Skill[]; disabled: Set<string> }> {
@@ -30,7 +30,7 @@ export async function discoverSkills(
   };
 }
 
-async function disabledNames({ workingDirectory, warn }: Surroundings): Promise<string[]> {
+async function disabledNames({ workingDirectory, warn }: OperatorContext): Promise<string[]> {
   try {
     const path = disabledSkillsFile(workingDirectory);
     return (await import("./disabled_skills.ts")).readDisabledSkills(path, workingDirectory);

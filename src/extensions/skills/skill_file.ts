@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { booleanIn } from "../../config/validation.ts";
+import { booleanIn } from "../../config/documents/validation.ts";
 import { checkedName, type DefinitionFile, parseDefinition, readConfined, readEach } from "../definition_file.ts";
 import { type Location, namesIn } from "../folders.ts";
 import type { Skill } from "./skill.ts";

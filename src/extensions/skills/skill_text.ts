@@ -1,6 +1,6 @@
 import { join } from "node:path";
+import { oneLine } from "../../base/text.ts";
 import type { Message } from "../../core/messages.ts";
-import { oneLine } from "../../core/text.ts";
 import type { Skill } from "./skill.ts";
 
 const MAX_DESCRIPTION_CHARS = 1024;

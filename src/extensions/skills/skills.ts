@@ -1,6 +1,6 @@
+import { clip, didYouMean } from "../../base/text.ts";
 import { invalidInput } from "../../core/errors.ts";
-import type { Extension, ExtensionHost } from "../../core/extension.ts";
-import { clip, didYouMean } from "../../core/text.ts";
+import type { Extension, ExtensionContext } from "../../core/extension.ts";
 import type { Tool } from "../../core/tool.ts";
 import type { Survey } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
@@ -32,7 +32,7 @@ export type Skills = {
 };
 
 export async function createSkills(
-  host: ExtensionHost,
+  host: ExtensionContext,
   options: {
     plugins: readonly Plugin[];
     offerBundled?: boolean;

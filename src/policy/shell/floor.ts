@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { isWithin } from "../../core/paths.ts";
+import { isWithin } from "../../base/paths.ts";
 import type { PathPolicy } from "../paths.ts";
 import { type CommandLine, type SimpleCommand, UNKNOWN_FOLDER } from "./command_line.ts";
 import { hasOption, literalWord, pathOf, programOf, splitOptions, type Word } from "./words.ts";

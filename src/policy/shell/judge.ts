@@ -1,5 +1,5 @@
-import { oneLine } from "../../core/text.ts";
-import type { PermissionMode, Rule, Verdict } from "../../core/permissions.ts";
+import { oneLine } from "../../base/text.ts";
+import type { PermissionMode, Rule, Verdict } from "../../core/ports/permissions.ts";
 import type { PathPolicy } from "../paths.ts";
 import { exactPattern, spelledOut } from "../patterns.ts";
 import { DANGER_LIST, INSPECTION_LIST, NO_OTHER_COMMANDS, presetRule } from "../presets.ts";

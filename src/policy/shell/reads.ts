@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
-import type { DirectoryEntry } from "../../core/capabilities.ts";
-import { absolutePath } from "../../core/paths.ts";
+import { absolutePath } from "../../base/paths.ts";
+import type { DirectoryEntry } from "../../core/ports/capabilities.ts";
 import type { Located, PathPolicy } from "../paths.ts";
 import { compileGlob } from "../patterns.ts";
 import type { Search } from "../regex/matcher.ts";

@@ -1,13 +1,14 @@
 import { basename, join } from "node:path";
+import { isWithin } from "../../base/paths.ts";
 import type { RunEvent } from "../../core/events.ts";
-import { isWithin } from "../../core/paths.ts";
-import { lstatOf, realPathOf } from "../../sandbox/file_lookup.ts";
-import { fileSessionStore, sessionFolderOf } from "../../store/sessions/file_store.ts";
+import { removeTree } from "../../os/file_writes.ts";
+import { tryLstat, unlessFailing } from "../../os/files.ts";
+import { resolveLinks } from "../../os/real_paths.ts";
+import { fileSessionStore, sessionFolderOf } from "../../records/sessions/file_store.ts";
 import type { Envelope } from "../envelope.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
 import { type RunOptions, runResolvedSpec } from "../task_run.ts";
 import type { TaskFolder } from "./task_folder.ts";
-import { removeTree } from "./tree.ts";
 import { canWrite, Original, type WorkplaceOptions } from "./workplace.ts";
 
 export type Attempt = {
@@ -41,7 +42,7 @@ export async function attempt({ spec, fingerprint, folder, options, onStart }: A
     if (begun?.fingerprint === fingerprint) {
       warnings.push("The interrupted run left no session here, so the task began anew");
     }
-    await folder.clearWork();
+    folder.clearWork();
     if (inCopy) await original.copyInto(work, { signal: options.signal, warn: (message) => warnings.push(message) });
   }
 
@@ -65,7 +66,7 @@ export async function attempt({ spec, fingerprint, folder, options, onStart }: A
   if (!options.signal.aborted) {
     // A copy's sessions would stay behind for a workspace that is gone. The others would push out the user's own.
     const ownFolder = inCopy && sessionFolderOf(places);
-    if (ownFolder) await removeTree(ownFolder).catch(() => {});
+    if (ownFolder) unlessFailing(() => removeTree(ownFolder));
     else if (isSaved) await sessions.delete(envelope.session_id).catch(() => {});
   }
   return {
@@ -78,7 +79,7 @@ export async function attempt({ spec, fingerprint, folder, options, onStart }: A
 
 /** The copy will be removed, and the audit record in it must not go with it. */
 function keptReplay(path: string | undefined, folder: TaskFolder): string | undefined {
-  if (!path || !lstatOf(path)?.isFile || !isWithin(realPathOf(path), folder.work)) return undefined;
+  if (!path || !tryLstat(path)?.isFile || !isWithin(resolveLinks(path), folder.work)) return undefined;
   const kept = join(folder.path, basename(path));
   Deno.renameSync(path, kept);
   return kept;

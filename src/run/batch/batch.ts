@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import { homeOf } from "../../config/places.ts";
+import { findHome } from "../../config/places.ts";
 import { timeLimit } from "../../core/budget.ts";
 import { type Failure, failureOf, messageOf } from "../../core/errors.ts";
-import { realPathOf } from "../../sandbox/file_lookup.ts";
+import { resolveLinks } from "../../os/real_paths.ts";
 import { envelopeOf } from "../envelope.ts";
 import { agentOptionsOf, modelOptionsOf } from "../prepare.ts";
 import type { ResolvedSpec, SpecInput } from "../spec/load.ts";
@@ -40,8 +40,8 @@ export class Batch {
 
   /** Checks every spec and row. It starts nothing, and writes nothing. */
   static async plan(given: BatchRequest): Promise<Batch> {
-    const options = { ...given.options, out: realPathOf(given.options.out) };
-    const request = { ...given, options, home: homeOf(options.environment) };
+    const options = { ...given.options, out: resolveLinks(given.options.out) };
+    const request = { ...given, options, home: findHome(options.environment) };
     return new Batch(request, await planTasks({ ...request, check: (spec) => check(spec, request) }));
   }
 
@@ -91,7 +91,10 @@ export class Batch {
     const spec = await specOf(task, this.#request);
     const fingerprint = await fingerprintOfSpec(spec, processDirectory);
     const folder = new TaskFolder(options.out, name);
-    const tidy = () => folder.clearWork().catch((error) => observer.note(name, `its copy stays: ${messageOf(error)}`));
+    const tidy = () =>
+      Promise.try(() => folder.clearWork()).catch((error) =>
+        observer.note(name, `its copy stays: ${messageOf(error)}`)
+      );
     using lock = this.#reasonToStop(stop)
       ? undefined
       : await folder.lock(stop, () => observer.note(name, "waiting for another batch"));

@@ -1,5 +1,5 @@
-import { oneLine } from "../../core/text.ts";
-import { type Content, markup } from "../report/markup.ts";
+import { oneLine } from "../../base/text.ts";
+import { type Content, markup } from "../../views/report/markup.ts";
 import type { Outcome, Summary } from "./summary.ts";
 
 /** A test case for each task. One that succeeded in an earlier run passes; one that never ran counts as skipped. */

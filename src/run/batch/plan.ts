@@ -1,10 +1,10 @@
 import { isAbsolute, relative, resolve } from "node:path";
-import { parseDocument } from "../../config/documents.ts";
+import { isJsonObject } from "../../base/json.ts";
+import { isWithin } from "../../base/paths.ts";
+import { closestName, oneLine } from "../../base/text.ts";
+import { parseDocument } from "../../config/documents/documents.ts";
 import { sha256 } from "../../config/fingerprint.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { isJsonObject } from "../../core/json.ts";
-import { isWithin } from "../../core/paths.ts";
-import { closestName, oneLine } from "../../core/text.ts";
 import { loadSpec, type ResolvedSpec, type SpecInput } from "../spec/load.ts";
 import { rowName, specNames } from "./names.ts";
 import type { Row } from "./rows.ts";

@@ -1,7 +1,7 @@
-import { parseJson } from "../../config/documents.ts";
+import { isJsonObject } from "../../base/json.ts";
+import { oneLine } from "../../base/text.ts";
+import { parseJson } from "../../config/documents/documents.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { isJsonObject } from "../../core/json.ts";
-import { oneLine } from "../../core/text.ts";
 import { CsvError, parseCsv } from "../../libs/csv.ts";
 
 /** One task's values under the names that the file gives them, and its `file:line`. An empty value is left out. */

@@ -1,5 +1,5 @@
+import { headAndTail } from "../../base/text.ts";
 import type { Failure } from "../../core/errors.ts";
-import { headAndTail } from "../../core/text.ts";
 import { type Envelope, exitCodeOf } from "../envelope.ts";
 import type { Task } from "./plan.ts";
 

@@ -1,11 +1,10 @@
 import { basename, dirname, join } from "node:path";
+import { delay } from "../../base/time.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { entriesOf, unlessFailing } from "../../sandbox/file_lookup.ts";
-import { delay } from "../../sandbox/process_group.ts";
-import { OWNER_ONLY_FOLDER, unlessMissing } from "../../store/files.ts";
+import { OWNER_ONLY_FOLDER, removeTree } from "../../os/file_writes.ts";
+import { tryReadDir, unlessFailing, unlessMissing } from "../../os/files.ts";
 import { Checkpoint } from "../changes/checkpoint.ts";
 import type { Envelope } from "../envelope.ts";
-import { removeTree } from "./tree.ts";
 
 /** What `result.json` holds: a run's envelope, and which task it was. */
 export type TaskResult = Envelope & {
@@ -20,7 +19,7 @@ const LOCK_POLL_MS = 100;
 export function prepareOutFolder(out: string): void {
   try {
     Deno.mkdirSync(out, { recursive: true });
-    if (entriesOf(out).length === 0) Deno.writeTextFileSync(join(out, ".gitignore"), "*\n");
+    if (tryReadDir(out).length === 0) Deno.writeTextFileSync(join(out, ".gitignore"), "*\n");
     Deno.mkdirSync(join(out, WORK_FOLDER), { recursive: true, mode: OWNER_ONLY_FOLDER });
   } catch (cause) {
     throw invalidInput(`--out ${out} cannot be used: ${messageOf(cause)}`, { cause });
@@ -79,10 +78,10 @@ export class TaskFolder {
   }
 
   /** It is moved away first, so that a half-removed copy is never resumed. */
-  async clearWork(): Promise<void> {
+  clearWork(): void {
     const removed = `${this.work}.removed`;
-    await removeTree(removed);
+    removeTree(removed);
     unlessMissing(() => Deno.renameSync(this.work, removed));
-    await removeTree(removed);
+    removeTree(removed);
   }
 }

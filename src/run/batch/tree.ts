@@ -1,10 +1,9 @@
 // Copies and removes whole workspaces.
 import { join, sep } from "node:path";
-import { isAbsent } from "../../config/files.ts";
-import { entriesOf, lstatOf } from "../../sandbox/file_lookup.ts";
-import { checkoutOf, gitFolderOf } from "../../sandbox/git_folders.ts";
-import { UndecodableNames } from "../changes/undecodable_names.ts";
-import { Pace } from "../pace.ts";
+import { Yielder } from "../../base/yielder.ts";
+import { isAbsent, tryLstat } from "../../os/files.ts";
+import { findCheckout, findGitFolder } from "../../os/git/checkout.ts";
+import { UndecodableNames } from "../../os/undecodable_names.ts";
 
 export type Copying = {
   /** Real paths. */
@@ -25,7 +24,7 @@ const MAIN_TREE_STATE = /^([A-Z_]+|index|config\.worktree|rebase-(merge|apply)|s
  */
 export async function copyTree(source: string, target: string, { leaveOut, signal, warn }: Copying): Promise<void> {
   using undecodableNames = new UndecodableNames();
-  const pace = new Pace(signal);
+  const pace = new Yielder(signal);
 
   async function copyFolder(from: string, to: string, takes = (_name: string) => true): Promise<void> {
     const entries = [...Deno.readDirSync(from)];
@@ -57,10 +56,10 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
 
   /** Gives a checkout, a linked worktree or a submodule a git folder that stands alone, but for the old objects. */
   async function copyRepository(top: string, to: string): Promise<boolean> {
-    const checkout = checkoutOf(top);
+    const checkout = findCheckout(top);
     const common = checkout?.top === top ? checkout.gitFolders[0] : undefined;
     if (!common) return false;
-    const own = gitFolderOf(join(top, ".git"))!;
+    const own = findGitFolder(join(top, ".git"))!;
     const takes = (name: string) => !UNCOPIED_GIT_NAMES.includes(name);
     if (own !== common) await copyFolder(common, to, (name) => takes(name) && !MAIN_TREE_STATE.test(name));
     await copyFolder(own, to, takes);
@@ -71,7 +70,7 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
     );
     for (const config of [join(to, "config"), join(to, "config.worktree")]) {
       // These would send git back to the original, or leave it without a working tree.
-      if (!lstatOf(config)?.isFile) continue;
+      if (!tryLstat(config)?.isFile) continue;
       Deno.writeTextFileSync(
         config,
         Deno.readTextFileSync(config).replace(/^[ \t]*(worktree|bare)[ \t]*=.*\n?/gim, ""),
@@ -87,21 +86,4 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
 export function endRepositoryAt(folder: string): void {
   for (const name of ["objects", "refs"]) Deno.mkdirSync(join(folder, ".git", name), { recursive: true });
   Deno.writeTextFileSync(join(folder, ".git", "HEAD"), "ref: refs/heads/main\n");
-}
-
-/** Removes a folder if it is there, even where a build has made its folders read-only. */
-export async function removeTree(folder: string): Promise<void> {
-  try {
-    await Deno.remove(folder, { recursive: true });
-  } catch (error) {
-    if (isAbsent(error)) return;
-    if (!(error instanceof Deno.errors.PermissionDenied)) throw error;
-    makeWritable(folder);
-    await Deno.remove(folder, { recursive: true });
-  }
-}
-
-function makeWritable(folder: string): void {
-  Deno.chmodSync(folder, 0o700);
-  for (const { name, isDirectory } of entriesOf(folder)) if (isDirectory) makeWritable(join(folder, name));
 }

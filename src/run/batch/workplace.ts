@@ -1,14 +1,14 @@
 // Where a task works: in the workspace itself if it cannot write, else in a copy that is configured like the original.
 import { basename, join, relative } from "node:path";
+import type { Environment } from "../../base/json.ts";
+import { absolutePath, isWithin } from "../../base/paths.ts";
 import { inspectCheckout } from "../../config/checkout.ts";
-import { type Configuration, loadConfiguration } from "../../config/configuration.ts";
+import { type Configuration, loadConfiguration, mergedSandboxSettings } from "../../config/configuration.ts";
 import { fingerprintOf } from "../../config/fingerprint.ts";
 import { reasonToDistrust } from "../../config/trust.ts";
-import type { Environment } from "../../core/json.ts";
-import { absolutePath, isWithin } from "../../core/paths.ts";
+import { findCheckout } from "../../os/git/checkout.ts";
+import { resolveLinks } from "../../os/real_paths.ts";
 import { credentialStores } from "../../policy/protected_paths.ts";
-import { realPathOf } from "../../sandbox/file_lookup.ts";
-import { checkoutOf } from "../../sandbox/git_folders.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
 import { type Copying, copyTree, endRepositoryAt } from "./tree.ts";
 
@@ -31,12 +31,12 @@ export class Original {
     this.configuration = configuration;
     this.#spec = spec;
     this.#options = options;
-    this.#top = checkoutOf(spec.cwd)?.top ?? spec.cwd;
+    this.#top = findCheckout(spec.cwd)?.top ?? spec.cwd;
   }
 
   static async of(spec: ResolvedSpec, options: WorkplaceOptions): Promise<Original> {
     // The task's own run gives the warnings.
-    const request = { ...options, workingDirectory: spec.cwd, provider: spec.provider, warn() {} };
+    const request = { ...options, workingDirectory: spec.cwd, provider: spec.provider };
     return new Original(spec, options, await loadConfiguration(request));
   }
 
@@ -54,14 +54,13 @@ export class Original {
   async copyInto(work: string, copying: Omit<Copying, "leaveOut">): Promise<void> {
     const { configuration } = this;
     const { cwd, sandbox } = this.#spec;
-    const { settings, secretFiles, agentaoHome } = configuration;
-    const unreadable = [...settings.sandbox?.unreadable ?? [], ...sandbox.unreadable ?? [], ...secretFiles];
+    const { agentaoHome } = configuration;
     // The sandbox hides these by their paths, so a copy of one would be open.
-    const hidden = credentialStores(configuration, { unreadable });
-    const leaveOut = new Set([this.#options.out, ...hidden, ...agentaoHome ? [agentaoHome] : []].map(realPathOf));
+    const hidden = credentialStores(configuration, mergedSandboxSettings(configuration, sandbox));
+    const leaveOut = new Set([this.#options.out, ...hidden, ...agentaoHome ? [agentaoHome] : []].map(resolveLinks));
     const top = this.#moved(this.#top, work);
     await copyTree(this.#top, top, { ...copying, leaveOut });
-    if (checkoutOf(top) && !checkoutOf(cwd)) endRepositoryAt(top);
+    if (findCheckout(top) && !findCheckout(cwd)) endRepositoryAt(top);
 
     // The search for `.env` goes upwards. From the copy it must find what it finds from the original, and no other.
     const envFile = (await inspectCheckout(cwd, () => {})).envFile?.path;
@@ -97,7 +96,7 @@ export class Original {
 
   #writable(): string[] {
     const paths = this.#spec.sandbox.writable ?? this.configuration.settings.sandbox?.writable ?? [];
-    return paths.map((path) => realPathOf(absolutePath(path, this.configuration)));
+    return paths.map((path) => resolveLinks(absolutePath(path, this.configuration)));
   }
 
   /** The copy keeps the folder's name, from which some tools take a project's. */

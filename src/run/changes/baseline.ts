@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import type { FileSystem } from "../../core/capabilities.ts";
-import { lstatOf, unlessFailing } from "../../sandbox/file_lookup.ts";
+import type { FileSystem } from "../../core/ports/capabilities.ts";
+import { tryLstat, unlessFailing } from "../../os/files.ts";
 import type { Checkpoint } from "./checkpoint.ts";
 import { emptyIgnoreRecord, type IgnoreRecord, leavingOut, spellingOf, takingOnly, unignored } from "./selectors.ts";
 import { differencesFrom, type FileDifference, type FileState, type Snapshot, takeSnapshot } from "./snapshot.ts";
@@ -71,7 +71,7 @@ export class Baseline implements Disposable {
     // Our own output may have been redirected into the workspace.
     const own = [...ownFiles, "/dev/stdout", "/dev/stderr"].map((path) => unlessFailing(() => Deno.statSync(path)));
     return differences.filter(({ path }) => {
-      const info = lstatOf(join(root, path));
+      const info = tryLstat(join(root, path));
       return info?.nlink !== 1 || !own.some((file) => file?.ino && file.ino === info.ino && file.dev === info.dev);
     });
   }

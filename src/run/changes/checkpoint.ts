@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { writePrivateText } from "../../config/files.ts";
 import { messageOf } from "../../core/errors.ts";
-import { lstatOf } from "../../sandbox/file_lookup.ts";
+import { writePrivateText } from "../../os/file_writes.ts";
+import { tryLstat } from "../../os/files.ts";
 
 /** A folder, which no task can write, for what a run must know again if it is interrupted and resumed. */
 export class Checkpoint {
@@ -22,7 +22,7 @@ export class Checkpoint {
   }
 
   has(name: string): boolean {
-    return lstatOf(this.#pathOf(name)) !== undefined;
+    return tryLstat(this.#pathOf(name)) !== undefined;
   }
 
   remove(name: string): void {

@@ -1,7 +1,7 @@
 import { basename, dirname, join, relative, sep } from "node:path";
 import type { Agentao } from "../../host/agentao.ts";
-import { realPathOf } from "../../sandbox/file_lookup.ts";
-import { checkoutOf } from "../../sandbox/git_folders.ts";
+import { findCheckout } from "../../os/git/checkout.ts";
+import { resolveLinks } from "../../os/real_paths.ts";
 import { filePatch, type Side } from "./git_patch.ts";
 import { bytesOf, type FileDifference, type FileState, HUGE_FILE_BYTES } from "./snapshot.ts";
 import type { Spool } from "./spool.ts";
@@ -18,13 +18,13 @@ export type PatchRequest = {
 /** Writes the patch in one step. A symlink that the model put in its way is replaced or refused, never followed. */
 export function writePatch(request: PatchRequest): void {
   const folder = dirname(request.path);
-  if (realPathOf(folder) !== folder) throw new Error(`${folder} has become a symlink during the run`);
+  if (resolveLinks(folder) !== folder) throw new Error(`${folder} has become a symlink during the run`);
   Deno.mkdirSync(folder, { recursive: true });
   const draft = join(folder, `.${basename(request.path)}.${crypto.randomUUID()}`);
   Deno.writeFileSync(draft, new Uint8Array(), { createNew: true });
   try {
     // Git reads a patch's paths from the top of the checkout, wherever in it the patch is applied.
-    const prefix = relative(checkoutOf(request.root)?.top ?? request.root, request.root).replaceAll(sep, "/");
+    const prefix = relative(findCheckout(request.root)?.top ?? request.root, request.root).replaceAll(sep, "/");
     for (const difference of request.differences) {
       const part = partFor(difference, prefix ? `${prefix}/${difference.path}` : difference.path, request);
       if (part) Deno.writeFileSync(draft, part, { append: true });

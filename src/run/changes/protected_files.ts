@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import type { Agentao } from "../../host/agentao.ts";
-import { unlessFailing } from "../../sandbox/file_lookup.ts";
-import { filesIn, newestFirst, unlessMissing } from "../../store/files.ts";
+import { unlessFailing, unlessMissing } from "../../os/files.ts";
+import { filesIn, newestFirst } from "../../records/files.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { isException, matcherOf, matching } from "./selectors.ts";
 import { differencesFrom, type FileState, type Snapshot, takeSnapshot } from "./snapshot.ts";

@@ -1,12 +1,12 @@
 import { dirname, join, relative, sep } from "node:path";
-import type { FileSystem } from "../../core/capabilities.ts";
-import { isWithin } from "../../core/paths.ts";
+import { isWithin } from "../../base/paths.ts";
+import type { FileSystem } from "../../core/ports/capabilities.ts";
 import { ignore } from "../../libs/ignore.ts";
 import { picomatch } from "../../libs/picomatch.ts";
-import { unlessFailing } from "../../sandbox/file_lookup.ts";
-import { checkoutOf } from "../../sandbox/git_folders.ts";
-import { entering, type IgnoreRules, isIgnored, rulesIn } from "../../tools/search/ignore_rules.ts";
-import type { Selector } from "./walk.ts";
+import { unlessFailing } from "../../os/files.ts";
+import { findCheckout } from "../../os/git/checkout.ts";
+import { entering, type IgnoreRules, isIgnored, rulesIn } from "../../os/git/ignore_rules.ts";
+import type { Selector } from "../../os/walk.ts";
 
 /** What we write into a workspace ourselves. */
 const OWN_RECORDS = /^\.agentao\/(replays$|memory\.db)/;
@@ -17,7 +17,7 @@ const REMEMBERED_PATHS = 2_000;
 export type IgnoreRecord = { top: string; texts: Record<string, string>; names: Record<string, string[]> };
 
 export function emptyIgnoreRecord(root: string): IgnoreRecord {
-  return { top: checkoutOf(root)?.top ?? root, texts: {}, names: {} };
+  return { top: findCheckout(root)?.top ?? root, texts: {}, names: {} };
 }
 
 /**
@@ -97,7 +97,7 @@ function storedAt(ignoreFile: string): string {
   const exclude = join("info", "exclude");
   if (!ignoreFile.endsWith(join(sep, ".git", exclude))) return ignoreFile;
   const top = join(ignoreFile, "../../..");
-  const checkout = checkoutOf(top);
+  const checkout = findCheckout(top);
   return checkout?.top === top && checkout.gitFolders[0] ? join(checkout.gitFolders[0], exclude) : ignoreFile;
 }
 

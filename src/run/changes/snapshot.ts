@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { unlessFailing } from "../../sandbox/file_lookup.ts";
+import { unlessFailing } from "../../os/files.ts";
+import { type FileStatus, ROOT, type Selector, walk } from "../../os/walk.ts";
 import type { Change } from "../envelope.ts";
 import type { Spool } from "./spool.ts";
-import { type FileStatus, ROOT, type Selector, walk } from "./walk.ts";
 
 /** A file or a symlink as it was at one moment. */
 export type FileState = FileStatus & {

@@ -1,15 +1,16 @@
 import { basename, dirname, join, relative, sep } from "node:path";
+import { absolutePath, isWithin } from "../../base/paths.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import type { Extension, GovernedCall } from "../../core/extension.ts";
-import { absolutePath, isWithin } from "../../core/paths.ts";
 import type { Agentao } from "../../host/agentao.ts";
-import { lstatOf, realPathOf, resolvedOrSame } from "../../sandbox/file_lookup.ts";
+import { tryLstat } from "../../os/files.ts";
+import { resolveLinks, resolveLinksOrKeep } from "../../os/real_paths.ts";
 import type { Change } from "../envelope.ts";
 import type { Baseline, Reach } from "./baseline.ts";
 import type { Checkpoint } from "./checkpoint.ts";
 
 export type TrackerOptions = {
-  agent(): Agentao;
+  agent: Agentao;
   workingDirectory: string;
   patch?: string;
   logFile?: string;
@@ -39,10 +40,10 @@ export class ChangeTracker implements Extension {
 
   async beforeTool({ harmless, tool, args, signal }: GovernedCall): Promise<void> {
     if (harmless) return;
-    const agent = this.#options.agent();
+    const agent = this.#options.agent;
     const effects = tool.effects?.(args) ?? [];
     const written = effects.flatMap((effect) =>
-      effect.kind === "write" ? [resolvedOrSame(absolutePath(effect.path, agent.surroundings))] : []
+      effect.kind === "write" ? [resolveLinksOrKeep(absolutePath(effect.path, agent.surroundings))] : []
     );
     const names = written.filter((path) => isWithin(path, agent.workingDirectory))
       .map((path) => relative(agent.workingDirectory, path).replaceAll(sep, "/"));
@@ -50,7 +51,7 @@ export class ChangeTracker implements Extension {
 
     // A hook or a server may answer a write with writes of its own, and a file with hard links has other names.
     const { plugins, mcp } = await agent.start({ signal });
-    const staysThere = (path: string) => !GIT_RULES.test(path) && (lstatOf(path)?.nlink ?? 1) === 1;
+    const staysThere = (path: string) => !GIT_RULES.test(path) && (tryLstat(path)?.nlink ?? 1) === 1;
     const isKnown = written.length > 0 && written.length === effects.length && written.every(staysThere) &&
       !mcp && plugins.every(({ hooks }) => hooks.length === 0);
     await this.watch(isKnown ? names : "all", signal);
@@ -65,7 +66,7 @@ export class ChangeTracker implements Extension {
 
   /** Call it once nothing of the run's can still write. `problem` says why the patch could not be written. */
   async finish(): Promise<{ changes: Change[]; problem?: string }> {
-    const agent = this.#options.agent();
+    const agent = this.#options.agent;
     const root = agent.workingDirectory;
     const patchPath = this.#patchPath;
     await this.#reading;
@@ -77,7 +78,7 @@ export class ChangeTracker implements Extension {
     try {
       for (const name of this.#edited.difference(new Set(differences.map(({ path }) => path)))) {
         const path = join(root, name);
-        const isMissed = path !== patchPath && lstatOf(path)?.isFile && baseline?.has(name) === false;
+        const isMissed = path !== patchPath && tryLstat(path)?.isFile && baseline?.has(name) === false;
         if (isMissed) agent.warn(`The patch leaves out ${name}: it is ignored`);
       }
       const { writePatch } = await import("./patch_file.ts");
@@ -91,8 +92,8 @@ export class ChangeTracker implements Extension {
   async #open(): Promise<Baseline> {
     const { agent, logFile, checkpoint } = this.#options;
     return this.#baseline ??= new (await import("./baseline.ts")).Baseline({
-      root: agent().workingDirectory,
-      files: agent().files,
+      root: agent.workingDirectory,
+      files: agent.files,
       keepContents: this.#patchPath !== undefined,
       ownFiles: logFile ? [logFile] : [],
       checkpoint,
@@ -102,11 +103,11 @@ export class ChangeTracker implements Extension {
 
 /** The checkout may hold a symlink under the patch's name, or under its folder's, that leads anywhere. */
 function patchPathOf(path: string, workspace: string): string {
-  const real = join(realPathOf(dirname(path)), basename(path));
+  const real = join(resolveLinks(dirname(path)), basename(path));
   if (isWithin(path, workspace) && !isWithin(real, workspace)) {
     throw invalidInput(`output.patch: a symlink leads ${path} out of the workspace`);
   }
-  const info = lstatOf(real);
+  const info = tryLstat(real);
   if (info && !info.isFile && !(info.isSymlink && isWithin(real, workspace))) {
     throw invalidInput(`output.patch: ${path} is not a regular file`);
   }

@@ -1,6 +1,6 @@
 import * as z from "../../libs/zod.ts";
+import { count, described, exactly, failure, json, jsonObject, mode, text } from "../../records/schemas/shared.ts";
 import type { Envelope } from "../envelope.ts";
-import { count, described, exactly, failure, json, jsonObject, mode, text } from "./shared.ts";
 
 const usage = z.object({
   prompt_tokens: count,

@@ -1,5 +1,5 @@
 // For editors. A run never loads this module, so the descriptions cost it nothing.
-import type { JsonObject } from "../../core/json.ts";
+import type { JsonObject } from "../../base/json.ts";
 import * as z from "../../libs/zod.ts";
 import { type Spec, specSchema } from "./schema.ts";
 

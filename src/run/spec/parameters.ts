@@ -1,6 +1,6 @@
-import { type Problem, refusal, type Source, suggestion } from "../../config/validation.ts";
+import { oneLine } from "../../base/text.ts";
+import { type Problem, refusal, type Source, suggestion } from "../../config/documents/validation.ts";
 import { invalidInput } from "../../core/errors.ts";
-import { oneLine } from "../../core/text.ts";
 import type { SpecParameter } from "./types.ts";
 
 /** Words that a template cannot use as a variable. */

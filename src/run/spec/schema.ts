@@ -1,7 +1,7 @@
+import type { JsonObject } from "../../base/json.ts";
 import { durationSchema } from "../../config/duration.ts";
 import { budgetSchema, count, isHttpUrl, name, names, pricingSchema, sandboxSchema } from "../../config/schemas.ts";
-import type { JsonObject } from "../../core/json.ts";
-import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/permissions.ts";
+import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/ports/permissions.ts";
 import { mcpServerSchema } from "../../extensions/mcp/config.ts";
 import * as z from "../../libs/zod.ts";
 import { specRuleSchema } from "../../policy/rule_schema.ts";

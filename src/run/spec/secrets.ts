@@ -1,7 +1,8 @@
 // A spec is checked in and printed in logs, so a secret in it is already leaking.
-import { isLong, passwordsInUrls } from "../../config/secrets.ts";
-import type { FieldPath, Problem } from "../../config/validation.ts";
-import { isSecretKey, isSecretName, redactTokens } from "../../policy/secrets.ts";
+import type { FieldPath, Problem } from "../../config/documents/validation.ts";
+import { isSecretKey, isSecretName } from "../../policy/secrets/names.ts";
+import { redactTokens } from "../../policy/secrets/shapes.ts";
+import { isLong, passwordsInUrls } from "../../policy/secrets/values.ts";
 
 const ADVICE = "a spec must not hold secrets";
 const REFERENCE = /\$\{\w+(?::-)?\}|\$\w+/g;

@@ -1,7 +1,7 @@
-import { MAX_DOCUMENT_BYTES } from "../../config/files.ts";
-import { type FieldPath, refusal, type Source } from "../../config/validation.ts";
+import { didYouMean, oneLine } from "../../base/text.ts";
+import { type FieldPath, refusal, type Source } from "../../config/documents/validation.ts";
 import { messageOf } from "../../core/errors.ts";
-import { didYouMean, oneLine } from "../../core/text.ts";
+import { MAX_DOCUMENT_BYTES } from "../../os/files.ts";
 import { MAX_MEMORY_MB, MAX_STEPS, renderTemplate } from "./template_engine.ts";
 import type { SpecParameter } from "./types.ts";
 

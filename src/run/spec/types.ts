@@ -1,7 +1,7 @@
+import type { JsonObject } from "../../base/json.ts";
 import type { BudgetSettings, PricingSettings } from "../../config/schemas.ts";
 import type { BudgetLimits } from "../../core/budget.ts";
-import type { JsonObject } from "../../core/json.ts";
-import type { PermissionMode, Rule, SandboxSettings } from "../../core/permissions.ts";
+import type { PermissionMode, Rule, SandboxSettings } from "../../core/ports/permissions.ts";
 import type { McpServerConfig } from "../../extensions/mcp/config.ts";
 
 /** A value that a spec takes from `--param`. */

@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import type { ProcessResult } from "../../core/capabilities.ts";
+import { delay } from "../../base/time.ts";
+import type { ProcessResult } from "../../core/ports/capabilities.ts";
+import { writeAll } from "../../os/file_writes.ts";
+import { type Launch, type ProcessRequest, runProcess, startProcess } from "../../os/process/process.ts";
 import type { Channel } from "../channel.ts";
 import type { Confinement } from "../confinement.ts";
-import { type Launch, type ProcessRequest, runProcess, startProcess } from "../process.ts";
-import { delay } from "../process_group.ts";
-import { writeAll } from "./writing.ts";
 
 /** What the cell may ask of the host, which keeps the process groups because they outlive a Worker. */
 export type HostMethods = {

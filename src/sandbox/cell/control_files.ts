@@ -1,16 +1,17 @@
 // Control files decide what runs later, outside the sandbox. Landlock cannot close them inside a writable folder, so
 // they are saved before commands and put back after them.
 import { basename, dirname, join, relative, sep } from "node:path";
-import { isWithin } from "../../core/paths.ts";
+import { isWithin } from "../../base/paths.ts";
+import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
+import { findGitFolder } from "../../os/git/checkout.ts";
+import { resolveLinks } from "../../os/real_paths.ts";
 import { GIT_CONTROL_NAMES } from "../../policy/protected_paths.ts";
 import type { Confinement } from "../confinement.ts";
-import { entriesOf, lstatOf, realPathOf, unlessFailing } from "../file_lookup.ts";
-import { gitFolderOf } from "../git_folders.ts";
 import { disarm, isSample } from "./disarm.ts";
-import { mayWrite } from "./writing.ts";
 import { filesThatGitRuns } from "./git_settings.ts";
 import { MarkerSearch } from "./marker_search.ts";
 import { type Ignores, type Outcome, reopen, restore, save, type Saved, withPresent } from "./saved_tree.ts";
+import { mayWrite } from "./writing.ts";
 
 const IGNORED_IN: Record<string, Ignores> = {
   hooks: isSample,
@@ -125,7 +126,7 @@ export class ControlFiles {
         keep(marker);
         continue;
       }
-      const info = lstatOf(marker);
+      const info = tryLstat(marker);
       if (info?.isDirectory) this.#gitInodes.set(marker, info.ino);
       else if (info) keep(marker);
       if (info) filesThatGitRuns(dirname(marker), this.#home).filter(mayWrite).forEach(keep);
@@ -154,12 +155,12 @@ export class ControlFiles {
 
   /** A `.git` folder is too large to save, but one that was only renamed can be put back. */
   #restoreGitFolder(dotGit: string, inode: number | null): Outcome[] {
-    const info = lstatOf(dotGit);
+    const info = tryLstat(dotGit);
     const parent = dirname(dotGit);
     if (info?.isDirectory || !writableFolder(parent)) return [];
     const removed = restore(dotGit, undefined);
-    const moved = entriesOf(parent).map(({ name }) => join(parent, name))
-      .find((path) => lstatOf(path)?.ino === inode && lstatOf(join(path, "HEAD")));
+    const moved = tryReadDir(parent).map(({ name }) => join(parent, name))
+      .find((path) => tryLstat(path)?.ino === inode && tryLstat(join(path, "HEAD")));
     const restored = moved !== undefined && unlessFailing(() => (Deno.renameSync(moved, dotGit), true)) === true;
     const matters = restored || removed.length > 0 || parent === this.#workspace;
     if (!restored) this.#gitInodes.delete(dotGit);
@@ -180,10 +181,10 @@ function findGitFolders(markers: Iterable<string>): string[] {
     if (basename(marker) !== ".git") continue;
     // If its `.git` is spoilt, git takes a checkout that looks like a git folder for one.
     const top = dirname(marker);
-    if (lstatOf(join(top, "HEAD")) && ["refs", "commondir"].some((name) => lstatOf(join(top, name)))) {
+    if (tryLstat(join(top, "HEAD")) && ["refs", "commondir"].some((name) => tryLstat(join(top, name)))) {
       folders.add(top);
     }
-    const folder = gitFolderOf(marker);
+    const folder = findGitFolder(marker);
     if (!folder || !mayWrite(folder)) continue;
     folders.add(folder);
     if (basename(dirname(folder)) === "worktrees") folders.add(dirname(dirname(folder)));
@@ -198,14 +199,14 @@ function findGitFolders(markers: Iterable<string>): string[] {
 
 /** A command may have put a symlink on the way, and where only Deno confines us, we would follow it anywhere. */
 function writableFolder(path: string): Deno.FileInfo | undefined {
-  const info = unlessFailing(() => mayWrite(realPathOf(path)) ? Deno.statSync(path) : undefined);
+  const info = unlessFailing(() => mayWrite(resolveLinks(path)) ? Deno.statSync(path) : undefined);
   return info?.isDirectory ? info : undefined;
 }
 
 /** A submodule's name may hold slashes, so its git folder can begin at any depth. */
 function gitFoldersBelow(folder: string): string[] {
-  return entriesOf(folder).filter(({ isDirectory }) => isDirectory).flatMap(({ name }) => {
+  return tryReadDir(folder).filter(({ isDirectory }) => isDirectory).flatMap(({ name }) => {
     const path = join(folder, name);
-    return lstatOf(join(path, "HEAD")) ? [path] : gitFoldersBelow(path);
+    return tryLstat(join(path, "HEAD")) ? [path] : gitFoldersBelow(path);
   });
 }

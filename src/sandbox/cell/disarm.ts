@@ -1,7 +1,7 @@
 // A git folder that a command made has no earlier state to go back to, so it is kept harmless instead.
 import { basename, dirname, join } from "node:path";
+import { tryLstat, tryReadText } from "../../os/files.ts";
 import { GIT_CONTROL_NAMES } from "../../policy/protected_paths.ts";
-import { lstatOf, smallTextOf } from "../file_lookup.ts";
 import { modeOf, type Outcome, restore } from "./saved_tree.ts";
 
 /** The settings that `git init`, `clone` and `submodule` write, and an identity. None of them names a program. */
@@ -27,13 +27,13 @@ export function disarm(folder: string): Outcome[] {
   };
   return GIT_CONTROL_NAMES.flatMap((name) => {
     const path = join(folder, name);
-    const info = lstatOf(path);
+    const info = tryLstat(path);
     if (!info) return [];
     const mode = modeOf(info);
     if (name === "hooks") {
       return restore(path, { kind: "directory", mode: mode | 0o700, children: new Map() }, isSample);
     }
-    const text = info.isFile ? smallTextOf(path) : undefined;
+    const text = info.isFile ? tryReadText(path) : undefined;
     const kept = text === undefined ? undefined : harmless(name, text);
     return restore(
       path,

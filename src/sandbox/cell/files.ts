@@ -1,19 +1,20 @@
 // Every operation here is synchronous. An asynchronous one would run on a pool thread, which either is older than the
 // lock and so escapes it, or is younger and so gives commands one more thread of ours that they may signal.
 import { join } from "node:path";
-import type { DirectoryEntry, FileInfo, Splice } from "../../core/capabilities.ts";
-import { isWithin } from "../../core/paths.ts";
+import { isWithin } from "../../base/paths.ts";
+import type { DirectoryEntry, FileInfo, Splice } from "../../core/ports/capabilities.ts";
+import { assertUnchanged } from "../../core/splices.ts";
+import { tryLstat } from "../../os/files.ts";
+import { resolveLinks } from "../../os/real_paths.ts";
 import { isControlFile } from "../../policy/protected_paths.ts";
 import type { Confinement } from "../confinement.ts";
-import { lstatOf, realPathOf } from "../file_lookup.ts";
-import { assertUnchanged } from "../splices.ts";
 import { isRunByGit } from "./git_settings.ts";
 import { appendToFile, createFile, mayWrite, overwriteFile, spliceFile } from "./writing.ts";
 
 export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Confinement) {
   /** Deno's permissions go by the text of a path, so only real paths are passed on. */
   function reachable(path: string): string {
-    const real = realPathOf(path);
+    const real = resolveLinks(path);
     // Through /proc, our own thread could read our memory.
     if ([...hidden, "/proc"].some((closed) => real.startsWith(closed) && isWithin(real, closed))) {
       throw new Deno.errors.PermissionDenied(`The sandbox hides ${real}`);
@@ -64,7 +65,7 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
 
     writeBytes(path: string, data: Uint8Array, append: boolean): void {
       const real = writable(path);
-      const before = lstatOf(real);
+      const before = tryLstat(real);
       if (!before) createFile(real, data);
       else (append ? appendToFile : overwriteFile)(real, regularFile(real, before), data);
     },
@@ -79,7 +80,7 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
     listDir(path: string): DirectoryEntry[] {
       const real = reachable(path);
       return [...Deno.readDirSync(real)].flatMap(({ name }) => {
-        const info = lstatOf(join(real, name));
+        const info = tryLstat(join(real, name));
         return info ? [{ name, ...infoFrom(info) }] : [];
       });
     },

@@ -1,8 +1,10 @@
 // Git's settings can move its hooks, and more settings, out of the git folder and into the workspace.
 import { basename, dirname, join } from "node:path";
-import { absolutePath } from "../../core/paths.ts";
-import { entriesOf, lstatOf, resolvedOrSame, smallTextOf } from "../file_lookup.ts";
-import { gitFolderOf } from "../git_folders.ts";
+import { absolutePath } from "../../base/paths.ts";
+import { tryLstat, tryReadDir, tryReadText } from "../../os/files.ts";
+import { findGitFolder } from "../../os/git/checkout.ts";
+import { settingsIn } from "../../os/git/config_file.ts";
+import { resolveLinksOrKeep } from "../../os/real_paths.ts";
 
 /** A folder of hooks may hold the project's other scripts too, and those are the work itself. */
 const HOOK_NAMES = ("applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg " +
@@ -23,7 +25,7 @@ export function isRunByGit(real: string, home: string | undefined): boolean {
 
 /** The hooks and settings files of the checkout at `top`, but for those with fixed names in its git folder. */
 export function filesThatGitRuns(top: string, home: string | undefined): string[] {
-  const gitFolder = gitFolderOf(join(top, ".git"));
+  const gitFolder = findGitFolder(join(top, ".git"));
   if (!gitFolder) return [];
   const common = basename(dirname(gitFolder)) === "worktrees" ? dirname(dirname(gitFolder)) : gitFolder;
   const usual = [
@@ -34,7 +36,7 @@ export function filesThatGitRuns(top: string, home: string | undefined): string[
   const settingsFiles = new Set(usual);
   const hookFolders: string[] = [];
   for (const file of settingsFiles) {
-    for (const [name, value] of settingsIn(smallTextOf(file) ?? "")) {
+    for (const [name, value] of settingsIn(tryReadText(file) ?? "")) {
       if (name === "core.hookspath") hookFolders.push(absolutePath(value, { workingDirectory: top, home }));
       if (/^include(if)?\.path$/.test(name) && settingsFiles.size < MOST_SETTINGS_FILES) {
         settingsFiles.add(absolutePath(value, { workingDirectory: dirname(file), home }));
@@ -43,28 +45,15 @@ export function filesThatGitRuns(top: string, home: string | undefined): string[
   }
 
   const ownHooks = join(common, "hooks");
-  if (lstatOf(ownHooks)?.isSymlink) hookFolders.push(ownHooks);
+  if (tryLstat(ownHooks)?.isSymlink) hookFolders.push(ownHooks);
   const linkedHooks = [ownHooks, ...hookFolders].flatMap((folder) =>
-    entriesOf(folder).filter(({ name, isSymlink }) => isSymlink && HOOK_NAMES.includes(name))
-      .map(({ name }) => resolvedOrSame(join(folder, name)))
+    tryReadDir(folder).filter(({ name, isSymlink }) => isSymlink && HOOK_NAMES.includes(name))
+      .map(({ name }) => resolveLinksOrKeep(join(folder, name)))
   );
-  const withReal = (paths: string[]) => [...new Set([...paths, ...paths.map(resolvedOrSame)])];
+  const withReal = (paths: string[]) => [...new Set([...paths, ...paths.map(resolveLinksOrKeep)])];
   return [
     ...withReal([...settingsFiles].filter((file) => !usual.includes(file))),
     ...withReal(hookFolders).flatMap((folder) => HOOK_NAMES.map((name) => join(folder, name))),
     ...linkedHooks,
   ].filter((path) => !path.startsWith(join(ownHooks, "/")));
-}
-
-/** Each setting that has a value, as `section.key` in lower case. Subsections are left out. */
-function settingsIn(text: string): [string, string][] {
-  let section = "";
-  return text.replace(/\\\r?\n/g, "").split("\n").flatMap((line) => {
-    const [, header, key, written = ""] =
-      /^\s*(?:\[([\w-]+)(?:"(?:\\.|[^"\\])*"|[^\]"])*\]\s*)?(?:([\w-]+)\s*=((?:"(?:\\.|[^"\\])*"|\\.|[^"\\#;])*))?/
-        .exec(line) ?? [];
-    section = header ?? section;
-    const value = written.trim().replace(/\\(.)|"/g, "$1");
-    return key && value ? [[`${section}.${key}`.toLowerCase(), value] as [string, string]] : [];
-  });
 }

@@ -1,7 +1,7 @@
 import { sep } from "node:path";
-import { entriesOf, lstatOf } from "../file_lookup.ts";
-import { delay } from "../process_group.ts";
-import { settledStamp } from "./saved_tree.ts";
+import { delay } from "../../base/time.ts";
+import { tryLstat, tryReadDir } from "../../os/files.ts";
+import { settledStamp } from "../../os/stamps.ts";
 
 const SLICE_MS = 4;
 
@@ -28,13 +28,13 @@ export class MarkerSearch {
   }
 
   #look(path: string): Folder | undefined {
-    const info = lstatOf(path);
+    const info = tryLstat(path);
     if (!info?.isDirectory) return undefined;
     const stamp = settledStamp(info);
     const known = this.#folders.get(path);
     if (stamp !== undefined && known?.stamp === stamp) return known;
     const folder: Folder = { stamp, subfolders: [], markers: [] };
-    for (const { name, isDirectory } of entriesOf(path)) {
+    for (const { name, isDirectory } of tryReadDir(path)) {
       if (name === ".git" || name === ".agentao") folder.markers.push(path + sep + name);
       if (name !== ".git" && isDirectory) folder.subfolders.push(path + sep + name);
     }

@@ -1,4 +1,4 @@
-import { findProgram, startProcess } from "../process.ts";
+import { findProgram, startProcess } from "../../os/process/process.ts";
 
 /** How to start the process that lives in the commands' network namespace. */
 export type HolderLaunch = { argv: string[]; systemPath: string; userNamespace: boolean; cacheFolder: string };

@@ -1,5 +1,6 @@
 import { join } from "node:path";
-import { entriesOf, lstatOf, unlessFailing } from "../file_lookup.ts";
+import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
+import { fileStamp, settledStamp } from "../../os/stamps.ts";
 
 /** What was at a path. Undefined stands for nothing. */
 export type Saved =
@@ -16,20 +17,10 @@ export type Ignores = (name: string) => boolean;
 export type Outcome = { path: string; restored: boolean };
 
 const MAX_FILE_BYTES = 32 << 20;
-/** Deno gives change times in whole seconds: a change this soon after the last one may leave the time as it was. */
-const CLOCK_STEP_MS = 1_100;
-
 export const modeOf = (info: Deno.FileInfo) => (info.mode ?? 0) & 0o7777;
-const stampOf = (info: Deno.FileInfo) => `${info.ino} ${info.size} ${info.mode} ${info.ctime?.getTime()}`;
-
-/** Stands for a file's or folder's contents, since no process can set a change time. Undefined while that is fresh. */
-export function settledStamp(info: Deno.FileInfo): string | undefined {
-  return Date.now() - (info.ctime?.getTime() ?? Infinity) > CLOCK_STEP_MS ? stampOf(info) : undefined;
-}
-
 /** `earlier` spares reading the files that have not changed since. */
 export function save(path: string, earlier?: Saved, ignores?: Ignores): Saved {
-  const info = lstatOf(path);
+  const info = tryLstat(path);
   if (!info) return undefined;
   if (info.isSymlink) return { kind: "symlink", target: Deno.readLinkSync(path) };
   if (info.isDirectory) {
@@ -37,16 +28,16 @@ export function save(path: string, earlier?: Saved, ignores?: Ignores): Saved {
     const children = namesIn(path, ignores).map((name) => [name, save(join(path, name), known?.get(name))] as const);
     return { kind: "directory", mode: modeOf(info), children: new Map(children) };
   }
-  if (earlier?.kind === "file" && earlier.stamp === stampOf(info)) return earlier;
+  if (earlier?.kind === "file" && earlier.stamp === fileStamp(info)) return earlier;
   const stamp = settledStamp(info);
   const bytes = info.isFile && info.size <= MAX_FILE_BYTES ? unlessFailing(() => Deno.readFileSync(path)) : undefined;
-  return bytes ? { kind: "file", mode: modeOf(info), bytes, stamp } : { kind: "opaque", stamp: stampOf(info) };
+  return bytes ? { kind: "file", mode: modeOf(info), bytes, stamp } : { kind: "opaque", stamp: fileStamp(info) };
 }
 
 /** `saved`, but with the entry that `names` lead to as it is now. Whatever else has changed under `path` stays out. */
 export function withPresent(path: string, saved: Saved, [name, ...below]: readonly string[]): Saved {
   if (name === undefined) return save(path);
-  const info = lstatOf(path);
+  const info = tryLstat(path);
   if (!info?.isDirectory) return saved;
   const folder = saved?.kind === "directory" ? saved : { mode: modeOf(info), children: new Map<string, Saved>() };
   const child = withPresent(join(path, name), folder.children.get(name), below);
@@ -55,7 +46,7 @@ export function withPresent(path: string, saved: Saved, [name, ...below]: readon
 
 /** Makes the path what it was, and returns what had changed. */
 export function restore(path: string, saved: Saved, ignores?: Ignores): Outcome[] {
-  const info = lstatOf(path);
+  const info = tryLstat(path);
   try {
     if (info?.isDirectory && (saved?.kind === "directory" || (!saved && ignores))) {
       return restoreFolder(path, info, saved, ignores);
@@ -90,14 +81,14 @@ function restoreFolder(path: string, info: Deno.FileInfo, saved: Saved, ignores?
 }
 
 function namesIn(folder: string, ignores?: Ignores): string[] {
-  return entriesOf(folder).map(({ name }) => name).filter((name) => !ignores?.(name));
+  return tryReadDir(folder).map(({ name }) => name).filter((name) => !ignores?.(name));
 }
 
 function isUnchanged(path: string, info: Deno.FileInfo | undefined, saved: Saved): boolean {
   if (!info || !saved) return !info && !saved;
   if (saved.kind === "directory") return false;
   if (saved.kind === "symlink") return info.isSymlink && Deno.readLinkSync(path) === saved.target;
-  if (saved.stamp === stampOf(info)) return true;
+  if (saved.stamp === fileStamp(info)) return true;
   if (saved.kind === "opaque" || !info.isFile || modeOf(info) !== saved.mode || info.size !== saved.bytes.length) {
     return false;
   }

@@ -1,8 +1,8 @@
 // The cell: the Worker in which file and process operations run. It is bundled alone, and has to stay small.
+import type { Launch } from "../../os/process/process.ts";
 import { Channel } from "../channel.ts";
 import type { Confinement } from "../confinement.ts";
 import { lockThread } from "../linux/lock.ts";
-import type { Launch } from "../process.ts";
 import { cellCommands, type HostMethods, type Job } from "./commands.ts";
 import { ControlFiles } from "./control_files.ts";
 import { cellFiles } from "./files.ts";

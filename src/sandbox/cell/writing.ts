@@ -1,8 +1,9 @@
 // Writing that never leaves half a file. Paths are real, and the caller has checked that they may be written.
 import { dirname, join } from "node:path";
-import type { Splice } from "../../core/capabilities.ts";
-import { lstatOf, unlessFailing } from "../file_lookup.ts";
-import { assertHoldable, spliced } from "../splices.ts";
+import type { Splice } from "../../core/ports/capabilities.ts";
+import { assertHoldable, spliced } from "../../core/splices.ts";
+import { writeAll } from "../../os/file_writes.ts";
+import { tryLstat, unlessFailing } from "../../os/files.ts";
 
 const COPY_BYTES = 256 * 1024;
 
@@ -12,12 +13,8 @@ export function mayWrite(path: string): boolean {
   return Deno.permissions.querySync({ name: "write", path }).state === "granted";
 }
 
-export function writeAll(file: Deno.FsFile, data: Uint8Array): void {
-  for (let written = 0; written < data.length;) written += file.writeSync(data.subarray(written));
-}
-
 export function createFile(path: string, data: Uint8Array): void {
-  if (!lstatOf(dirname(path))?.isDirectory) Deno.mkdirSync(dirname(path), { recursive: true });
+  if (!tryLstat(dirname(path))?.isDirectory) Deno.mkdirSync(dirname(path), { recursive: true });
   replace(path, (file) => writeAll(file, data));
 }
 

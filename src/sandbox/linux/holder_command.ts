@@ -1,6 +1,6 @@
+import { ownsProcess } from "../../os/process/own_process.ts";
+import { findProgram } from "../../os/process/process.ts";
 import type { Confinement } from "../confinement.ts";
-import { ownsProcess } from "../own_process.ts";
-import { findProgram } from "../process.ts";
 import { HOLDER_ARGUMENT, type HolderTask, holdNamespace, raiseLoopback } from "./namespace_holder.ts";
 
 /** Never the operator's path, which may hold a folder that commands can write to. */
@@ -18,4 +18,12 @@ export function holderCommand(namespace: Confinement["namespace"], proxy: Holder
   }
   // Somebody else's compiled program would not understand the argument, and must not be started a second time.
   return ownsProcess() ? [Deno.execPath(), HOLDER_ARGUMENT, task] : ["/bin/false"];
+}
+
+/**
+ * The program's first call. The sandbox may start the program as its helper in a network namespace: then this does
+ * that work, and never returns.
+ */
+export async function serveSandboxIfAsked(args: readonly string[]): Promise<void> {
+  if (args[0] === HOLDER_ARGUMENT) await holdNamespace(JSON.parse(args[1] ?? "{}"), raiseLoopback);
 }

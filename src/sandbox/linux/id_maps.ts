@@ -1,4 +1,4 @@
-import { openKernel } from "./system_calls.ts";
+import { openKernel } from "../../os/system_calls.ts";
 
 const O_WRONLY = 1;
 

@@ -1,7 +1,8 @@
 import { dirname, join } from "node:path";
+import { isWithin } from "../../base/paths.ts";
+import { tryReadDir } from "../../os/files.ts";
+import type { Kernel } from "../../os/system_calls.ts";
 import type { Confinement } from "../confinement.ts";
-import { entriesOf, isBeneath } from "../file_lookup.ts";
-import type { Kernel } from "./system_calls.ts";
 
 /** The first Landlock ABI that has each feature. */
 export const ABI = { refer: 2, truncate: 3, tcp: 4, deviceControl: 5, scopes: 6, unixSockets: 9 } as const;
@@ -81,7 +82,7 @@ function allBut(hidden: readonly string[]): string[] {
     while (path !== "/") split.add(path = dirname(path));
   }
   return [...split]
-    .filter((folder) => !hidden.some((path) => isBeneath(folder, path)))
-    .flatMap((folder) => entriesOf(folder).map(({ name }) => join(folder, name)))
+    .filter((folder) => !hidden.some((path) => isWithin(folder, path)))
+    .flatMap((folder) => tryReadDir(folder).map(({ name }) => join(folder, name)))
     .filter((path) => !split.has(path) && !hidden.includes(path));
 }

@@ -1,6 +1,3 @@
-import type { Confinement } from "../confinement.ts";
-import { ABI, applyLandlock } from "./landlock.ts";
-import { seccompFilter } from "./seccomp.ts";
 import {
   addressOf,
   capabilitiesOf,
@@ -8,8 +5,11 @@ import {
   type Kernel,
   openKernel,
   PR_SET_DUMPABLE,
-} from "./system_calls.ts";
+} from "../../os/system_calls.ts";
+import type { Confinement } from "../confinement.ts";
+import { ABI, applyLandlock } from "./landlock.ts";
 import { raiseLoopback } from "./namespace_holder.ts";
+import { seccompFilter } from "./seccomp.ts";
 
 const PR_SET_NO_NEW_PRIVS = 38;
 const SECCOMP_SET_MODE_FILTER = 1;

@@ -1,7 +1,7 @@
 // The seccomp filter closes what Landlock leaves open. Building it is pure.
+import { type Architecture, numberOf, type SystemCall } from "../../os/system_calls.ts";
 import type { Confinement } from "../confinement.ts";
 import { ABI } from "./landlock.ts";
-import { type Architecture, numberOf, type SystemCall } from "./system_calls.ts";
 
 /** A test of an argument's low 32 bits, after a mask. */
 type Condition = { argument: number; mask?: number } & ({ is: readonly number[] } | { isNot: readonly number[] });

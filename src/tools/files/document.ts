@@ -1,5 +1,6 @@
-import type { ByteRange } from "../../core/capabilities.ts";
-import { countNewlines, type Encoding, encodingOf, piecesOf, type Reader } from "./text.ts";
+import { type Encoding, encodingOf } from "../../base/encoding.ts";
+import type { ByteRange } from "../../core/ports/capabilities.ts";
+import { countNewlines, piecesOf, type Reader } from "./text.ts";
 
 const WINDOW_BYTES = 1024 * 1024;
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { DirectoryEntry } from "../../core/capabilities.ts";
+import type { DirectoryEntry } from "../../core/ports/capabilities.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { linesThatFit, onOneLine, roomIn } from "../output.ts";
 import { SKIPPED_FOLDERS } from "../search/skipped_folders.ts";

@@ -1,7 +1,8 @@
+import { isBinary } from "../../base/encoding.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { cutPoint, roomIn } from "../output.ts";
 import { assertFile } from "./problems.ts";
-import { countNewlineBytes, isBinary, lineSplitter, NEWLINE, textOf } from "./text.ts";
+import { countNewlineBytes, lineSplitter, NEWLINE, textOf } from "./text.ts";
 
 const DEFAULT_LINES = 2000;
 const MAX_LINE_CHARS = 2000;

@@ -1,4 +1,4 @@
-import type { FileInfo } from "../../core/capabilities.ts";
+import type { FileInfo } from "../../core/ports/capabilities.ts";
 
 /** Throws an error that says what to do instead, unless this is a regular file. */
 export function assertFile(info: FileInfo | undefined, name: string): asserts info is FileInfo {

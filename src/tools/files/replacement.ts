@@ -1,6 +1,7 @@
-import type { FileInfo, FileSystem, Splice } from "../../core/capabilities.ts";
+import { isBinary } from "../../base/encoding.ts";
+import type { FileInfo, FileSystem, Splice } from "../../core/ports/capabilities.ts";
+import { assertHoldable, assertUnchanged, spliced } from "../../core/splices.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { assertHoldable, assertUnchanged, spliced } from "../../sandbox/splices.ts";
 import { linesThatFit, roomIn, shownPath } from "../output.ts";
 import type { ReplaceArguments } from "../replace.ts";
 import { changeOf, type Shown } from "./change.ts";
@@ -11,7 +12,7 @@ import { nearestPassage } from "./nearest.ts";
 import { placeholderIn } from "./placeholders.ts";
 import { assertFile } from "./problems.ts";
 import { type Lines, rewrite } from "./rewriting.ts";
-import { countNewlines, isBinary, withEnding } from "./text.ts";
+import { countNewlines, withEnding } from "./text.ts";
 
 const MAX_LISTED_LINES = 10;
 /** A shorter text is in most files by chance. */

@@ -1,7 +1,6 @@
-import type { ByteRange } from "../../core/capabilities.ts";
+import { encodingOf } from "../../base/encoding.ts";
+import type { ByteRange } from "../../core/ports/capabilities.ts";
 import type { ToolContext } from "../../core/tool.ts";
-
-export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
 
 export type Reader = Pick<ToolContext, "files" | "signal">;
 
@@ -9,17 +8,6 @@ export const NEWLINE = 0x0a;
 
 const FIRST_READ_BYTES = 128 * 1024;
 const LATER_READ_BYTES = 1024 * 1024;
-const BINARY_TEST_BYTES = 8 * 1024;
-
-/** UTF-8, unless a byte order mark says otherwise. */
-export function encodingOf([first, second]: Uint8Array): Encoding {
-  return first === 0xff && second === 0xfe ? "utf-16le" : first === 0xfe && second === 0xff ? "utf-16be" : "utf-8";
-}
-
-export function isBinary(start: string): boolean {
-  return start.slice(0, BINARY_TEST_BYTES).includes("\0");
-}
-
 /**
  * Reads the ranges that `rangeAt` gives, up to the end of the file. Each piece is valid only until the next is asked
  * for: two buffers take turns, one being filled while the caller works on the other. A small file takes one read.

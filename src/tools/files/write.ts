@@ -1,3 +1,4 @@
+import { isBinary } from "../../base/encoding.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { shownPath } from "../output.ts";
 import type { WriteArguments } from "../write_file.ts";
@@ -6,7 +7,7 @@ import { type Document, eachLine, holdsValidText, isOwn, openDocument } from "./
 import type { Edit } from "./edit.ts";
 import { placeholderIn } from "./placeholders.ts";
 import { assertFile } from "./problems.ts";
-import { isBinary, withEnding } from "./text.ts";
+import { withEnding } from "./text.ts";
 
 /** The model sees neither a file's encoding nor its line endings, so what it writes takes on those that are there. */
 export async function planWrite({ file_path, content, append }: WriteArguments, context: ToolContext): Promise<Edit> {

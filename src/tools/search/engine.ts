@@ -1,5 +1,5 @@
+import { within } from "../../base/time.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { within } from "../deadline.ts";
 import { ripgrepEngine } from "./ripgrep.ts";
 import type { Engine, Scope } from "./scope.ts";
 

@@ -1,4 +1,4 @@
-import type { FileSystem } from "../../core/capabilities.ts";
+import type { FileSystem } from "../../core/ports/capabilities.ts";
 import { excerpt } from "./excerpt.ts";
 import { type Engine, MAX_LINE_LENGTH, MAX_MATCHES, type Scope } from "./scope.ts";
 

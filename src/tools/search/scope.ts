@@ -1,5 +1,5 @@
 import { basename, dirname, join, sep } from "node:path";
-import { isWithin } from "../../core/paths.ts";
+import { isWithin } from "../../base/paths.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { picomatch } from "../../libs/picomatch.ts";
 import { assertFile, assertFolder } from "../files/problems.ts";

@@ -1,5 +1,5 @@
-import { LONGEST_TIMER_MS } from "../../core/budget.ts";
-import type { CapturedOutput, ProcessResult } from "../../core/capabilities.ts";
+import { LONGEST_TIMER_MS } from "../../base/time.ts";
+import type { CapturedOutput, ProcessResult } from "../../core/ports/capabilities.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
 import { assertFolder } from "../files/problems.ts";
 import { cutPoint } from "../output.ts";

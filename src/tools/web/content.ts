@@ -1,8 +1,8 @@
+import { encodingOf, isBinary } from "../../base/encoding.ts";
+import type { Environment } from "../../base/json.ts";
+import { oneLine } from "../../base/text.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { Environment } from "../../core/json.ts";
-import { oneLine } from "../../core/text.ts";
 import { htmlToMarkdown } from "../../libs/mdream.ts";
-import { encodingOf, isBinary } from "../files/text.ts";
 import type { Fetched } from "./checked_fetch.ts";
 import type { WebOptions, WebSettings } from "./options.ts";
 import { inTime, type Reply, transfer } from "./transfer.ts";

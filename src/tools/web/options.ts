@@ -1,4 +1,4 @@
-import type { Environment } from "../../core/json.ts";
+import type { Environment } from "../../base/json.ts";
 
 /** A search service. `url` replaces its usual endpoint; SearXNG has none, and takes the address of an instance. */
 export type SearchBackend =

@@ -1,4 +1,4 @@
-import { oneLine } from "../../core/text.ts";
+import { oneLine } from "../../base/text.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { cutPoint, roomIn } from "../output.ts";
 import type { FetchArguments } from "../web_fetch.ts";

@@ -1,5 +1,5 @@
+import { oneLine } from "../../base/text.ts";
 import { messageOf } from "../../core/errors.ts";
-import { oneLine } from "../../core/text.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { linesThatFit, roomIn } from "../output.ts";
 import { exchangeWith, type Hit } from "./backends.ts";

@@ -1,8 +1,8 @@
-import { VERSION } from "../../core/version.ts";
-import type { Environment } from "../../core/json.ts";
+import type { Environment } from "../../base/json.ts";
+import { within } from "../../base/time.ts";
+import { VERSION } from "../../base/version.ts";
 import { readAtMost } from "../../net/body.ts";
 import { createHttp, transferProblem } from "../../net/http.ts";
-import { within } from "../deadline.ts";
 
 export const MAX_BODY_BYTES = 5 * 1024 * 1024;
 const TIME_LIMIT_MS = 30_000;

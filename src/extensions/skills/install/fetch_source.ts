@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import { readBytes } from "../../../config/files.ts";
-import type { Environment } from "../../../core/json.ts";
-import type { Surroundings } from "../../../core/places.ts";
-import { oneLine } from "../../../core/text.ts";
+import type { Environment } from "../../../base/json.ts";
+import { oneLine } from "../../../base/text.ts";
+import type { OperatorContext } from "../../../core/places.ts";
 import { readAtMost } from "../../../net/body.ts";
 import { createHttp } from "../../../net/http.ts";
-import { runProcess } from "../../../sandbox/process.ts";
+import { readBytes } from "../../../os/files.ts";
+import { runProcess } from "../../../os/process/process.ts";
 import { readArchive } from "./archive.ts";
 import { type FileTree, MAX_BYTES, readFolder, tooLarge } from "./file_tree.ts";
 import type { SkillSource } from "./source.ts";
@@ -20,7 +20,7 @@ type Archive = { bytes: Uint8Array<ArrayBuffer>; etag?: string };
 /** Gets a source's files, or undefined if its server says that `etag` still holds. */
 export async function fetchSource(
   source: SkillSource,
-  surroundings: Surroundings,
+  surroundings: OperatorContext,
   etag?: string,
 ): Promise<Fetched | undefined> {
   if (source.type === "folder") {
@@ -40,7 +40,7 @@ export async function fetchSource(
 
 async function archiveOf(
   source: Exclude<SkillSource, { type: "folder" }>,
-  { environment, childEnvironment }: Surroundings,
+  { environment, childEnvironment }: OperatorContext,
   etag: string | undefined,
 ): Promise<Archive | undefined> {
   const headers = new Headers(etag ? { "if-none-match": etag } : {});

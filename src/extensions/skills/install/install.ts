@@ -1,4 +1,4 @@
-import type { Surroundings } from "../../../core/places.ts";
+import type { OperatorContext } from "../../../core/places.ts";
 import { fetchSource } from "./fetch_source.ts";
 import type { Shelf, SkillRecord } from "./shelf.ts";
 import { packageIn } from "./skill_package.ts";
@@ -7,7 +7,7 @@ import { gitHubSource, parseSource } from "./source.ts";
 export async function installSkill(
   sourceText: string,
   shelf: Shelf,
-  surroundings: Surroundings,
+  surroundings: OperatorContext,
   options: { replace: boolean },
 ): Promise<SkillRecord> {
   const source = parseSource(sourceText, surroundings);
@@ -19,7 +19,7 @@ export async function installSkill(
 }
 
 /** Installs a skill again if its source has changed, and says whether it had. */
-export async function updateSkill(record: SkillRecord, shelf: Shelf, surroundings: Surroundings): Promise<boolean> {
+export async function updateSkill(record: SkillRecord, shelf: Shelf, surroundings: OperatorContext): Promise<boolean> {
   const { name, source_type, source_ref, revision, etag } = record;
   if (source_type === "manual") throw new Error("It was not installed from a source");
   const source = source_type === "github" ? gitHubSource(source_ref) : parseSource(source_ref, surroundings);

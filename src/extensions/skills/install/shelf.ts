@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { readJsonFile, updateJsonFile } from "../../../config/documents.ts";
+import { readJsonFile, updateJsonFile } from "../../../config/documents/documents.ts";
 import { invalidInput } from "../../../core/errors.ts";
 import type { Places } from "../../../core/places.ts";
 import * as z from "../../../libs/zod.ts";

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { parseJson, validate } from "../../../config/documents.ts";
-import { decodeText } from "../../../config/files.ts";
+import { parseJson, validate } from "../../../config/documents/documents.ts";
 import { invalidInput } from "../../../core/errors.ts";
 import * as z from "../../../libs/zod.ts";
+import { decodeText } from "../../../os/files.ts";
 import { isEnvFile } from "../../../policy/protected_paths.ts";
 import { parseDefinition } from "../../definition_file.ts";
 import type { FileTree, TreeFile } from "./file_tree.ts";

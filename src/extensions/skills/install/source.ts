@@ -1,5 +1,5 @@
+import { absolutePath } from "../../../base/paths.ts";
 import { invalidInput } from "../../../core/errors.ts";
-import { absolutePath } from "../../../core/paths.ts";
 import { statOf } from "../../folders.ts";
 
 /** Where a skill comes from. `text` is how the registry remembers it, and `path` is the skill's folder inside it. */

@@ -1,0 +1,19 @@
+import { isAbsolute, relative, resolve, sep } from "node:path";
+
+const NOT_NORMALIZED = /^(?!\/)|\/\.{0,2}(\/|$)/;
+
+/** Makes a path absolute, with a leading `~` standing for the home folder. It follows no symlink. */
+export function absolutePath(path: string, from: { workingDirectory: string; home?: string }): string {
+  const startsAtHome = from.home !== undefined && /^~($|[\\/])/.test(path);
+  return resolve(from.workingDirectory, startsAtHome ? from.home + path.slice(1) : path);
+}
+
+/** Whether `path` is `folder` or lies below it. Both are absolute. */
+export function isWithin(path: string, folder: string): boolean {
+  // Each run asks this of every credential store, where `relative` would cost milliseconds.
+  if (sep === "/" && !NOT_NORMALIZED.test(path) && !NOT_NORMALIZED.test(folder)) {
+    return path === folder || path.startsWith(`${folder}/`);
+  }
+  const rest = relative(folder, path);
+  return rest !== ".." && !rest.startsWith(`..${sep}`) && !isAbsolute(rest);
+}

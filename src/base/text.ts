@@ -1,0 +1,100 @@
+/** Cuts text to at most `maxChars`, with an ellipsis where it was cut. */
+export function clip(text: string, maxChars: number): string {
+  if (text.length <= maxChars) return text;
+  return maxChars < 1 ? "" : `${startOf(text, maxChars - 1)}…`;
+}
+
+/** Text on one line of at most `maxChars`. */
+export function oneLine(text: string, maxChars: number): string {
+  return clip(startOf(text, maxChars * 8).replace(/\s+/g, " ").trim(), maxChars);
+}
+
+/** Cuts text to at most `maxChars` by leaving out its middle, with a note of how much that was. */
+export function headAndTail(text: string, maxChars: number): string {
+  if (text.length <= maxChars) return text;
+  const keptChars = maxChars - gapNote(text.length).length;
+  return keptChars < 0 ? clip(text, maxChars) : endsOf(text, keptChars);
+}
+
+/**
+ * The first fifth and the last four fifths of `keptChars`, since output ends with what matters most, and a note between
+ * them. `originalChars` is for text that has lost some of its middle before.
+ */
+export function endsOf(text: string, keptChars: number, originalChars: number = text.length): string {
+  const head = startOf(text, Math.floor(keptChars / 5));
+  const tail = text.slice(text.length - (keptChars - head.length)).replace(/^[\udc00-\udfff]/, "");
+  return head + gapNote(originalChars - head.length - tail.length) + tail;
+}
+
+function gapNote(missingChars: number): string {
+  return `\n[… ${missingChars} characters left out …]\n`;
+}
+
+/** A character that the cut would halve is left out. */
+function startOf(text: string, maxChars: number): string {
+  return text.slice(0, maxChars).replace(/[\ud800-\udbff]$/, "");
+}
+
+// deno-lint-ignore no-control-regex
+const CONTROL_CHARACTERS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+
+/** Spells out every character that a terminal would obey, so that others' text stays text. Tabs and newlines stay. */
+export function terminalSafe(text: string): string {
+  return text.replaceAll("\r\n", "\n").replace(CONTROL_CHARACTERS, (character) => {
+    const code = character.charCodeAt(0).toString(16);
+    return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;
+  });
+}
+
+/** The known name that `name` is most likely a slip for. */
+export function closestName(name: string, known: Iterable<string>): string | undefined {
+  const fold = (text: string) => text.toLowerCase().replace(/[-_\s]/g, "");
+  const typed = fold(name).slice(0, 100);
+  let best: string | undefined;
+  let bestDistance = Math.max(1, Math.floor(typed.length / 3)) + 1;
+  for (const candidate of known) {
+    const distance = editDistance(typed, fold(candidate));
+    if (distance < bestDistance) [best, bestDistance] = [candidate, distance];
+  }
+  return best;
+}
+
+/** `; did you mean "x"?`, or nothing. */
+export function didYouMean(name: string, known: Iterable<string>): string {
+  const closest = closestName(name, known);
+  return closest === undefined ? "" : `; did you mean "${closest}"?`;
+}
+
+/** Levenshtein's distance, where swapping two neighbours counts as one edit. */
+function editDistance(from: string, to: string): number {
+  let twoBack: number[] = [];
+  let previous = Array.from({ length: to.length + 1 }, (_, column) => column);
+  for (let row = 1; row <= from.length; row++) {
+    const current = [row];
+    for (let column = 1; column <= to.length; column++) {
+      const swapped = row > 1 && column > 1 && from[row - 1] === to[column - 2] && from[row - 2] === to[column - 1];
+      current.push(Math.min(
+        previous[column]! + 1,
+        current[column - 1]! + 1,
+        previous[column - 1]! + (from[row - 1] === to[column - 1] ? 0 : 1),
+        swapped ? twoBack[column - 2]! + 1 : Infinity,
+      ));
+    }
+    [twoBack, previous] = [previous, current];
+  }
+  return previous[to.length]!;
+}
+
+/** The words of a typed line. Quotes keep words together. */
+export function wordsOf(text: string): string[] {
+  return [...text.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(([word, double, single]) => double ?? single ?? word);
+}
+
+/** A stray `%` stands for itself. */
+export function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}

@@ -1,0 +1,59 @@
+// Waiting, time limits and cancellation.
+
+/** A value, now or later. */
+export type Awaitable<T> = T | Promise<T>;
+
+/** `setTimeout` fires at once when given more than this. */
+export const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/** Stops waiting when the signal aborts, for work that may not heed it, such as a host's callback. */
+export async function abortable<T>(work: Awaitable<T>, signal: AbortSignal): Promise<T> {
+  const aborted = Promise.withResolvers<never>();
+  const abort = () => aborted.reject(signal.reason);
+  if (signal.aborted) abort();
+  signal.addEventListener("abort", abort);
+  try {
+    return await Promise.race([work, aborted.promise]);
+  } finally {
+    signal.removeEventListener("abort", abort);
+  }
+}
+
+/** Waits for a time. If the signal aborts first, it rejects with the signal's reason and leaves no timer behind. */
+export async function delay(milliseconds: number, signal?: AbortSignal): Promise<void> {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  const timer = setTimeout(resolve, milliseconds);
+  try {
+    await (signal ? abortable(promise, signal) : promise);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Whether the promise settled in time. It leaves no timer behind. */
+export async function settlesWithin(promise: Promise<unknown>, milliseconds: number): Promise<boolean> {
+  const { promise: late, resolve } = Promise.withResolvers<boolean>();
+  const timer = setTimeout(resolve, milliseconds, false);
+  try {
+    return await Promise.race([promise.then(() => true, () => true), late]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Runs work that ends with the call, or with an error of this message once the time is up. */
+export async function within<T>(
+  limit: { ms: number; message: string; signal: AbortSignal },
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  const deadline = new AbortController();
+  const timer = setTimeout(() => deadline.abort(new Error(limit.message)), limit.ms);
+  const signal = AbortSignal.any([limit.signal, deadline.signal]);
+  try {
+    signal.throwIfAborted();
+    // Some steps, such as a name lookup, take no signal.
+    return await abortable(work(signal), signal);
+  } finally {
+    clearTimeout(timer);
+  }
+}

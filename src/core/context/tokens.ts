@@ -1,0 +1,27 @@
+import type { Message } from "../messages.ts";
+
+const TOKENS_PER_IMAGE = 1_200;
+const TOKENS_PER_MESSAGE = 4;
+
+/** A quarter of a token for an ASCII character and 1.3 for any other. No tokenizer has to be shipped for that. */
+export function estimateTokens(text: string): number {
+  // deno-lint-ignore no-control-regex
+  const others = text.replace(/[\x00-\x7f]+/g, "").length;
+  return Math.ceil((text.length - others) / 4 + others * 1.3);
+}
+
+export function messageTokens(message: Message): number {
+  const text = TOKENS_PER_MESSAGE + estimateTokens(message.content);
+  switch (message.role) {
+    case "user":
+      return text + (message.images?.length ?? 0) * TOKENS_PER_IMAGE;
+    case "assistant":
+      return message.toolCalls.reduce((sum, call) => sum + estimateTokens(call.name + call.arguments), text);
+    case "tool":
+      return text;
+  }
+}
+
+export function tokensOf(messages: readonly Message[]): number {
+  return messages.reduce((sum, message) => sum + messageTokens(message), 0);
+}

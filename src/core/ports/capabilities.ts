@@ -1,0 +1,87 @@
+import type { Environment } from "../../base/json.ts";
+
+/** What a path is. */
+export type FileKind = "file" | "directory" | "symlink" | "other";
+
+/** A file's facts, with symlinks followed. */
+export type FileInfo = { kind: FileKind; size: number; modifiedMs: number };
+
+/** One name in a folder. A symlink is reported as one. */
+export type DirectoryEntry = FileInfo & { name: string };
+
+/** Receives a process's output as it comes. */
+export type OutputListener = (chunk: string, stream: "stdout" | "stderr") => void;
+
+/** The start and the end of a stream. Nothing is missing, and `tail` is empty, unless `droppedBytes` is above 0. */
+export type CapturedOutput = { head: string; tail: string; droppedBytes: number };
+
+/** How a process ended. */
+export type ProcessResult = {
+  /** Null if a signal ended it. */
+  exitCode: number | null;
+  signal: string | null;
+  /** Which limit ended it, if one did. */
+  timedOut?: "idle" | "total";
+  stdout: CapturedOutput;
+  stderr: CapturedOutput;
+  /** What the executor has to add, such as the sandbox setting that likely caused a failure. */
+  notes?: readonly string[];
+};
+
+/** A part of a file. */
+export type ByteRange = { offset: number; length: number };
+
+/** Puts `bytes` in the place of a range. */
+export type Splice = ByteRange & { bytes: Uint8Array };
+
+/** The files that tools work on. Paths are absolute. Errors are `Deno.errors` where one fits. */
+export type FileSystem = {
+  /** Follows every symlink, also a dangling one, and keeps the part that does not exist yet. */
+  realPath(path: string): Promise<string>;
+  /** Undefined if nothing is there. */
+  stat(path: string): Promise<FileInfo | undefined>;
+  /**
+   * A regular file's bytes. A range is shorter than asked only at the end of the file. `spare` is the memory of an
+   * earlier result, which the caller has done with: it may be used again, or ignored.
+   */
+  readBytes(path: string, range?: ByteRange, spare?: ArrayBufferLike): Promise<Uint8Array>;
+  /** Creates parents, keeps links and mode, refuses a read-only file, and never leaves half a file. */
+  writeBytes(path: string, data: Uint8Array, options?: { append?: boolean }): Promise<void>;
+  /**
+   * Changes some ranges, given in order, with the care of `writeBytes`. It refuses a file whose size or time is no
+   * longer as `seen`. Without it, an edit reads and writes the whole file, of up to 100 MiB.
+   */
+  splice?(path: string, splices: readonly Splice[], seen: FileInfo): Promise<void>;
+  listDir(path: string): Promise<DirectoryEntry[]>;
+  /** Runs ripgrep over these files and streams its whole stdout. Without it, searches walk the members above. */
+  ripgrep?(
+    request: { args: readonly string[]; cwd: string; signal: AbortSignal; onStdout(chunk: Uint8Array): void },
+  ): Promise<ProcessResult>;
+};
+
+/** One shell command. */
+export type ShellRequest = {
+  command: string;
+  cwd: string;
+  /** Added to the executor's own environment. */
+  env?: Environment;
+  /** The longest silence. */
+  idleTimeoutMs?: number;
+  /** The longest run. */
+  timeoutMs?: number;
+  /** How much of each stream to keep, start and end together. */
+  maxOutputBytes?: number;
+  /** Live output, for display. Under a flood it gets a sample. */
+  onOutput?: OutputListener;
+  /** Aborting ends the command's process group; the call then rejects with the signal's reason. */
+  signal?: AbortSignal;
+};
+
+/** Runs commands. */
+export type ShellExecutor = {
+  /** The shell's name as the model is told it, such as `bash`. */
+  readonly shellName?: string;
+  run(request: ShellRequest): Promise<ProcessResult>;
+  /** Starts a command that runs until the session ends. `logPath` is where its output goes. */
+  runBackground(request: ShellRequest): Promise<{ pid: number; logPath?: string }>;
+};

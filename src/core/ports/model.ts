@@ -1,0 +1,92 @@
+import type { JsonObject } from "../../base/json.ts";
+import { AgentaoError } from "../errors.ts";
+import type { AssistantMessage, Message } from "../messages.ts";
+
+/** A tool as the model sees it. */
+export type ToolSchema = { name: string; description: string; parameters: JsonObject };
+
+/** Tokens spent on one request. Cached tokens are part of the prompt tokens. */
+export type TokenUsage = { promptTokens: number; completionTokens: number; cachedTokens: number };
+
+/** Receives a reply while it arrives. */
+export type ReplyObserver = {
+  text(chunk: string): void;
+  thought(chunk: string): void;
+  /** The attempt failed and will be repeated: what was streamed so far is void. */
+  retry(notice: { reason: string; delayMs: number }): void;
+  warn(message: string): void;
+};
+
+/** One request to a model. */
+export type ModelRequest = {
+  system: string;
+  /** Every call has its result. Roles need not alternate: the client sees to that. */
+  messages: readonly Message[];
+  tools: readonly ToolSchema[];
+  /** A step of the loop, or a summary for compaction. */
+  purpose: "step" | "summary";
+  /** Names the sub-agent that asks; absent for the main agent. */
+  agent?: string;
+  signal: AbortSignal;
+  observer: ReplyObserver;
+};
+
+/** A complete reply. Its calls have distinct, non-empty ids, and its text holds no reasoning. */
+export type ModelReply = {
+  message: AssistantMessage;
+  reasoning?: string;
+  /** Absent if the server gave none. Every vendor's word for a reply that was cut off is `length`. */
+  finishReason?: string;
+  usage?: TokenUsage;
+  /** The fallback model that answered, if the configured one did not. */
+  fallbackModel?: string;
+};
+
+/** Where a model is and how to ask it. */
+export type ModelSettings = {
+  model: string;
+  baseUrl: string;
+  apiKey?: string;
+  /** The prefix of the provider's variables, for messages that name them. */
+  provider?: string;
+  /** Default: `responses` for OpenAI's own endpoint, else `chat`. */
+  api?: "chat" | "responses";
+  temperature?: number;
+  maxTokens?: number;
+  reasoningEffort?: string;
+  /** Whether the model's reasoning is sent back during a tool loop. Default: true. */
+  sendReasoning?: boolean;
+  extraHeaders?: Readonly<Record<string, string>>;
+  extraQuery?: Readonly<Record<string, string>>;
+  extraBody?: JsonObject;
+  fallbackModels?: readonly string[];
+  /** Gives a short-lived key. It is asked once at first, and again after a 401. */
+  apiKeySource?: (signal: AbortSignal) => Promise<string>;
+  /** A client certificate and its key, both as PEM text. */
+  clientCertificate?: { cert: string; key: string };
+  firstTokenTimeoutMs?: number;
+  idleTimeoutMs?: number;
+  maxAttempts?: number;
+};
+
+/** A model. `complete` retries by itself, and rejects with the signal's reason or an {@linkcode AgentaoError}. */
+export type ModelClient = {
+  readonly model: string;
+  complete(request: ModelRequest): Promise<ModelReply>;
+  /** The same endpoint with other settings. The new client shares this one's connections. */
+  withSettings?(settings: Partial<ModelSettings>): ModelClient;
+  listModels?(signal: AbortSignal): Promise<string[]>;
+  close?(): void;
+};
+
+/** The request does not fit the model's window. The loop compacts and asks again. */
+export class ContextOverflowError extends AgentaoError {
+  /** The window's size, if the server stated it. */
+  readonly contextTokens: number | undefined;
+
+  /** Takes the server's message. */
+  constructor(message: string, contextTokens?: number) {
+    super({ type: "runtime_error", reason: "llm_error", message });
+    this.contextTokens = contextTokens;
+  }
+}

@@ -1,0 +1,80 @@
+// What events say, in the words of OpenTelemetry's conventions for generative AI. Our own additions begin with `agentao.`.
+import type { EventOf, RunEvent } from "../../core/events.ts";
+import type { ModelSettings } from "../../core/ports/model.ts";
+import type { Attributes } from "../../libs/opentelemetry.ts";
+
+/** What events leave out about the model in use. */
+export type ModelFacts = Partial<Pick<ModelSettings, "provider" | "baseUrl">>;
+
+/** Where the conventions do not use our provider's prefix in lower case. */
+const PROVIDER_NAMES: Readonly<Record<string, string>> = {
+  azure_openai: "azure.ai.openai",
+  gemini: "gcp.gemini",
+  mistral: "mistral_ai",
+  moonshot: "moonshot_ai",
+  xai: "x_ai",
+};
+
+export function requestAttributes(event: EventOf<"llm_call_started">, { provider, baseUrl }: ModelFacts): Attributes {
+  const prefix = provider?.toLowerCase() ?? "openai";
+  const url = URL.parse(baseUrl ?? "");
+  return {
+    "gen_ai.operation.name": "chat",
+    "gen_ai.provider.name": PROVIDER_NAMES[prefix] ?? prefix,
+    "gen_ai.request.model": event.model,
+    "gen_ai.conversation.id": event.session_id,
+    "agentao.request.purpose": event.purpose,
+    ...url &&
+      { "server.address": url.hostname, "server.port": Number(url.port || (url.protocol === "http:" ? 80 : 443)) },
+  };
+}
+
+export function replyAttributes(event: EventOf<"llm_call_completed">): Attributes {
+  return {
+    "gen_ai.response.model": event.model,
+    "gen_ai.response.finish_reasons": event.finish_reason === undefined ? undefined : [event.finish_reason],
+    "gen_ai.response.time_to_first_chunk": event.first_token_ms && event.first_token_ms / 1000,
+    "gen_ai.usage.input_tokens": event.prompt_tokens,
+    "gen_ai.usage.output_tokens": event.completion_tokens,
+    "gen_ai.usage.cache_read.input_tokens": event.cached_tokens || undefined,
+  };
+}
+
+export function decisionAttributes({ outcome, mode, reason }: EventOf<"permission_decision">): Attributes {
+  return {
+    "agentao.permission.outcome": outcome,
+    "agentao.permission.mode": mode,
+    // What follows the code is a hook's own words.
+    "agentao.permission.reason": reason.split(": ")[0],
+  };
+}
+
+/** All that a span can hold of what people, models and tools wrote. It is sent only if the operator opts in. */
+export function contentAttributes(event: RunEvent): Attributes {
+  switch (event.type) {
+    case "turn_started":
+      return { "gen_ai.input.messages": JSON.stringify([{ role: "user", parts: textParts(event.content) }]) };
+    case "turn_completed":
+      return event.final_text === null ? {} : output(textParts(event.final_text), "stop");
+    case "llm_call_completed": {
+      const calls = event.tool_calls.map((call) => ({ type: "tool_call", ...call }));
+      return output([...textParts(event.content), ...calls], event.finish_reason ?? "stop");
+    }
+    case "tool_requested":
+      return { "gen_ai.tool.call.arguments": JSON.stringify(event.args) };
+    case "tool_completed":
+      return { "gen_ai.tool.call.result": event.content };
+    case "command_completed":
+      return { "process.command_line": event.command };
+    default:
+      return {};
+  }
+}
+
+function textParts(content: string): object[] {
+  return content ? [{ type: "text", content }] : [];
+}
+
+function output(parts: object[], finish_reason: string): Attributes {
+  return { "gen_ai.output.messages": JSON.stringify([{ role: "assistant", parts, finish_reason }]) };
+}

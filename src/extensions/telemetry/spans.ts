@@ -1,0 +1,220 @@
+import { oneLine } from "../../base/text.ts";
+import { callKey, type EventOf, type RunEvent } from "../../core/events.ts";
+import * as otel from "../../libs/opentelemetry.ts";
+import {
+  contentAttributes,
+  decisionAttributes,
+  type ModelFacts,
+  replyAttributes,
+  requestAttributes,
+} from "./attributes.ts";
+
+export type SpanOptions = { parent: otel.Context; capturesContent: boolean; model(): ModelFacts };
+
+/** A call gets its span when it starts, so that the time it waited for other calls or for a person is not its own. */
+type OpenCall = { attributes: otel.Attributes; task: unknown; started?: { span: otel.Span; timeMs: number } };
+
+/** A model can call a tool by any name, and a real one has no longer name than this. */
+const MAX_NAME_CHARS = 64;
+
+/** Turns one agent's events into one trace a session. Parents are always named, so no global context is involved. */
+export class Spans {
+  readonly #tracer: otel.Tracer;
+  readonly #options: SpanOptions;
+  readonly #turns = new Map<string | undefined, otel.Span>();
+  /** By their turn, which makes one at a time. */
+  readonly #requests = new Map<string | undefined, otel.Span>();
+  readonly #calls = new Map<string, OpenCall>();
+  /** Sub-agents that were asked for and have not begun their turn, with the span of the call that asked. */
+  readonly #delegations = new Map<string, { name: string; task: string; asker?: otel.Span }>();
+  #session: otel.Span | undefined;
+  /** How the session's latest turn failed. */
+  #failure: string | undefined;
+
+  constructor(tracer: otel.Tracer, options: SpanOptions) {
+    this.#tracer = tracer;
+    this.#options = options;
+  }
+
+  record(event: RunEvent): void {
+    switch (event.type) {
+      case "session_started":
+        this.#session = this.#start("agentao session", undefined, timeOf(event), {
+          "gen_ai.conversation.id": event.session_id,
+          "agentao.permission.mode": event.mode,
+          "agentao.session.resumed": event.resumed,
+        });
+        return;
+      case "session_ended":
+        this.#failure = event.error?.type ?? this.#failure;
+        return this.endAll();
+      case "turn_started":
+        return this.#turnStarted(event);
+      case "turn_completed":
+        return this.#turnCompleted(event);
+      case "llm_call_started":
+      case "llm_call_retrying":
+      case "llm_call_completed":
+      case "llm_call_failed":
+        return this.#request(event);
+      case "tool_requested":
+        this.#calls.set(callKey(event), { attributes: this.#content(event), task: event.args.task });
+        return;
+      case "permission_decision":
+        return this.#noteOnCall(event, decisionAttributes(event));
+      case "tool_confirmation_resolved":
+        return this.#noteOnCall(event, { "agentao.permission.approved": event.approved });
+      case "tool_started":
+        return this.#toolStarted(event);
+      case "tool_completed":
+        return this.#toolCompleted(event);
+      case "subagent_started":
+        return this.#delegated(event);
+      case "subagent_completed":
+        return void this.#delegations.delete(event.task_id);
+      case "command_completed":
+        return this.#commandCompleted(event);
+      case "context_compressed":
+        this.#within(event)?.addEvent("agentao.compaction", {
+          "agentao.compaction.method": event.method,
+          "agentao.compaction.tokens_before": event.pre_est_tokens,
+          "agentao.compaction.tokens_after": event.post_est_tokens,
+        }, timeOf(event));
+    }
+  }
+
+  /** Ends the session's span, and whatever else is still open, since only ended spans are sent. */
+  endAll(): void {
+    const calls = this.#calls.values().map(({ started }) => started?.span);
+    for (const span of [...calls, ...this.#requests.values(), ...this.#turns.values()]) {
+      if (span) this.#end(span, Date.now(), "interrupted");
+    }
+    if (this.#session) this.#end(this.#session, Date.now(), this.#failure);
+    for (const open of [this.#turns, this.#requests, this.#calls, this.#delegations]) open.clear();
+    this.#session = this.#failure = undefined;
+  }
+
+  #turnStarted(event: EventOf<"turn_started">): void {
+    const name = event.agent ?? "agentao";
+    const parent = this.#askerOf(event) ?? this.#turns.get(event.parent_turn_id) ?? this.#session;
+    const span = this.#start(`invoke_agent ${name}`, parent, timeOf(event), {
+      "gen_ai.operation.name": "invoke_agent",
+      "gen_ai.agent.name": name,
+      "gen_ai.conversation.id": event.session_id,
+      "agentao.turn.id": event.turn_id,
+      ...this.#content(event),
+    });
+    this.#turns.set(event.turn_id, span);
+  }
+
+  #turnCompleted(event: EventOf<"turn_completed">): void {
+    const span = this.#turns.get(event.turn_id);
+    this.#turns.delete(event.turn_id);
+    if (event.agent === undefined) this.#failure = event.error?.type;
+    span?.setAttributes({ "agentao.turn.tool_calls": event.tool_count, ...this.#content(event) });
+    if (span) this.#end(span, timeOf(event), event.error?.type, event.error?.message);
+  }
+
+  #request(event: EventOf<`llm_call_${"started" | "retrying" | "completed" | "failed"}`>): void {
+    const time = timeOf(event);
+    if (event.type === "llm_call_started") {
+      const attributes = requestAttributes(event, this.#options.model());
+      const span = this.#start(`chat ${event.model}`, this.#within(event), time, attributes, otel.SpanKind.CLIENT);
+      return void this.#requests.set(event.turn_id, span);
+    }
+    const span = this.#requests.get(event.turn_id);
+    if (!span) return;
+    if (event.type === "llm_call_retrying") {
+      return void span.addEvent("agentao.retry", { "agentao.retry.delay_ms": event.delay_ms }, time);
+    }
+    this.#requests.delete(event.turn_id);
+    if (event.type === "llm_call_failed") return this.#end(span, time, "llm_error", event.message);
+    this.#end(span.setAttributes({ ...replyAttributes(event), ...this.#content(event) }), time);
+  }
+
+  #noteOnCall(event: RunEvent & { call_id: string }, attributes: otel.Attributes): void {
+    Object.assign(this.#calls.get(callKey(event))?.attributes ?? {}, attributes);
+  }
+
+  #toolStarted(event: EventOf<"tool_started" | "tool_completed">): void {
+    const call = this.#calls.get(callKey(event));
+    if (!call || call.started) return;
+    const name = oneLine(event.tool, MAX_NAME_CHARS);
+    const span = this.#start(`execute_tool ${name}`, this.#within(event), timeOf(event), {
+      "gen_ai.operation.name": "execute_tool",
+      "gen_ai.tool.name": name,
+      "gen_ai.tool.call.id": event.call_id,
+      "gen_ai.tool.type": "function",
+      ...call.attributes,
+    });
+    call.started = { span, timeMs: timeOf(event) };
+  }
+
+  #toolCompleted(event: EventOf<"tool_completed">): void {
+    // A call that never ran gets a span without length.
+    this.#toolStarted(event);
+    const started = this.#calls.get(callKey(event))?.started;
+    this.#calls.delete(callKey(event));
+    if (!started) return;
+    const { outcome } = event;
+    started.span.setAttributes({ "agentao.tool.outcome": outcome, ...this.#content(event) });
+    const errorType = outcome === "ok" ? undefined : outcome === "error" ? "tool_error" : outcome;
+    // Results are reported in the order of the calls, which may be long after a quick one ended.
+    this.#end(started.span, started.timeMs + event.duration_ms, errorType);
+  }
+
+  /** Events do not say which call started a sub-agent, but both name its task. */
+  #delegated({ task_id, name, task }: EventOf<"subagent_started">): void {
+    const call = this.#calls.values().find((call) => call.started && call.task === task);
+    if (call) call.task = undefined;
+    this.#delegations.set(task_id, { name, task, asker: call?.started?.span });
+  }
+
+  #askerOf({ agent, content }: EventOf<"turn_started">): otel.Span | undefined {
+    for (const [id, { name, task, asker }] of this.#delegations) {
+      if (name !== agent || !content.includes(task)) continue;
+      this.#delegations.delete(id);
+      return asker;
+    }
+  }
+
+  #commandCompleted(event: EventOf<"command_completed">): void {
+    const { stage, exit_code, duration_ms } = event;
+    const failure = exit_code === 0 ? undefined : `${stage}_failed`;
+    const attributes = { "process.exit.code": exit_code ?? undefined, ...this.#content(event) };
+    const span = this.#start(`agentao ${stage}`, this.#session, timeOf(event) - duration_ms, attributes);
+    this.#end(span, timeOf(event), failure);
+  }
+
+  #within(event: RunEvent): otel.Span | undefined {
+    return this.#turns.get(event.turn_id) ?? this.#session;
+  }
+
+  #content(event: RunEvent): otel.Attributes {
+    return this.#options.capturesContent ? contentAttributes(event) : {};
+  }
+
+  #start(
+    name: string,
+    parent: otel.Span | undefined,
+    timeMs: number,
+    attributes: otel.Attributes,
+    kind = otel.SpanKind.INTERNAL,
+  ): otel.Span {
+    const context = parent ? otel.trace.setSpan(otel.ROOT_CONTEXT, parent) : this.#options.parent;
+    return this.#tracer.startSpan(name, { kind, attributes, startTime: new Date(timeMs) }, context);
+  }
+
+  /** An error's message may quote a command or a prompt, so it counts as content. */
+  #end(span: otel.Span, timeMs: number, errorType?: string, message?: string): void {
+    if (errorType) {
+      span.setAttribute("error.type", errorType);
+      span.setStatus({ code: otel.SpanStatusCode.ERROR, message: this.#options.capturesContent ? message : undefined });
+    }
+    span.end(new Date(timeMs));
+  }
+}
+
+function timeOf(event: RunEvent): number {
+  return Date.parse(event.created_at);
+}

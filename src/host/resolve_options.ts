@@ -1,0 +1,81 @@
+import { resolve } from "node:path";
+import type { Environment } from "../base/json.ts";
+import { once } from "../base/once.ts";
+import { absolutePath } from "../base/paths.ts";
+import { Warnings } from "../base/warnings.ts";
+import { type Configuration, settingsFromOptions } from "../config/configuration.ts";
+import { limitBudget } from "../config/managed.ts";
+import { existingFolder, findHome } from "../config/places.ts";
+import { pricingFrom } from "../config/schemas.ts";
+import { Budget, type BudgetLimits } from "../core/budget.ts";
+import { ContextWindow } from "../core/context/context_window.ts";
+import { invalidInput } from "../core/errors.ts";
+import { EventStream } from "../core/event_stream.ts";
+import type { Redactor } from "../core/ports/permissions.ts";
+import { createRedactor } from "../policy/secrets/redactor.ts";
+import { logListener } from "./logging.ts";
+import { ModelChoice } from "./models.ts";
+import { checkOptions } from "./option_check.ts";
+import type { AgentaoOptions } from "./options.ts";
+import { ToolRegistry } from "./tool_registry.ts";
+
+/** An agent's options, checked and turned into the objects that need nothing from the machine. */
+export type ResolvedOptions = {
+  readonly options: AgentaoOptions;
+  readonly workingDirectory: string;
+  /** The operator's variables. Unless they were given, the first call reads the process's. */
+  environment(): Environment;
+  readonly warnings: Warnings;
+  readonly redactor: Redactor;
+  readonly events: EventStream;
+  readonly models: ModelChoice;
+  readonly registry: ToolRegistry;
+  /** What one turn may spend, after the managed policy's ceilings. */
+  readonly limits: BudgetLimits;
+  /** Counts all that the agent has spent. */
+  readonly spending: Budget;
+  window: ContextWindow;
+};
+
+/** Throws for any option that cannot be used. It looks at nothing but the working directory and the log file. */
+export function resolveOptions(options: AgentaoOptions, configuration: Configuration | undefined): ResolvedOptions {
+  checkOptions(options);
+  const environment = once(() => configuration?.environment ?? options.environment ?? Deno.env.toObject());
+  const workingDirectory = configuration?.workingDirectory ?? findWorkingDirectory(options, environment);
+  const warnings = configuration?.warnings ?? new Warnings();
+  const redactor = createRedactor();
+  const events = new EventStream(redactor);
+  const log = logListener(options);
+  if (log) events.subscribe(log);
+
+  const managed = configuration?.managed;
+  const pricing = managed?.pricing ? pricingFrom(managed.pricing) : options.pricing;
+  const limits = limitBudget(managed, options.budget ?? {}, warnings.add);
+  if (limits.costUsd !== undefined && !pricing) throw invalidInput("A budget in USD needs pricing");
+
+  const complete = configuration?.modelSettings ?? settingsFromOptions;
+  return {
+    options: { ...options },
+    workingDirectory,
+    environment,
+    warnings,
+    redactor,
+    events,
+    models: new ModelChoice(options, { complete, environment, redactor }),
+    registry: new ToolRegistry(options, warnings.add),
+    limits,
+    spending: new Budget(pricing),
+    window: new ContextWindow(options.maxContextTokens ?? configuration?.contextTokens),
+  };
+}
+
+function findWorkingDirectory(
+  { workingDirectory, filesystem }: AgentaoOptions,
+  environment: () => Environment,
+): string {
+  if (typeof workingDirectory !== "string" || !workingDirectory) throw invalidInput("workingDirectory is required");
+  const absolute = workingDirectory.startsWith("~")
+    ? absolutePath(workingDirectory, { workingDirectory: ".", home: findHome(environment()) })
+    : resolve(workingDirectory);
+  return filesystem ? absolute : existingFolder(absolute);
+}

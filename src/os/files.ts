@@ -1,0 +1,73 @@
+// Reading files outside the sandbox. The `try` functions treat every failure as "nothing is there".
+import { invalidInput, messageOf } from "../core/errors.ts";
+
+export const MAX_DOCUMENT_BYTES = 4 * 1024 * 1024;
+const MAX_SMALL_BYTES = 1 << 20;
+
+export function isAbsent(error: unknown): boolean {
+  return error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory;
+}
+
+/** The result of a file operation, or undefined if the file is not there. */
+export function unlessMissing<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (isAbsent(error)) return undefined;
+    throw error;
+  }
+}
+
+/** A regular file's bytes, or undefined if there is none. A FIFO or a device is refused unopened, as it could block. */
+export function readBytes(path: string, maxBytes = MAX_DOCUMENT_BYTES): Uint8Array | undefined {
+  try {
+    const { isFile, size } = Deno.statSync(path);
+    if (!isFile) throw new Error("it is not a regular file");
+    if (size > maxBytes) throw new Error(`it has ${size} bytes, and the limit is ${maxBytes}`);
+    // Files under /proc claim to be empty, and some of them never end.
+    return size === 0 ? new Uint8Array() : Deno.readFileSync(path);
+  } catch (error) {
+    if (isAbsent(error)) return undefined;
+    const reason = error instanceof Deno.errors.PermissionDenied ? "permission denied" : messageOf(error);
+    throw invalidInput(`${path}: cannot be read: ${reason}`, { cause: error });
+  }
+}
+
+/** The same as UTF-8 text, without a byte order mark. */
+export function readText(path: string, maxBytes = MAX_DOCUMENT_BYTES): string | undefined {
+  const bytes = readBytes(path, maxBytes);
+  return bytes && decodeText(bytes, path);
+}
+
+export function decodeText(bytes: Uint8Array, name: string): string {
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch (cause) {
+    throw invalidInput(`${name}: cannot be read: it is not UTF-8 text; save it as UTF-8`, { cause });
+  }
+}
+
+/** For looking at files that may be missing or closed to us, where both mean that there is nothing to see. */
+export function unlessFailing<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
+
+export function tryLstat(path: string): Deno.FileInfo | undefined {
+  return unlessFailing(() => Deno.lstatSync(path));
+}
+
+export function tryReadDir(folder: string): Deno.DirEntry[] {
+  return unlessFailing(() => [...Deno.readDirSync(folder)]) ?? [];
+}
+
+/** The text of a settings file or a pointer. Undefined for what is too large to be one, or is no regular file. */
+export function tryReadText(path: string): string | undefined {
+  return unlessFailing(() => {
+    const { isFile, size } = Deno.statSync(path);
+    return isFile && size <= MAX_SMALL_BYTES ? Deno.readTextFileSync(path) : undefined;
+  });
+}

@@ -1,0 +1,95 @@
+// What only a program that owns its process may do. The library, in somebody else's, calls none of this.
+import { isSecretName } from "../../policy/secrets/names.ts";
+import { cString, type Kernel, LIBC, openKernel, PR_SET_DUMPABLE } from "../system_calls.ts";
+import { endAll } from "./process_group.ts";
+import { processIds, type ProcessStatus, statusesOf } from "./process_table.ts";
+
+const PR_SET_CHILD_SUBREAPER = 36;
+const P_ALL = 0, WNOHANG = 1, WEXITED = 4, WNOWAIT = 0x1000000;
+const REAP_INTERVAL_MS = 100;
+
+// These are facts about the process, which is why they are not any one agent's.
+let owned = false;
+let subreaper: { kernel: Kernel; inherited: ReadonlySet<number> } | undefined;
+
+export function ownsProcess(): boolean {
+  return owned;
+}
+
+/** Whether orphans come to this process, so that `endAllDescendants` finds them. */
+export function adoptsOrphans(): boolean {
+  return subreaper !== undefined;
+}
+
+/** Loading the C library costs a millisecond, so the handle that the process keeps is lent out. */
+export function borrowKernel(): Kernel {
+  return subreaper ? { ...subreaper.kernel, [Symbol.dispose]() {} } : openKernel();
+}
+
+/** Closes our memory and secret variables to other processes, and adopts the orphans of all that we start. */
+export function takeOverProcess(): void {
+  owned = true;
+  if (Deno.build.os !== "linux") return;
+  const kernel = openKernel();
+  kernel.call("prctl", PR_SET_DUMPABLE, 0);
+  moveSecretsOutOfProc();
+  if (kernel.call("prctl", PR_SET_CHILD_SUBREAPER, 1) < 0) return;
+  // After `server & exec agentao`, or with `> >(tee log)`, we have children that are not ours to end.
+  const inherited = hasChildren(kernel) ? childrenOf(Deno.pid, statusesOf(processIds())) : [];
+  subreaper = { kernel, inherited: new Set(inherited.map(({ pid }) => pid)) };
+  Deno.unrefTimer(setInterval(orphanReaper(kernel), REAP_INTERVAL_MS));
+}
+
+/** Ends whatever we started that still runs, daemons included. */
+export async function endAllDescendants(): Promise<void> {
+  if (!subreaper || !hasChildren(subreaper.kernel)) return;
+  const { inherited } = subreaper;
+  await endAll(() => {
+    const table = statusesOf(processIds());
+    // All that we start gets a session of its own, and no process can return to ours.
+    const ownSession = table.find(({ pid }) => pid === Deno.pid)?.session;
+    const found = new Set(
+      childrenOf(Deno.pid, table).filter((it) => it.session !== ownSession && !inherited.has(it.pid)),
+    );
+    for (const { pid } of found) childrenOf(pid, table).forEach((child) => found.add(child));
+    return [...found].filter(({ zombie }) => !zombie).map(({ pid }) => pid);
+  });
+}
+
+function childrenOf(pid: number, table: readonly ProcessStatus[]): ProcessStatus[] {
+  return table.filter(({ parent }) => parent === pid);
+}
+
+function hasChildren(kernel: Kernel): boolean {
+  return kernel.call("waitid", P_ALL, 0, new Int32Array(32), WEXITED | WNOHANG | WNOWAIT, 0) === 0;
+}
+
+/**
+ * Deno must be left to collect its own children, which it does at once unless their thread is busy. So a zombie counts
+ * as an orphan only after a while, and after a long while if it leads a session, as all that we start does.
+ */
+function orphanReaper(kernel: Kernel): () => void {
+  let rounds = new Map<number, number>();
+  return () => {
+    const info = new Int32Array(32);
+    kernel.call("waitid", P_ALL, 0, info, WEXITED | WNOHANG | WNOWAIT, 0);
+    const zombies = info[0] === 0 ? [] : childrenOf(Deno.pid, statusesOf(processIds())).filter(({ zombie }) => zombie);
+    rounds = new Map(zombies.map(({ pid }) => [pid, (rounds.get(pid) ?? 0) + 1]));
+    for (const { pid, session } of zombies) {
+      if ((rounds.get(pid) ?? 0) > (pid === session ? 30 : 2)) kernel.call("wait4", pid, 0, WNOHANG, 0);
+    }
+  };
+}
+
+/** /proc shows the memory in which variables arrived. Setting one again moves it, and the old place can be wiped. */
+function moveSecretsOutOfProc(): void {
+  const libc = Deno.dlopen(LIBC, { getenv: { parameters: ["buffer"], result: "pointer" } });
+  for (const [name, value] of Object.entries(Deno.env.toObject())) {
+    const original = value && isSecretName(name) && libc.symbols.getenv(cString(name));
+    if (!original) continue;
+    Deno.env.set(name, value);
+    if (Deno.UnsafePointer.equals(original, libc.symbols.getenv(cString(name)))) continue;
+    new Uint8Array(Deno.UnsafePointerView.getArrayBuffer(original, cString(value).length - 1)).fill(0);
+  }
+  libc.close();
+}

@@ -1,0 +1,44 @@
+import { dirname, join, parse } from "node:path";
+import { invalidInput, messageOf } from "../core/errors.ts";
+import { isAbsent, unlessFailing } from "./files.ts";
+
+const MAX_LINKS = 40;
+const SEPARATOR = Deno.build.os === "windows" ? /[\\/]/ : "/";
+
+/** Follows every symlink in an absolute path, also a dangling one, and keeps the part that does not exist yet. */
+export function resolveLinks(path: string): string {
+  // Deno removes `..` from the text, whereas the kernel goes up from where a link led.
+  const resolved = path.includes("..") ? undefined : unlessFailing(() => Deno.realPathSync(path));
+  if (resolved !== undefined) return resolved;
+
+  let real = parse(path).root;
+  const pending = path.slice(real.length).split(SEPARATOR).reverse();
+  for (let links = 0, name = pending.pop(); name !== undefined; name = pending.pop()) {
+    const next = name === ".." ? dirname(real) : join(real, name);
+    const target = unlessFailing(() => Deno.lstatSync(next).isSymlink ? Deno.readLinkSync(next) : undefined);
+    if (target === undefined) {
+      real = next;
+      continue;
+    }
+    if (++links > MAX_LINKS) throw new Deno.errors.FilesystemLoop(`Too many levels of symbolic links in ${path}`);
+    const { root } = parse(target);
+    real = root || real;
+    pending.push(...target.slice(root.length).split(SEPARATOR).reverse());
+  }
+  return real;
+}
+
+/** The real path, or the path itself where links go in a circle, so that nothing can be reached through it. */
+export function resolveLinksOrKeep(path: string): string {
+  return unlessFailing(() => resolveLinks(path)) ?? path;
+}
+
+/** The real path, or undefined if nothing is there. */
+export function existingRealPath(path: string): string | undefined {
+  try {
+    return Deno.realPathSync(path);
+  } catch (error) {
+    if (isAbsent(error)) return undefined;
+    throw invalidInput(`${path}: cannot be read: ${messageOf(error)}`, { cause: error });
+  }
+}

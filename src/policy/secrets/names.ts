@@ -1,0 +1,18 @@
+// Tells from a name whether its value is a secret.
+
+/** Whether an environment variable's name says that it holds a secret. */
+export function isSecretName(variable: string): boolean {
+  return /PASSW(OR)?D|PASSPHRASE|(^|_)SECRET_|(TOKEN|SECRET|APIKEY)$|_(KEY|PASS|PWD|PAT|CREDENTIALS?)$/i.test(variable);
+}
+
+/** The same for the key of a JSON object. `key`, `max_tokens` and `password_file` are ordinary. */
+export function isSecretKey(key: string): boolean {
+  return /(token|secret|passw(or)?d|passphrase|credentials?|authorization|cookie|(api|access|secret|private)[_-]?key)$/i
+    .test(key);
+}
+
+/** The same for a request header or a query parameter, where a bare `key`, `sig` or `code` is a credential too. */
+export function isCredentialField(name: string): boolean {
+  return isSecretKey(name) || isSecretName(name.replaceAll("-", "_")) ||
+    /(key|auth|sig|signature)$|^(code|pass)$|(^|[-_])(auth|token|secret)[-_](?!(type|url|method)$)/i.test(name);
+}

@@ -1,0 +1,40 @@
+import { basename, join } from "node:path";
+import { unlessMissing } from "../os/files.ts";
+
+/** Names a workspace among our own records: its last component, for people, and a hash (FNV-1a) of the whole path. */
+export function workspaceKey(workingDirectory: string): string {
+  let hash = 0xcbf29ce484222325n;
+  for (const byte of new TextEncoder().encode(workingDirectory)) {
+    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  }
+  const name = basename(workingDirectory).replace(/[^\w-]/g, "_").slice(0, 40);
+  return `${name}-${hash.toString(16).padStart(16, "0")}`;
+}
+
+/** The paths of a folder's regular files with this ending. Symlinks and pipes are left out. */
+export function filesIn(folder: string, ending: string): string[] {
+  const entries = unlessMissing(() => [...Deno.readDirSync(folder)]) ?? [];
+  return entries.filter(({ isFile, name }) => isFile && name.endsWith(ending)).map(({ name }) => join(folder, name));
+}
+
+export function newestFirst(paths: readonly string[]): { path: string; modified: Date }[] {
+  return paths
+    .flatMap((path) => {
+      const modified = unlessMissing(() => Deno.lstatSync(path).mtime);
+      return modified ? [{ path, modified }] : [];
+    })
+    .sort((a, b) => b.modified.getTime() - a.modified.getTime());
+}
+
+/**
+ * Removes a file unless a writer holds its lock, and says whether it is gone. One that was chosen for its age comes with
+ * that time, and stays if it has been written since.
+ */
+export function removeUnlessInUse({ path, modified }: { path: string; modified?: Date }): boolean {
+  using file = unlessMissing(() => Deno.openSync(path, { read: true, write: true }));
+  if (!file) return true;
+  if (!file.tryLockSync(true)) return false;
+  if (modified && Number(file.statSync().mtime) !== Number(modified)) return false;
+  unlessMissing(() => Deno.removeSync(path));
+  return true;
+}

@@ -1,0 +1,95 @@
+import { join } from "node:path";
+import type { ReplaySettings } from "../../config/settings.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { AuditLog, AuditStore } from "../../core/ports/audit.ts";
+import { unlessMissing } from "../../os/files.ts";
+import { appendWhole, closeLocked, createLocked } from "../line_file.ts";
+import { makeReplayFolder, pruneReplays } from "./folder.ts";
+import { fileNameOf, REPLAY_ENDING } from "./format.ts";
+import { randomId, type Recorder, startRecorder } from "./recorder.ts";
+
+export type { ReplaySettings };
+
+/** Where replays go and how. With `auditKey`, each line also gets an HMAC. */
+export type FileAuditOptions = { workingDirectory: string; settings?: ReplaySettings; auditKey?: string };
+
+/** Records each start or resume of a session as a replay file in `.agentao/replays` of the workspace. */
+export function fileAuditStore(options: FileAuditOptions): AuditStore {
+  return {
+    open: (sessionId) => Promise.try(() => openLog(sessionId, options)),
+
+    async *readEvents(sessionId) {
+      yield* (await import("./decode.ts")).readSessionEvents(options.workingDirectory, sessionId);
+    },
+  };
+}
+
+function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey }: FileAuditOptions): AuditLog {
+  const instanceId = randomId();
+  const name = `${fileNameOf(sessionId)}.${instanceId}${REPLAY_ENDING}`;
+  const path = join(makeReplayFolder(workingDirectory), name);
+  const file = createLocked(path);
+  let recorder: Recorder;
+  try {
+    recorder = startRecorder({ sessionId, instanceId, settings, auditKey, write: (text) => appendWhole(file, text) });
+  } catch (cause) {
+    file.close();
+    Deno.removeSync(path);
+    throw cannotWrite(path, cause);
+  }
+  pruneReplays(workingDirectory, settings.max_instances);
+
+  // After a failure nothing more is written. A chain that went on over a gap would pass for a complete record.
+  let failure: Error | undefined;
+  let closed = false;
+
+  return {
+    path,
+    recordRequest: !settings.capture_flags?.capture_full_llm_io ? undefined : (request) => {
+      try {
+        if (!closed && !failure) recorder.recordRequest(request);
+      } catch (cause) {
+        failure = cannotWrite(path, cause);
+      }
+    },
+    record(event) {
+      if (closed) throw new Error("The replay is closed");
+      if (failure) throw failure;
+      try {
+        recorder.record(event);
+      } catch (cause) {
+        throw failure = cannotWrite(path, cause);
+      }
+    },
+    close() {
+      if (closed) return recorder.head();
+      closed = true;
+      try {
+        if (!failure) recorder.finish();
+        restoreIfRemoved(file, path, workingDirectory);
+        pruneReplays(workingDirectory, settings.max_instances);
+      } catch (cause) {
+        throw cannotWrite(path, cause);
+      } finally {
+        closeLocked(file);
+      }
+      return recorder.head();
+    },
+  };
+}
+
+/** A command such as `git clean` can remove the record while it is being written. We still hold its contents. */
+function restoreIfRemoved(file: Deno.FsFile, path: string, workingDirectory: string): void {
+  makeReplayFolder(workingDirectory);
+  const present = unlessMissing(() => Deno.lstatSync(path));
+  if (present?.ino === file.statSync().ino) return;
+  if (present) Deno.removeSync(path);
+  using copy = createLocked(path);
+  const block = new Uint8Array(64 * 1024);
+  file.seekSync(0, Deno.SeekMode.Start);
+  for (let count; (count = file.readSync(block));) appendWhole(copy, block.subarray(0, count));
+}
+
+function cannotWrite(path: string, cause: unknown): Error {
+  return new Error(`cannot write ${path}: ${messageOf(cause)}`, { cause });
+}

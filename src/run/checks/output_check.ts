@@ -1,0 +1,67 @@
+import { type Json, type JsonObject, tryParseJson } from "../../base/json.ts";
+import { compileSchema, type SchemaCheck } from "../../base/json_schema.ts";
+import { clip } from "../../base/text.ts";
+import { AgentaoError, invalidInput, messageOf } from "../../core/errors.ts";
+import type { Ending, Extension } from "../../core/extension.ts";
+
+const MAX_ATTEMPTS = 3;
+
+/** Holds the answer to a JSON Schema. It asks in words and corrects by feedback, so it works on any server. */
+export class OutputCheck implements Extension {
+  /** The last answer that was valid. */
+  output: Json | undefined;
+  readonly #schema: JsonObject;
+  readonly #check: SchemaCheck;
+  #failures = 0;
+
+  constructor(schema: JsonObject) {
+    this.#schema = schema;
+    try {
+      this.#check = compileSchema(schema, { distrust: true });
+    } catch (cause) {
+      throw invalidInput(`output.schema cannot be used: ${messageOf(cause)}`, { cause });
+    }
+  }
+
+  beforeTurn(): string {
+    return "Your final reply must be one JSON value and nothing else, valid against this JSON Schema:\n" +
+      JSON.stringify(this.#schema);
+  }
+
+  beforeEnding({ answer, failure }: Ending): string | undefined {
+    if (failure) return;
+    const text = jsonIn(answer);
+    const { value, problems } = text === undefined ? { problems: ["the reply is not one JSON value"] } : parsed(text);
+    if (value !== undefined) problems.push(...this.#check(value));
+    if (problems.length === 0) {
+      this.output = value;
+      this.#failures = 0;
+      return;
+    }
+    const message = `The answer does not fit the schema: ${problems.join("; ")}`;
+    if (++this.#failures === MAX_ATTEMPTS) throw new AgentaoError({ type: "invalid_output", message });
+    return `${message}\nReply again, with the corrected JSON and nothing else.`;
+  }
+}
+
+/** The reply, its one fenced block, or what lies between its outer braces. With a choice of values, none is taken. */
+function jsonIn(reply: string): string | undefined {
+  const fenced = reply.split(/^[ \t]*```\w*[ \t]*\r?$/m).filter((_, index) => index % 2 === 1);
+  const candidates = [
+    reply,
+    ...fenced.length === 1 ? fenced : [],
+    reply.slice(reply.search(/[[{]/), reply.lastIndexOf("}") + 1),
+  ];
+  return candidates.find((text) => tryParseJson(text) !== undefined);
+}
+
+/** A long identifier would silently come out as another one, and `1e999` as null. */
+function parsed(text: string): { value?: Json; problems: string[] } {
+  let altered: string | undefined;
+  const value = JSON.parse(text, (_key, member, { source = "" }: { source?: string } = {}) => {
+    if (typeof member !== "number" || Math.abs(member) <= Number.MAX_SAFE_INTEGER) return member;
+    if (!Number.isFinite(member) || (/^-?\d+$/.test(source) && String(member) !== source)) altered ??= source;
+    return member;
+  });
+  return { value, problems: altered ? [`the number ${clip(altered, 40)} is too large to be passed on exactly`] : [] };
+}

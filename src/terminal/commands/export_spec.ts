@@ -1,0 +1,66 @@
+import { extname } from "node:path";
+import { terminalSafe } from "../../base/text.ts";
+import { invalidInput } from "../../core/errors.ts";
+import type { Rule } from "../../core/ports/permissions.ts";
+import { writePrivateText } from "../../os/file_writes.ts";
+import { unlessMissing } from "../../os/files.ts";
+import type { Spec, SpecRule } from "../../run/spec/types.ts";
+import { pathOf, type SlashCommand } from "../slash_command.ts";
+import { confirm } from "../view.ts";
+import { counted } from "../wording.ts";
+import type { Workbench } from "../workbench.ts";
+
+type ExportedSpec = Required<Pick<Spec, "prompt" | "permission_mode" | "skills">> & {
+  permissions: { allow: SpecRule[] };
+  sandbox?: Spec["sandbox"];
+};
+
+export const exportSpec: SlashCommand = {
+  name: "export-spec",
+  takes: "FILE",
+  summary: "Write the task, mode, skills and approvals as a spec for agentao run",
+  async run(bench, typed, signal) {
+    const { agent, view } = bench;
+    const spec = specOf(bench);
+    const path = pathOf(typed, bench);
+    const present = unlessMissing(() => Deno.lstatSync(path));
+    if (present && !present.isFile) throw invalidInput(`${path} is not a regular file. Name another`);
+    if (present && !await confirm(view, `Replace ${path}?`, signal)) return;
+
+    const text = extname(path).toLowerCase() === ".json" ? JSON.stringify(spec, null, 2) : yamlOf(spec);
+    // Unlike a plain write, this follows no link that a command has put there since we looked.
+    await agent.changeControlFiles(() => writePrivateText(path, `${agent.mask(text)}\n`), [path]);
+    const rules = counted(spec.permissions.allow.length, "allow rule");
+    view.print(`Wrote ${path}, with ${rules}. Read it, then: agentao run --spec ${typed}`, "note");
+    if (spec.permission_mode === "full-access") view.print("It asks for full access: no sandbox.", "warning");
+  },
+};
+
+function specOf({ agent, task, plan, features }: Workbench): ExportedSpec {
+  if (task.requests.length === 0) throw invalidInput("There is no task to export yet. Send a message first");
+  const rules = [...agent.approvals, ...task.approvedOnce].map(specRuleOf);
+  const { network } = agent.sandboxSettings;
+  return {
+    prompt: terminalSafe(agent.mask(task.requests.join("\n\n"))),
+    permission_mode: plan.isOn ? plan.modeForWork : agent.permissionMode,
+    skills: features?.skills.active() ?? [],
+    sandbox: network ? { network } : undefined,
+    permissions: { allow: [...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values()] },
+  };
+}
+
+function specRuleOf({ tool = "*", args, domain }: Rule): SpecRule {
+  return { tool, args, domain };
+}
+
+/** JSON is YAML too. Only the prompt, which people will edit, needs more than that. */
+function yamlOf({ prompt, permission_mode, skills, sandbox, permissions: { allow } }: ExportedSpec): string {
+  return [
+    "prompt: |-",
+    ...prompt.split("\n").map((line) => line && `  ${line}`),
+    `permission_mode: ${permission_mode}`,
+    ...skills.length > 0 ? [`skills: ${JSON.stringify(skills)}`] : [],
+    ...sandbox ? [`sandbox: ${JSON.stringify(sandbox)}`] : [],
+    ...allow.length > 0 ? ["permissions:", "  allow:", ...allow.map((rule) => `    - ${JSON.stringify(rule)}`)] : [],
+  ].join("\n");
+}

@@ -1,0 +1,71 @@
+import { invalidInput } from "../../core/errors.ts";
+import { oneOf, type SlashCommand } from "../slash_command.ts";
+import type { Workbench } from "../workbench.ts";
+
+const EFFORTS = ["minimal", "low", "medium", "high", "off"];
+
+export const model: SlashCommand = {
+  name: "model",
+  takes: "[NAME]",
+  summary: "List the endpoint's models, or switch to one",
+  async run(bench, name, signal) {
+    const { agent, view } = bench;
+    if (name) agent.setModel(name);
+    view.print(`The model is ${agent.model.model}.`, "note");
+    if (!name) printNames(bench, await agent.listAvailableModels({ signal }), agent.model.model);
+  },
+};
+
+export const provider: SlashCommand = {
+  name: "provider",
+  takes: "[NAME]",
+  summary: "List the providers that have settings, or switch to one",
+  choices: ({ agent }) => agent.listProviders(),
+  run(bench, name) {
+    const { agent, view } = bench;
+    if (!name) return printNames(bench, agent.listProviders(), agent.model.provider);
+    agent.setModel({ provider: name.toUpperCase() });
+    view.print(`The provider is ${agent.model.provider}, and the model ${agent.model.model}.`, "note");
+  },
+};
+
+export const temperature: SlashCommand = {
+  name: "temperature",
+  takes: "[0-2|off|on]",
+  summary: "Show or set the temperature; off leaves it to the server",
+  choices: () => ["off", "on"],
+  run(bench, typed) {
+    const { agent, view } = bench;
+    if (typed) {
+      const temperature = temperatureOf(typed.toLowerCase(), bench);
+      bench.lastTemperature = temperature ?? agent.model.temperature ?? bench.lastTemperature;
+      agent.setModel({ temperature });
+    }
+    view.print(`The temperature is ${agent.model.temperature ?? "left to the server"}.`, "note");
+  },
+};
+
+export const thinking: SlashCommand = {
+  name: "thinking",
+  takes: `[${EFFORTS.join("|")}]`,
+  summary: "Show or set the reasoning effort",
+  choices: () => EFFORTS,
+  run({ agent, view }, typed) {
+    if (typed) {
+      const effort = oneOf(typed, EFFORTS);
+      agent.setModel({ reasoningEffort: effort === "off" ? undefined : effort });
+    }
+    view.print(`The reasoning effort is ${agent.model.reasoningEffort ?? "left to the server"}.`, "note");
+  },
+};
+
+function temperatureOf(typed: string, { agent, lastTemperature }: Workbench): number | undefined {
+  if (typed === "off") return undefined;
+  const value = typed === "on" ? agent.model.temperature ?? lastTemperature ?? NaN : Number(typed);
+  if (value >= 0 && value <= 2) return value;
+  throw invalidInput("Give a temperature from 0 to 2, as in /temperature 0.7");
+}
+
+function printNames({ view }: Workbench, names: readonly string[], present: string | undefined): void {
+  view.print(names.map((name) => `${name === present ? "*" : " "} ${name}`).join("\n") || "None was found.");
+}

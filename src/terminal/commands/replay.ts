@@ -1,0 +1,134 @@
+import { isJsonObject } from "../../base/json.ts";
+import { clip, wordsOf } from "../../base/text.ts";
+import { invalidInput } from "../../core/errors.ts";
+import type { RunEvent } from "../../core/events.ts";
+import { removeUnlessInUse } from "../../records/files.ts";
+import { findReplay, pruneReplays, type ReplayFile, replayFiles } from "../../records/replay/folder.ts";
+import { parseArguments } from "../../views/arguments.ts";
+import { type Action, countOf, firstWord, printList, type SlashCommand } from "../slash_command.ts";
+import { confirm } from "../view.ts";
+import { counted, localTime } from "../wording.ts";
+import type { Workbench } from "../workbench.ts";
+
+const SHOW_FLAGS = {
+  raw: { help: "Each event as JSON" },
+  turn: { value: "T", help: "Only the turn whose id starts so" },
+  kind: { value: "K", help: "Only events of this type" },
+  errors: { help: "Only what failed or was refused" },
+} as const;
+
+const TAIL_EVENTS = 20;
+const EVENT_CHARS = 200;
+
+const list: Action = {
+  summary: "List this workspace's audit records",
+  run(bench) {
+    const rows = filesOf(bench).map((file) => [shortId(file), localTime(file.modified), file.path]);
+    printList(bench, ["ID", "UPDATED", "FILE"], rows, "There is no replay. /replay on starts recording.");
+  },
+};
+
+export const replay: SlashCommand = {
+  name: "replay",
+  ...list,
+  actions: {
+    list,
+    on: recording(true, "Record from now on, in later sessions too"),
+    off: recording(false, "Stop recording"),
+    show: {
+      takes: "ID [--raw] [--turn T] [--kind K] [--errors]",
+      summary: "Show a record's steps, or some of its events",
+      async run(bench, typed) {
+        const { flags, positionals: [id = "latest"] } = parseArguments(wordsOf(typed), SHOW_FLAGS);
+        const events = await eventsOf(bench, id);
+        if (Object.keys(flags).length === 0) {
+          const { textReport } = await import("../../views/report/text.ts");
+          const { timelineOf } = await import("../../views/report/timeline.ts");
+          return bench.view.print(textReport(timelineOf(events)));
+        }
+        const { raw, turn, kind, errors } = flags;
+        const wanted = events.filter((event) =>
+          (!turn || event.turn_id?.startsWith(String(turn))) && (!kind || event.type === kind) &&
+          (!errors || isFailure(event))
+        );
+        if (raw) bench.view.print(wanted.map((event) => JSON.stringify(event)).join("\n"));
+        else printEvents(bench, wanted);
+      },
+    },
+    tail: {
+      takes: "ID [COUNT]",
+      summary: "Show its last events",
+      async run(bench, typed) {
+        const [id, count] = firstWord(typed);
+        printEvents(bench, (await eventsOf(bench, id)).slice(-(count ? countOf(count) : TAIL_EVENTS)));
+      },
+    },
+    prune: {
+      summary: "Delete the oldest records beyond the limit",
+      run(bench) {
+        const { agent, view } = bench;
+        const before = filesOf(bench).length;
+        pruneReplays(agent.workingDirectory, agent.settings.replay?.max_instances);
+        view.print(`Deleted ${counted(before - filesOf(bench).length, "replay")}.`, "note");
+      },
+    },
+    delete: {
+      takes: "ID|all",
+      summary: "Delete a record, or after asking all of them",
+      async run(bench, id, signal) {
+        const isAll = id.toLowerCase() === "all";
+        const files = isAll ? filesOf(bench) : [named(bench, id)];
+        if (isAll && !await confirm(bench.view, `Delete ${counted(files.length, "replay")}?`, signal)) return;
+        const deleted = files.filter(({ path }) => removeUnlessInUse({ path })).length;
+        const kept = deleted < files.length ? " What is still being recorded was kept." : "";
+        bench.view.print(`Deleted ${counted(deleted, "replay")}.${kept}`, "note");
+      },
+    },
+  },
+};
+
+function recording(enabled: boolean, summary: string): Action {
+  return {
+    summary,
+    async run({ agent, files, view }) {
+      await agent.setReplay(enabled);
+      await files.updateJson("settings.json", (settings) => ({
+        ...settings,
+        replay: { ...isJsonObject(settings.replay) ? settings.replay : {}, enabled },
+      }));
+      view.print(`Recording is ${enabled ? "on" : "off"}, and that is saved in .agentao/settings.json.`, "note");
+    },
+  };
+}
+
+function filesOf({ agent }: Workbench): ReplayFile[] {
+  return replayFiles(agent.workingDirectory);
+}
+
+function shortId({ sessionId, instanceId }: ReplayFile): string {
+  return `${sessionId.slice(0, 8)}.${instanceId.slice(0, 6)}`;
+}
+
+function named({ agent }: Workbench, id: string): ReplayFile {
+  const file = findReplay(agent.workingDirectory, id);
+  if (!file) throw invalidInput(`There is no replay "${id}". See /replay`);
+  return file;
+}
+
+async function eventsOf(bench: Workbench, id: string): Promise<RunEvent[]> {
+  const { readReplayEvents } = await import("../../records/replay/decode.ts");
+  return [...readReplayEvents(named(bench, id).path)];
+}
+
+function isFailure(event: RunEvent): boolean {
+  return event.type === "llm_call_failed" || event.type === "tool_completed" && event.outcome !== "ok" ||
+    "error" in event && event.error !== undefined;
+}
+
+function printEvents(bench: Workbench, events: readonly RunEvent[]): void {
+  const rows = events.map((event) => {
+    const { seq, type, turn_id = "", session_id: _session, created_at: _time, classification: _class, ...body } = event;
+    return [`${seq}`, turn_id.slice(0, 8), type, clip(JSON.stringify(body), EVENT_CHARS)];
+  });
+  printList(bench, ["SEQ", "TURN", "KIND", "DETAIL"], rows, "There is no such event.");
+}

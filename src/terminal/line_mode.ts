@@ -1,0 +1,108 @@
+import { terminalSafe } from "../base/text.ts";
+import { invalidInput } from "../core/errors.ts";
+import type { RunEvent } from "../core/events.ts";
+import { MAX_DOCUMENT_BYTES } from "../os/files.ts";
+import { logSafe } from "../views/log_safe.ts";
+import type { Streams } from "../views/output.ts";
+import { Progress } from "../views/progress.ts";
+import { table } from "../views/table.ts";
+import type { Choice, FrontEnd, RemoteUpdate, Rows, Tone } from "./view.ts";
+
+/**
+ * For pipes and dumb terminals: each line is a message or a command, answers go to stdout and the rest to stderr.
+ * It asks nothing, since the next line was written before anybody saw the question.
+ */
+export class LineMode implements FrontEnd {
+  readonly canAsk = false;
+  readonly #streams: Streams;
+  readonly #progress: Progress;
+  readonly #lines: AsyncIterator<string>;
+  #remoteText = "";
+
+  constructor(input: ReadableStream<Uint8Array<ArrayBuffer>>, streams: Streams) {
+    this.#streams = streams;
+    this.#progress = new Progress(streams.stderr, false);
+    this.#lines = linesOf(input);
+  }
+
+  open(): void {
+    this.print("agentao: no terminal, so each line is one message or command. For one task, use -p.", "warning");
+  }
+
+  async nextInput(): Promise<{ text: string; signal: AbortSignal } | undefined> {
+    if (this.#remoteText) this.print(this.#remoteText);
+    this.#remoteText = "";
+    await this.#streams.stdout.flush();
+    while (!this.#streams.stdout.failure) {
+      const { done, value } = await this.#lines.next();
+      if (done) break;
+      if (value.trim()) return { text: value.trim(), signal: new AbortController().signal };
+    }
+  }
+
+  close(): void {
+    this.#progress[Symbol.dispose]();
+  }
+
+  print(text: string, tone: Tone = "plain"): void {
+    const { stdout, stderr } = this.#streams;
+    (tone === "warning" || tone === "error" ? stderr : stdout).line(logSafe(terminalSafe(text)));
+  }
+
+  printTable(rows: Rows): void {
+    this.print(table(rows));
+  }
+
+  printMarkdown(text: string): void {
+    this.print(text);
+  }
+
+  /** What is written cannot be changed. */
+  showLive(): undefined {}
+
+  showEvent(event: RunEvent): void {
+    this.#progress.show(event);
+    if (event.type === "warning") this.print(`warning: ${event.message}`, "warning");
+    if (event.type !== "turn_completed" || event.agent !== undefined) return;
+    if (event.error) this.print(event.error.message, "error");
+    else this.print(event.final_text ?? "");
+  }
+
+  /** The output holds only what is new. */
+  showHistory(): void {}
+
+  showRemote(name: string, { kind, text }: RemoteUpdate): void {
+    if (kind === "text") this.#remoteText += text;
+    if (kind === "tool") this.#progress.line(`[${name}] ${text}`);
+  }
+
+  toggleMarkdown(): boolean {
+    return false;
+  }
+
+  choose({ title, subject }: Choice): Promise<undefined> {
+    if (typeof subject === "string") this.print(subject);
+    return this.ask(title);
+  }
+
+  ask(title: string): Promise<undefined> {
+    this.print(`Not answered, as that needs a terminal: ${title}`, "warning");
+    return Promise.resolve(undefined);
+  }
+}
+
+/** Not `node:readline`, which has no limit on a line, and reads on while nobody takes its lines. */
+async function* linesOf(input: ReadableStream<Uint8Array<ArrayBuffer>>): AsyncGenerator<string> {
+  let line = "";
+  for await (const text of input.pipeThrough(new TextDecoderStream()).values({ preventCancel: true })) {
+    const [rest, ...starts] = text.split(/[\r\n]/);
+    if ((line += rest).length > MAX_DOCUMENT_BYTES) {
+      throw invalidInput(`A line of stdin has more than the limit of ${MAX_DOCUMENT_BYTES} characters`);
+    }
+    for (const start of starts) {
+      yield line;
+      line = start;
+    }
+  }
+  yield line;
+}

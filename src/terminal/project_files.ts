@@ -1,0 +1,67 @@
+import { join } from "node:path";
+import type { JsonObject } from "../base/json.ts";
+import type { Awaitable } from "../base/time.ts";
+import { updateJsonFile } from "../config/documents/documents.ts";
+import { invalidInput } from "../core/errors.ts";
+import type { Agentao } from "../host/agentao.ts";
+import { writePrivateText } from "../os/file_writes.ts";
+import { readText, unlessMissing } from "../os/files.ts";
+
+/** The workspace's `.agentao`. We work on it from outside the sandbox, so a symlink anywhere on the way is refused. */
+export class ProjectFiles {
+  readonly #owner: { readonly agent: Agentao };
+
+  constructor(owner: { readonly agent: Agentao }) {
+    this.#owner = owner;
+  }
+
+  /** `name` is relative to `.agentao`, with slashes. */
+  path(name: string): string {
+    let path = this.#owner.agent.workingDirectory;
+    for (const part of [".agentao", ...name.split("/")]) {
+      path = join(path, part);
+      if (unlessMissing(() => Deno.lstatSync(path))?.isSymlink) {
+        throw invalidInput(`${path} is a symbolic link, so it is not used. Replace it with a real file or folder`);
+      }
+    }
+    return path;
+  }
+
+  read(name: string): string | undefined {
+    return readText(this.path(name));
+  }
+
+  /** Runs work that writes or removes this one file, so that the sandbox does not undo it as a command's doing. */
+  change(name: string, work: (path: string) => Awaitable<unknown>): Promise<unknown> {
+    const { agent } = this.#owner;
+    return agent.changeControlFiles(() => work(this.path(name)), [join(agent.workingDirectory, ".agentao", name)]);
+  }
+
+  async write(name: string, text: string): Promise<void> {
+    await this.change(name, (path) => writePrivateText(path, this.#owner.agent.mask(text)));
+  }
+
+  writeJson(name: string, value: object): Promise<void> {
+    return this.write(name, `${JSON.stringify(value, null, 2)}\n`);
+  }
+
+  async updateJson(name: string, update: (current: JsonObject) => JsonObject): Promise<void> {
+    await this.change(name, (path) => updateJsonFile(path, update));
+  }
+
+  async remove(name: string): Promise<void> {
+    await this.change(name, (path) => unlessMissing(() => Deno.removeSync(path)));
+  }
+
+  /** Changes something that trust covers. The person's own change does not cost the project its trust, nor win it. */
+  async updateTrusted(name: string, update: (current: JsonObject) => JsonObject): Promise<{ trusted: boolean }> {
+    const { agent } = this.#owner;
+    const { grantTrust, reasonToDistrust } = await import("../config/trust.ts");
+    const trusted = await reasonToDistrust(agent.surroundings) === undefined;
+    // No command may be left that could slip a change of its own into what we are about to trust.
+    if (trusted) await agent.endProcesses();
+    await this.updateJson(name, update);
+    if (trusted) await grantTrust(agent.surroundings);
+    return { trusted };
+  }
+}

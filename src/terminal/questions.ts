@@ -1,0 +1,79 @@
+import type { JsonObject } from "../base/json.ts";
+import { oneLine } from "../base/text.ts";
+import { type ApprovalChoice, interactiveApproval } from "../core/approval.ts";
+import type { ApprovalRequest, ApprovalStrategy } from "../core/ports/permissions.ts";
+import type { Question } from "../core/tool.ts";
+import { SHELL_TOOL } from "../policy/presets.ts";
+import type { Choice, View } from "./view.ts";
+import { describeRule } from "./wording.ts";
+import type { Workbench } from "./workbench.ts";
+
+export function approvalByPerson(bench: Workbench): ApprovalStrategy {
+  return interactiveApproval(async (request) => {
+    const { agent, view, task } = bench;
+    const choice = await approvalChoice(request, (text) => agent.mask(text));
+    const answer = await view.choose(choice, request.signal) ?? "refuse";
+    if (answer === "once" && request.suggestedRule) task.approvedOnce.push(request.suggestedRule);
+    return answer;
+  });
+}
+
+async function approvalChoice(request: ApprovalRequest, mask: (text: string) => string) {
+  const { toolName, agent, explanation, suggestedRule } = request;
+  const change = await request.preview();
+  const action = change ? "make this change" : toolName === SHELL_TOOL ? "run this command" : `call ${toolName}`;
+  const always = suggestedRule && `Yes, and always allow ${oneLine(mask(describeRule(suggestedRule)), 200)}`;
+  const choice: Choice<ApprovalChoice> = {
+    title: `May ${agent === undefined ? "the agent" : `the sub-agent ${agent}`} ${action}?`,
+    subject: change ?? mask(argumentsOf(request)),
+    note: mask(explanation),
+    // A key means the same in every approval, whether or not the second option is there.
+    options: [
+      { id: "once", label: "Yes", key: "1" },
+      ...always ? [{ id: "always" as const, label: always, key: "2" }] : [],
+      { id: "refuse", label: "No", key: "3" },
+    ],
+  };
+  return choice;
+}
+
+/** In full. A command comes last, next to the question, and without its time limit, which grants nothing. */
+function argumentsOf({ toolName, args }: ApprovalRequest): string {
+  if (toolName !== SHELL_TOOL) return linesOf(args).join("\n");
+  const { command, timeout: _timeout, ...others } = args;
+  return [...linesOf(others), `$ ${command}`].join("\n");
+}
+
+function linesOf(args: JsonObject): string[] {
+  return Object.entries(args).map(([name, value]) =>
+    `${name}: ${typeof value === "string" ? value : JSON.stringify(value, null, 2)}`
+  );
+}
+
+/** Undefined if the person dismisses the question. */
+export async function answerQuestion(view: View, question: Question, signal: AbortSignal): Promise<string | undefined> {
+  const { header, options = [], multiple, allow_custom: allowsCustom = true } = question;
+  const title = header ? `${header}: ${question.question}` : question.question;
+  if (options.length === 0) return await view.ask(title, signal);
+  if (multiple) return await pickSeveral(view, { title, options, allowsCustom }, signal);
+
+  const listed = [...options, ...allowsCustom ? ["Something else"] : []];
+  const picked = await view.choose({ title, options: listed.map((label, id) => ({ id: `${id}`, label })) }, signal);
+  return picked === undefined ? undefined : options[Number(picked)] ?? await view.ask(title, signal);
+}
+
+async function pickSeveral(
+  view: View,
+  { title, options, allowsCustom }: { title: string; options: readonly string[]; allowsCustom: boolean },
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const list = options.map((option, index) => `${index + 1}. ${option}`);
+  const hint = `Give numbers, such as 1, 2${allowsCustom ? ", or your own answer" : ""}.`;
+  while (true) {
+    const typed = await view.ask([title, ...list, hint].join("\n"), signal);
+    if (typed === undefined) return undefined;
+    const picked = typed.split(/[\s,]+/).filter(Boolean).map((number) => options[Number(number) - 1]);
+    if (picked.every((option) => option !== undefined)) return picked.join(", ");
+    if (allowsCustom) return typed;
+  }
+}

@@ -1,0 +1,68 @@
+import type { RunEvent, Todo, ToolOutcome } from "../../core/events.ts";
+import { counted } from "../wording.ts";
+import { type Block, clipped, marked, paragraph, stacked } from "./blocks.ts";
+import { shortDiff } from "./diff_block.ts";
+import type { Theme } from "./theme.ts";
+
+/** A call that has no result yet. `output` is the end of what it has printed. */
+export type OpenCall = { label: string; output: string; isRunning: boolean; wasAsked: boolean };
+
+const OUTPUT_LINES = 5;
+const DIFF_LINES = 20;
+
+/** Enough for the lines that are shown. */
+export const KEPT_OUTPUT_CHARS = 4_000;
+
+// deno-lint-ignore no-control-regex
+const COLOUR_OR_CURSOR_CODE = /\x1b\[[0-9;?]*[A-Za-z]/g;
+
+export function runningCall({ label, output }: OpenCall, spinner: string, theme: Theme): Block {
+  return stacked(
+    marked(`${theme.accent(spinner)} `, clipped([label], theme.plain)),
+    gutter(clipped(linesOf(output).slice(-OUTPUT_LINES), theme.note), theme),
+  );
+}
+
+export function finishedCall(call: OpenCall, event: RunEvent & { type: "tool_completed" }, theme: Theme): Block {
+  const { outcome, change, content, tool } = event;
+  const heading = callHeading(call.label, outcome, theme);
+  // A change that the person approved is on the screen already.
+  if (change) return stacked(heading, !call.wasAsked && gutter(shortDiff(change, DIFF_LINES, theme), theme));
+  if (outcome === "cancelled") return stacked(heading, gutter(lastLines(call.output, theme), theme));
+  if (tool === "run_shell_command" && call.isRunning) {
+    return stacked(heading, gutter(lastLines(content.replace(/^STD(OUT|ERR):\n/gim, ""), theme), theme));
+  }
+  return stacked(heading, outcome !== "ok" && gutter(paragraph(content.slice(0, 400).trim(), theme.note), theme));
+}
+
+/** Without an outcome, for a call of an earlier session or of another agent. */
+export function callHeading(label: string, outcome: ToolOutcome | undefined, theme: Theme): Block {
+  const mark = outcome === undefined ? theme.note("•") : outcome === "ok" ? theme.good("✓") : theme.error("✗");
+  const isPlain = outcome === undefined || outcome === "ok" || outcome === "error";
+  return marked(`${mark} `, clipped([isPlain ? label : `${outcome}: ${label}`], theme.plain));
+}
+
+export function todoList(todos: readonly Todo[], theme: Theme): Block {
+  return stacked(...todos.map(({ content, status }) => {
+    const mark = { pending: "[ ] ", in_progress: theme.accent("[>] "), completed: theme.good("[x] ") }[status];
+    return marked(mark, paragraph(content, status === "completed" ? theme.note : theme.plain));
+  }));
+}
+
+function gutter(block: Block, theme: Theme): Block {
+  const bar = theme.note("  │ ");
+  return marked(bar, block, bar);
+}
+
+function lastLines(output: string, theme: Theme): Block {
+  const lines = linesOf(output);
+  const earlier = lines.length - OUTPUT_LINES;
+  const shown = earlier > 1 ? [`… ${counted(earlier, "earlier line")}`, ...lines.slice(-OUTPUT_LINES)] : lines;
+  return clipped(shown, theme.note);
+}
+
+/** As a terminal would leave them: without colour codes, and with only the last state of a progress bar. */
+function linesOf(output: string): string[] {
+  const text = output.replace(COLOUR_OR_CURSOR_CODE, "").trimEnd();
+  return text ? text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "") : [];
+}

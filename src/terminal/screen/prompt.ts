@@ -1,0 +1,97 @@
+import { Editor, matchesKey, type TUI } from "../../libs/terminal_ui.ts";
+import type { Backdrop } from "../view.ts";
+import { clipped, marked, printable } from "./blocks.ts";
+import { completionProvider } from "./completion.ts";
+import type { Theme } from "./theme.ts";
+
+/** The editor, and the messages that were sent while the agent was busy. */
+export class Prompt {
+  readonly #editor: Editor;
+  readonly #theme: Theme;
+  readonly #queued: string[] = [];
+  #deliver: ((text: string | undefined) => void) | undefined;
+  #complete: Backdrop["complete"] = () => [];
+  #previousKey = "";
+
+  constructor(tui: TUI, theme: Theme) {
+    this.#theme = theme;
+    this.#editor = new Editor(tui, theme.editor, { paddingX: 1, autocompleteMaxVisible: 8 });
+  }
+
+  open(backdrop: Backdrop): void {
+    const editor = this.#editor;
+    for (const entry of backdrop.history.read()) editor.addToHistory(printable(entry));
+    this.#complete = backdrop.complete;
+    editor.setAutocompleteProvider(completionProvider(backdrop));
+    editor.onSubmit = (text) => {
+      if (!text) return;
+      editor.addToHistory(text);
+      backdrop.history.add(text);
+      if (this.#deliver) this.#hand(text);
+      else this.#queued.push(text);
+    };
+  }
+
+  get hasDraft(): boolean {
+    return this.#editor.getText() !== "";
+  }
+
+  /** The next message. Undefined after `end`. */
+  next(): Promise<string | undefined> {
+    return this.#queued.length > 0
+      ? Promise.resolve(this.#queued.shift())
+      : new Promise((resolve) => this.#deliver = resolve);
+  }
+
+  end(): void {
+    this.#hand(undefined);
+  }
+
+  clear(): void {
+    this.#editor.setText("");
+  }
+
+  /** Whoever stops a turn does not want the next one to start by itself. */
+  takeBackQueued(): void {
+    if (this.#queued.length === 0) return;
+    const editor = this.#editor;
+    editor.setText([...this.#queued.splice(0), editor.getExpandedText()].filter(Boolean).join("\n"));
+  }
+
+  handleKey(data: string): void {
+    const editor = this.#editor;
+    const follows = (key: "escape" | "up" | "down" | "tab") => matchesKey(this.#previousKey, key);
+    const isEnter = matchesKey(data, "enter");
+    const closesList = matchesKey(data, "escape") && editor.isShowingAutocomplete();
+    if (isEnter && follows("escape") || matchesKey(data, "alt+enter")) editor.insertTextAtCursor("\n");
+    else {
+      if (isEnter && editor.isShowingAutocomplete() && !(follows("up") || follows("down") || follows("tab"))) {
+        this.#closeList();
+      }
+      editor.handleInput(data);
+    }
+    this.#previousKey = closesList ? "" : data;
+  }
+
+  /** Under a dialog, the editor takes up room only if it holds a draft. */
+  render(width: number, isUnderDialog: boolean): string[] {
+    const { note } = this.#theme;
+    this.#editor.focused = !isUnderDialog;
+    const queued = this.#queued.flatMap((text) => marked(note("queued: "), clipped([text], note))(width));
+    return isUnderDialog && !this.hasDraft ? queued : [...queued, ...this.#editor.render(width)];
+  }
+
+  /** The list lags behind fast typing, so Enter must not pick from it unasked. A command's name is completed anew. */
+  #closeList(): void {
+    const editor = this.#editor;
+    const text = editor.getText();
+    const name = /^\/\S+$/.test(text) ? this.#complete(text)[0]?.value : undefined;
+    editor.handleInput("\x1b");
+    if (name) editor.setText(name);
+  }
+
+  #hand(text: string | undefined): void {
+    this.#deliver?.(text);
+    this.#deliver = undefined;
+  }
+}

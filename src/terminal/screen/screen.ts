@@ -1,0 +1,216 @@
+import process from "node:process";
+import { VERSION } from "../../base/version.ts";
+import type { RunEvent } from "../../core/events.ts";
+import type { Message } from "../../core/messages.ts";
+import { matchesKey, ProcessTerminal, setCapabilities, TuiMainScreen } from "../../libs/terminal_ui.ts";
+import type { Backdrop, Choice, FrontEnd, RemoteUpdate, Rows, Tone } from "../view.ts";
+import { type Block, fitted, marked, paragraph, tableBlock } from "./blocks.ts";
+import { Conversation, FRAME_MS } from "./conversation.ts";
+import { DialogQueue } from "./dialog_queue.ts";
+import { choiceDialog, textDialog } from "./dialogs.ts";
+import { wholeDiff } from "./diff_block.ts";
+import { Prompt } from "./prompt.ts";
+import { statusLine } from "./status_line.ts";
+import { createTheme, type Theme } from "./theme.ts";
+
+/** About what a dialog, a draft and the status line take up. */
+const DIALOG_ROWS = 14;
+
+/** The editor cannot wrap a wide character into less. */
+const MIN_WIDTH = 8;
+
+/** The editor drops the other control characters from what is pasted. */
+const EIGHT_BIT_CONTROLS = /[\x80-\x9f]/g;
+
+type Work = { stop: AbortController; startedAt: number; animation: ReturnType<typeof setInterval> };
+
+/** The terminal's own screen and scrollback: the conversation, and under it a dialog, the editor and the status line. */
+export class Screen implements FrontEnd {
+  readonly canAsk = true;
+  readonly #tui = new TuiMainScreen(new ProcessTerminal());
+  readonly #theme: Theme;
+  readonly #conversation: Conversation;
+  readonly #prompt: Prompt;
+  readonly #dialogs = new DialogQueue(() => this.#prompt.hasDraft, () => this.#tui.requestRender());
+  readonly #onHangUp: () => void;
+  /** Present while the screen is open. */
+  #backdrop: Backdrop | undefined;
+  #work: Work | undefined;
+  #liveRows: (() => Rows) | undefined;
+  /** The last key was a Ctrl-C with nothing to stop or clear. */
+  #offersToLeave = false;
+
+  constructor({ colour, onHangUp }: { colour: boolean; onHangUp(): void }) {
+    // A link whose target cannot be seen is a trap, and detecting what a terminal can do starts a process.
+    setCapabilities({ images: null, trueColor: false, hyperlinks: false });
+    this.#theme = createTheme(colour);
+    this.#conversation = new Conversation(this.#theme);
+    this.#prompt = new Prompt(this.#tui, this.#theme);
+    this.#onHangUp = onHangUp;
+  }
+
+  open(backdrop: Backdrop): void {
+    const { strong, note } = this.#theme;
+    this.#backdrop = backdrop;
+    this.#prompt.open(backdrop);
+    this.#add(marked(`${strong("agentao")} `, paragraph(`${VERSION} · /help lists the commands`, note)));
+    const root = {
+      render: (width: number) => width < MIN_WIDTH ? fitted(this.#render(MIN_WIDTH), width) : this.#render(width),
+      handleInput: (data: string) => this.#handleKey(data.replace(EIGHT_BIT_CONTROLS, "")),
+      invalidate() {},
+    };
+    this.#tui.addChild(root);
+    this.#tui.setFocus(root);
+    process.stdin.on("end", this.#onHangUp).on("error", this.#onHangUp);
+    process.stdout.on("error", this.#onHangUp);
+    this.#tui.start();
+    this.#tui.renderNow();
+  }
+
+  async nextInput(): Promise<{ text: string; signal: AbortSignal } | undefined> {
+    this.#endWork();
+    const text = await this.#prompt.next();
+    if (text === undefined) return undefined;
+    this.#conversation.showInput(text);
+    const animation = setInterval(() => this.#tui.requestRender(), FRAME_MS);
+    this.#work = { stop: new AbortController(), startedAt: performance.now(), animation };
+    const { signal } = this.#work.stop;
+    await this.#conversation.transcript.prepareMarkdown();
+    return { text, signal };
+  }
+
+  close(): void {
+    this.#endWork();
+    this.#backdrop = undefined;
+    try {
+      // The conversation stays, without the editor, and the cursor is left on the line under it.
+      this.#tui.renderNow();
+    } finally {
+      this.#tui.stop({ preserveScreen: true });
+    }
+  }
+
+  print(text: string, tone: Tone = "plain"): void {
+    this.#changed.print(text, tone);
+  }
+
+  printTable(rows: Rows): void {
+    this.#add(tableBlock(rows, this.#theme));
+  }
+
+  printMarkdown(text: string): void {
+    this.#changed.transcript.addMarkdown(text);
+  }
+
+  showLive(rows: () => Rows): Disposable {
+    this.#liveRows = rows;
+    return { [Symbol.dispose]: () => this.#liveRows = undefined };
+  }
+
+  showEvent(event: RunEvent): void {
+    this.#changed.showEvent(event);
+  }
+
+  async showHistory(messages: readonly Message[]): Promise<void> {
+    await this.#conversation.transcript.prepareMarkdown();
+    this.#changed.showHistory(messages);
+  }
+
+  showRemote(name: string, update: RemoteUpdate): void {
+    this.#changed.showRemote(name, update);
+  }
+
+  toggleMarkdown(): boolean {
+    return this.#conversation.transcript.toggleMarkdown();
+  }
+
+  async choose<Id extends string>(choice: Choice<Id>, signal: AbortSignal): Promise<Id | undefined> {
+    const picked = await this.#dialogs.ask<Id>((answer) => {
+      const title = [choice.title, this.#showSubject(choice)].filter(Boolean).join(" ");
+      return choiceDialog({ ...choice, title }, this.#theme, answer);
+    }, signal);
+    if (!signal.aborted) this.#recordAnswer(choice.title, choice.options.find(({ id }) => id === picked)?.label);
+    return picked;
+  }
+
+  async ask(title: string, signal: AbortSignal): Promise<string | undefined> {
+    const text = await this.#dialogs.ask<string>((answer) => textDialog(title, this.#theme, answer), signal);
+    if (!signal.aborted) this.#recordAnswer(title, text);
+    return text;
+  }
+
+  /** The conversation, for a change that the next frame will show. */
+  get #changed(): Conversation {
+    this.#tui.requestRender();
+    return this.#conversation;
+  }
+
+  #add(block: Block): void {
+    this.#changed.transcript.add(block);
+  }
+
+  #recordAnswer(question: string, answer = "Declined"): void {
+    this.#changed.transcript.add(paragraph(`${question} ❯ ${answer}`, this.#theme.note), "question");
+  }
+
+  /** In the transcript it can have any length. Gives a warning if its start has scrolled out of sight. */
+  #showSubject({ subject }: Choice): string | undefined {
+    if (!subject) return undefined;
+    const theme = this.#theme;
+    const bar = theme.warning("┃ ");
+    const block = marked(
+      bar,
+      typeof subject === "string" ? paragraph(subject, theme.plain) : wholeDiff(subject, theme),
+      bar,
+    );
+    this.#changed.transcript.add(block, "question");
+    const { columns, rows } = this.#tui.terminal;
+    const { length } = block(columns);
+    return length > Math.max(1, rows - DIALOG_ROWS) ? `It has ${length} lines: scroll up to see all of it.` : undefined;
+  }
+
+  #endWork(): void {
+    clearInterval(this.#work?.animation);
+    this.#work = undefined;
+    this.#changed.settle();
+  }
+
+  #render(width: number): string[] {
+    const transcript = this.#conversation.transcript.render(width);
+    if (!this.#backdrop) return transcript.concat("");
+    const dialogs = this.#dialogs;
+    const activity = dialogs.isOpen || !this.#work
+      ? dialogs.render(width)
+      : this.#conversation.renderActivity(width, performance.now() - this.#work.startedAt);
+    const live = this.#liveRows ? tableBlock(this.#liveRows(), this.#theme)(width) : [];
+    const prompt = this.#prompt.render(width, dialogs.isOpen);
+    const status = this.#offersToLeave
+      ? this.#theme.warning(" Ctrl-C again leaves")
+      : statusLine(this.#backdrop.status(), width, this.#theme);
+    return transcript.concat(fitted(["", ...live, ...activity, ...prompt, status], width));
+  }
+
+  #handleKey(data: string): void {
+    const offeredToLeave = this.#offersToLeave;
+    const prompt = this.#prompt;
+    this.#offersToLeave = false;
+    if (matchesKey(data, "ctrl+c")) {
+      if (this.#work) {
+        this.#work.stop.abort();
+        prompt.takeBackQueued();
+      } else if (prompt.hasDraft) prompt.clear();
+      else if (offeredToLeave) prompt.end();
+      else this.#offersToLeave = true;
+    } else if (matchesKey(data, "ctrl+d") && !prompt.hasDraft && !this.#work) prompt.end();
+    else if (matchesKey(data, "ctrl+z") && Deno.build.os !== "windows") this.#suspend();
+    else if (!this.#dialogs.handleKey(data)) prompt.handleKey(data);
+  }
+
+  /** In raw mode the terminal sends no signal by itself. */
+  #suspend(): void {
+    this.#tui.stop();
+    Deno.kill(Deno.pid, "SIGTSTP");
+    this.#tui.start();
+    this.#tui.requestRender(true);
+  }
+}

@@ -1,0 +1,34 @@
+import type { Extension } from "../core/extension.ts";
+import { type Message, withoutReminders } from "../core/messages.ts";
+import type { Rule } from "../core/ports/permissions.ts";
+
+/** What the person has asked for, approved and been told in this conversation. The history loses that to compaction. */
+export class TaskRecord implements Extension {
+  requests: string[] = [];
+  /** For each call that was approved just once, the rule that would have let it run. */
+  approvedOnce: Rule[] = [];
+  #summarisedAnswer: string | undefined;
+
+  lastAnswer(history: readonly Message[]): string | undefined {
+    return history.findLast(({ role, content }) => role === "assistant" && content.trim())?.content ??
+      this.#summarisedAnswer;
+  }
+
+  beforeTurn({ prompt }: { prompt: string }): void {
+    this.requests.push(...personsWords(prompt));
+  }
+
+  afterSummary({ replaced }: { replaced: readonly Message[] }): void {
+    this.#summarisedAnswer = this.lastAnswer(replaced);
+  }
+
+  reset(history: readonly Message[]): void {
+    this.requests = history.flatMap(({ role, content }) => role === "user" ? personsWords(content) : []);
+    this.approvedOnce = [];
+    this.#summarisedAnswer = undefined;
+  }
+}
+
+function personsWords(message: string): string[] {
+  return [withoutReminders(message)].filter(Boolean);
+}

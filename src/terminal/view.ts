@@ -1,0 +1,75 @@
+import type { Awaitable } from "../base/time.ts";
+import type { RunEvent } from "../core/events.ts";
+import type { Message } from "../core/messages.ts";
+import type { PermissionMode } from "../core/ports/permissions.ts";
+import type { FileChange } from "../core/tool.ts";
+
+export type Tone = "plain" | "note" | "warning" | "error";
+
+export type Rows = readonly (readonly string[])[];
+
+/** A question with fixed answers. `subject` is what the person decides on, and is always shown whole. */
+export type Choice<Id extends string = string> = {
+  title: string;
+  subject?: string | FileChange;
+  note?: string;
+  /** `key` is the digit that picks the option; by default its position. */
+  options: readonly { id: Id; label: string; key?: string }[];
+};
+
+/** A piece of another agent's work. */
+export type RemoteUpdate = { kind: "text" | "thought" | "tool"; text: string };
+
+/** How commands reach the person. It takes anybody's text as it is, and sees to it that text stays text. */
+export type View = {
+  print(text: string, tone?: Tone): void;
+  printTable(rows: Rows): void;
+  printMarkdown(text: string): void;
+  /** Keeps a table up to date under the conversation, until the result is disposed of. */
+  showLive(rows: () => Rows): Disposable | undefined;
+  showEvent(event: RunEvent): void;
+  showHistory(messages: readonly Message[]): Awaitable<void>;
+  showRemote(name: string, update: RemoteUpdate): void;
+  /** Switches between rendered Markdown and its source, and says whether it is now rendered. */
+  toggleMarkdown(): boolean;
+  /** Undefined if the person dismisses it, the signal aborts, or nobody can be asked. */
+  choose<Id extends string>(choice: Choice<Id>, signal: AbortSignal): Promise<Id | undefined>;
+  /** The same for a line of text. */
+  ask(title: string, signal: AbortSignal): Promise<string | undefined>;
+};
+
+export type Status = {
+  model: string;
+  mode: PermissionMode;
+  contextShare: number;
+  directory: string;
+  /** What else is going on, such as a goal or background agents. */
+  notes: string[];
+};
+
+export type Completion = { value: string; description?: string };
+
+/** What a front end shows and offers around the conversation. */
+export type Backdrop = {
+  workingDirectory: string;
+  status(): Status;
+  /** What the last word of a slash command, or of an `@name`, could become. */
+  complete(line: string): Completion[];
+  history: { read(): string[]; add(input: string): void };
+};
+
+/** A view that also takes the person's input. */
+export type FrontEnd = View & {
+  /** Whether there is somebody to put a question to. */
+  readonly canAsk: boolean;
+  open(backdrop: Backdrop): void;
+  /** The next message or command, with a signal by which the person stops its work. Undefined at the end of input. */
+  nextInput(): Promise<{ text: string; signal: AbortSignal } | undefined>;
+  /** Gives the terminal back as it was. */
+  close(): void;
+};
+
+export async function confirm(view: View, title: string, signal: AbortSignal): Promise<boolean> {
+  const options = [{ id: "yes", label: "Yes" }, { id: "no", label: "No" }];
+  return await view.choose({ title, options }, signal) === "yes";
+}

@@ -1,0 +1,118 @@
+import type { AcpAgents } from "../acp/client/agents.ts";
+import { abortable } from "../base/time.ts";
+import { messageOf } from "../core/errors.ts";
+import type { Image } from "../core/messages.ts";
+import type { PermissionMode } from "../core/ports/permissions.ts";
+import type { TurnResult } from "../core/turn.ts";
+import { type Agentao, buildFromEnvironment } from "../host/agentao.ts";
+import type { Features } from "../host/features.ts";
+import type { EnvironmentOptions } from "../host/options.ts";
+import type { PromptCommand } from "../views/prompt_commands.ts";
+import { GoalLoop } from "./goal.ts";
+import { PlanMode } from "./plan.ts";
+import { ProjectFiles } from "./project_files.ts";
+import { answerQuestion, approvalByPerson } from "./questions.ts";
+import { TaskRecord } from "./task_record.ts";
+import type { FrontEnd, View } from "./view.ts";
+
+/** What slash commands work with: the agent, the person, and what the terminal keeps beside the conversation. */
+export class Workbench implements AsyncDisposable {
+  readonly view: View;
+  readonly files = new ProjectFiles(this);
+  readonly plan = new PlanMode(this);
+  readonly goal = new GoalLoop(this);
+  readonly task = new TaskRecord();
+  /** They go with the next message. */
+  images: Image[] = [];
+  /** Absent until the agent has started, which the prompt does not wait for. */
+  features: Features | undefined;
+  promptCommands: readonly PromptCommand[] = [];
+  acpAgents: AcpAgents | undefined;
+  /** What a new session goes back to from full access or plan mode. */
+  usualMode: PermissionMode = "workspace-write";
+  /** What it goes back to from a network that was opened for one session. */
+  usualNetwork: boolean | readonly string[] = false;
+  /** What `/temperature on` brings back. */
+  lastTemperature: number | undefined;
+  isLeaving = false;
+  readonly #lifetime = new AbortController();
+  #loadingAcpAgents: Promise<AcpAgents> | undefined;
+  #agent!: Agentao;
+  #starting: Promise<Features> | undefined;
+
+  private constructor(view: View) {
+    this.view = view;
+  }
+
+  static async create(options: EnvironmentOptions, view: View & Pick<FrontEnd, "canAsk">): Promise<Workbench> {
+    const bench = new Workbench(view);
+    const agent = bench.#agent = await buildFromEnvironment({
+      storage: "local",
+      interactive: true,
+      extensions: [bench.plan, bench.goal, bench.task],
+      approval: view.canAsk ? approvalByPerson(bench) : undefined,
+      askUser: view.canAsk
+        ? async (question, signal) => await answerQuestion(view, question, signal) ?? "The user chose not to answer."
+        : undefined,
+      ...options,
+    });
+    const { mode } = agent.settings;
+    if (mode) await agent.setPermissionMode(mode);
+    if (mode === "read-only") bench.usualMode = mode;
+    bench.usualNetwork = agent.sandboxSettings.network ?? false;
+    agent.subscribe((event) => view.showEvent(event));
+    return bench;
+  }
+
+  get agent(): Agentao {
+    return this.#agent;
+  }
+
+  /** Starts the agent, once, and learns which commands its plugins and MCP servers add. */
+  started(signal: AbortSignal): Promise<Features> {
+    this.#starting ??= (async () => {
+      const features = this.features = await this.agent.start();
+      const { promptCommands } = await import("../views/prompt_commands.ts");
+      this.promptCommands = await promptCommands(features, this.#lifetime.signal);
+      return features;
+    })();
+    return abortable(this.#starting, signal);
+  }
+
+  startInBackground(): void {
+    for (const work of [this.started(this.#lifetime.signal), this.loadAcpAgents()]) {
+      work.catch((error) => this.isLeaving || this.view.print(this.agent.mask(messageOf(error)), "error"));
+    }
+  }
+
+  loadAcpAgents(): Promise<AcpAgents> {
+    const { view, agent } = this;
+    return this.#loadingAcpAgents ??= import("../acp/client/agents.ts").then(async ({ loadAcpAgents }) =>
+      this.acpAgents = await loadAcpAgents({
+        surroundings: agent.surroundings,
+        person: {
+          show: (name, { kind, text }) => view.showRemote(name, { kind, text: agent.mask(text) }),
+          choose: (name, subject, options, signal) =>
+            view.choose({ title: `${name} asks for permission`, subject: agent.mask(subject), options }, signal),
+          ask: (name, question, signal) => answerQuestion(view, { ...question, header: name }, signal),
+        },
+      })
+    );
+  }
+
+  /** One turn, with the staged images. The view learns how it went from the events. */
+  takeTurn(message: string, signal: AbortSignal): Promise<TurnResult> {
+    return this.agent.runTurn(message, { signal, images: this.images.splice(0) });
+  }
+
+  /** A turn, and in plan mode the review that may follow it. */
+  async send(message: string, signal: AbortSignal): Promise<void> {
+    await this.plan.review(await this.takeTurn(message, signal), signal);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.isLeaving = true;
+    this.#lifetime.abort();
+    await Promise.all([this.acpAgents?.close(), this.agent.close()]);
+  }
+}

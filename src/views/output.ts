@@ -1,0 +1,76 @@
+import { safeJson } from "./log_safe.ts";
+
+type Sink = Pick<typeof Deno.stdout, "write" | "isTerminal">;
+
+/** A standard stream that never blocks its writer, loses no byte to a slow reader and survives a closed one. */
+export class Output {
+  readonly #sink: Sink;
+  #queued: string[] = [];
+  #draining: Promise<void> | undefined;
+  #failure: Error | undefined;
+
+  constructor(sink: Sink) {
+    this.#sink = sink;
+  }
+
+  get isTerminal(): boolean {
+    return this.#sink.isTerminal();
+  }
+
+  /** Why writing stopped, if it did. A reader that has left gives `Deno.errors.BrokenPipe`. */
+  get failure(): Error | undefined {
+    return this.#failure;
+  }
+
+  write(text: string): void {
+    if (this.#failure) return;
+    this.#queued.push(text);
+    this.#draining ??= this.#drain();
+  }
+
+  line(text = ""): void {
+    this.write(`${text}\n`);
+  }
+
+  /** A report for programs, indented for people. */
+  json(value: unknown): void {
+    this.line(safeJson(value, 2));
+  }
+
+  async flush(): Promise<void> {
+    while (this.#draining) await this.#draining;
+  }
+
+  /** Drops what is still unwritten, so that nothing waits for the reader any more. */
+  giveUp(): void {
+    this.#failure ??= new Error("the reader has stopped reading");
+    this.#queued = [];
+    this.#draining = undefined;
+  }
+
+  async #drain(): Promise<void> {
+    try {
+      // Waiting once lets the writes of this tick share a system call.
+      await undefined;
+      while (this.#queued.length > 0) await this.#writeAll(new TextEncoder().encode(this.#queued.splice(0).join("")));
+    } catch (error) {
+      this.#failure = error as Error;
+      this.#queued = [];
+    }
+    this.#draining = undefined;
+  }
+
+  async #writeAll(bytes: Uint8Array): Promise<void> {
+    for (let written = 0; written < bytes.length;) {
+      try {
+        written += await this.#sink.write(bytes.subarray(written));
+      } catch (error) {
+        // A parent may hand over a pipe that it has made non-blocking.
+        if (!(error instanceof Deno.errors.WouldBlock)) throw error;
+        await new Promise((resolve) => setTimeout(resolve, 5));
+      }
+    }
+  }
+}
+
+export type Streams = { stdout: Output; stderr: Output };

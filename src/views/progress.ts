@@ -1,0 +1,90 @@
+import { oneLine } from "../base/text.ts";
+import { callKey, type RunEvent, type ToolOutcome } from "../core/events.ts";
+import { describeCall } from "./describe_call.ts";
+import { logSafe } from "./log_safe.ts";
+import type { Output } from "./output.ts";
+
+export const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
+const FRAME_MS = 100;
+const CLEAR_LINE = "\r\x1b[2K";
+
+/** Tells of a run on stderr: one plain line for each call and, on a terminal, a live line for what is going on. */
+export class Progress implements Disposable {
+  readonly #stderr: Output;
+  readonly #calls = new Map<string, string>();
+  readonly #animation: ReturnType<typeof setInterval> | undefined;
+  #activity = { text: "starting", since: performance.now() };
+  #latest = "";
+  #frame = 0;
+
+  constructor(stderr: Output, live: boolean) {
+    this.#stderr = stderr;
+    if (live) this.#animation = setInterval(() => this.#draw(), FRAME_MS);
+  }
+
+  readonly show = (event: RunEvent): void => {
+    const who = event.agent === undefined ? "" : `[${event.agent}] `;
+    switch (event.type) {
+      case "llm_call_started":
+        return this.#begin(`${who}${event.purpose === "summary" ? "summarising with" : "waiting for"} ${event.model}`);
+      case "assistant_text_chunk":
+      case "assistant_thought_chunk":
+      case "tool_output_chunk":
+        this.#latest = (this.#latest + event.chunk.slice(-200)).slice(-200);
+        return;
+      case "tool_requested":
+        this.#calls.set(callKey(event), who + describeCall(event.tool, event.args));
+        return;
+      case "tool_started":
+        return this.#begin(who + describeCall(event.tool, event.args));
+      case "tool_completed": {
+        const key = callKey(event);
+        this.#finished(this.#calls.get(key) ?? event.tool, event.outcome, event.duration_ms);
+        this.#calls.delete(key);
+        return;
+      }
+      case "command_completed":
+        return this.#finished(
+          `${event.stage} ${oneLine(event.command, 100)}`,
+          event.exit_code === 0 ? "ok" : "error",
+          event.duration_ms,
+        );
+      case "llm_call_retrying":
+        return this.line(`${who}retrying in ${seconds(event.delay_ms)}: ${oneLine(event.reason, 300)}`);
+      case "context_compressed":
+        return this.line(`${who}compacted the context from ${event.pre_est_tokens} to ${event.post_est_tokens} tokens`);
+    }
+  };
+
+  line(text: string): void {
+    this.#stderr.line((this.#animation === undefined ? "" : CLEAR_LINE) + logSafe(text));
+  }
+
+  [Symbol.dispose](): void {
+    if (this.#animation === undefined) return;
+    clearInterval(this.#animation);
+    this.#stderr.write(CLEAR_LINE);
+  }
+
+  #finished(what: string, outcome: ToolOutcome, durationMs: number): void {
+    this.line(`${outcome.padEnd(7)} ${what} (${durationMs < 1000 ? `${durationMs} ms` : seconds(durationMs)})`);
+    this.#begin("working");
+  }
+
+  #begin(text: string): void {
+    this.#activity = { text, since: performance.now() };
+    this.#latest = "";
+  }
+
+  #draw(): void {
+    const { text, since } = this.#activity;
+    const latest = this.#latest.trimEnd().split("\n").at(-1);
+    const status = `${SPINNER[this.#frame++ % SPINNER.length]} ${text} ${seconds(performance.now() - since)} ${latest}`;
+    // With wrapping off, a long line stays one line at any width.
+    this.#stderr.write(`${CLEAR_LINE}\x1b[?7l${logSafe(oneLine(status, 300))}\x1b[?7h`);
+  }
+}
+
+function seconds(durationMs: number): string {
+  return `${(durationMs / 1000).toFixed(1)} s`;
+}

@@ -1,0 +1,23 @@
+import { terminalSafe } from "../../base/text.ts";
+
+/** Markup that is safe to put into a page. Only `markup` makes it from others' text. */
+export class Markup {
+  constructor(readonly source: string) {}
+}
+
+export type Content = Markup | string | number | false | undefined | readonly Content[];
+
+/** A template whose values are escaped, for text and for quoted attributes alike. */
+export function markup(parts: TemplateStringsArray, ...values: Content[]): Markup {
+  return new Markup(parts.map((part, index) => part.replace(/\n */g, "") + sourceOf(values[index])).join(""));
+}
+
+function sourceOf(content: Content): string {
+  if (content instanceof Markup) return content.source;
+  if (content === false || content === undefined) return "";
+  if (Array.isArray(content)) return content.map(sourceOf).join("");
+  // deno-lint-ignore no-control-regex
+  const uncoloured = String(content).replace(/\x1b\[[\d;]{0,40}m/g, "");
+  // The page may be printed into a CI log, where `::` and `##` start commands to the runner.
+  return terminalSafe(uncoloured).replace(/[&<>"']|:(?=:)|#(?=#)/g, (character) => `&#${character.charCodeAt(0)};`);
+}

@@ -1,0 +1,133 @@
+import { createHash } from "node:crypto";
+import { oneLine } from "../../base/text.ts";
+import type { StructuredPatch } from "../../libs/diff.ts";
+import type { ChainCheck } from "../../records/replay/verify.ts";
+import { formatCount, formatDuration } from "../wording.ts";
+import { chart } from "./chart.ts";
+import { type Diff, diffOf } from "./diff.ts";
+import { type Content, Markup, markup } from "./markup.ts";
+import { patchView } from "./patch.ts";
+import { changeCounts, noteView, row, stepView, textBlock } from "./steps.ts";
+import { STYLE } from "./style.ts";
+import { outcomeOf, type Step, type Timeline, type TimelineCall } from "./timeline.ts";
+
+const LINKS_PER_FILE = 8;
+
+/** One page that needs no other file and no script, and that a browser will not let load or run any. */
+export function htmlReport(timeline: Timeline, verification: ChainCheck, patch?: readonly StructuredPatch[]): string {
+  const { steps, items } = timeline;
+  const title = oneLine(timeline.task, 160) || "Recorded run";
+  const styleHash = createHash("sha256").update(STYLE).digest("base64");
+  const policy = `default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'`;
+  const diffs = new Map<TimelineCall, Diff>();
+  for (const call of steps.flatMap((step) => step.calls)) {
+    if (call.result?.change) diffs.set(call, diffOf(call.result.change));
+  }
+
+  return markup`<!DOCTYPE html>
+    <html lang="en">
+    <head>
+      <meta charset="utf-8">
+      <meta http-equiv="Content-Security-Policy" content="${new Markup(policy)}">
+      <meta name="viewport" content="width=device-width, initial-scale=1">
+      <title>${title} · Agentao</title>
+      <style>${new Markup(STYLE)}</style>
+    </head>
+    <body><main>
+      <div class="brand">Agentao run report</div>
+      <h1>${title}</h1>
+      ${outcomeView(timeline, verification)}
+      ${totalsView(timeline)}
+      ${steps.length > 0 && chartsView(steps)}
+      ${patch && patchView(patch)}
+      ${editedFilesView(steps, diffs)}
+      <h2>Record</h2>
+      ${recordView(timeline, verification)}
+      <h2>Timeline</h2>
+      <input type="checkbox" id="problems"><label for="problems"> Show only failures, refusals and warnings</label>
+      <ol class="timeline">${items.map((item) => item.type === "step" ? stepView(item, diffs) : noteView(item))}</ol>
+    </main></body>
+    </html>`.source;
+}
+
+function outcomeView(timeline: Timeline, verification: ChainCheck): Markup {
+  const { name, text } = outcomeOf(timeline);
+  const [tone, heading] = name === "ok"
+    ? ["good", "Succeeded"]
+    : name === "unfinished"
+    ? ["warn", "Unfinished"]
+    : ["bad", `Failed: ${oneLine(name, 40)}`];
+  const altered = verification.chained && !verification.ok;
+  return markup`<section class="card outcome ${altered ? "bad" : tone}">
+    <b>${altered ? `This record fails its check. It reads: ${heading}` : heading}</b>${
+    text ? textBlock(text, "prose") : ""
+  }
+  </section>`;
+}
+
+function totalsView({ steps, durationMs }: Timeline): Markup {
+  const sum = (of: (step: Step) => number) => formatCount(steps.reduce((total, step) => total + of(step), 0));
+  const calls = (...outcomes: string[]) =>
+    sum((step) => step.calls.filter(({ result }) => outcomes.includes(result?.outcome ?? "")).length);
+  const totals = {
+    "Duration": formatDuration(durationMs),
+    "Steps": formatCount(steps.length),
+    "Tool calls": sum((step) => step.calls.length),
+    "Failed / denied": `${calls("error", "invalid")} / ${calls("denied")}`,
+    "Tokens in": sum(({ reply }) => reply.prompt_tokens),
+    "Tokens out": sum(({ reply }) => reply.completion_tokens),
+  };
+  const cards = Object.entries(totals).map(([name, value]) =>
+    markup`<div><span class="facts">${name}</span><b>${value}</b></div>`
+  );
+  return markup`<section class="totals">${cards}</section>`;
+}
+
+function chartsView(steps: readonly Step[]): Markup {
+  const time = chart("Time per step", steps, [
+    { name: "model", of: ({ reply }) => reply.duration_ms },
+    { name: "tools", of: ({ reply, durationMs }) => durationMs - reply.duration_ms },
+  ], formatDuration);
+  const tokens = chart("Tokens per step", steps, [
+    { name: "in", of: ({ reply }) => reply.prompt_tokens },
+    { name: "out", of: ({ reply }) => reply.completion_tokens },
+  ], formatCount);
+  return markup`<section class="charts">${time}${tokens}</section>`;
+}
+
+function editedFilesView(steps: readonly Step[], diffs: ReadonlyMap<TimelineCall, Diff>): Content {
+  const files = new Map<string, { added: number; removed: number; steps: Set<number> }>();
+  for (const { number, calls } of steps) {
+    for (const call of calls) {
+      const [path, diff] = [call.result?.change?.path, diffs.get(call)];
+      if (path === undefined || !diff) continue;
+      const file = files.get(path) ?? { added: 0, removed: 0, steps: new Set<number>() };
+      files.set(path, file);
+      file.added += diff.added;
+      file.removed += diff.removed;
+      file.steps.add(number);
+    }
+  }
+  const rows = [...files].map(([path, file]) => {
+    const links = [...file.steps].slice(-LINKS_PER_FILE).map((number) =>
+      markup` <a href="#step-${number}">${number}</a>`
+    );
+    return markup`<li>
+      <code>${oneLine(path, 300)}</code>${changeCounts(file)}
+      <span class="steps facts">in step${file.steps.size > LINKS_PER_FILE && " …"}${links}</span>
+    </li>`;
+  });
+  return files.size > 0 && markup`<h2>Files edited by tools</h2><ul class="card files">${rows}</ul>`;
+}
+
+function recordView({ start }: Timeline, { ok, head, complete, hmac, problems }: ChainCheck): Markup {
+  const signed = { checked: ", HMACs checked", unchecked: ", HMACs not checked (no key)", none: "" }[hmac];
+  const chain = ok
+    ? `intact${signed}${complete ? "" : ", but the file has no footer"}`
+    : problems.map(({ line, message }) => `line ${line}: ${message}`).join("\n");
+  return markup`<dl class="card">
+    ${start && [row("session", start.session_id), row("started", start.created_at), row("model", start.model)]}
+    ${start && row("workspace", start.cwd)}
+    ${row("hash chain", chain)}${head !== null && row("head", head)}
+  </dl>`;
+}

@@ -1,0 +1,58 @@
+import { oneLine } from "../../base/text.ts";
+import { invalidInput } from "../../core/errors.ts";
+import { parsePatch, type StructuredPatch } from "../../libs/diff.ts";
+import { readBytes, unlessFailing } from "../../os/files.ts";
+import { redactShapes } from "../../policy/secrets/shapes.ts";
+import { formatCount } from "../wording.ts";
+import { countsOf, diffView, hunkLines } from "./diff.ts";
+import { type Markup, markup } from "./markup.ts";
+import { changeCounts } from "./steps.ts";
+
+const MAX_PATCH_BYTES = 32 * 1024 * 1024;
+const MAX_FILES = 300;
+
+/** Reads a run's `output.patch`. */
+export function readPatch(path: string): StructuredPatch[] {
+  const bytes = readBytes(path, MAX_PATCH_BYTES);
+  if (!bytes) throw invalidInput(`--patch ${path} does not exist`);
+  const files = unlessFailing(() => parsePatch(new TextDecoder().decode(bytes)));
+  if (!files?.every(({ isGit }) => isGit)) throw invalidInput(`--patch ${path} is not a patch in git's format`);
+  return files;
+}
+
+/** All that a run changed, whatever changed it. A replay knows only the edits of file tools. */
+export function patchView(files: readonly StructuredPatch[]): Markup {
+  const rest = files.length > MAX_FILES &&
+    markup`<p>… ${formatCount(files.length - MAX_FILES)} more are in the patch</p>`;
+  return markup`<h2>The patch</h2>
+    <section class="card">
+      <span class="facts">Files: ${formatCount(files.length)}. The record's hash chain does not cover the patch.</span>
+      ${files.slice(0, MAX_FILES).map(fileView)}${rest}
+    </section>`;
+}
+
+function fileView({ oldFileName, newFileName, isCreate, isDelete, oldMode, newMode, hunks }: StructuredPatch): Markup {
+  const name = (isDelete ? oldFileName : newFileName)?.replace(/^[ab]\//, "") ?? "";
+  const lines = hunkLines(hunks.map((hunk) => ({ ...hunk, lines: redacted(hunk.lines) })));
+  return markup`<details class="call">
+    <summary>
+      <span class="pill">${isCreate ? "added" : isDelete ? "deleted" : "modified"}</span>
+      <code>${oneLine(redactShapes(name), 300)}</code>${hunks.length > 0 && changeCounts(countsOf(hunkLines(hunks)))}
+      <span class="facts">${oldMode && newMode && `mode ${oldMode} to ${newMode}`}</span>
+    </summary>
+    ${
+    hunks.length > 0
+      ? diffView(lines, "patch")
+      : markup`<p>No lines to show: it is binary or empty, or only its mode changed.</p>`
+  }
+  </details>`;
+}
+
+/**
+ * The page is passed on like the replay, so it is redacted like one. Meanwhile white space stands in for the signs,
+ * which would break up a secret of many lines and disguise one at the start of a line.
+ */
+function redacted(lines: readonly string[]): string[] {
+  const unsigned = lines.map((line) => line.replace(/^-/, "\v").replace(/^\+/, "\f")).join("\n");
+  return redactShapes(unsigned).split("\n").map((line) => line.replace(/^\v/, "-").replace(/^\f/, "+"));
+}

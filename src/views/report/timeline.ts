@@ -1,0 +1,112 @@
+import type { JsonObject } from "../../base/json.ts";
+import { callKey, type EventOf, type RunEvent } from "../../core/events.ts";
+
+/** A call with all that happened to it. It has no `result` if the record ends while it runs. */
+export type TimelineCall = {
+  tool: string;
+  args: JsonObject;
+  decision?: EventOf<"permission_decision">;
+  approved?: boolean;
+  liveOutput?: string;
+  result?: EventOf<"tool_completed">;
+};
+
+/** One reply of the model and its calls. `durationMs` runs from the request to the last result. */
+export type Step = {
+  type: "step";
+  number: number;
+  reply: EventOf<"llm_call_completed">;
+  thought?: string;
+  calls: TimelineCall[];
+  durationMs: number;
+};
+
+/** A record as people read it: steps, with the other events between them. */
+export type Timeline = {
+  start?: EventOf<"session_started">;
+  /** The first thing that was asked. */
+  task: string;
+  /** How the last turn ended; absent if the record stops before that. */
+  ending?: EventOf<"turn_completed">;
+  durationMs: number;
+  items: (Step | RunEvent)[];
+  steps: Step[];
+};
+
+export function timelineOf(events: Iterable<RunEvent>): Timeline {
+  const timeline: Timeline = { task: "", durationMs: 0, items: [], steps: [] };
+  const lastSteps = new Map<string | undefined, Step>();
+  const thoughts = new Map<string | undefined, string>();
+  const calls = new Map<string, TimelineCall>();
+  let startTime: number | undefined;
+
+  function follow(event: RunEvent & { call_id: string; tool: string }, time: number): void {
+    const step = lastSteps.get(event.turn_id);
+    let call = calls.get(callKey(event));
+    if (!call || event.type === "tool_requested") {
+      calls.set(callKey(event), call = { tool: event.tool, args: {} });
+      step?.calls.push(call);
+    }
+    // A hook may rewrite the arguments, and the later ones are those that ran.
+    if ("args" in event) call.args = event.args;
+    if (event.type === "permission_decision") call.decision = event;
+    if (event.type === "tool_confirmation_resolved") call.approved = event.approved;
+    if (event.type === "tool_output_chunk") call.liveOutput = (call.liveOutput ?? "") + event.chunk;
+    if (event.type === "tool_completed") {
+      call.result = event;
+      if (step) step.durationMs = step.reply.duration_ms + Math.max(0, time - Date.parse(step.reply.created_at));
+    }
+  }
+
+  for (const event of events) {
+    const time = Date.parse(event.created_at);
+    timeline.durationMs = Math.max(timeline.durationMs, time - (startTime ??= time));
+    if ("call_id" in event) {
+      follow(event, time);
+    } else if (event.type === "assistant_thought_chunk") {
+      thoughts.set(event.turn_id, (thoughts.get(event.turn_id) ?? "") + event.chunk);
+    } else if (event.type === "llm_call_started" || event.type === "llm_call_retrying") {
+      thoughts.delete(event.turn_id);
+      timeline.items.push(event);
+    } else if (event.type === "llm_call_completed") {
+      const step: Step = {
+        type: "step",
+        number: timeline.steps.length + 1,
+        reply: event,
+        thought: thoughts.get(event.turn_id),
+        calls: [],
+        durationMs: event.duration_ms,
+      };
+      lastSteps.set(event.turn_id, step);
+      timeline.steps.push(step);
+      timeline.items.push(step);
+    } else {
+      timeline.items.push(event);
+      if (event.agent !== undefined) continue;
+      if (event.type === "session_started") timeline.start ??= event;
+      if (event.type === "turn_started") timeline.task ||= event.content;
+      if (event.type === "turn_started") timeline.ending = undefined;
+      if (event.type === "turn_completed") timeline.ending = event;
+    }
+  }
+  return timeline;
+}
+
+export function tokensOf({ reply }: Step): number {
+  return reply.prompt_tokens + reply.completion_tokens;
+}
+
+/** How the run ended: `ok` with the answer, the type of its error with the message, or `unfinished`. */
+export function outcomeOf({ ending, items }: Timeline): { name: string; text?: string } {
+  const closing = items.findLast((item) => item.type === "session_ended");
+  if (closing?.error) return { name: closing.error.type, text: closing.error.message };
+  if (ending) {
+    return { name: ending.error?.type ?? ending.status, text: ending.error?.message ?? ending.final_text ?? undefined };
+  }
+  const command = items.findLast((item) => item.type === "command_completed");
+  if (command?.stage === "setup" && command.exit_code !== 0) return { name: "setup_failed", text: command.command };
+  const why = closing
+    ? "The session ended without a turn."
+    : "The record stops early: the run was killed, or is going on.";
+  return { name: "unfinished", text: why };
+}
