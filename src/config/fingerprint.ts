@@ -2,9 +2,9 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { isJsonObject } from "../base/json.ts";
 import { isWithin } from "../base/paths.ts";
 import { invalidInput } from "../core/errors.ts";
-import { readBytes } from "../os/files.ts";
+import { readBytes, readText } from "../os/files.ts";
 import { existingRealPath } from "../os/real_paths.ts";
-import { parseJson, readText } from "./documents/documents.ts";
+import { parseJson } from "./documents/documents.ts";
 
 /** Content hashes by path, relative to the project. */
 export type Fingerprint = Record<string, string>;

@@ -2,9 +2,11 @@ import type { BudgetLimits } from "../core/budget.ts";
 import { invalidInput } from "../core/errors.ts";
 import { PERMISSION_MODES, type PermissionMode, type Rule, type SandboxSettings } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
+import { readText } from "../os/files.ts";
 import { specRuleSchema } from "../policy/rule_schema.ts";
-import { parseJson, readText, validate } from "./documents/documents.ts";
+import { parseJson } from "./documents/documents.ts";
 import { placesIn } from "./documents/positions.ts";
+import { validate } from "./documents/validation.ts";
 import {
   budgetOf,
   budgetSchema,

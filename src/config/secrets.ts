@@ -2,7 +2,7 @@ import type { Environment } from "../base/json.ts";
 import { SHORTEST_SECRET } from "../policy/secrets/redactor.ts";
 import { isLong, looksLikePath, secretsInFields, secretsInVariables } from "../policy/secrets/values.ts";
 import { variable } from "./env_file.ts";
-import { type NamedProviders, providerPrefixes } from "./providers.ts";
+import { type NamedProviders, providerPrefixes } from "./model/providers.ts";
 import { exporterSecrets, holdsExporterHeaders } from "./telemetry.ts";
 
 /** Variables that may hold keys inside JSON. */

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { validate } from "../config/documents/documents.ts";
+import { validate } from "../config/documents/validation.ts";
 import type { Rule } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../os/file_writes.ts";

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { parseJson, readText, updateJsonFile } from "../../src/config/documents/documents.ts";
+import { parseJson, updateJsonFile } from "../../src/config/documents/documents.ts";
+import { readText } from "../../src/os/files.ts";
 import { durationMs } from "../../src/config/duration.ts";
 import { splitFrontMatter } from "../../src/config/documents/front_matter.ts";
 import { tempWorkspace } from "../support/workspace.ts";

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { LONGEST_TIMER_MS } from "../../base/time.ts";
-import { readJsonFile, readText } from "../../config/documents/documents.ts";
+import { readJsonFile } from "../../config/documents/documents.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { OperatorContext } from "../../core/places.ts";
 import * as z from "../../libs/zod.ts";
+import { readText } from "../../os/files.ts";
 import { AcpClientError } from "./errors.ts";
 
 const milliseconds = z.int().check(z.positive(), z.maximum(LONGEST_TIMER_MS));

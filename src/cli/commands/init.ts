@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { terminalSafe } from "../../base/text.ts";
 import { variable, withAssignments } from "../../config/env_file.ts";
+import { prefixOf, WELL_KNOWN_URLS } from "../../config/model/providers.ts";
 import { findPlaces } from "../../config/places.ts";
-import { prefixOf, WELL_KNOWN_URLS } from "../../config/providers.ts";
 import { isHttpUrl } from "../../config/schemas.ts";
 import { writePrivateText } from "../../os/file_writes.ts";
 import { readText } from "../../os/files.ts";

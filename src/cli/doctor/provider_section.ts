@@ -1,9 +1,9 @@
 import type { JsonObject } from "../../base/json.ts";
 import { contextTokensOf, modelSettingsOf } from "../../config/configuration.ts";
 import { variable } from "../../config/env_file.ts";
-import { IncompleteSettingsError, tuningFrom } from "../../config/model_settings.ts";
-import { chooseProvider, variablesFor } from "../../config/provider_choice.ts";
-import { WELL_KNOWN_URLS } from "../../config/providers.ts";
+import { chooseProvider, variablesFor } from "../../config/model/provider_choice.ts";
+import { WELL_KNOWN_URLS } from "../../config/model/providers.ts";
+import { IncompleteSettingsError, tuningFrom } from "../../config/model/settings.ts";
 import type { Examination } from "./examination.ts";
 
 export async function providerSection(examination: Examination): Promise<JsonObject> {

@@ -8,8 +8,6 @@ import { MAX_DOCUMENT_BYTES, readText } from "../../os/files.ts";
 import { lineAt, placesIn } from "./positions.ts";
 import { validate } from "./validation.ts";
 
-export { readText, validate };
-
 const YAML_SCHEMA = CORE_SCHEMA.withTags(mergeTag);
 const MAX_DEPTH = 64;
 const MAX_VALUES = 200_000;

@@ -1,11 +1,12 @@
 import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
-import { parseJson, readText } from "../../config/documents/documents.ts";
+import { parseJson } from "../../config/documents/documents.ts";
 import { placesIn } from "../../config/documents/positions.ts";
 import { refusal, type Source, validateLeniently } from "../../config/documents/validation.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { OperatorContext } from "../../core/places.ts";
 import { withoutComments } from "../../libs/json_comments.ts";
+import { readText } from "../../os/files.ts";
 import { type McpServerConfig, mcpServerSchema, operatorFieldIn } from "./config.ts";
 
 type Servers = Record<string, McpServerConfig>;

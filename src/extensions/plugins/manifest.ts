@@ -1,6 +1,6 @@
 import type { Json } from "../../base/json.ts";
 import { didYouMean } from "../../base/text.ts";
-import { validate } from "../../config/documents/documents.ts";
+import { validate } from "../../config/documents/validation.ts";
 import * as z from "../../libs/zod.ts";
 
 export const MANIFEST_FILES = ["plugin.json", ".claude-plugin/plugin.json"];

@@ -1,8 +1,9 @@
 import { basename } from "node:path";
-import { readText, validate } from "../../config/documents/documents.ts";
+import { validate } from "../../config/documents/validation.ts";
 import { invalidInput } from "../../core/errors.ts";
 import type { SessionSummary, StoredSession } from "../../core/ports/sessions.ts";
 import * as z from "../../libs/zod.ts";
+import { readText } from "../../os/files.ts";
 import { existingProjectFolder } from "../../os/project_folder.ts";
 import { filesIn } from "../files.ts";
 import { objectIn } from "../read_lines.ts";

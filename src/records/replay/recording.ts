@@ -1,4 +1,4 @@
-import { validate } from "../../config/documents/documents.ts";
+import { validate } from "../../config/documents/validation.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { callKey, type RunEvent, type ToolOutcome } from "../../core/events.ts";
 import * as z from "../../libs/zod.ts";

@@ -1,12 +1,13 @@
 import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
 import { absolutePath } from "../../base/paths.ts";
-import { checkExtent, parseDocument, readText } from "../../config/documents/documents.ts";
+import { checkExtent, parseDocument } from "../../config/documents/documents.ts";
 import { placesIn } from "../../config/documents/positions.ts";
 import { type FieldPath, refusal, type Source, validateLeniently } from "../../config/documents/validation.ts";
 import { durationMs } from "../../config/duration.ts";
 import { existingFolder } from "../../config/places.ts";
 import { budgetOf, withoutUnset } from "../../config/schemas.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
+import { readText } from "../../os/files.ts";
 import { parameterValues } from "./parameters.ts";
 import { schemaOfFields, SPEC_FIELDS, specSchema } from "./schema.ts";
 import { secretsIn } from "./secrets.ts";

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { parseJson, validate } from "../../../config/documents/documents.ts";
+import { parseJson } from "../../../config/documents/documents.ts";
+import { validate } from "../../../config/documents/validation.ts";
 import { invalidInput } from "../../../core/errors.ts";
 import * as z from "../../../libs/zod.ts";
 import { decodeText } from "../../../os/files.ts";

@@ -1,16 +1,16 @@
-import { type Environment, isJsonObject, type JsonObject, tryParseJson } from "../base/json.ts";
-import { absolutePath } from "../base/paths.ts";
-import { oneLine } from "../base/text.ts";
-import { AgentaoError, messageOf } from "../core/errors.ts";
-import type { OperatorContext, Places } from "../core/places.ts";
-import type { ModelSettings } from "../core/ports/model.ts";
-import { readText } from "../os/files.ts";
-import { booleanIn } from "./documents/validation.ts";
-import { durationMs } from "./duration.ts";
-import { variable } from "./env_file.ts";
-import { keyCommandSource } from "./key_command.ts";
+import { type Environment, isJsonObject, type JsonObject, tryParseJson } from "../../base/json.ts";
+import { absolutePath } from "../../base/paths.ts";
+import { oneLine } from "../../base/text.ts";
+import { AgentaoError, messageOf } from "../../core/errors.ts";
+import type { OperatorContext, Places } from "../../core/places.ts";
+import type { ModelSettings } from "../../core/ports/model.ts";
+import { readText } from "../../os/files.ts";
+import { booleanIn } from "../documents/validation.ts";
+import { durationMs } from "../duration.ts";
+import { variable } from "../env_file.ts";
+import { keyCommandSource } from "../key_command.ts";
+import { isHttpUrl, withoutUnset } from "../schemas.ts";
 import { WELL_KNOWN_URLS } from "./providers.ts";
-import { isHttpUrl, withoutUnset } from "./schemas.ts";
 
 const MAX_PATH_CHARS = 250;
 

@@ -1,10 +1,10 @@
 // Decides which variables count for a provider: the operator's, and as much of a project's `.env` as is safe.
-import type { Environment } from "../base/json.ts";
-import { AgentaoError } from "../core/errors.ts";
-import type { ModelSettings } from "../core/ports/model.ts";
-import { type EnvFile, filledFrom, variable } from "./env_file.ts";
+import type { Environment } from "../../base/json.ts";
+import { AgentaoError } from "../../core/errors.ts";
+import type { ModelSettings } from "../../core/ports/model.ts";
+import { type EnvFile, filledFrom, variable } from "../env_file.ts";
+import { EXTRA_VARIABLES } from "../secrets.ts";
 import { DEFAULT_PROVIDER, hasEndpoint, prefixOf, selectedProvider, WELL_KNOWN_URLS } from "./providers.ts";
-import { EXTRA_VARIABLES } from "./secrets.ts";
 
 export type VariableSources = { operator: Environment; project?: EnvFile; warn(message: string): void };
 

@@ -1,5 +1,5 @@
-import type { Environment } from "../base/json.ts";
-import { variable } from "./env_file.ts";
+import type { Environment } from "../../base/json.ts";
+import { variable } from "../env_file.ts";
 
 export const DEFAULT_PROVIDER = "OPENAI";
 
