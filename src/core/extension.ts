@@ -69,5 +69,10 @@ export type Extension = {
   afterSummary?(summary: { text: string; replaced: readonly Message[]; tokensBefore: number }): Awaitable<void>;
   /** The conversation is now this history: empty after a clearing, or a resumed session's. */
   reset?(history: readonly Message[]): Awaitable<void>;
+  /**
+   * The programs that it runs outside the sandbox, for the enforcement report. `what` is a plural that starts a sentence,
+   * such as "MCP servers".
+   */
+  runsOutsideSandbox?(): { what: string; names: readonly string[] };
   close?(): Awaitable<void>;
 };

@@ -46,15 +46,6 @@ export function namesIn(folder: string, warn: (message: string) => void): string
   }
 }
 
-/** A path's facts, by default with links followed, or undefined if nothing is there. */
-export function statOf(path: string, stat = Deno.statSync): Deno.FileInfo | undefined {
-  try {
-    return stat(path);
-  } catch (error) {
-    if (!isAbsent(error)) throw error;
-  }
-}
-
 /** Every entry of the user's folders and then of the project's, each list given with its strongest folder first. */
 export function definitionLocations(
   surroundings: OperatorContext,

@@ -313,7 +313,8 @@ export class Agentao implements AsyncDisposable {
 
   /** What really confines the agent's tools on this machine, and what does not. */
   enforcement(): Promise<Enforcement> {
-    return reportEnforcement(this.#parts.permissions.sandbox, this.#resolved.options, this.#lifecycle.features);
+    const { permissions, pipeline } = this.#parts;
+    return reportEnforcement(permissions.sandbox, this.#resolved.options, pipeline.extensions());
   }
 
   /** Runs commands of the operator's own in the sandbox. */

@@ -18,6 +18,16 @@ export function unlessMissing<T>(operation: () => T): T | undefined {
   }
 }
 
+/** What is at a path, with symlinks followed, or undefined if nothing is. Any other failure is thrown. */
+export function statIfPresent(path: string): Deno.FileInfo | undefined {
+  return unlessMissing(() => Deno.statSync(path));
+}
+
+/** The same without following a symlink at the end of the path. */
+export function lstatIfPresent(path: string): Deno.FileInfo | undefined {
+  return unlessMissing(() => Deno.lstatSync(path));
+}
+
 /** A regular file's bytes, or undefined if there is none. A FIFO or a device is refused unopened, as it could block. */
 export function readBytes(path: string, maxBytes = MAX_DOCUMENT_BYTES): Uint8Array | undefined {
   try {

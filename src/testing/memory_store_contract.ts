@@ -31,7 +31,7 @@ const CHECKS: Record<string, (store: MemoryStore) => Promise<void>> = {
   async "a new store is empty"(store) {
     const lists = [store.listMemories(), store.listSessionSummaries(), store.listReviewItems()];
     assert.deepEqual(await Promise.all(lists), [[], [], []]);
-    assert.equal(await store.getMemoryById("a"), undefined);
+    assert.equal(await store.getMemoryById?.("a"), undefined);
     assert.equal(await store.getReviewItem("a"), undefined);
     assert.equal(await store.softDeleteMemory("a"), false);
     assert.equal(await store.updateReviewStatus("a", "approved"), false);
@@ -41,7 +41,7 @@ const CHECKS: Record<string, (store: MemoryStore) => Promise<void>> = {
   async "a memory comes back as it was saved"(store) {
     const saved = memory("a", 1, { key: "部署", content: `上海 'x' "y"\n🙂`, tags: ["区域"], keywords: ["a/b.ts"] });
     assert.deepEqual(await store.upsertMemory(saved), saved);
-    assert.deepEqual(await store.getMemoryById("a"), saved);
+    if (store.getMemoryById) assert.deepEqual(await store.getMemoryById("a"), saved);
     assert.deepEqual(await store.getMemoryByScopeKey("project", "部署"), saved);
     assert.equal(await store.getMemoryByScopeKey("user", "部署"), undefined);
   },
@@ -85,7 +85,7 @@ const CHECKS: Record<string, (store: MemoryStore) => Promise<void>> = {
     assert.deepEqual([await store.softDeleteMemory("a"), await store.softDeleteMemory("a")], [true, false]);
     const lists = [store.listMemories(), store.searchMemories("text"), store.filterByTag("tag")];
     assert.deepEqual(await Promise.all(lists), [[], [], []]);
-    assert.equal(await store.getMemoryById("a"), undefined);
+    assert.equal(await store.getMemoryById?.("a"), undefined);
     assert.equal(await store.getMemoryByScopeKey("project", "a"), undefined);
     assert.equal((await store.upsertMemory(memory("b", 2, { key: "a" }))).id, "b");
   },

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { installSkill, updateSkill } from "../../src/extensions/skills/install/install.ts";
-import { Shelf } from "../../src/extensions/skills/install/shelf.ts";
+import { InstalledSkills } from "../../src/extensions/skills/install/installed_skills.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { skillText, tarGz, zip } from "./support.ts";
 
@@ -13,13 +13,13 @@ async function installer(files = {}, environment = {}) {
     childEnvironment: { PATH: Deno.env.get("PATH") },
     warn: (message) => warnings.push(message),
   };
-  const shelf = new Shelf("project", surroundings);
+  const store = new InstalledSkills("project", surroundings);
   return {
     ...work,
-    shelf,
+    store,
     warnings,
-    install: (source, replace = false) => installSkill(source, shelf, surroundings, { replace }),
-    update: () => updateSkill(shelf.records()[0], shelf, surroundings),
+    install: (source, replace = false) => installSkill(source, store, surroundings, { replace }),
+    update: () => updateSkill(store.records()[0], store, surroundings),
     async installed() {
       const entries = Object.entries(await work.contents()).filter(([path]) => path.startsWith(".agentao/skills/"));
       return Object.fromEntries(entries.map(([path, text]) => [path.slice(".agentao/skills/".length), text]));
@@ -140,11 +140,11 @@ Deno.test("a registry or a link from a checkout cannot aim a removal outside the
   await using site = await installer({
     ".agentao/skills_registry.json": JSON.stringify({ skills: { notes: record, "../..": record } }),
   });
-  site.shelf.remove("notes");
-  assert.throws(() => site.shelf.remove("../.."), /is not the name of a skill/);
+  site.store.remove("notes");
+  assert.throws(() => site.store.remove("../.."), /is not the name of a skill/);
   await Deno.remove(site.at(".agentao/skills"));
   await Deno.symlink(outside.path, site.at(".agentao/skills"));
-  assert.throws(() => site.shelf.remove("notes"), /is a link/);
+  assert.throws(() => site.store.remove("notes"), /is a link/);
   assert.deepEqual(await outside.contents(), { "notes/precious": "kept" });
 });
 

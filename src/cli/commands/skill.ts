@@ -3,7 +3,12 @@ import { type Configuration, loadConfiguration } from "../../config/configuratio
 import { messageOf } from "../../core/errors.ts";
 import { discoverPlugins } from "../../extensions/plugins/discover.ts";
 import { discoverSkills } from "../../extensions/skills/discover.ts";
-import { type InstallScope, projectRoot, Shelf, type SkillRecord } from "../../extensions/skills/install/shelf.ts";
+import {
+  InstalledSkills,
+  type InstallScope,
+  projectRoot,
+  type SkillRecord,
+} from "../../extensions/skills/install/installed_skills.ts";
 import { UsageError } from "../../views/arguments.ts";
 import { logSafe } from "../../views/log_safe.ts";
 import { type CommandGroup, defineCommand, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
@@ -14,7 +19,7 @@ const SCOPE_FLAG = {
 } as const;
 
 type Process = Omit<Invocation, "flags">;
-type Installed = { shelf: Shelf; record: SkillRecord };
+type Installed = { store: InstalledSkills; record: SkillRecord };
 
 const list = defineCommand({
   summary: "List the skills that a run here would find",
@@ -53,8 +58,8 @@ const install = defineCommand({
     const configuration = await configure(process);
     const { installSkill } = await import("../../extensions/skills/install/install.ts");
     return await attempt(process, "install the skill", async () => {
-      const shelf = new Shelf(flags.scope ?? defaultScope(configuration), configuration);
-      const record = await installSkill(process.positionals[0]!, shelf, configuration, { replace: !!flags.force });
+      const store = new InstalledSkills(flags.scope ?? defaultScope(configuration), configuration);
+      const record = await installSkill(process.positionals[0]!, store, configuration, { replace: !!flags.force });
       return `Installed ${record.name} in ${record.install_dir}`;
     });
   },
@@ -69,10 +74,10 @@ const remove = defineCommand({
     const name = process.positionals[0]!;
     return await attempt(process, `remove ${name}`, () => {
       const scope = flags.scope ?? defaultScope(configuration);
-      const { shelf } = find(name, scope, configuration);
-      if (shelf.scope !== scope) throw new Error(`It is in the ${shelf.scope} scope; add --scope ${shelf.scope}`);
-      shelf.remove(name);
-      return `Removed ${shelf.directoryOf(name)}`;
+      const { store } = find(name, scope, configuration);
+      if (store.scope !== scope) throw new Error(`It is in the ${store.scope} scope; add --scope ${store.scope}`);
+      store.remove(name);
+      return `Removed ${store.directory(name)}`;
     });
   },
 });
@@ -86,14 +91,14 @@ const update = defineCommand({
     if ((name === undefined) !== !!flags.all) throw new UsageError("Give either a skill's name or --all");
     const configuration = await configure(process);
     const { updateSkill } = await import("../../extensions/skills/install/install.ts");
-    const refresh = async ({ record, shelf }: Installed) =>
-      await updateSkill(record, shelf, configuration) ? `Updated ${record.name}` : `${record.name} is up to date`;
+    const refresh = async ({ record, store }: Installed) =>
+      await updateSkill(record, store, configuration) ? `Updated ${record.name}` : `${record.name} is up to date`;
     if (name !== undefined) {
       const scope = flags.scope ?? defaultScope(configuration);
       return await attempt(process, `update ${name}`, () => refresh(find(name, scope, configuration)));
     }
     const all = installed(configuration)
-      .filter(({ shelf, record }) => record.source_type !== "manual" && shelf.scope === (flags.scope ?? shelf.scope));
+      .filter(({ store, record }) => record.source_type !== "manual" && store.scope === (flags.scope ?? store.scope));
     if (all.length === 0) process.stdout.line("No skills are installed.");
     for (const skill of all) await attempt(process, `update ${skill.record.name}`, () => refresh(skill));
     // Scripts call this on the way to other work, which one unreachable source should not stop.
@@ -126,17 +131,17 @@ function defaultScope(configuration: Configuration): InstallScope {
 }
 
 function installed(configuration: Configuration): Installed[] {
-  const shelves = SCOPES.filter((scope) => scope === "project" || configuration.agentaoHome)
-    .map((scope) => new Shelf(scope, configuration));
+  const stores = SCOPES.filter((scope) => scope === "project" || configuration.agentaoHome)
+    .map((scope) => new InstalledSkills(scope, configuration));
   // In the home folder, both scopes are one.
-  return shelves.filter((shelf, index) => index === 0 || shelf.folder !== shelves[0]!.folder)
-    .flatMap((shelf) => shelf.records().map((record) => ({ shelf, record })));
+  return stores.filter((store, index) => index === 0 || store.folder !== stores[0]!.folder)
+    .flatMap((store) => store.records().map((record) => ({ store, record })));
 }
 
 /** The skill in the given scope, else in the other. */
 function find(name: string, scope: InstallScope, configuration: Configuration): Installed {
   const named = installed(configuration).filter(({ record }) => record.name === name);
-  const found = named.find(({ shelf }) => shelf.scope === scope) ?? named[0];
+  const found = named.find(({ store }) => store.scope === scope) ?? named[0];
   if (!found) throw new Error("No such skill is installed; see `agentao skill list --installed`");
   return found;
 }

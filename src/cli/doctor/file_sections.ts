@@ -9,10 +9,9 @@ import { loadSettings, readSettingsFile } from "../../config/settings.ts";
 import { trustStatus } from "../../config/trust.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Places } from "../../core/places.ts";
-import { statOf } from "../../extensions/folders.ts";
 import { checkedServers, readMcpFile, serversInFiles } from "../../extensions/mcp/config_file.ts";
 import { inspectPlugins } from "../../extensions/plugins/discover.ts";
-import { readText } from "../../os/files.ts";
+import { readText, statIfPresent } from "../../os/files.ts";
 import { DEFAULT_MAX_INSTANCES } from "../../records/replay/folder.ts";
 import { problemsOf } from "../../views/plugin_summary.ts";
 import type { Examination, Section } from "./examination.ts";
@@ -137,7 +136,7 @@ async function replaySection({ surroundings, notes }: Examination): Promise<Json
 async function memorySection({ surroundings, notes }: Examination): Promise<JsonObject> {
   const statusOf = async (path: string | undefined, followLinks: boolean) => {
     try {
-      if (!path || !statOf(path)) return "absent";
+      if (!path || !statIfPresent(path)) return "absent";
       const { SqliteMemoryStore } = await import("../../extensions/memory/sqlite/sqlite_store.ts");
       SqliteMemoryStore.open(path, { readOnly: true, followLinks }).close();
       return "ok";

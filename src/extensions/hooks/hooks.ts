@@ -219,6 +219,11 @@ export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Ext
       }
     },
 
+    runsOutsideSandbox: () => ({
+      what: "The hooks of plugins",
+      names: [...new Set(hooks.map(({ plugin }) => plugin))],
+    }),
+
     async close() {
       await endSession("other");
       runner.close();

@@ -75,6 +75,7 @@ export function createMcp(
           }`
           : []
       ).join("\n\n") || undefined,
+    runsOutsideSandbox: () => ({ what: "MCP servers", names: connections.map(({ name }) => name) }),
     close: async () => void await Promise.all(connections.map((connection) => connection.close())),
 
     status: () => connections.map((connection) => connection.status()),

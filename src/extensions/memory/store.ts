@@ -64,7 +64,6 @@ export type MemoryScore = (memory: MemoryOutline, updatedAtMs: number) => number
 export type MemoryStore = {
   /** Over a live memory of the same scope and key, keeps its `id` and `createdAt`. Gives what was stored. */
   upsertMemory(record: MemoryRecord): Awaitable<MemoryRecord>;
-  getMemoryById(id: string): Awaitable<MemoryRecord | undefined>;
   getMemoryByScopeKey(scope: MemoryScope, key: string): Awaitable<MemoryRecord | undefined>;
   listMemories(scope?: MemoryScope): Awaitable<readonly MemoryRecord[]>;
   /** Those whose title, content, key, tags or keywords contain the text, in any letter case. */
@@ -95,6 +94,8 @@ export type MemoryStore = {
    * A store without this has all its memories listed for every turn.
    */
   shortlistMemories?(scope: MemoryScope, limit: number, score: MemoryScore): Awaitable<readonly MemoryRecord[]>;
+  /** For a host's own use. The agent never calls it. */
+  getMemoryById?(id: string): Awaitable<MemoryRecord | undefined>;
   /** Erases deleted memories and settled review items, and counts them. For a store that keeps them. */
   purge?(): Awaitable<number>;
   /** False while a write would have to create the store. Nothing is then written that nobody asked to save. */

@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
 import type { OperatorContext } from "../../core/places.ts";
-import { namesIn, statOf, type Survey, survey } from "../folders.ts";
+import { statIfPresent } from "../../os/files.ts";
+import { namesIn, type Survey, survey } from "../folders.ts";
 import type { Plugin } from "./plugin.ts";
 
 /** An `.agentao` folder whose plugins may load. */
@@ -14,7 +15,7 @@ export async function discoverPlugins(
   mayExist?: Survey,
 ): Promise<Plugin[]> {
   // A mistyped path must not turn into a run without the hooks that were meant to guard it.
-  const missing = directories.find((directory) => !statOf(directory)?.isDirectory);
+  const missing = directories.find((directory) => !statIfPresent(directory)?.isDirectory);
   if (missing !== undefined) throw invalidInput(`The plugin folder ${missing} does not exist`);
   const plugins = await inspectPlugins(surroundings, directories, mayExist);
   for (const { name, errors, warnings } of plugins) {

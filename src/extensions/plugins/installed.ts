@@ -3,7 +3,8 @@ import { readJsonFile } from "../../config/documents/documents.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { OperatorContext } from "../../core/places.ts";
 import * as z from "../../libs/zod.ts";
-import { namesIn, statOf } from "../folders.ts";
+import { statIfPresent } from "../../os/files.ts";
+import { namesIn } from "../folders.ts";
 import type { PluginScope } from "./discover.ts";
 import { loadPlugin, looksLikePlugin } from "./loader.ts";
 import type { Plugin, PluginPlace } from "./plugin.ts";
@@ -27,7 +28,7 @@ export async function loadPlugins(
 /** `<plugin>/`, `local/<plugin>/`, or `<marketplace>/<plugin>/<version>/`. */
 function placesIn({ folder, source }: PluginScope, warn: (message: string) => void): PluginPlace[] {
   const foldersIn = (parent: string) =>
-    namesIn(parent, warn).map((name) => join(parent, name)).filter((path) => statOf(path)?.isDirectory);
+    namesIn(parent, warn).map((name) => join(parent, name)).filter((path) => statIfPresent(path)?.isDirectory);
   return foldersIn(join(folder, "plugins")).flatMap((top): PluginPlace[] => {
     const marketplace = basename(top);
     if (marketplace !== "local" && looksLikePlugin(top)) return [{ root: top, source, folderName: marketplace }];
@@ -51,7 +52,7 @@ function newest(versions: readonly string[]): string | undefined {
 async function readSwitches(surroundings: OperatorContext): Promise<Map<string, boolean>> {
   const own = surroundings.agentaoHome && join(surroundings.agentaoHome, SWITCHES_FILE);
   const project = join(surroundings.workingDirectory, ".agentao", SWITCHES_FILE);
-  const trusted = project !== own && statOf(project) &&
+  const trusted = project !== own && statIfPresent(project) &&
     await surroundings.trustsProject(`plugin settings (.agentao/${SWITCHES_FILE})`);
   const schema = z.record(z.string(), z.union([z.boolean(), z.object({ disabled: z.optional(z.boolean()) })]));
   const switches = new Map<string, boolean>();

@@ -5,9 +5,10 @@ import { parseJson } from "../../config/documents/documents.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import type { Places } from "../../core/places.ts";
 import { withoutComments } from "../../libs/json_comments.ts";
+import { lstatIfPresent, statIfPresent } from "../../os/files.ts";
 import { readAgents } from "../agents/agent_file.ts";
 import { type DefinitionFile, definitionOf, parseDefinition, readConfined, readEach } from "../definition_file.ts";
-import { type Location, namesIn, statOf } from "../folders.ts";
+import { type Location, namesIn } from "../folders.ts";
 import type { Hook } from "../hooks/hook.ts";
 import { parseHooks } from "../hooks/hook_file.ts";
 import { type McpServerConfig, operatorFieldIn } from "../mcp/config.ts";
@@ -23,7 +24,7 @@ const MCP_FILE = ".mcp.json";
 
 export function looksLikePlugin(folder: string): boolean {
   return [...MANIFEST_FILES, HOOKS_FILE, MCP_FILE, "skills", "agents", "commands", "SKILL.md"]
-    .some((name) => statOf(join(folder, name)));
+    .some((name) => statIfPresent(join(folder, name)));
 }
 
 /** Reads one plugin. It never throws: a plugin that cannot be used comes back as failed. */
@@ -55,14 +56,14 @@ class PluginReader {
   }
 
   read(): Plugin {
-    if (!statOf(this.#root)?.isDirectory) throw invalidInput(`The folder ${this.#root} does not exist`);
+    if (!statIfPresent(this.#root)?.isDirectory) throw invalidInput(`The folder ${this.#root} does not exist`);
     this.#root = Deno.realPathSync(this.#root);
     if (!looksLikePlugin(this.#root)) {
       throw invalidInput(`${this.#root} has no plugin.json, and no skills, agents, commands, hooks or MCP servers`);
     }
     // Read before anything can fail, so that a failed plugin is still known to have had a guard.
     this.#text(join(this.#root, HOOKS_FILE));
-    const path = MANIFEST_FILES.map((name) => join(this.#root, name)).find((path) => statOf(path));
+    const path = MANIFEST_FILES.map((name) => join(this.#root, name)).find((path) => statIfPresent(path));
     if (path) this.#manifest = parseManifest(this.#document(path), path, this.#warn);
     this.#keepsUsual = path !== join(this.#root, "plugin.json");
     const hooks = this.#hooks();
@@ -152,7 +153,7 @@ class PluginReader {
   #skillFolders(): Location[] {
     const usual = join(this.#root, "skills");
     // A plugin may be a single skill.
-    if (this.#manifest.skills === undefined && !statOf(usual)) return [this.#location(this.#root)];
+    if (this.#manifest.skills === undefined && !statIfPresent(usual)) return [this.#location(this.#root)];
     const folders = [...this.#keepsUsual ? [usual] : [], ...this.#paths(this.#manifest.skills, "skills")]
       .flatMap((path) => skillFileIn(path, this.#warn) ? [this.#location(path)] : this.#entries(path));
     return [...new Map(folders.map((folder) => [folder.path, folder])).values()];
@@ -195,7 +196,7 @@ class PluginReader {
     const declared = this.#manifest[key];
     const entries = [declared ?? []].flat().map((entry) => typeof entry === "string" ? this.#declared(entry) : entry);
     const usualPath = join(this.#root, usual);
-    if ((declared === undefined || this.#keepsUsual) && statOf(usualPath)) entries.unshift(usualPath);
+    if ((declared === undefined || this.#keepsUsual) && statIfPresent(usualPath)) entries.unshift(usualPath);
     return [...new Set(entries)].map((entry) =>
       typeof entry === "string"
         ? { document: this.#document(entry), source: entry }
@@ -207,12 +208,12 @@ class PluginReader {
   #files(declared: string | string[] | undefined, usual: string): (Location & { group: string })[] {
     const below = (folder: string, group: string): (Location & { group: string })[] =>
       this.#entries(folder).flatMap((entry) =>
-        statOf(entry.path, Deno.lstatSync)?.isDirectory
+        lstatIfPresent(entry.path)?.isDirectory
           ? below(entry.path, `${group}${basename(entry.path)}:`)
           : { ...entry, group }
       );
     return this.#paths(declared, usual).flatMap((path) =>
-      statOf(path)?.isFile ? { ...this.#location(path), group: "" } : below(path, "")
+      statIfPresent(path)?.isFile ? { ...this.#location(path), group: "" } : below(path, "")
     );
   }
 
@@ -225,7 +226,7 @@ class PluginReader {
       throw invalidInput(`The path "${path}" in plugin.json must start with ./ and have no ..`);
     }
     const absolute = resolve(this.#root, path);
-    if (!statOf(absolute)) throw invalidInput(`The path "${path}" in plugin.json does not exist`);
+    if (!statIfPresent(absolute)) throw invalidInput(`The path "${path}" in plugin.json does not exist`);
     if (!isWithin(Deno.realPathSync(absolute), this.#root)) {
       throw invalidInput(`The path "${path}" in plugin.json is a link that leads out of the plugin`);
     }

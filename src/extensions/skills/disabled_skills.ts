@@ -3,8 +3,8 @@ import { isWithin } from "../../base/paths.ts";
 import { readJsonFile, updateJsonFile } from "../../config/documents/documents.ts";
 import { invalidInput } from "../../core/errors.ts";
 import * as z from "../../libs/zod.ts";
+import { statIfPresent } from "../../os/files.ts";
 import { checkConfined } from "../definition_file.ts";
-import { statOf } from "../folders.ts";
 
 export function readDisabledSkills(path: string, workingDirectory: string): string[] {
   checkConfined(path, workingDirectory);
@@ -13,7 +13,7 @@ export function readDisabledSkills(path: string, workingDirectory: string): stri
 
 export function writeDisabledSkills(path: string, workingDirectory: string, names: Iterable<string>): void {
   const folder = dirname(path);
-  if (statOf(folder) && !isWithin(Deno.realPathSync(folder), workingDirectory)) {
+  if (statIfPresent(folder) && !isWithin(Deno.realPathSync(folder), workingDirectory)) {
     throw invalidInput(`${folder} is a link that leads out of ${workingDirectory}`);
   }
   checkConfined(path, workingDirectory);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
-import { statOf } from "../../extensions/folders.ts";
 import { writePrivateText } from "../../os/file_writes.ts";
+import { statIfPresent } from "../../os/files.ts";
 import { forgetDraft, readDraft, redraft, type SkillDraft, skillFileOf, skillNameOf } from "../skill_draft.ts";
 import type { Action, SlashCommand } from "../slash_command.ts";
 import { confirm } from "../view.ts";
@@ -65,7 +65,7 @@ async function create(bench: Workbench, typedName: string, signal: AbortSignal):
 
   const file = `skills/${name}/SKILL.md`;
   const path = scope === "user" && agentaoHome ? join(agentaoHome, file) : files.path(file);
-  if (statOf(path) && !await confirm(view, `Replace ${path}?`, signal)) return;
+  if (statIfPresent(path) && !await confirm(view, `Replace ${path}?`, signal)) return;
   await agent.changeControlFiles(() => writePrivateText(path, agent.mask(skillFileOf({ ...draft, name }))), [path]);
   await forgetDraft(bench);
   await (await bench.started(signal)).skills.reload();

@@ -1,12 +1,12 @@
 import type { OperatorContext } from "../../../core/places.ts";
 import { fetchSource } from "./fetch_source.ts";
-import type { Shelf, SkillRecord } from "./shelf.ts";
+import type { InstalledSkills, SkillRecord } from "./installed_skills.ts";
 import { packageIn } from "./skill_package.ts";
 import { gitHubSource, parseSource } from "./source.ts";
 
 export async function installSkill(
   sourceText: string,
-  shelf: Shelf,
+  store: InstalledSkills,
   surroundings: OperatorContext,
   options: { replace: boolean },
 ): Promise<SkillRecord> {
@@ -15,11 +15,15 @@ export async function installSkill(
   if (!fetched) throw new Error("The server sent no archive");
   const { tree, ...stamps } = fetched;
   const origin = { source_type: source.type, source_ref: source.text, ...stamps };
-  return shelf.put(packageIn(tree, source.path, surroundings.warn), origin, options);
+  return store.put(packageIn(tree, source.path, surroundings.warn), origin, options);
 }
 
 /** Installs a skill again if its source has changed, and says whether it had. */
-export async function updateSkill(record: SkillRecord, shelf: Shelf, surroundings: OperatorContext): Promise<boolean> {
+export async function updateSkill(
+  record: SkillRecord,
+  store: InstalledSkills,
+  surroundings: OperatorContext,
+): Promise<boolean> {
   const { name, source_type, source_ref, revision, etag } = record;
   if (source_type === "manual") throw new Error("It was not installed from a source");
   const source = source_type === "github" ? gitHubSource(source_ref) : parseSource(source_ref, surroundings);
@@ -28,6 +32,6 @@ export async function updateSkill(record: SkillRecord, shelf: Shelf, surrounding
   const { tree, ...stamps } = fetched;
   const found = packageIn(tree, source.path, surroundings.warn);
   if (found.name !== name) throw new Error(`Its source now calls it "${found.name}"; remove it and install that`);
-  shelf.put(found, { source_type, source_ref, ...stamps }, { replace: true });
+  store.put(found, { source_type, source_ref, ...stamps }, { replace: true });
   return true;
 }

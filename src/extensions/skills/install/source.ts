@@ -1,6 +1,6 @@
 import { absolutePath } from "../../../base/paths.ts";
 import { invalidInput } from "../../../core/errors.ts";
-import { statOf } from "../../folders.ts";
+import { statIfPresent } from "../../../os/files.ts";
 
 /** Where a skill comes from. `text` is how the registry remembers it, and `path` is the skill's folder inside it. */
 export type SkillSource =
@@ -24,11 +24,11 @@ export function parseSource(text: string, from: { workingDirectory: string; home
   const local = absolutePath(text, from);
   if (GITHUB_SHORTHAND.test(text)) {
     // Otherwise a checkout could plant a folder under the name of a repository that people trust.
-    if (statOf(local)) throw invalidInput(`"${text}" could be two things; write ./${text} or github:${text}`);
+    if (statIfPresent(local)) throw invalidInput(`"${text}" could be two things; write ./${text} or github:${text}`);
     return gitHubSource(text);
   }
-  if (statOf(local)?.isDirectory) return { type: "folder", folder: local, text: local };
-  if (statOf(local)) return { type: "archive", location: local, text: local };
+  if (statIfPresent(local)?.isDirectory) return { type: "folder", folder: local, text: local };
+  if (statIfPresent(local)) return { type: "archive", location: local, text: local };
 
   const [, address = "", fragment = "", ref, rawPath] = /^([^#]*)(#([^:]*)(?::(.*))?)?$/s.exec(text)!;
   const path = rawPath === undefined ? undefined : innerPath(rawPath);
@@ -42,7 +42,7 @@ export function parseSource(text: string, from: { workingDirectory: string; home
     return { type: "git", url: address, ref: ref ? checkedRef(ref) : undefined, path, text: remembered };
   }
   const archive = absolutePath(address, from);
-  if (statOf(archive)?.isFile) return { type: "archive", location: archive, path, text: archive + fragment };
+  if (statIfPresent(archive)?.isFile) return { type: "archive", location: archive, path, text: archive + fragment };
   throw invalidInput(`"${text}" is not owner/repo[:path][@ref], a URL, or a folder or archive that exists`);
 }
 

@@ -3,7 +3,7 @@ import { readJsonFile, updateJsonFile } from "../../../config/documents/document
 import { invalidInput } from "../../../core/errors.ts";
 import type { Places } from "../../../core/places.ts";
 import * as z from "../../../libs/zod.ts";
-import { statOf } from "../../folders.ts";
+import { lstatIfPresent, statIfPresent } from "../../../os/files.ts";
 import { isSkillName, type SkillPackage } from "./skill_package.ts";
 
 export type InstallScope = "global" | "project";
@@ -26,7 +26,7 @@ const recordSchema = z.object({
 export type SkillRecord = z.infer<typeof recordSchema>;
 
 /** The installed skills of one scope. A checkout can supply the registry, so no path is ever taken from it. */
-export class Shelf {
+export class InstalledSkills {
   readonly scope: InstallScope;
   readonly folder: string;
   readonly #registry: string;
@@ -48,7 +48,7 @@ export class Shelf {
     return Object.entries(skills).map(([name, record]) => ({ ...record, name }));
   }
 
-  directoryOf(name: string): string {
+  directory(name: string): string {
     if (!isSkillName(name)) throw invalidInput(`${this.#registry}: ${JSON.stringify(name)} is not the name of a skill`);
     return join(this.folder, "skills", name);
   }
@@ -59,10 +59,10 @@ export class Shelf {
     origin: Pick<SkillRecord, "source_type" | "source_ref" | "revision" | "etag">,
     options: { replace: boolean },
   ): SkillRecord {
-    const directory = this.directoryOf(name);
+    const directory = this.directory(name);
     using _lock = this.#lock();
     const others = this.records().filter((record) => record.name !== name);
-    const exists = isThere(directory);
+    const exists = lstatIfPresent(directory);
     if (exists && !options.replace) throw invalidInput(`${directory} exists; use --force to replace it`);
     const installed_at = new Date().toISOString();
     const record = { name, ...origin, installed_at, install_scope: this.scope, install_dir: directory, version };
@@ -77,7 +77,7 @@ export class Shelf {
       if (exists) Deno.renameSync(directory, old);
       Deno.renameSync(fresh, directory);
     } finally {
-      if (exists && !isThere(directory)) Deno.renameSync(old, directory);
+      if (exists && !lstatIfPresent(directory)) Deno.renameSync(old, directory);
       Deno.removeSync(staging, { recursive: true });
     }
     this.#save([...others, record]);
@@ -85,9 +85,9 @@ export class Shelf {
   }
 
   remove(name: string): void {
-    const directory = this.directoryOf(name);
+    const directory = this.directory(name);
     using _lock = this.#lock();
-    if (isThere(directory)) Deno.removeSync(directory, { recursive: true });
+    if (lstatIfPresent(directory)) Deno.removeSync(directory, { recursive: true });
     this.#save(this.records().filter((record) => record.name !== name));
   }
 
@@ -107,21 +107,17 @@ export class Shelf {
 
   /** The user may link their own folders anywhere. A checkout may not. */
   #refuseLinks(...paths: string[]): void {
-    const link = this.scope === "project" && paths.find((path) => isThere(path)?.isSymlink);
+    const link = this.scope === "project" && paths.find((path) => lstatIfPresent(path)?.isSymlink);
     if (link) throw invalidInput(`${link} is a link, and a project's skills are only managed in place`);
   }
 }
 
 /** The nearest folder, from the working directory up, that is a project's. */
 export function projectRoot({ workingDirectory, home }: Places): string | undefined {
-  const realHome = home && statOf(home) && Deno.realPathSync(home);
+  const realHome = home && statIfPresent(home) && Deno.realPathSync(home);
   for (let folder = workingDirectory;; folder = dirname(folder)) {
     const marks = ["pyproject.toml", "package.json", ...folder === realHome ? [] : [".git", ".agentao"]];
-    if (marks.some((mark) => statOf(join(folder, mark)))) return folder;
+    if (marks.some((mark) => statIfPresent(join(folder, mark)))) return folder;
     if (folder === dirname(folder)) return undefined;
   }
-}
-
-function isThere(path: string): Deno.FileInfo | undefined {
-  return statOf(path, Deno.lstatSync);
 }
