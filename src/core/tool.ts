@@ -4,9 +4,13 @@ import type { FileSystem, ShellExecutor } from "./ports/capabilities.ts";
 
 /** Something that a call touches, for policy to judge. `argument` names the argument that it came from. */
 export type Effect =
-  /** With `folder`, the call reads whatever lies below the path, and asks `mayRead` about each file. */
+  /**
+   * `folder: true` says that the call works on what lies below the path, and asks `mayRead` about each file. `false`
+   * says that it works on one file. If it is left out, anything but an existing file must pass as both.
+   */
   | { kind: "read" | "write"; path: string; argument: string; folder?: boolean }
   | { kind: "command"; command: string; cwd: string }
+  /** Domain rules for `web_fetch`, and the modes' host lists, apply to the URL. */
   | { kind: "fetch"; url: string };
 
 /** An edit, for a person to see. `before` is null for a new file. A large file is given as the passage that changed. */
@@ -82,11 +86,10 @@ export type Tool<Args = JsonObject> = {
   /** Checks the arguments and fills in defaults. Without it they are checked against `parameters`. */
   parse?(args: JsonObject): Args;
   effects?(args: Args): Effect[];
-  /**
-   * Says why these arguments need approval although others would not. `argument` names the one that decides, for the
-   * rule that is suggested.
-   */
-  needsApproval?(args: Args): { reason: string; argument: string } | undefined;
+  /** Says why a call with these arguments needs approval, for a tool whose other calls do not. */
+  needsApproval?(args: Args): string | undefined;
+  /** The arguments whose values a suggested allow rule pins, so that approving one call does not approve all. */
+  readonly ruleArguments?: readonly string[];
   /** What the call would change, without changing it. */
   preview?(args: Args, context: ToolContext): Promise<FileChange | undefined>;
   execute(args: Args, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;

@@ -15,6 +15,7 @@ export function createTodoList(): Extension & { todos(): readonly Todo[] } {
   let todos: Todo[] = [];
   const tools = [defineTool({
     name: NAME,
+    mainAgentOnly: true,
     description: "Replace your task list. For work of several steps.",
     parameters,
     readOnly: true,

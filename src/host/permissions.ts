@@ -11,8 +11,7 @@ import {
   type RuleSet,
   type SandboxSettings,
 } from "../core/ports/permissions.ts";
-import type { Tool } from "../core/tool.ts";
-import { commandsAllowedBy, createPolicy } from "../policy/policy.ts";
+import { commandsAllowedBy, createPolicy, runsCommands } from "../policy/policy.ts";
 import type { ApprovalStore } from "../records/approvals.ts";
 import { createSandbox, type Sandbox } from "../sandbox/sandbox.ts";
 
@@ -159,6 +158,7 @@ export class Permissions {
       realPath: (path) => files().realPath(path),
       hiddenPaths: hostFiles ? undefined : () => this.sandbox.hiddenPaths(),
       listDir: (path) => files().listDir(path),
+      stat: (path) => files().stat(path),
       hardline,
     });
     const obstacle = this.#whyNoShell();
@@ -167,13 +167,12 @@ export class Permissions {
 }
 
 function withoutShell(policy: Policy, explanation: string): Policy {
-  const isShell = ({ name }: Tool) => name === "run_shell_command";
   return {
     ...policy,
-    offers: (tool, canAsk) => !isShell(tool) && policy.offers(tool, canAsk),
+    offers: (tool, canAsk) => !runsCommands(tool) && policy.offers(tool, canAsk),
     async decide(tool, args) {
       const verdict = await policy.decide(tool, args);
-      if (!isShell(tool) || verdict.action === "deny") return verdict;
+      if (!runsCommands(tool) || verdict.action === "deny") return verdict;
       return { action: "deny", reason: "sandbox-unavailable", explanation, harmless: false };
     },
   };

@@ -1,4 +1,5 @@
 import type { JsonObject } from "../base/json.ts";
+import type { FileSystem } from "../core/ports/capabilities.ts";
 import type { PermissionMode, Policy, Rule, RuleSet, Verdict } from "../core/ports/permissions.ts";
 import type { Effect, Tool } from "../core/tool.ts";
 import { hostIn } from "./domains.ts";
@@ -14,137 +15,152 @@ export type PolicyOptions = PathOptions & {
   ruleSets: readonly RuleSet[];
   /** Shows what a glob or a recursive search would read. Without it, those are not inspection commands. */
   listDir?: ListDir;
-  /** Only an embedding host can turn the floor off. */
+  /** Tells files from folders, for effects that do not say which they mean. */
+  stat?: FileSystem["stat"];
+  /** Only an embedding host can turn off the hardline checks, which deny catastrophic commands in every mode. */
   hardline?: boolean;
 };
 
-type FileEffect = Extract<Effect, { path: string }> & Located;
+type FileEffect = Extract<Effect, { path: string }> & Located & { mayBeFolder: boolean };
+
+/** Whether a tool is a shell. A host's replacement for the built-in one need not say so, since the presets name it. */
+export function runsCommands({ kind, name }: Tool): boolean {
+  return kind === "execute" || name === SHELL_TOOL;
+}
 
 /** Whether any command can run under these rules, and whether they open more than the inspection list. */
 export function commandsAllowedBy(mode: PermissionMode, ruleSets: readonly RuleSet[]): Policy["commands"] {
   const { denies, grants } = ruleBookOf(ruleSets);
-  if (denies.some((rule) => rule.conditions.length === 0 && rule.fitsTool(SHELL_TOOL))) return "none";
+  if (findUnconditional(denies, SHELL_TOOL)) return "none";
   const hasAllowRule = grants.some((rule) => rule.action === "allow" && rule.fitsTool(SHELL_TOOL));
   if (mode === "read-only" && !hasAllowRule) return "none";
   return mode === "full-access" || (mode !== "plan" && hasAllowRule) ? "allowed" : "inspection";
 }
 
 export function createPolicy(options: PolicyOptions): Policy {
-  const { mode, ruleSets, listDir, hardline = true } = options;
+  const { mode, ruleSets, listDir, stat, hardline = true } = options;
   const book = ruleBookOf(ruleSets);
   const preset = presetOf(mode);
   const paths = new PathPolicy(options, book.denies);
   const allows = book.grants.filter(({ action }) => action === "allow");
 
-  const anyFits = (rules: readonly ActiveRule[], name: string) => rules.some((rule) => rule.fitsTool(name));
-  const always = (rules: readonly ActiveRule[], name: string) =>
-    rules.find((rule) => rule.conditions.length === 0 && rule.fitsTool(name));
-
-  /** In read-only mode an allow rule can open commands and MCP tools, and nothing else. */
-  const isGated = ({ name, readOnly }: Pick<Tool, "name" | "readOnly">) =>
-    mode === "read-only" && !readOnly && !((name === SHELL_TOOL || name.startsWith("mcp_")) && anyFits(allows, name));
+  /** Read-only mode blocks every tool that can change something. An allow rule opens commands and MCP tools only. */
+  const isBlockedByMode = (tool: Tool) =>
+    mode === "read-only" && !tool.readOnly &&
+    !((runsCommands(tool) || tool.source === "mcp") && anyNames(allows, tool.name));
 
   async function decide(tool: Tool, args: JsonObject): Promise<Verdict> {
     const effects = tool.effects?.(args) ?? [];
-    const files = await Promise.all(
-      effects.filter((effect) => "path" in effect).map(async (effect) => ({
-        ...effect,
-        ...await paths.locate(effect.path),
-      })),
-    );
-    const subjects = Object.fromEntries(files.map((file) => [file.argument, paths.subject(file, isFolder(file))]));
-    const call = { toolName: tool.name, args, subjects };
+    const files = await Promise.all(effects.filter((effect) => "path" in effect).map(locateEffect));
+    const urls = effects.filter((effect) => effect.kind === "fetch").map(({ url }) => url);
     const commands = effects.filter((effect) => effect.kind === "command");
     const harmless = tool.readOnly === true;
-    if (isGated(tool)) {
+    const subjects = Object.fromEntries(files.map((file) => [file.argument, paths.subject(file, file.mayBeFolder)]));
+    const call = { toolName: tool.name, args, subjects, urls, onlyFetches: harmless && urls.length === effects.length };
+    if (isBlockedByMode(tool)) {
       const managed = book.denies.find((rule) => rule.origin === "managed" && rule.matches(call));
       return { ...managed ? byRule(managed) : READ_ONLY, harmless };
     }
-    if (commands.length === 0) return { ...await ruleCall(tool, call, files), harmless };
+    if (commands.length === 0) return { ...await decideCall(tool, call, files), harmless };
 
     const verdicts = await Promise.all(commands.map(({ command, cwd }) => decideCommand(call, command, cwd)));
-    const refused = await refusalOf(files);
-    const worst = verdicts.find(({ action }) => action === "deny") ?? (refused && { ...refused, harmless });
-    return worst ?? verdicts.reduce((a, b) => a.action === "allow" ? { ...b, harmless: a.harmless && b.harmless } : a);
+    const denied = verdicts.find(({ action }) => action === "deny");
+    if (denied) return denied;
+    const hostList = firstMatch(preset.filter(({ rule }) => rule.domain), call);
+    const rule = findReadDeny(files) ?? decisiveRule(call, hostList);
+    const objection = rule?.action === "deny" ? byRule(rule) : await refuseProtectedPaths(files);
+    if (objection) return { ...objection, harmless };
+    return verdicts.reduce((a, b) => a.action === "allow" ? { ...b, harmless: a.harmless && b.harmless } : a);
+  }
+
+  async function locateEffect(effect: Extract<Effect, { path: string }>): Promise<FileEffect> {
+    const located = await paths.locate(effect.path);
+    const isFile = async () => (await stat?.(located.real).catch(() => undefined))?.kind === "file";
+    return { ...effect, ...located, mayBeFolder: effect.folder ?? !await isFile() };
   }
 
   async function decideCommand(call: Call, command: string, cwd: string): Promise<Verdict> {
     const [{ judgeCommand }, folder] = await Promise.all([import("./shell/judge.ts"), paths.locate(cwd)]);
+    // Rules call a command's folder `working_directory`, whatever the tool's own argument is called.
     const subjects: Record<string, Subject> = { working_directory: paths.subject(folder, true), ...call.subjects };
-    const verdict = await judgeCommand(
-      { mode, book, paths, listDir, hardline },
-      { ...call, subjects },
-      command,
-      folder.real,
-    );
+    const context = { mode, book, paths, listDir, hardline };
+    const verdict = await judgeCommand(context, { ...call, subjects }, command, folder.real);
     if (verdict.action === "deny" || await paths.isWritablePlace(folder.real)) return verdict;
     const explanation = `the working directory "${cwd}" is outside the workspace (${options.places.workingDirectory})`;
     return { ...refusal("protected-path", explanation), harmless: false };
   }
 
-  async function ruleCall(tool: Tool, call: Call, files: FileEffect[]): Promise<Ruling> {
-    const first = (rules: readonly ActiveRule[]) => rules.find((rule) => rule.matches(call));
-    const deny = first(book.denies) ??
-      files.filter(({ kind }) => kind === "read").map((file) =>
-        isFolder(file) ? paths.folderDeny(file) : paths.readDeny(file)
-      ).find(Boolean);
+  /** Decides a call that runs no command. */
+  async function decideCall(tool: Tool, call: Call, files: FileEffect[]): Promise<Ruling> {
+    const deny = firstMatch(book.denies, call) ?? findReadDeny(files);
     if (deny) return byRule(deny);
 
     const writes = files.some(({ kind }) => kind === "write");
-    if (mode === "read-only" && (writes || !(tool.readOnly || first(allows)))) return READ_ONLY;
-    const byMode = first(preset) ??
+    if (mode === "read-only" && (writes || !(tool.readOnly || firstMatch(allows, call)))) return READ_ONLY;
+    const byMode = firstMatch(preset, call) ??
       (mode === "plan" && writes ? presetRule(mode, { tool: tool.name, action: "deny" }) : undefined);
-    const decisive = mode === "plan" && byMode?.action === "deny" ? byMode : first(book.grants) ?? byMode;
+    const decisive = decisiveRule(call, byMode);
     if (decisive?.action === "deny") return byRule(decisive);
-    const refused = await refusalOf(files);
+    const refused = await refuseProtectedPaths(files);
     if (refused) return refused;
-
-    // What is saved for the user reaches the prompts of every later project.
-    const reachesOtherProjects = tool.name === "save_memory" && call.args.scope === "user";
     if (decisive?.action === "allow") return byRule(decisive);
-    if (!decisive && !tool.requiresConfirmation && !reachesOtherProjects) {
+
+    const toolsReason = tool.needsApproval?.(call.args);
+    if (!decisive && !tool.requiresConfirmation && !toolsReason) {
       return { action: "allow", reason: "default", explanation: `${tool.name} needs no approval` };
     }
-    const approval = first(book.approvals);
+    const approval = firstMatch(book.approvals, call);
     if (approval) return byRule(approval);
-    const suggestedRule = suggest(tool, call, files);
-    const why = reachesOtherProjects ? "every project would see this memory" : "no rule allows this call";
-    return decisive ? { ...byRule(decisive), suggestedRule } : needsApproval(why, suggestedRule);
+    const suggestedRule = suggestRule(tool, call, files);
+    if (decisive) return { ...byRule(decisive), suggestedRule };
+    return needsApproval(toolsReason ?? "no rule allows this call", suggestedRule);
   }
 
-  async function refusalOf(files: FileEffect[]): Promise<Ruling | undefined> {
+  /** Allow and ask rules come before the mode's preset, except that nothing opens what plan mode denies. */
+  function decisiveRule(call: Call, byMode: ActiveRule | undefined): ActiveRule | undefined {
+    return mode === "plan" && byMode?.action === "deny" ? byMode : firstMatch(book.grants, call) ?? byMode;
+  }
+
+  /** Only a tool that declares a folder promises to ask `mayRead`, so any other must also pass the rules for a file. */
+  function findReadDeny(files: FileEffect[]): ActiveRule | undefined {
+    return files.filter(({ kind }) => kind === "read").map((file) =>
+      (file.folder ? undefined : paths.readDeny(file)) ?? (file.mayBeFolder ? paths.folderDeny(file) : undefined)
+    ).find(Boolean);
+  }
+
+  async function refuseProtectedPaths(files: FileEffect[]): Promise<Ruling | undefined> {
     for (const file of files) {
       await paths.resolveStores();
-      const explanation = file.kind === "write"
-        ? await paths.writeRefusal(file)
-        : paths.readRefusal(file, isFolder(file));
+      const explanation = file.kind === "write" ? await paths.writeRefusal(file) : paths.readRefusal(file, file.folder);
       if (explanation) return refusal("protected-path", explanation);
     }
     return undefined;
   }
 
-  function suggest({ name }: Tool, { args }: Call, files: FileEffect[]): Rule {
+  /** The narrowest allow rule that covers the call. */
+  function suggestRule({ name, ruleArguments = [] }: Tool, { args, urls = [] }: Call, files: FileEffect[]): Rule {
     const tool = /^\w+$/.test(name) ? name : exactPattern(name);
-    const host = name === "web_fetch" ? hostIn(args.url) : undefined;
-    if (host) return { tool, domain: { allowlist: [host] } };
-    if (name === "save_memory") return { tool, args: { scope: exactPattern(asText(args.scope)) } };
-    if (files.length === 0) return { tool };
-    return {
-      tool,
-      args: Object.fromEntries(files.map(({ argument, real }) => [argument, exactPattern(paths.canonical(real))])),
-    };
+    const pinned = [
+      ...ruleArguments.map((argument) => [argument, exactPattern(asText(args[argument]))]),
+      ...files.map(({ argument, real }) => [argument, exactPattern(paths.canonical(real))]),
+    ];
+    if (pinned.length > 0) return { tool, args: Object.fromEntries(pinned) };
+    const hosts = urls.map(hostIn);
+    const hasHosts = hosts.length > 0 && hosts.every((host) => host !== undefined);
+    return hasHosts ? { tool, domain: { allowlist: [...new Set(hosts)] } } : { tool };
   }
 
-  function offers(tool: Pick<Tool, "name" | "readOnly" | "requiresConfirmation">, canAsk: boolean): boolean {
+  function offers(tool: Tool, canAsk: boolean): boolean {
     const { name } = tool;
-    if (always(book.denies, name) || isGated(tool)) return false;
-    if (mode === "plan" && name !== SHELL_TOOL && always(preset, name)?.action === "deny") return false;
-    if (canAsk || anyFits(book.approvals, name)) return true;
-    const settles = book.grants.find((rule) =>
+    if (findUnconditional(book.denies, name) || isBlockedByMode(tool)) return false;
+    // Plan mode denies the shell outright, but only after its inspection list.
+    if (mode === "plan" && !runsCommands(tool) && findUnconditional(preset, name)?.action === "deny") return false;
+    if (canAsk || anyNames(book.approvals, name)) return true;
+    const decisive = book.grants.find((rule) =>
       rule.fitsTool(name) && (rule.action === "allow" || rule.conditions.length === 0)
     );
-    if (settles) return settles.action === "allow";
-    return !tool.requiresConfirmation || anyFits(preset.filter(({ action }) => action === "allow"), name);
+    if (decisive) return decisive.action === "allow";
+    return !tool.requiresConfirmation || anyNames(preset.filter(({ action }) => action === "allow"), name);
   }
 
   return {
@@ -166,7 +182,15 @@ export function createPolicy(options: PolicyOptions): Policy {
   };
 }
 
-/** Tools that list and search name a folder, and ask `mayRead` about each file in it. */
-function isFolder({ argument }: FileEffect): boolean {
-  return argument.startsWith("directory");
+function firstMatch(rules: readonly ActiveRule[], call: Call): ActiveRule | undefined {
+  return rules.find((rule) => rule.matches(call));
+}
+
+function anyNames(rules: readonly ActiveRule[], toolName: string): boolean {
+  return rules.some((rule) => rule.fitsTool(toolName));
+}
+
+/** The first rule that applies to every call of the tool. */
+function findUnconditional(rules: readonly ActiveRule[], toolName: string): ActiveRule | undefined {
+  return rules.find((rule) => rule.conditions.length === 0 && rule.fitsTool(toolName));
 }

@@ -1,5 +1,5 @@
 import type { PermissionMode, Rule } from "../core/ports/permissions.ts";
-import { ActiveRule } from "./rules.ts";
+import { ActiveRule, FETCH_TOOL } from "./rules.ts";
 
 export const SHELL_TOOL = "run_shell_command";
 
@@ -7,8 +7,8 @@ const DOCUMENTATION_HOSTS = [".github.com", ".docs.python.org", ".wikipedia.org"
 const LOCAL_HOSTS = [".localhost", "127.0.0.1", "0.0.0.0", "::1", "169.254.169.254", ".internal", ".local"];
 
 const WEB: Rule[] = [
-  { tool: "web_fetch", domain: { allowlist: DOCUMENTATION_HOSTS }, action: "allow" },
-  { tool: "web_fetch", domain: { blocklist: LOCAL_HOSTS }, action: "deny" },
+  { tool: FETCH_TOOL, domain: { allowlist: DOCUMENTATION_HOSTS }, action: "allow" },
+  { tool: FETCH_TOOL, domain: { blocklist: LOCAL_HOSTS }, action: "deny" },
 ];
 
 /** No pattern can express these lists, so `commands` names them, and the judge of commands applies them. */

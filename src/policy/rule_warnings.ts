@@ -24,7 +24,12 @@ export function warningsAbout(
 }
 
 function unknownArguments(active: ActiveRule, fitting: readonly string[], tools: readonly Tool[]): string[] {
-  const schemas = fitting.map((name) => tools.find((tool) => tool.name === name)?.parameters.properties);
+  const fittingTools = fitting.map((name) => tools.find((tool) => tool.name === name));
+  const { domain } = active.rule;
+  // A domain rule needs no `url` argument where the tool may declare a fetch effect.
+  const mayFetch = fittingTools.some((tool) => tool?.effects && (tool.kind ?? "fetch") === "fetch");
+  if (domain && domain.url_arg === undefined && mayFetch) return [];
+  const schemas = fittingTools.map((tool) => tool?.parameters.properties);
   if (!schemas.every(isJsonObject)) return [];
   const known = [...new Set(schemas.flatMap(Object.keys))];
   return active.conditions.filter((name) => !known.includes(name)).map((name) =>

@@ -16,8 +16,20 @@ export type Spelling = { text: string; lead?: string };
 /** An argument that can be written in many ways. Rules that restrict see them all; allow rules see what it truly is. */
 export type Subject = { kind: "path" | "command"; resolved: readonly Spelling[]; others: readonly Spelling[] };
 
-/** A call as rules see it. */
-export type Call = { toolName: string; args: JsonObject; subjects: Readonly<Record<string, Subject>> };
+/** A tool call as rules see it. */
+export type Call = {
+  toolName: string;
+  args: JsonObject;
+  /** The arguments that are paths or commands, by name. */
+  subjects: Readonly<Record<string, Subject>>;
+  /** The URLs of the call's fetch effects. */
+  urls?: readonly string[];
+  /** The tool is read-only and the call has no other effect, so it can do no more than `web_fetch` can. */
+  onlyFetches?: boolean;
+};
+
+/** A domain rule that names this tool applies to every tool with a fetch effect. */
+export const FETCH_TOOL = "web_fetch";
 
 const REASON_PREFIXES = {
   managed: "managed-policy",
@@ -54,10 +66,10 @@ export class ActiveRule {
     return this.#closed(this.#toolPattern(name));
   }
 
-  matches({ toolName, args, subjects }: Call): boolean {
+  matches(call: Call): boolean {
+    const { toolName, args, subjects } = call;
+    if (this.rule.domain) return this.#matchesDomain(this.rule.domain, call);
     if (!this.fitsTool(toolName)) return false;
-    const { domain } = this.rule;
-    if (domain) return fitsDomain(domain, args[domain.url_arg ?? "url"], this.action === "allow");
     return this.conditions.every((name) => {
       const pattern = this.pattern(name);
       if (Object.hasOwn(subjects, name) && subjects[name]) return this.#fitsSubject(pattern, subjects[name]);
@@ -69,6 +81,19 @@ export class ActiveRule {
     let pattern = this.#patterns.get(argument);
     if (!pattern) this.#patterns.set(argument, pattern = compilePattern(this.rule.args?.[argument] ?? ""));
     return pattern;
+  }
+
+  /** An allow rule must cover every URL of the call. Any other rule matches if it covers one. */
+  #matchesDomain(domain: NonNullable<Rule["domain"]>, { toolName, args, urls = [], onlyFetches }: Call): boolean {
+    const allows = this.action === "allow";
+    const covers = (url: Json | undefined) => fitsDomain(domain, url, allows);
+    const coversFetches = urls.length > 0 && (allows ? urls.every(covers) : urls.some(covers));
+    // Leave to read a host's pages is not leave to post to it, so an allow rule carries over only to a plain fetch.
+    if (!this.fitsTool(toolName)) return coversFetches && this.fitsTool(FETCH_TOOL) && (!allows || !!onlyFetches);
+
+    const coversArgument = covers(args[domain.url_arg ?? "url"]);
+    if (!allows) return coversArgument || coversFetches;
+    return domain.url_arg === undefined && urls.length > 0 ? coversFetches : coversArgument;
   }
 
   #fitsSubject(pattern: Pattern, { kind, resolved, others }: Subject): boolean {

@@ -59,6 +59,7 @@ export class GoalLoop implements Extension {
     if (!this.#running) return [];
     return this.#tools ??= [defineTool({
       name: "update_goal",
+      mainAgentOnly: true,
       description: "End the work on the goal: it is complete, or you are blocked.",
       parameters: z.object({ status: z.enum(["complete", "blocked"]) }),
       // It touches nothing of the user's, and a goal must be able to end in any mode.

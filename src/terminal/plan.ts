@@ -114,12 +114,14 @@ export class PlanMode implements Extension {
     return [
       defineTool({
         name: "plan_save",
+        mainAgentOnly: true,
         description: "Store the whole plan, in place of the last draft. Gives the draft_id.",
         parameters: z.object({ content: z.string().check(z.trim(), z.minLength(1)) }),
         execute: async ({ content }) => `Saved. draft_id: ${(await this.#save(content)).id}`,
       }),
       defineTool({
         name: "plan_finalize",
+        mainAgentOnly: true,
         description: "Put the latest draft to the user for approval. This ends your turn.",
         parameters: z.object({ draft_id: z.string() }),
         execute: async ({ draft_id }) => {

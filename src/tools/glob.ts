@@ -8,9 +8,10 @@ export function globTool(): Tool {
     name: "glob",
     description: "Find files by a path pattern such as src/**/*.{ts,js}. Skips ignored files.",
     parameters: z.object({ pattern: z.string(), directory: z.optional(z.string()) }),
+    kind: "search",
     readOnly: true,
     effects: ({ pattern, directory }) => [
-      { kind: "read", path: targetOf(pattern, directory).path, argument: "directory" },
+      { kind: "read", path: targetOf(pattern, directory).path, argument: "directory", folder: true },
     ],
     execute: async ({ pattern, directory }, context) =>
       (await import("./search/find_files.ts")).findFiles(targetOf(pattern, directory), context),

@@ -8,8 +8,9 @@ export function readFileTool(): Tool {
     description:
       "Read a text file as numbered lines. Only for part of a long file, give offset (first line) and limit (line count).",
     parameters: z.object({ file_path: z.string(), offset: z.optional(z.int()), limit: z.optional(z.int()) }),
+    kind: "read",
     readOnly: true,
-    effects: ({ file_path }) => [{ kind: "read", path: file_path, argument: "file_path" }],
+    effects: ({ file_path }) => [{ kind: "read", path: file_path, argument: "file_path", folder: false }],
     execute: async (args, context) => (await import("./files/page.ts")).readPage(args, context),
   });
 }

@@ -18,6 +18,7 @@ export function runShellCommandTool(shellName: string): Tool {
     description: `Run a ${shellName} command, with no stdin and no state kept between calls. ` +
       "timeout: seconds without output. Use is_background for servers.",
     parameters,
+    kind: "execute",
     destructive: true,
     requiresConfirmation: true,
     effects: ({ command, working_directory }) => [{ kind: "command", command, cwd: working_directory || "." }],

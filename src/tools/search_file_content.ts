@@ -14,8 +14,9 @@ export function searchFileContentTool(): Tool {
       case_sensitive: z._default(z.boolean(), true),
       regex: z.optional(z.boolean()),
     }),
+    kind: "search",
     readOnly: true,
-    effects: (args) => [{ kind: "read", path: searched(args).path, argument: "directory" }],
+    effects: (args) => [{ kind: "read", path: searched(args).path, argument: "directory", folder: true }],
     async execute(args, context) {
       const query = { pattern: args.pattern, caseSensitive: args.case_sensitive, regex: args.regex ?? false };
       return (await import("./search/find_lines.ts")).findLines(query, searched(args), context);

@@ -13,6 +13,7 @@ export function webFetchTool(options: WebOptions, environment: Environment): Too
     name: "web_fetch",
     description: "Fetch a URL as Markdown, or raw if extract_text is false.",
     parameters,
+    kind: "fetch",
     readOnly: true,
     requiresConfirmation: true,
     effects: ({ url }) => [{ kind: "fetch", url }],

@@ -9,6 +9,7 @@ export function webSearchTool(options: WebOptions, environment: Environment): To
     name: "web_search",
     description: "Search the web.",
     parameters: z.object({ query: z.string(), num_results: z._default(z.int(), 5) }),
+    kind: "search",
     readOnly: true,
     requiresConfirmation: true,
     execute: async ({ query, num_results }, context) =>

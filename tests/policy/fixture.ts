@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { createMemory } from "../../src/extensions/memory/memory.ts";
+import { createTodoList } from "../../src/extensions/todo_list.ts";
 import { createPolicy } from "../../src/policy/policy.ts";
 import { resolveLinks } from "../../src/os/real_paths.ts";
 import { builtInTools } from "../../src/tools/built_in.ts";
@@ -8,14 +10,17 @@ const plain = (name, flags = {}) => ({ name, description: "", parameters: {}, ex
 
 export const TOOLS = Object.fromEntries([
   ...builtInTools({ shellName: "bash", web: {}, environment: {} }),
-  plain("save_memory"),
+  ...createMemory({}, { project: {}, user: {} }).tools(),
   plain("plan_save"),
-  plain("todo_write", { readOnly: true }),
+  ...createTodoList().tools(),
   plain("deploy"),
-  plain("mcp_db_query", { readOnly: true }),
-  plain("mcp_db_insert"),
-  plain("mcp_db_drop", { requiresConfirmation: true }),
+  plain("mcp_db_query", { source: "mcp", readOnly: true }),
+  plain("mcp_db_insert", { source: "mcp" }),
+  plain("mcp_db_drop", { source: "mcp", requiresConfirmation: true }),
 ].map((tool) => [tool.name, tool]));
+
+/** Required arguments that no rule in these tests looks at. */
+const FILLERS = { save_memory: { key: "k", value: "v" }, todo_write: { todos: [] } };
 
 export const shell = (action, command) => ({ tool: "run_shell_command", action, args: { command } });
 
@@ -42,7 +47,10 @@ export async function fixture(files = {}, links = {}) {
         })),
       ...options,
     });
-    const call = (name, args = {}) => made.decide(TOOLS[name], TOOLS[name].parse?.(args) ?? args);
+    const call = (name, given = {}) => {
+      const args = { ...FILLERS[name], ...given };
+      return made.decide(TOOLS[name], TOOLS[name].parse?.(args) ?? args);
+    };
     const command = (command) => call("run_shell_command", { command });
     return {
       ...made,

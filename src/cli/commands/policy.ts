@@ -116,7 +116,7 @@ function standInFor(name: string, agent: Agentao): Tool | undefined {
   if (/^(agent_.+|activate_skill|(check|cancel)_background_agent)$/.test(name)) return { ...tool, readOnly: true };
   if (!name.startsWith("mcp_")) return undefined;
   agent.warn("No MCP server was started, so the tool is judged as one of an untrusted server");
-  return { ...tool, requiresConfirmation: true };
+  return { ...tool, source: "mcp", requiresConfirmation: true };
 }
 
 async function wholePolicy(agent: Agentao): Promise<Report> {

@@ -72,6 +72,7 @@ export class BackgroundTasks {
     return [
       defineTool({
         name: "check_background_agent",
+        mainAgentOnly: true,
         description: "Get a background task's status and result. An empty id lists all tasks.",
         parameters: z.object({
           agent_id: z._default(id, ""),
@@ -87,6 +88,7 @@ export class BackgroundTasks {
       }),
       defineTool({
         name: "cancel_background_agent",
+        mainAgentOnly: true,
         description: "Stop a background task.",
         parameters: z.object({ agent_id: id }),
         // A task that could be started in a mode has to be stoppable in it.

@@ -7,20 +7,9 @@ import type { AgentDefinition } from "./definition.ts";
 
 const MAX_TOOL_NAME_CHARS = 64;
 
-/** These act on the main conversation, which a child has no part in. */
-const PARENT_ONLY = [
-  "activate_skill",
-  "todo_write",
-  "check_background_agent",
-  "cancel_background_agent",
-  "plan_save",
-  "plan_finalize",
-  "update_goal",
-  "complete_task",
-];
-
 export const completeTask: Tool = defineTool({
   name: "complete_task",
+  mainAgentOnly: true,
   description: "Finish your task and hand its result to the agent that asked for it.",
   parameters: z.object({ result: z.string().check(z.minLength(1)) }),
   readOnly: true,
@@ -33,7 +22,9 @@ export function grantedTools({ tools, disallowedTools = [] }: AgentDefinition, p
   const granted = (tools ?? ["*"]).map(namePattern);
   const forbidden = disallowedTools.map((entry) => namePattern(entry.replace(/\(.*/, "")));
   const fits = (tool: string, patterns: RegExp[]) => namesOf(tool).some((name) => patterns.some((it) => it.test(name)));
-  return parentTools.filter(({ name }) => !PARENT_ONLY.includes(name) && fits(name, granted) && !fits(name, forbidden));
+  return parentTools.filter(({ name, mainAgentOnly }) =>
+    !mainAgentOnly && fits(name, granted) && !fits(name, forbidden)
+  );
 }
 
 /** A distinct name that every provider accepts for each sub-agent's tool. The user's own choose first. */

@@ -128,6 +128,7 @@ export function createDelegation(
   function mainTool(name: string, definition: AgentDefinition): Tool {
     return defineTool({
       ...toolFacts(name, definition),
+      source: "agent",
       parameters: z.object({ task: taskText, run_in_background: z._default(z.boolean(), false) }),
       execute({ task, run_in_background }, { signal }) {
         if (!run_in_background) return delegate(definition, task, { depth: 0, background: false }, signal);
@@ -141,6 +142,7 @@ export function createDelegation(
   function nestedTool(name: string, definition: AgentDefinition, asker: Asker): Tool {
     return defineTool({
       ...toolFacts(name, definition),
+      source: "agent",
       parameters: z.object({ task: taskText }),
       execute: ({ task }, { signal }) => delegate(definition, task, asker, signal),
     });

@@ -71,6 +71,7 @@ function toolOf(name: string, { connection, listed, run }: Offer): Tool {
     name,
     description: `[MCP:${connection.name}] ${listed.description}`,
     parameters: listed.inputSchema,
+    source: "mcp",
     readOnly: trusted && listed.readOnly && !listed.destructive,
     destructive: trusted && listed.destructive,
     requiresConfirmation: !trusted || listed.destructive,

@@ -25,6 +25,8 @@ export function createMemory(host: ExtensionContext, stores: MemoryStores): Exte
     description: "Remember a fact for later sessions.",
     // Policy asks before a save to the user's scope, so it has to see the scope that the save will really have.
     parameters: z.pipe(request, z.transform((args) => ({ ...args, scope: scopeFor(args, stores) }))),
+    needsApproval: ({ scope }) => scope === "user" ? "every project would see this memory" : undefined,
+    ruleArguments: ["scope"],
     execute: async (args) => (await manager()).saveForModel(args),
   })];
 

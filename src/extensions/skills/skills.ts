@@ -138,6 +138,7 @@ function find(name: string, skills: readonly Skill[]): Skill {
 function activateSkillTool(skills: readonly Skill[], activate: (name: string) => string): Tool {
   return {
     name: TOOL_NAME,
+    mainAgentOnly: true,
     description: "Load the instructions of a skill, to follow for the rest of the conversation.",
     parameters: {
       type: "object",

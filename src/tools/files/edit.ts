@@ -14,9 +14,10 @@ export function editing<Args extends { file_path: string }>(
   plan: (args: Args, context: ToolContext) => Promise<Edit>,
 ): Omit<Tool<Args>, "name" | "description" | "parameters"> {
   return {
+    kind: "edit",
     destructive: true,
     requiresConfirmation: true,
-    effects: ({ file_path }) => [{ kind: "write", path: file_path, argument: "file_path" }],
+    effects: ({ file_path }) => [{ kind: "write", path: file_path, argument: "file_path", folder: false }],
     // An edit that cannot be made has nothing to show; running it reports why.
     // Nobody should approve a part for the whole: without a preview, they are shown the call's arguments.
     preview: (args, context) =>
