@@ -3,6 +3,9 @@ import { AgentaoError } from "./errors.ts";
 import type { TokenUsage } from "./ports/model.ts";
 import type { Usage } from "./turn.ts";
 
+/** The most requests to the model in one turn, unless an option or a spec says otherwise. */
+export const DEFAULT_MAX_ITERATIONS = 100;
+
 /** What one turn may spend, its sub-agents and summaries included. */
 export type BudgetLimits = { timeMs?: number; tokens?: number; toolCalls?: number; costUsd?: number };
 

@@ -1,4 +1,4 @@
-import { type Budget, timeLimit } from "../core/budget.ts";
+import { type Budget, DEFAULT_MAX_ITERATIONS, timeLimit } from "../core/budget.ts";
 import { ContextWindow } from "../core/context/context_window.ts";
 import { Conversation } from "../core/context/conversation.ts";
 import { estimateTokens } from "../core/context/tokens.ts";
@@ -11,8 +11,6 @@ import type { AgentParts } from "./assemble.ts";
 import type { ResolvedOptions } from "./resolve_options.ts";
 import type { Session } from "./session.ts";
 import { readInstructions, systemText, turnPreamble } from "./system_text.ts";
-
-const DEFAULT_MAX_ITERATIONS = 100;
 
 /** The cell starts this long into a turn: while a real model is still thinking, but after an instant answer. */
 const WARM_UP_DELAY_MS = 25;

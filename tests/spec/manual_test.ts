@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { parseDocument } from "../../src/config/documents/documents.ts";
 import { compileSchema } from "../../src/base/json_schema.ts";
-import { specJsonSchema } from "../../src/run/spec/json_schema.ts";
-import { SPEC_FIELDS } from "../../src/run/spec/schema.ts";
+import { specJsonSchema } from "../../src/run/schemas/published.ts";
+import { SPEC_FIELDS } from "../../src/run/spec/fields.ts";
 import { machine } from "../config/support.ts";
 import { load } from "./support.ts";
 

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
 import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/ports/permissions.ts";
+import { OUTPUT_FORMATS } from "../../run/spec/fields.ts";
 import type { SpecInput } from "../../run/spec/load.ts";
-import { OUTPUT_FORMATS } from "../../run/spec/schema.ts";
 import type { Spec } from "../../run/spec/types.ts";
 import { UsageError } from "../../views/arguments.ts";
 import { CWD_FLAG, defineCommand, type FlagValues, TRUST_FLAG } from "../command.ts";

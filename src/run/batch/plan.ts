@@ -5,7 +5,8 @@ import { closestName, oneLine } from "../../base/text.ts";
 import { parseDocument } from "../../config/documents/documents.ts";
 import { sha256 } from "../../config/fingerprint.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { loadSpec, type ResolvedSpec, type SpecInput } from "../spec/load.ts";
+import { type FieldName, FIELDS } from "../spec/fields.ts";
+import { LEADING_FIELDS, loadSpec, type ResolvedSpec, type SpecInput } from "../spec/load.ts";
 import { rowName, specNames } from "./names.ts";
 import type { Row } from "./rows.ts";
 
@@ -69,13 +70,19 @@ export function specOf({ source, parameters }: Task, input: Omit<SpecInput, "sou
   return loadSpec({ ...input, source, parameters });
 }
 
-/** Differs when the task does, but not with a comment, or when the checkout is in another place. */
+/**
+ * A hash that changes with the task, but not with a comment or with the checkout's location. Results are stored under
+ * it, so the defaults of fields that later releases add are left out: an upgrade must not make finished tasks run again.
+ */
 export function fingerprintOfSpec(spec: ResolvedSpec, processDirectory: string): Promise<string> {
   const portable = (_key: string, value: unknown) =>
     typeof value === "string" && isAbsolute(value) && isWithin(value, processDirectory)
       ? `.${value.slice(processDirectory.length)}`
       : value;
-  return sha256(JSON.stringify(spec, portable));
+  const isLaterDefault = (name: FieldName, value: unknown) =>
+    !LEADING_FIELDS.includes(name) && JSON.stringify(value) === JSON.stringify(FIELDS[name].default);
+  const hashed = Object.entries(spec).filter(([name, value]) => !isLaterDefault(name as FieldName, value));
+  return sha256(JSON.stringify(Object.fromEntries(hashed), portable));
 }
 
 /**

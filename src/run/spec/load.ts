@@ -3,13 +3,12 @@ import { absolutePath } from "../../base/paths.ts";
 import { checkExtent, parseDocument } from "../../config/documents/documents.ts";
 import { placesIn } from "../../config/documents/positions.ts";
 import { type FieldPath, refusal, type Source, validateLeniently } from "../../config/documents/validation.ts";
-import { durationMs } from "../../config/duration.ts";
 import { existingFolder } from "../../config/places.ts";
-import { budgetOf, withoutUnset } from "../../config/schemas.ts";
+import { withoutUnset } from "../../config/schemas.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import { readText } from "../../os/files.ts";
+import { buildSpecSchema, type FieldName, FIELDS, type ResolveContext, SPEC_FIELDS } from "./fields.ts";
 import { parameterValues } from "./parameters.ts";
-import { schemaOfFields, SPEC_FIELDS, specSchema } from "./schema.ts";
 import { secretsIn } from "./secrets.ts";
 import type { ResolvedSpec, Spec } from "./types.ts";
 
@@ -26,26 +25,36 @@ export type SpecInput = {
 };
 
 const COMMAND_LINE = "command line";
-/** Each is a template with limits of its own, so their number bounds the work. */
+/** Each attachment path is rendered as a template, so their count is capped to bound that work. */
 const MAX_ATTACHMENTS = 200;
-const DEFAULT_MAX_ITERATIONS = 100;
-const DEFAULT_VERIFY_ATTEMPTS = 3;
-const DEFAULT_VERIFY_TIMEOUT = "10m";
+
+/** The fields that come first in a resolved spec. This list is part of the fingerprint's format, and never grows. */
+export const LEADING_FIELDS: readonly FieldName[] = [
+  "permission_mode",
+  "interaction_policy",
+  "max_iterations",
+  "replay",
+  "tools",
+  "skills",
+  "mcp_servers",
+  "setup",
+];
 
 /** Checks, merges and renders a spec. Whatever is wrong with it is thrown as `invalid_spec`. */
 export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
   const { source, processDirectory, home } = input;
   const inFile = "text" in source ? placesIn(source.text, source.name) : () => "spec";
-  const written = checked("text" in source ? parseDocument(source.text, source.name) : source.value, inFile);
-  const overrides = checked(input.overrides, COMMAND_LINE);
+  const written = validateSpec("text" in source ? parseDocument(source.text, source.name) : source.value, inFile);
+  const overrides = validateSpec(input.overrides, COMMAND_LINE);
   const where: Source = (path) => path[0] !== "output" && path[0]! in overrides ? COMMAND_LINE : inFile(path);
-  const { $schema: _forEditors, ...merged } = { ...written, ...overrides };
+  const merged = { ...written, ...overrides };
+  if (merged.output) merged.output = { ...written.output, ...overrides.output };
 
   if (merged.attachments && merged.attachments.length > MAX_ATTACHMENTS) {
     throw refusal([{ path: ["attachments"], message: `names more than ${MAX_ATTACHMENTS} files` }], where);
   }
   const parameters = parameterValues(merged.parameters ?? [], input.parameters, where);
-  const spec = { ...merged, ...await rendered(merged, parameters, where) };
+  const spec = { ...merged, ...await renderTemplates(merged, parameters, where) };
   if (!spec.prompt?.trim()) {
     const message = merged.prompt?.trim() ? "is empty once its template is filled in" : "is required: say what to do";
     throw refusal([{ path: ["prompt"], message }], where);
@@ -55,50 +64,32 @@ export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
   }
 
   const from = (workingDirectory: string) => (path: string) => absolutePath(path, { workingDirectory, home });
-  const cwd = at(["cwd"], where, () => existingFolder(from(processDirectory)(spec.cwd ?? ".")));
-  const inWorkspace = from(cwd);
+  const cwd = blamingField(["cwd"], where, () => existingFolder(from(processDirectory)(spec.cwd ?? ".")));
   const besideSpec = from("folder" in source ? from(processDirectory)(source.folder) : processDirectory);
-  const { format = "text", schema, patch } = { ...written.output, ...overrides.output };
-  const { writable, readable, unreadable } = spec.sandbox ?? {};
-  return withoutUnset({
-    permission_mode: "workspace-write",
-    interaction_policy: "reject",
-    max_iterations: DEFAULT_MAX_ITERATIONS,
-    replay: false,
-    tools: {},
-    skills: [],
-    mcp_servers: {},
-    setup: [],
-    ...spec,
+  return resolveFields({
+    spec,
     prompt: spec.prompt,
-    instructions: spec.instructions?.trim() ? spec.instructions : undefined,
-    cwd,
     parameters,
-    permissions: {
-      allow: (spec.permissions?.allow ?? []).map((rule) => ({ ...rule, action: "allow" })),
-      deny: (spec.permissions?.deny ?? []).map((rule) => ({ ...rule, action: "deny" })),
-    },
-    sandbox: withoutUnset({
-      ...spec.sandbox,
-      writable: writable?.map(inWorkspace),
-      readable: readable?.map(inWorkspace),
-      unreadable: unreadable?.map(inWorkspace),
-    }),
-    plugins: (spec.plugins ?? []).map(besideSpec),
-    attachments: (spec.attachments ?? []).map(inWorkspace),
-    verify: verificationOf(spec.verify),
-    budget: budgetOf(spec.budget),
-    output: withoutUnset({
-      format,
-      schema: typeof schema === "string"
-        ? at(["output", "schema"], where, () => readSchema(besideSpec(schema)))
-        : schema,
-      patch: patch && inWorkspace(patch),
-    }),
+    cwd,
+    inWorkspace: from(cwd),
+    besideSpec,
+    readSchemaFile: (path) => blamingField(["output", "schema"], where, () => readSchema(besideSpec(path))),
   });
 }
 
-function checked(document: unknown, source: Source): Spec {
+/** Batch's task fingerprints hash a resolved spec as JSON, so the order of its keys must not change. */
+function resolveFields(context: ResolveContext): ResolvedSpec {
+  const written = Object.keys(context.spec) as FieldName[];
+  const order = new Set<FieldName>([...LEADING_FIELDS, ...written, "cwd", ...SPEC_FIELDS]);
+  const entries = [...order].map((name) => {
+    const field = FIELDS[name];
+    const value = context.spec[name] ?? field.default;
+    return [name, field.resolve ? field.resolve(value, context) : value];
+  });
+  return withoutUnset(Object.fromEntries(entries));
+}
+
+function validateSpec(document: unknown, source: Source): Spec {
   if (document === null) return {};
   if (!isJsonObject(document)) {
     throw refusal([{ path: [], message: 'expected a mapping of fields, such as "prompt: Fix the test"' }], source);
@@ -110,7 +101,7 @@ function checked(document: unknown, source: Source): Spec {
   if (secrets.length > 0) throw refusal(secrets, source);
   const fields = SPEC_FIELDS.filter((field) => field in value);
   // An unknown key needs the whole schema, to find the field that was meant.
-  const schema = fields.length === Object.keys(value).length ? schemaOfFields(fields) : specSchema;
+  const schema = fields.length === Object.keys(value).length ? buildSpecSchema(fields) : buildSpecSchema();
   return validateLeniently(schema, value, source);
 }
 
@@ -122,14 +113,14 @@ function withoutEmptyFields(document: JsonObject): JsonObject {
   const cleaned = (value: Json) => isJsonObject(value) ? withoutUnset(value) : value;
   return Object.fromEntries(
     Object.entries(document).flatMap(([field, value]) => {
-      if (value === undefined || (value === null && SPEC_FIELDS.includes(field as keyof Spec))) return [];
+      if (value === undefined || (value === null && SPEC_FIELDS.includes(field as FieldName))) return [];
       return [[field, field === "tools" ? value : Array.isArray(value) ? value.map(cleaned) : cleaned(value)]];
     }),
   );
 }
 
 /** Without parameters there are no templates, so that `{{ x }}` in a prompt stays as it is. */
-async function rendered(spec: Spec, values: Record<string, string>, source: Source): Promise<Spec> {
+async function renderTemplates(spec: Spec, values: Record<string, string>, source: Source): Promise<Spec> {
   if (!spec.parameters?.length) return {};
   const render = (await import("./templates.ts")).templateRenderer(spec.parameters, values, source);
   const fill = (template: string | undefined, ...path: FieldPath) => template && render(template, path);
@@ -145,13 +136,6 @@ async function rendered(spec: Spec, values: Record<string, string>, source: Sour
   });
 }
 
-function verificationOf(verify: Spec["verify"]): ResolvedSpec["verify"] {
-  if (verify === undefined) return undefined;
-  const long = "commands" in verify ? verify : { commands: verify };
-  const { commands, attempts = DEFAULT_VERIFY_ATTEMPTS, timeout = DEFAULT_VERIFY_TIMEOUT, protect = [] } = long;
-  return commands.length === 0 ? undefined : { commands, attempts, timeoutMs: durationMs(timeout)!, protect };
-}
-
 function readSchema(path: string): JsonObject {
   const text = readText(path);
   if (text === undefined) throw invalidInput(`${path} does not exist`);
@@ -161,7 +145,7 @@ function readSchema(path: string): JsonObject {
 }
 
 /** Puts the field's place before the message of whatever `action` throws. */
-function at<T>(path: FieldPath, source: Source, action: () => T): T {
+function blamingField<T>(path: FieldPath, source: Source, action: () => T): T {
   try {
     return action();
   } catch (error) {

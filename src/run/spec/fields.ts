@@ -1,0 +1,293 @@
+// The table of spec fields. The compiler holds it to the types `Spec` and `ResolvedSpec`.
+import type { JsonObject } from "../../base/json.ts";
+import { durationMs, durationSchema } from "../../config/duration.ts";
+import {
+  budgetOf,
+  budgetSchema,
+  count,
+  isHttpUrl,
+  name,
+  names,
+  pricingFrom,
+  pricingSchema,
+  sandboxSchema,
+  withoutUnset,
+} from "../../config/schemas.ts";
+import { DEFAULT_MAX_ITERATIONS } from "../../core/budget.ts";
+import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/ports/permissions.ts";
+import { mcpServerSchema } from "../../extensions/mcp/config.ts";
+import type { EnvironmentOptions } from "../../host/options.ts";
+import * as z from "../../libs/zod.ts";
+import { specRuleSchema } from "../../policy/rule_schema.ts";
+import type { ResolvedSpec, Spec } from "./types.ts";
+
+export const OUTPUT_FORMATS = ["text", "json", "jsonl"] as const;
+
+export type FieldName = keyof Spec;
+
+/** What the loader has worked out before it resolves the fields one by one. */
+export type ResolveContext = {
+  /** The whole spec, merged and rendered, for a default that depends on another field. */
+  spec: Spec;
+  prompt: string;
+  parameters: Record<string, string>;
+  cwd: string;
+  /** Makes a path absolute, starting at the working directory. */
+  inWorkspace(path: string): string;
+  /** Makes a path absolute, starting at the spec's folder. */
+  besideSpec(path: string): string;
+  readSchemaFile(path: string): JsonObject;
+};
+
+/** One row of the table, for a field that is `Written` in a spec and `Resolved` once the spec is loaded. */
+export type Field<Written, Resolved> = {
+  /** Shown by editors. A default that is a single value is added to it. */
+  description: string;
+  /** A function, so that a run builds the schemas of only those fields that its spec uses. */
+  schema(): z.ZodMiniType<NonNullable<Written>>;
+  default?: NonNullable<Written>;
+  /** Turns the written value, or else the default, into the resolved one. Without it, the value stays as it is. */
+  resolve?(value: Written, context: ResolveContext): Resolved;
+} & Destination<NonNullable<Resolved>>;
+
+/** Where a field's value goes. Every row must say, so that no field can be accepted and then ignored. */
+type Destination<Value> =
+  | { agentOptions(value: Value): EnvironmentOptions }
+  /** Left out when playback or a host's own client replaces the model. */
+  | { modelOptions(value: Value): EnvironmentOptions }
+  /** The field is no option of the agent, and this file reads it from the resolved spec. */
+  | { usedBy: `src/${string}.ts` | "editors" };
+
+/** Demands a `default` or a `resolve` wherever the written value would not fit the resolved type. */
+type Conversion<Written, Resolved> = [Written] extends [Resolved] ? unknown
+  : [NonNullable<Written>] extends [Resolved] ? { default: unknown } | { resolve: unknown }
+  : { resolve: unknown };
+
+type ResolvedValue<Name> = Name extends keyof ResolvedSpec ? ResolvedSpec[Name] : undefined;
+
+type FieldTable = {
+  [Name in keyof Required<Spec>]: Field<Spec[Name], ResolvedValue<Name>> & Conversion<Spec[Name], ResolvedValue<Name>>;
+};
+
+const commands = () => z.array(z.string().check(z.regex(/\S/, "must not be empty")));
+
+/** A row can go anywhere, but existing rows keep their order: batch's task fingerprints depend on it. */
+const TABLE: FieldTable = {
+  $schema: {
+    description: "The schema that editors check this file against. A run ignores it.",
+    schema: z.string,
+    resolve: () => undefined,
+    usedBy: "editors",
+  },
+  prompt: {
+    description: "The task. Required, unless --prompt gives it.",
+    schema: z.string,
+    resolve: (_, { prompt }) => prompt,
+    usedBy: "src/run/task_run.ts",
+  },
+  instructions: {
+    description: "Standing instructions, in place of the project's AGENTAO.md or AGENTS.md.",
+    schema: z.string,
+    resolve: (text) => text?.trim() ? text : undefined,
+    agentOptions: (projectInstructions) => ({ projectInstructions }),
+  },
+  parameters: {
+    description:
+      "Values that --param can give. With any, prompt, instructions, cwd and attachments are Jinja templates.",
+    schema: () =>
+      z.array(z.strictObject({
+        name: z.string().check(z.regex(/^[A-Za-z_]\w*$/, "must be letters, digits and _, not starting with a digit")),
+        required: z.optional(z.boolean()),
+        default: z.optional(z.string()),
+        choices: z.optional(z.array(z.string()).check(z.minLength(1))),
+      })),
+    resolve: (_, { parameters }) => parameters,
+    usedBy: "src/run/prepare.ts",
+  },
+  cwd: {
+    description: "The working directory, relative to where the program was started. It must exist.",
+    schema: name,
+    resolve: (_, { cwd }) => cwd,
+    agentOptions: (workingDirectory) => ({ workingDirectory }),
+  },
+  provider: {
+    description:
+      "The prefix of the key, URL and model variables, such as DEEPSEEK. Default: LLM_PROVIDER, else OPENAI.",
+    schema: () => z.string().check(z.regex(/^[A-Za-z][\w-]*$/, "expected the prefix of its variables, such as OPENAI")),
+    modelOptions: (provider) => ({ provider }),
+  },
+  model: {
+    description: "The model's name. Default: the provider's _MODEL variable.",
+    schema: name,
+    modelOptions: (model) => ({ model }),
+  },
+  base_url: {
+    description: "The server's URL, usually ending in /v1. Default: the provider's _BASE_URL variable.",
+    schema: () => z.string().check(z.refine(isHttpUrl, "expected an http:// or https:// URL")),
+    modelOptions: (baseUrl) => ({ baseUrl }),
+  },
+  api: {
+    description: "Chat Completions or Responses. Default: responses for OpenAI's own endpoint, else chat.",
+    schema: () => z.enum(["chat", "responses"]),
+    modelOptions: (api) => ({ api }),
+  },
+  reasoning_effort: {
+    description: "How hard a reasoning model thinks, such as low or high. It is sent as it is.",
+    schema: name,
+    modelOptions: (reasoningEffort) => ({ reasoningEffort }),
+  },
+  fallback_models: {
+    description: "Models to try in turn when the first is overloaded or gone.",
+    schema: names,
+    modelOptions: (fallbackModels) => ({ fallbackModels }),
+  },
+  context_tokens: {
+    description: "The size of the model's context window. Default: AGENTAO_CONTEXT_TOKENS.",
+    schema: () => count(1),
+    agentOptions: (maxContextTokens) => ({ maxContextTokens }),
+  },
+  permission_mode: {
+    description: "How much the agent may do.",
+    schema: () => z.enum(PERMISSION_MODES),
+    default: "workspace-write",
+    agentOptions: (permissionMode) => ({ permissionMode }),
+  },
+  interaction_policy: {
+    description: "On a refused call, reject ends the run and continue tells the model.",
+    schema: () => z.enum(INTERACTION_POLICIES),
+    default: "reject",
+    agentOptions: (interactionPolicy) => ({ interactionPolicy }),
+  },
+  permissions: {
+    description: "Rules that allow or deny tool calls. A deny always wins.",
+    schema: () => z.partial(z.strictObject({ allow: z.array(specRuleSchema), deny: z.array(specRuleSchema) })),
+    resolve: ({ allow = [], deny = [] } = {}) => ({
+      allow: allow.map((rule) => ({ ...rule, action: "allow" })),
+      deny: deny.map((rule) => ({ ...rule, action: "deny" })),
+    }),
+    agentOptions: (permissions) => ({ permissions }),
+  },
+  sandbox: {
+    description: "What commands may reach beyond the mode's defaults: network, paths and variables.",
+    schema: sandboxSchema,
+    resolve: (sandbox = {}, { inWorkspace }) =>
+      withoutUnset({
+        ...sandbox,
+        writable: sandbox.writable?.map(inWorkspace),
+        readable: sandbox.readable?.map(inWorkspace),
+        unreadable: sandbox.unreadable?.map(inWorkspace),
+      }),
+    agentOptions: (sandbox) => ({ sandbox }),
+  },
+  tools: {
+    description: "The only tools to offer (enabled), or tools to leave out (disabled).",
+    schema: () =>
+      z.partial(z.strictObject({ enabled: names(), disabled: names() }))
+        .check(z.refine(({ enabled, disabled }) => !enabled || !disabled, "give enabled or disabled, not both")),
+    default: {},
+    agentOptions: ({ enabled, disabled }) => ({ enabledTools: enabled, disableTools: disabled }),
+  },
+  skills: {
+    description: "Skills to activate before the first request.",
+    schema: names,
+    default: [],
+    usedBy: "src/run/task_run.ts",
+  },
+  plugins: {
+    description: "Plugin folders, relative to this file.",
+    schema: names,
+    resolve: (paths = [], { besideSpec }) => paths.map(besideSpec),
+    agentOptions: (pluginDirectories) => ({ pluginDirectories }),
+  },
+  mcp_servers: {
+    description: "MCP servers by name. Write $NAME for a secret, which is then taken from that variable.",
+    schema: () => z.record(name(), mcpServerSchema),
+    default: {},
+    agentOptions: (mcpServers) => ({ mcpServers }),
+  },
+  attachments: {
+    description: "Text files and images to send with the prompt, relative to the working directory.",
+    schema: names,
+    resolve: (paths = [], { inWorkspace }) => paths.map(inWorkspace),
+    usedBy: "src/run/task_run.ts",
+  },
+  resume: {
+    description: "A session to continue: latest, or its id.",
+    schema: name,
+    usedBy: "src/run/task_run.ts",
+  },
+  setup: {
+    description: "Commands to run before the model starts, confined but with the network on.",
+    schema: commands,
+    default: [],
+    usedBy: "src/run/task_run.ts",
+  },
+  verify: {
+    description: "Commands that must pass before the run succeeds. The model is shown a failure and tries again.",
+    schema: () =>
+      z.union([
+        commands(),
+        z.strictObject({
+          commands: commands().check(z.minLength(1)),
+          attempts: z.optional(count(1)),
+          timeout: z.optional(durationSchema()),
+          protect: z.optional(names()),
+        }),
+      ]),
+    resolve(verify = []) {
+      const longForm = "commands" in verify ? verify : { commands: verify };
+      const { commands, attempts = 3, timeout = "10m", protect = [] } = longForm;
+      return commands.length === 0 ? undefined : { commands, attempts, timeoutMs: durationMs(timeout)!, protect };
+    },
+    usedBy: "src/run/task_run.ts",
+  },
+  max_iterations: {
+    description: "The most requests to the model.",
+    schema: z.int,
+    default: DEFAULT_MAX_ITERATIONS,
+    agentOptions: (maxIterations) => ({ maxIterations }),
+  },
+  budget: {
+    description: "Limits on time (such as 10m), tokens, tool calls and cost. cost_usd needs pricing.",
+    schema: budgetSchema,
+    resolve: (budget) => budgetOf(budget),
+    agentOptions: (budget) => ({ budget }),
+  },
+  pricing: {
+    description: "US dollars for a million tokens.",
+    schema: pricingSchema,
+    agentOptions: (pricing) => ({ pricing: pricingFrom(pricing) }),
+  },
+  replay: {
+    description: "Record the run under .agentao/replays.",
+    schema: z.boolean,
+    default: false,
+    agentOptions: (replay) => ({ replay }),
+  },
+  output: {
+    description: "The result's format, a JSON Schema that the answer must fit, and a file for the patch.",
+    schema: () =>
+      z.partial(z.strictObject({
+        format: z.enum(OUTPUT_FORMATS),
+        schema: z.union([name(), z.record(z.string(), z.unknown()) as z.ZodMiniType<JsonObject>]),
+        patch: name(),
+      })),
+    resolve: ({ format = "text", schema, patch } = {}, { inWorkspace, readSchemaFile }) =>
+      withoutUnset({
+        format,
+        schema: typeof schema === "string" ? readSchemaFile(schema) : schema,
+        patch: patch && inWorkspace(patch),
+      }),
+    usedBy: "src/run/task_run.ts",
+  },
+};
+
+/** The table without each row's own types, for code that treats all fields alike. */
+export const FIELDS = TABLE as Readonly<Record<FieldName, Field<unknown, unknown>>>;
+
+export const SPEC_FIELDS = Object.keys(FIELDS) as FieldName[];
+
+/** The schema of a spec that has no fields but these. */
+export function buildSpecSchema(fields: readonly FieldName[] = SPEC_FIELDS): z.ZodMiniType<Spec> {
+  return z.strictObject(Object.fromEntries(fields.map((field) => [field, z.optional(FIELDS[field].schema())])));
+}
