@@ -3,7 +3,7 @@ import { absolutePath } from "../../base/paths.ts";
 import { oneLine } from "../../base/text.ts";
 import { AgentaoError, messageOf } from "../../core/errors.ts";
 import type { OperatorContext, Places } from "../../core/places.ts";
-import type { ModelSettings } from "../../core/ports/model.ts";
+import { MODEL_API_NAMES, type ModelSettings } from "../../core/ports/model.ts";
 import { readText } from "../../os/files.ts";
 import { booleanIn } from "../documents/validation.ts";
 import { durationMs } from "../duration.ts";
@@ -76,8 +76,8 @@ export function tuningFrom(variables: Environment, prefix: string): Partial<Mode
   return withoutUnset({
     api: read(
       `${prefix}_API`,
-      "chat or responses",
-      (text) => (["chat", "responses"] as const).find((api) => api === text.toLowerCase()),
+      MODEL_API_NAMES.join(" or "),
+      (text) => MODEL_API_NAMES.find((api) => api === text.toLowerCase()),
     ),
     temperature: read(
       "LLM_TEMPERATURE",

@@ -42,6 +42,12 @@ export type ModelReply = {
   fallbackModel?: string;
 };
 
+/**
+ * The model APIs. Each name needs a row in `src/model/apis/table.ts`, which is in a layer that `config` cannot import.
+ * @internal
+ */
+export const MODEL_API_NAMES = ["chat", "responses"] as const;
+
 /** Where a model is and how to ask it. */
 export type ModelSettings = {
   model: string;
@@ -50,7 +56,7 @@ export type ModelSettings = {
   /** The prefix of the provider's variables, for messages that name them. */
   provider?: string;
   /** Default: `responses` for OpenAI's own endpoint, else `chat`. */
-  api?: "chat" | "responses";
+  api?: typeof MODEL_API_NAMES[number];
   temperature?: number;
   maxTokens?: number;
   reasoningEffort?: string;
