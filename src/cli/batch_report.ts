@@ -2,6 +2,7 @@ import type { Environment } from "../base/json.ts";
 import { oneLine } from "../base/text.ts";
 import type { BatchObserver } from "../run/batch/batch.ts";
 import type { Outcome, Summary } from "../run/batch/summary.ts";
+import { formatSeconds } from "../views/format.ts";
 import { logSafe } from "../views/log_safe.ts";
 import type { Output } from "../views/output.ts";
 import { appendStepSummary, codeSpan, list } from "./step_summary.ts";
@@ -30,12 +31,12 @@ export function batchProgress(stderr: Output, total: number, quiet = false): Bat
 }
 
 /** The counts and what was spent, on one line that holds only our own words. */
-export function totalsOf({ counts, tokens, cost_usd, duration_ms, stopped_by }: Summary): string {
+export function describeTotals({ counts, tokens, cost_usd, duration_ms, stopped_by }: Summary): string {
   const counted = Object.entries(counts).filter(([, count]) => count > 0);
   const tasks = counted.map(([status, count]) => `${count} ${status.replace("_", " ")}`).join(", ") || "No tasks";
   const cost = cost_usd === undefined ? "" : `, ${cost_usd} USD`;
   const stop = stopped_by ? `. ${stopped_by.message}; the same command continues the batch` : "";
-  return `${tasks} (${tokens} tokens${cost}, ${(duration_ms / 1000).toFixed(1)} s)${stop}`;
+  return `${tasks} (${tokens} tokens${cost}, ${formatSeconds(duration_ms)})${stop}`;
 }
 
 export function writeBatchStepSummary(
@@ -48,7 +49,7 @@ export function writeBatchStepSummary(
   const withChanges = ({ name, changed_files }: Outcome) => `${codeSpan(name)}: files changed: ${changed_files}`;
   const blocks = [
     `### Agentao batch: ${summary.status === "ok" ? "succeeded" : "failed"}`,
-    totalsOf(summary),
+    describeTotals(summary),
     list("Failed", having("failed"), withError),
     list("Interrupted", having("interrupted"), withError),
     list("Succeeded", having("succeeded", "skipped"), withChanges),
@@ -59,5 +60,5 @@ export function writeBatchStepSummary(
 function describe({ status, error, changed_files, duration_ms }: Outcome): string {
   if (status === "skipped") return "skipped, as it has already succeeded";
   if (error) return `${status} (${error.type}): ${oneLine(error.message, 300)}`;
-  return `succeeded in ${(duration_ms / 1000).toFixed(1)} s; files changed: ${changed_files}`;
+  return `succeeded in ${formatSeconds(duration_ms)}; files changed: ${changed_files}`;
 }

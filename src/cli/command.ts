@@ -1,5 +1,6 @@
 import type { Environment } from "../base/json.ts";
 import type { Flags } from "../views/arguments.ts";
+import { logSafe } from "../views/log_safe.ts";
 import type { Output } from "../views/output.ts";
 
 export type FlagValues<F extends Flags> = {
@@ -52,3 +53,8 @@ export const COMMON_FLAGS: Flags = {
   "plugin-dir": { value: "DIR", repeatable: true, help: "Load the plugin in this folder" },
   help: { short: "h", help: "Show this page" },
 };
+
+/** Makes the callback by which a command prints warnings on stderr. */
+export function warningPrinter({ stderr }: Pick<Invocation, "stderr">): (message: string) => void {
+  return (message) => stderr.line(logSafe(`warning: ${message}`));
+}

@@ -17,7 +17,7 @@ export async function helpPage(path: readonly string[], command: Command | Comma
     `Usage: ${usages.join("\n       ")}`,
     !isGroup && command.details,
     below && table("Commands", Object.entries(below).map(([name, { summary }]) => [name, summary])),
-    flags.length > 0 && table("Flags", flags.map(([name, flag]) => [spelling(name, flag), helpOf(flag)])),
+    flags.length > 0 && table("Flags", flags.map(([name, flag]) => [spelling(name, flag), describeFlag(flag)])),
     below && `Each command has its own page: ${name} COMMAND --help`,
   ];
   return `${sections.filter(Boolean).join("\n\n")}\n`;
@@ -28,7 +28,7 @@ function spelling(name: string, { short, value, optionalValue, negatable }: Flag
   return [short && `-${short},`, long, value && (optionalValue ? `[${value}]` : value)].filter(Boolean).join(" ");
 }
 
-function helpOf({ help, choices, repeatable }: Flag): string {
+function describeFlag({ help, choices, repeatable }: Flag): string {
   return help + (choices ? `: ${choices.join(", ")}` : "") + (repeatable ? " (repeatable)" : "");
 }
 

@@ -9,16 +9,12 @@ export const RECORD_FLAGS = { ...JSON_FLAG, ...CWD_FLAG } as const;
 
 export type RecordInvocation = Invocation<typeof RECORD_FLAGS>;
 
-export function workspaceOf({ flags: { cwd = "." }, processDirectory }: RecordInvocation): string {
+export function resolveWorkspace({ flags: { cwd = "." }, processDirectory }: RecordInvocation): string {
   return existingFolder(resolve(processDirectory, cwd));
 }
 
-export function warnerOf({ stderr }: RecordInvocation): (message: string) => void {
-  return (message) => stderr.line(logSafe(`warning: ${message}`));
-}
-
 /** Makes and prints the form that was asked for. */
-export function answer({ flags, stdout }: RecordInvocation, forms: { json(): unknown; text(): string }): 0 {
+export function printResult({ flags, stdout }: RecordInvocation, forms: { json(): unknown; text(): string }): 0 {
   if (flags.json) stdout.json(forms.json());
   else stdout.line(logSafe(forms.text()));
   return 0;
@@ -37,7 +33,7 @@ export function listCommand<Item>({ plural, columns, hint = "", find }: {
     async run(invocation) {
       const items = await find(invocation);
       const rows = items.map((item) => Object.values(columns).map((field) => String(item[field])));
-      return answer(invocation, {
+      return printResult(invocation, {
         json: () => ({ [plural]: items }),
         text: () =>
           rows.length > 0 ? table([Object.keys(columns), ...rows]) : `This workspace has no ${plural}. ${hint}`.trim(),

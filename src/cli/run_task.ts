@@ -21,13 +21,28 @@ export type Task = {
   options: RunOptions;
 };
 
-type Process = Omit<Invocation, "flags" | "positionals">;
+type ProcessContext = Omit<Invocation, "flags" | "positionals">;
+
+type OutputWriter = {
+  onEvent?(event: RunEvent, io: ProcessContext): void;
+  result(envelope: Envelope, io: ProcessContext): void;
+};
+
+/** What each output format prints while the run goes on, and at its end. */
+const OUTPUTS: Readonly<Record<OutputFormat, OutputWriter>> = {
+  text: { result: printTextResult },
+  json: { result: (envelope, { stdout }) => stdout.line(safeJson(envelope)) },
+  jsonl: {
+    onEvent: (event, { stdout }) => stdout.line(safeJson(event)),
+    result: (envelope, { stdout }) => stdout.line(safeJson({ type: "result", result: envelope })),
+  },
+};
 
 const READER_GRACE_MS = 5_000;
 
 /** Runs one task for `run` or `-p`, prints its result, and gives the exit code. */
-export async function runTask(task: Task, process: Process): Promise<number> {
-  const { environment, processDirectory } = process;
+export async function runTask(task: Task, io: ProcessContext): Promise<number> {
+  const { environment, processDirectory } = io;
   using stop = interruption();
   let spec: ResolvedSpec;
   try {
@@ -38,14 +53,14 @@ export async function runTask(task: Task, process: Process): Promise<number> {
     });
   } catch (error) {
     const envelope = envelopeOf({ cwd: processDirectory, error: failureOf(error), duration_ms: 0 });
-    return await report(envelope, task.format ?? "text", process);
+    return await report(envelope, task.format ?? "text", io);
   }
-  const exitCode = await report(await runWatched(spec, task, process, stop), spec.output.format, process);
-  return await delivered(process, stop.signal) ? exitCode : exitCodeOf(failureOf(stop.signal.reason));
+  const exitCode = await report(await runWithProgress(spec, task, io, stop), spec.output.format, io);
+  return await flushOutput(io, stop.signal) ? exitCode : exitCodeOf(failureOf(stop.signal.reason));
 }
 
 /** A signal must not cut the result short for a slow reader, nor wait for ever for one that has stopped reading. */
-async function delivered({ stdout, stderr }: Process, stop: AbortSignal): Promise<boolean> {
+async function flushOutput({ stdout, stderr }: ProcessContext, stop: AbortSignal): Promise<boolean> {
   const flushed = Promise.all([stdout.flush(), stderr.flush()]);
   try {
     await abortable(flushed, stop).catch(() => abortable(flushed, AbortSignal.timeout(READER_GRACE_MS)));
@@ -56,40 +71,38 @@ async function delivered({ stdout, stderr }: Process, stop: AbortSignal): Promis
   }
 }
 
-async function runWatched(spec: ResolvedSpec, task: Task, process: Process, stop: AbortController): Promise<Envelope> {
-  const { stdout, stderr, environment, pluginDirectories } = process;
+async function runWithProgress(
+  spec: ResolvedSpec,
+  task: Task,
+  io: ProcessContext,
+  stop: AbortController,
+): Promise<Envelope> {
+  const { stdout, stderr, environment, pluginDirectories } = io;
   using progress = task.quiet ? undefined : new Progress(stderr, stderr.isTerminal && environment.TERM !== "dumb");
   function onEvent(event: RunEvent): void {
     progress?.show(event);
-    if (spec.output.format !== "jsonl") return;
-    // Nobody would learn the result of going on.
+    OUTPUTS[spec.output.format].onEvent?.(event, io);
+    // Once the reader of the events has gone, nobody would see the result either.
     if (stdout.failure) stop.abort();
-    stdout.line(safeJson(event));
   }
   return await runResolvedSpec(spec, { ...task.options, environment, pluginDirectories, signal: stop.signal, onEvent });
 }
 
-async function report(
-  envelope: Envelope,
-  format: OutputFormat,
-  { stdout, stderr, environment }: Process,
-): Promise<number> {
+async function report(envelope: Envelope, format: OutputFormat, io: ProcessContext): Promise<number> {
+  const { stderr, environment } = io;
   if (environment.GITHUB_STEP_SUMMARY) {
     const { writeStepSummary } = await import("./step_summary.ts");
     writeStepSummary(envelope, environment, (message) => stderr.line(logSafe(`agentao run: warning: ${message}`)));
   }
-  if (format === "text") {
-    for (const warning of envelope.warnings) stderr.line(logSafe(`agentao run: warning: ${warning}`));
-    if (envelope.error) {
-      stderr.line(logSafe(`agentao run: ${envelope.error.message}`));
-    } else {
-      let text = envelope.output === undefined ? envelope.final_text ?? "" : safeJson(envelope.output);
-      if (stdout.isTerminal) text = terminalSafe(text);
-      if (environment.GITHUB_ACTIONS) text = withoutWorkflowCommands(text);
-      stdout.write(text.endsWith("\n") ? text : `${text}\n`);
-    }
-  } else {
-    stdout.line(safeJson(format === "json" ? envelope : { type: "result", result: envelope }));
-  }
+  OUTPUTS[format].result(envelope, io);
   return exitCodeOf(envelope.error);
+}
+
+function printTextResult(envelope: Envelope, { stdout, stderr, environment }: ProcessContext): void {
+  for (const warning of envelope.warnings) stderr.line(logSafe(`agentao run: warning: ${warning}`));
+  if (envelope.error) return stderr.line(logSafe(`agentao run: ${envelope.error.message}`));
+  let text = envelope.output === undefined ? envelope.final_text ?? "" : safeJson(envelope.output);
+  if (stdout.isTerminal) text = terminalSafe(text);
+  if (environment.GITHUB_ACTIONS) text = withoutWorkflowCommands(text);
+  stdout.write(text.endsWith("\n") ? text : `${text}\n`);
 }

@@ -1,5 +1,5 @@
 import { serveAcp } from "../acp/server/server.ts";
-import type { Start } from "../acp/server/sessions.ts";
+import type { ServerStart } from "../acp/server/sessions.ts";
 import { failureOf } from "../core/errors.ts";
 import { interruption } from "../os/process/signals.ts";
 import { exitCodeOf } from "../run/envelope.ts";
@@ -8,7 +8,7 @@ import type { Invocation } from "./command.ts";
 
 /** Serves the Agent Client Protocol until stdin ends or a signal comes, and gives the exit code. */
 export async function serveAcpOnStdio(
-  start: Omit<Start, "directory">,
+  start: Omit<ServerStart, "directory">,
   { stdout, stderr, processDirectory }: Pick<Invocation, "stdout" | "stderr" | "processDirectory">,
 ): Promise<number> {
   // Stdout is the protocol's alone, whatever a library prints.

@@ -21,17 +21,17 @@ export function stdinKind(): "none" | "file" | "pipe" {
 }
 
 /**
- * Piped input, read to its end. Undefined if there is none, or if a pipe stays silent for `patienceMs`: many parents
+ * Piped input, read to its end. Undefined if there is none, or if a pipe stays silent for `waitMs`: many parents
  * leave one open that they never write to. `onLateInput` is called if it speaks after that.
  */
-export async function pipedInput(patienceMs?: number, onLateInput?: () => void): Promise<string | undefined> {
-  const first = await firstChunk(patienceMs, onLateInput);
+export async function pipedInput(waitMs?: number, onLateInput?: () => void): Promise<string | undefined> {
+  const first = await firstChunk(waitMs, onLateInput);
   return first && await readToEnd(Deno.stdin, "stdin", first);
 }
 
 /** Whether stdin already holds something other than white space. */
 export async function stdinHoldsData(): Promise<boolean> {
-  return saysSomething(await firstChunk(0));
+  return hasText(await firstChunk(0));
 }
 
 type Reader = Pick<Deno.FsFile, "read">;
@@ -48,18 +48,18 @@ export async function readToEnd(reader: Reader, name: string, first?: Uint8Array
   throw invalidInput(`${name} has more than the limit of ${MAX_DOCUMENT_BYTES} bytes`);
 }
 
-async function firstChunk(patienceMs?: number, onLateInput?: () => void): Promise<Uint8Array | undefined> {
+async function firstChunk(waitMs?: number, onLateInput?: () => void): Promise<Uint8Array | undefined> {
   const kind = stdinKind();
   if (kind === "none") return undefined;
-  const isSureToCome = kind === "file" || pipeHoldsData();
+  const hasInput = kind === "file" || pipeHoldsData();
   const buffer = new Uint8Array(65_536);
   // A closed descriptor is no input.
   const reading = Deno.stdin.read(buffer).catch(() => 0).then((count) => buffer.subarray(0, count ?? 0));
-  if (isSureToCome || patienceMs === undefined) return await reading;
+  if (hasInput || waitMs === undefined) return await reading;
   try {
-    return await abortable(reading, AbortSignal.timeout(Math.max(patienceMs, READ_MS)));
+    return await abortable(reading, AbortSignal.timeout(Math.max(waitMs, READ_MS)));
   } catch {
-    reading.then((late) => saysSomething(late) && onLateInput?.());
+    reading.then((late) => hasText(late) && onLateInput?.());
   }
 }
 
@@ -71,6 +71,6 @@ function pipeHoldsData(): boolean {
   return count[0]! > 0;
 }
 
-function saysSomething(bytes: Uint8Array | undefined): boolean {
+function hasText(bytes: Uint8Array | undefined): boolean {
   return new TextDecoder().decode(bytes).trim() !== "";
 }

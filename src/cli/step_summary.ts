@@ -3,6 +3,8 @@ import type { Environment } from "../base/json.ts";
 import { headAndTail, oneLine, terminalSafe } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Envelope } from "../run/envelope.ts";
+import { formatSeconds } from "../views/format.ts";
+import { codeFence } from "../views/markdown.ts";
 
 // GitHub drops a summary of more than 1 MiB whole.
 const MAX_BLOCK_CHARS = 20_000;
@@ -17,7 +19,7 @@ export function writeStepSummary(envelope: Envelope, environment: Environment, w
   const answer = output === undefined ? envelope.final_text : JSON.stringify(output, null, 2);
   const blocks = [
     `### Agentao: ${error ? `failed (${codeSpan(error.type)})` : "succeeded"}`,
-    costOf(envelope),
+    describeRun(envelope),
     codeBlock(error?.message ?? answer ?? ""),
     list("Verification", verification, (it) => `${codeSpan(it.command)}: exit code ${it.exit_code ?? "none"}`),
     list("Changes", changes, ({ kind, path }) => `${kind} ${codeSpan(path)}`),
@@ -60,14 +62,13 @@ function codeBlock(text: string): string {
 /** A fence is longer than any run of backticks in the text. Renderers cap its length, so long runs are broken up. */
 function fenced(text: string, shortest: number): { content: string; fence: string } {
   const content = terminalSafe(text).replace(/`{16}(?=`)/g, "$&\u200b");
-  const longest = (content.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
-  return { content, fence: "`".repeat(Math.max(shortest, longest + 1)) };
+  return { content, fence: codeFence(content, shortest) };
 }
 
-function costOf({ model, duration_ms, tool_calls, usage, enforcement }: Envelope): string {
+function describeRun({ model, duration_ms, tool_calls, usage, enforcement }: Envelope): string {
   return [
     model && codeSpan(model),
-    `${(duration_ms / 1000).toFixed(1)} s`,
+    formatSeconds(duration_ms),
     tool_calls !== undefined && `tool calls: ${tool_calls}`,
     usage && `tokens: ${usage.estimated ? "about " : ""}${usage.total_tokens}`,
     usage?.cost_usd !== undefined && `${usage.cost_usd} USD`,

@@ -1,6 +1,7 @@
 import { didYouMean } from "../base/text.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { PromptCommand } from "../views/prompt_commands.ts";
+import type { TerminalApp } from "./app.ts";
 import { acp } from "./commands/acp.ts";
 import { agent, agents } from "./commands/agents.ts";
 import { compact, context, copy, image, markdown, status, todos } from "./commands/conversation.ts";
@@ -16,8 +17,7 @@ import { plan } from "./commands/plan.ts";
 import { replay } from "./commands/replay.ts";
 import { sandbox } from "./commands/sandbox.ts";
 import { clear, exit, newSession, resume, sessions } from "./commands/sessions.ts";
-import { formsOf, type SlashCommand } from "./slash_command.ts";
-import type { Workbench } from "./workbench.ts";
+import { listForms, type SlashCommand } from "./slash_command.ts";
 
 const KEYS = "Enter sends · Alt-Enter or Ctrl-J adds a line · Tab completes · Ctrl-C stops the turn · Ctrl-D leaves";
 
@@ -25,12 +25,12 @@ const help: SlashCommand = {
   name: "help",
   takes: "[COMMAND]",
   summary: "List the commands, or the forms of one",
-  choices: (bench) => commandsOf(bench).map(({ name }) => name),
-  run(bench, typed) {
-    const { view } = bench;
+  choices: (app) => allCommands(app).map(({ name }) => name),
+  run(app, typed) {
+    const { view } = app;
     const name = typed.replace(/^\//, "");
-    if (name) return view.printTable(formsOf(findCommand(name, bench) ?? unknownCommand(name, bench)));
-    view.printTable(commandsOf(bench).map(({ name, summary, actions }) => [`/${name}${actions ? " …" : ""}`, summary]));
+    if (name) return view.printTable(listForms(findCommand(name, app) ?? unknownCommand(name, app)));
+    view.printTable(allCommands(app).map(({ name, summary, actions }) => [`/${name}${actions ? " …" : ""}`, summary]));
     view.print(`/help COMMAND shows the forms of a command.\n${KEYS}`, "note");
   },
 };
@@ -46,25 +46,25 @@ export const SLASH_COMMANDS: readonly SlashCommand[] = [
 ];
 
 /** With the commands of plugins and MCP servers, once the agent has started. Ours come first, and win. */
-export function commandsOf(bench: Workbench): SlashCommand[] {
-  return [...SLASH_COMMANDS, ...bench.promptCommands.map(sending)];
+export function allCommands(app: TerminalApp): SlashCommand[] {
+  return [...SLASH_COMMANDS, ...app.promptCommands.map(fromPromptCommand)];
 }
 
-function sending({ name, description, hint = "ARGUMENTS", expand }: PromptCommand): SlashCommand {
+function fromPromptCommand({ name, description, hint = "ARGUMENTS", expand }: PromptCommand): SlashCommand {
   return {
     name,
     takes: hint.startsWith("[") ? hint : `[${hint}]`,
     summary: description,
-    run: async (bench, typed, signal) => await bench.send(await expand(typed, signal), signal),
+    run: async (app, typed, signal) => await app.send(await expand(typed, signal), signal),
   };
 }
 
-export function findCommand(typed: string, bench: Workbench): SlashCommand | undefined {
+export function findCommand(typed: string, app: TerminalApp): SlashCommand | undefined {
   const isTyped = (name: string) => name.toLowerCase() === typed.toLowerCase();
-  return commandsOf(bench).find(({ name, aliases = [] }) => [name, ...aliases].some(isTyped));
+  return allCommands(app).find(({ name, aliases = [] }) => [name, ...aliases].some(isTyped));
 }
 
-export function unknownCommand(typed: string, bench: Workbench): never {
-  const hint = didYouMean(`/${typed}`, commandsOf(bench).map(({ name }) => `/${name}`));
+export function unknownCommand(typed: string, app: TerminalApp): never {
+  const hint = didYouMean(`/${typed}`, allCommands(app).map(({ name }) => `/${name}`));
   throw invalidInput(`There is no command /${typed}${hint || "."} See /help`);
 }

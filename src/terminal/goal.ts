@@ -5,7 +5,7 @@ import { reminder } from "../core/messages.ts";
 import type { Tool } from "../core/tool.ts";
 import type { TurnResult } from "../core/turn.ts";
 import * as z from "../libs/zod.ts";
-import type { Workbench } from "./workbench.ts";
+import type { TerminalApp } from "./app.ts";
 
 const GOAL_FILE = "goal.json";
 
@@ -40,13 +40,13 @@ export function isOutOfBudget(goal: Goal): boolean {
 
 /** Repeats whole turns until the model says that the goal is met or blocked, or its budget runs out. */
 export class GoalLoop implements Extension {
-  readonly #bench: Workbench;
+  readonly #app: TerminalApp;
   #tools: readonly Tool[] | undefined;
   /** The goal that is being worked on at this moment. */
   #running: Goal | undefined;
 
-  constructor(bench: Workbench) {
-    this.#bench = bench;
+  constructor(app: TerminalApp) {
+    this.#app = app;
   }
 
   get progress(): string | undefined {
@@ -76,29 +76,27 @@ export class GoalLoop implements Extension {
   }
 
   read(): Goal | undefined {
-    return readJsonFile(this.#bench.files.path(GOAL_FILE), goalSchema());
+    return readJsonFile(this.#app.files.path(GOAL_FILE), goalSchema());
   }
 
   save(goal: Goal): Promise<void> {
-    return this.#bench.files.writeJson(GOAL_FILE, { ...goal, updated_at: new Date().toISOString() });
+    return this.#app.files.writeJson(GOAL_FILE, { ...goal, updated_at: new Date().toISOString() });
   }
 
   clear(): Promise<void> {
-    return this.#bench.files.remove(GOAL_FILE);
+    return this.#app.files.remove(GOAL_FILE);
   }
 
   /** Works on the goal until it is no longer active, and gives it as it then stands. */
   async pursue(given: Goal, signal: AbortSignal): Promise<Goal> {
     const goal: Goal = this.#running = { ...given, status: "active" };
     try {
-      for (
-        let message = `${reminder(`This is your goal. ${HOW_TO_END}`)}\n${goal.objective}`;
-        goal.status === "active";
-      ) {
+      let message = `${reminder(`This is your goal. ${HOW_TO_END}`)}\n${goal.objective}`;
+      while (goal.status === "active") {
         await this.save(goal);
         if (isOutOfBudget(goal)) {
           goal.status = "limit_reached";
-          await this.#bench.takeTurn(reminder(WRAP_UP), signal);
+          await this.#app.takeTurn(reminder(WRAP_UP), signal);
           break;
         }
         const { error } = await this.#timedTurn(goal, message, signal);
@@ -116,7 +114,7 @@ export class GoalLoop implements Extension {
 
   async #timedTurn(goal: Goal, message: string, signal: AbortSignal): Promise<TurnResult> {
     const startedAt = performance.now();
-    const result = await this.#bench.takeTurn(message, signal);
+    const result = await this.#app.takeTurn(message, signal);
     goal.turns_used++;
     goal.time_used_seconds += Math.round(performance.now() - startedAt) / 1000;
     return result;

@@ -4,14 +4,14 @@ import type { Agentao } from "../host/agentao.ts";
 import { writePrivateText } from "../os/file_writes.ts";
 import { readText } from "../os/files.ts";
 import { redactShapes } from "../policy/secrets/shapes.ts";
-import type { Backdrop } from "./view.ts";
+import type { InputContext } from "./view.ts";
 
 const MAX_ENTRIES = 100;
 /** Anything longer was pasted, and nobody looks for it with the arrow keys. */
 const MAX_ENTRY_CHARS = 8_000;
 
 /** What the person typed before, oldest first. In the file each line of an entry starts with `+`. */
-export function inputHistory(agent: Agentao): Backdrop["history"] {
+export function inputHistory(agent: Agentao): InputContext["history"] {
   const { agentaoHome } = agent.surroundings;
   if (agentaoHome === undefined) return { read: () => [], add() {} };
   const path = join(agentaoHome, "history");

@@ -1,3 +1,4 @@
+import type { RemoteUpdate } from "../acp/client/remote_agent.ts";
 import { terminalSafe } from "../base/text.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
@@ -6,7 +7,7 @@ import { logSafe } from "../views/log_safe.ts";
 import type { Streams } from "../views/output.ts";
 import { Progress } from "../views/progress.ts";
 import { table } from "../views/table.ts";
-import type { Choice, FrontEnd, RemoteUpdate, Rows, Tone } from "./view.ts";
+import type { Choice, FrontEnd, Rows, Tone } from "./view.ts";
 
 /**
  * For pipes and dumb terminals: each line is a message or a command, answers go to stdout and the rest to stderr.
@@ -22,7 +23,7 @@ export class LineMode implements FrontEnd {
   constructor(input: ReadableStream<Uint8Array<ArrayBuffer>>, streams: Streams) {
     this.#streams = streams;
     this.#progress = new Progress(streams.stderr, false);
-    this.#lines = linesOf(input);
+    this.#lines = readLines(input);
   }
 
   open(): void {
@@ -92,7 +93,7 @@ export class LineMode implements FrontEnd {
 }
 
 /** Not `node:readline`, which has no limit on a line, and reads on while nobody takes its lines. */
-async function* linesOf(input: ReadableStream<Uint8Array<ArrayBuffer>>): AsyncGenerator<string> {
+async function* readLines(input: ReadableStream<Uint8Array<ArrayBuffer>>): AsyncGenerator<string> {
   let line = "";
   for await (const text of input.pipeThrough(new TextDecoderStream()).values({ preventCancel: true })) {
     const [rest, ...starts] = text.split(/[\r\n]/);

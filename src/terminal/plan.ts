@@ -5,8 +5,8 @@ import type { PermissionMode } from "../core/ports/permissions.ts";
 import type { Tool } from "../core/tool.ts";
 import type { TurnResult } from "../core/turn.ts";
 import * as z from "../libs/zod.ts";
-import { localTime } from "./wording.ts";
-import type { Workbench } from "./workbench.ts";
+import { localTime } from "../views/format.ts";
+import type { TerminalApp } from "./app.ts";
 
 export const PLAN_FILE = "plan.md";
 export const PLAN_HISTORY = "plan-history";
@@ -22,19 +22,19 @@ type Draft = { id: string; content: string; savedAt: number };
 
 /** Gives the model its two tools while the mode is `plan`, and takes a finished plan to the person. */
 export class PlanMode implements Extension {
-  readonly #bench: Workbench;
+  readonly #app: TerminalApp;
   #tools: readonly Tool[] | undefined;
   #earlierMode: PermissionMode = "workspace-write";
   #draft: Draft | undefined;
   /** What the model has done with the draft in this turn. */
   #step: "none" | "saved" | "finalized" = "none";
 
-  constructor(bench: Workbench) {
-    this.#bench = bench;
+  constructor(app: TerminalApp) {
+    this.#app = app;
   }
 
   get isOn(): boolean {
-    return this.#bench.agent.permissionMode === "plan";
+    return this.#app.agent.permissionMode === "plan";
   }
 
   tools(): readonly Tool[] {
@@ -51,26 +51,26 @@ export class PlanMode implements Extension {
   }
 
   async enter(): Promise<void> {
-    const { agent } = this.#bench;
+    const { agent } = this.#app;
     if (!this.isOn) this.#earlierMode = agent.permissionMode;
     await agent.setPermissionMode("plan");
   }
 
   /** Goes back to the earlier mode, or to the least one in which a plan can be carried out. */
   async leave(): Promise<void> {
-    await this.#bench.agent.setPermissionMode(this.modeForWork);
+    await this.#app.agent.setPermissionMode(this.modeForWork);
   }
 
   /** Gives the plan up, and with it any claim to more rights than there were before. */
   async abandon(): Promise<void> {
     await this.#archive();
     this.reset();
-    if (this.isOn) await this.#bench.agent.setPermissionMode(this.#earlierMode);
+    if (this.isOn) await this.#app.agent.setPermissionMode(this.#earlierMode);
   }
 
   /** Moves the plan's file, if there is one, into the history. */
   async #archive(): Promise<void> {
-    const { files } = this.#bench;
+    const { files } = this.#app;
     const text = files.read(PLAN_FILE);
     if (text === undefined) return;
     const nameAt = (time: number) => `${PLAN_HISTORY}/${localTime(time).replace(/[-:]/g, "").replace(" ", "-")}.md`;
@@ -83,7 +83,7 @@ export class PlanMode implements Extension {
   /** After a turn: keeps a plan that the model only wrote out, and asks about one that it has finalized. */
   async review({ status, text }: TurnResult, signal: AbortSignal): Promise<void> {
     if (!this.isOn || status !== "ok") return;
-    const { view } = this.#bench;
+    const { view } = this.#app;
     if (this.#step === "none" && PLAN_HEADING.test(text)) {
       await this.#save(text);
       view.print(`Saved as a draft in .agentao/${PLAN_FILE}. /plan implement leaves plan mode.`, "note");
@@ -103,7 +103,7 @@ export class PlanMode implements Extension {
     await this.leave();
     const approval = reminder(`The user has approved this plan. Carry it out now.\n\n${draft.content}`);
     // A plan whose work was cut short stays where /plan show finds it.
-    if ((await this.#bench.takeTurn(approval, signal)).status === "ok") await this.#archive();
+    if ((await this.#app.takeTurn(approval, signal)).status === "ok") await this.#archive();
   }
 
   get modeForWork(): PermissionMode {
@@ -139,7 +139,7 @@ export class PlanMode implements Extension {
   async #save(content: string): Promise<Draft> {
     // An id counts seconds, and two drafts must not share one.
     const savedAt = Math.max(Date.now(), (this.#draft?.savedAt ?? 0) + 1000);
-    const draft = { id: localTime(savedAt).replace(/\D/g, ""), content: this.#bench.agent.mask(content), savedAt };
+    const draft = { id: localTime(savedAt).replace(/\D/g, ""), content: this.#app.agent.mask(content), savedAt };
     await this.#archive();
     await this.#write(draft, "Draft");
     this.#step = "saved";
@@ -148,6 +148,6 @@ export class PlanMode implements Extension {
 
   #write({ content, savedAt }: Draft, status: "Draft" | "Awaiting Approval"): Promise<void> {
     const heading = `# Agentao Plan\n\n_Saved: ${localTime(savedAt)} · Status: ${status}_`;
-    return this.#bench.files.write(PLAN_FILE, `${heading}\n\n---\n\n${content}\n`);
+    return this.#app.files.write(PLAN_FILE, `${heading}\n\n---\n\n${content}\n`);
   }
 }

@@ -1,30 +1,22 @@
-import { join } from "node:path";
 import type { JsonObject } from "../base/json.ts";
 import type { Awaitable } from "../base/time.ts";
 import { updateJsonFile } from "../config/documents/documents.ts";
-import { invalidInput } from "../core/errors.ts";
 import type { Agentao } from "../host/agentao.ts";
 import { writePrivateText } from "../os/file_writes.ts";
 import { readText, unlessMissing } from "../os/files.ts";
+import { checkedProjectPath, projectPath } from "../os/project_folder.ts";
 
 /** The workspace's `.agentao`. We work on it from outside the sandbox, so a symlink anywhere on the way is refused. */
 export class ProjectFiles {
-  readonly #owner: { readonly agent: Agentao };
+  readonly #agent: Agentao;
 
-  constructor(owner: { readonly agent: Agentao }) {
-    this.#owner = owner;
+  constructor(agent: Agentao) {
+    this.#agent = agent;
   }
 
   /** `name` is relative to `.agentao`, with slashes. */
   path(name: string): string {
-    let path = this.#owner.agent.workingDirectory;
-    for (const part of [".agentao", ...name.split("/")]) {
-      path = join(path, part);
-      if (unlessMissing(() => Deno.lstatSync(path))?.isSymlink) {
-        throw invalidInput(`${path} is a symbolic link, so it is not used. Replace it with a real file or folder`);
-      }
-    }
-    return path;
+    return checkedProjectPath(this.#agent.workingDirectory, ...name.split("/"));
   }
 
   read(name: string): string | undefined {
@@ -33,12 +25,12 @@ export class ProjectFiles {
 
   /** Runs work that writes or removes this one file, so that the sandbox does not undo it as a command's doing. */
   change(name: string, work: (path: string) => Awaitable<unknown>): Promise<unknown> {
-    const { agent } = this.#owner;
-    return agent.changeControlFiles(() => work(this.path(name)), [join(agent.workingDirectory, ".agentao", name)]);
+    const agent = this.#agent;
+    return agent.changeControlFiles(() => work(this.path(name)), [projectPath(agent.workingDirectory, name)]);
   }
 
   async write(name: string, text: string): Promise<void> {
-    await this.change(name, (path) => writePrivateText(path, this.#owner.agent.mask(text)));
+    await this.change(name, (path) => writePrivateText(path, this.#agent.mask(text)));
   }
 
   writeJson(name: string, value: object): Promise<void> {
@@ -55,7 +47,7 @@ export class ProjectFiles {
 
   /** Changes something that trust covers. The person's own change does not cost the project its trust, nor win it. */
   async updateTrusted(name: string, update: (current: JsonObject) => JsonObject): Promise<{ trusted: boolean }> {
-    const { agent } = this.#owner;
+    const agent = this.#agent;
     const { grantTrust, reasonToDistrust } = await import("../config/trust.ts");
     const trusted = await reasonToDistrust(agent.surroundings) === undefined;
     // No command may be left that could slip a change of its own into what we are about to trust.

@@ -4,13 +4,13 @@ import { type ApprovalChoice, interactiveApproval } from "../core/approval.ts";
 import type { ApprovalRequest, ApprovalStrategy } from "../core/ports/permissions.ts";
 import type { Question } from "../core/tool.ts";
 import { SHELL_TOOL } from "../policy/presets.ts";
+import { describeRule } from "../views/labels.ts";
+import type { TerminalApp } from "./app.ts";
 import type { Choice, View } from "./view.ts";
-import { describeRule } from "./wording.ts";
-import type { Workbench } from "./workbench.ts";
 
-export function approvalByPerson(bench: Workbench): ApprovalStrategy {
+export function approvalByUser(app: TerminalApp): ApprovalStrategy {
   return interactiveApproval(async (request) => {
-    const { agent, view, task } = bench;
+    const { agent, view, task } = app;
     const choice = await approvalChoice(request, (text) => agent.mask(text));
     const answer = await view.choose(choice, request.signal) ?? "refuse";
     if (answer === "once" && request.suggestedRule) task.approvedOnce.push(request.suggestedRule);
@@ -25,7 +25,7 @@ async function approvalChoice(request: ApprovalRequest, mask: (text: string) => 
   const always = suggestedRule && `Yes, and always allow ${oneLine(mask(describeRule(suggestedRule)), 200)}`;
   const choice: Choice<ApprovalChoice> = {
     title: `May ${agent === undefined ? "the agent" : `the sub-agent ${agent}`} ${action}?`,
-    subject: change ?? mask(argumentsOf(request)),
+    subject: change ?? mask(formatArguments(request)),
     note: mask(explanation),
     // A key means the same in every approval, whether or not the second option is there.
     options: [
@@ -38,13 +38,13 @@ async function approvalChoice(request: ApprovalRequest, mask: (text: string) => 
 }
 
 /** In full. A command comes last, next to the question, and without its time limit, which grants nothing. */
-function argumentsOf({ toolName, args }: ApprovalRequest): string {
-  if (toolName !== SHELL_TOOL) return linesOf(args).join("\n");
+function formatArguments({ toolName, args }: ApprovalRequest): string {
+  if (toolName !== SHELL_TOOL) return argumentLines(args).join("\n");
   const { command, timeout: _timeout, ...others } = args;
-  return [...linesOf(others), `$ ${command}`].join("\n");
+  return [...argumentLines(others), `$ ${command}`].join("\n");
 }
 
-function linesOf(args: JsonObject): string[] {
+function argumentLines(args: JsonObject): string[] {
   return Object.entries(args).map(([name, value]) =>
     `${name}: ${typeof value === "string" ? value : JSON.stringify(value, null, 2)}`
   );

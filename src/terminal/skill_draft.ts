@@ -3,7 +3,7 @@ import { readJsonFile } from "../config/documents/documents.ts";
 import { invalidInput } from "../core/errors.ts";
 import { type Message, withoutReminders } from "../core/messages.ts";
 import * as z from "../libs/zod.ts";
-import type { Workbench } from "./workbench.ts";
+import type { TerminalApp } from "./app.ts";
 
 /** A skill in the making. `feedback` is all that the person has asked for so far. */
 export type SkillDraft = { name: string; description: string; body: string; feedback: string[] };
@@ -20,42 +20,42 @@ The steps, with the exact commands and how to check the result.`;
 
 const CALL_CHARS = 400;
 
-export function readDraft(bench: Workbench): SkillDraft | undefined {
+export function readDraft(app: TerminalApp): SkillDraft | undefined {
   const text = z.string();
   const schema = z.object({ name: text, description: text, body: text, feedback: z.array(text) });
-  return readJsonFile(bench.files.path(draftFile(bench)), schema);
+  return readJsonFile(app.files.path(draftFile(app)), schema);
 }
 
-export function forgetDraft(bench: Workbench): Promise<void> {
-  return bench.files.remove(draftFile(bench));
+export function forgetDraft(app: TerminalApp): Promise<void> {
+  return app.files.remove(draftFile(app));
 }
 
 /** Asks the model, outside the conversation, for a first draft or for the next one, and keeps it. */
 export async function redraft(
-  bench: Workbench,
+  app: TerminalApp,
   earlier: SkillDraft | undefined,
   signal: AbortSignal,
 ): Promise<SkillDraft> {
-  const { agent, files } = bench;
+  const { agent, files } = app;
   // About a quarter of the window.
-  const record = headAndTail(agent.history.flatMap(linesOf).join("\n"), agent.context.maxTokens);
+  const record = headAndTail(agent.history.flatMap(transcriptLines).join("\n"), agent.context.maxTokens);
   const prompt = [
     `<session>\n${record}\n</session>`,
-    earlier && `<draft>\n${skillFileOf(earlier)}</draft>\nRewrite the draft. The user has asked, latest last:`,
+    earlier && `<draft>\n${formatSkillFile(earlier)}</draft>\nRewrite the draft. The user has asked, latest last:`,
     ...earlier?.feedback.map((wish) => `- ${wish}`) ?? [],
   ].filter(Boolean).join("\n");
   const reply = await agent.askAside({ instructions: INSTRUCTIONS, prompt, signal });
   const draft = { ...await parseSkill(reply), feedback: earlier?.feedback ?? [] };
-  await files.writeJson(draftFile(bench), draft);
+  await files.writeJson(draftFile(app), draft);
   return draft;
 }
 
-export function skillFileOf({ name, description, body }: SkillDraft): string {
+export function formatSkillFile({ name, description, body }: SkillDraft): string {
   return `---\nname: ${name}\ndescription: ${JSON.stringify(description)}\n---\n\n${body}\n`;
 }
 
 /** The name becomes a folder's, so it is checked as an installed skill's is. */
-export async function skillNameOf(text: string): Promise<string> {
+export async function checkSkillName(text: string): Promise<string> {
   const { isSkillName, normalisedName } = await import("../extensions/skills/install/skill_package.ts");
   const name = normalisedName(text);
   if (isSkillName(name)) return name;
@@ -77,7 +77,7 @@ async function parseSkill(reply: string): Promise<Omit<SkillDraft, "feedback">> 
   throw invalidInput(`The model's reply is not a skill, so the draft is as it was. It said: ${clip(reply, 300)}`);
 }
 
-function linesOf(message: Message): string[] {
+function transcriptLines(message: Message): string[] {
   if (message.role === "tool") return [`result: ${headAndTail(message.content, CALL_CHARS)}`];
   // A compacted session lives on in a note of ours, so a message that is only a note is kept.
   if (message.role === "user") return [`user: ${withoutReminders(message.content) || message.content}`];
@@ -87,6 +87,6 @@ function linesOf(message: Message): string[] {
   ];
 }
 
-function draftFile({ agent }: Workbench): string {
+function draftFile({ agent }: TerminalApp): string {
   return `crystallize/skill_draft_${encodeURIComponent(agent.sessionId)}.json`;
 }

@@ -2,7 +2,7 @@ import { absolutePath } from "../base/paths.ts";
 import { didYouMean } from "../base/text.ts";
 import type { Awaitable } from "../base/time.ts";
 import { invalidInput } from "../core/errors.ts";
-import type { Workbench } from "./workbench.ts";
+import type { TerminalApp } from "./app.ts";
 
 /** One form of a slash command. */
 export type Action = {
@@ -10,9 +10,9 @@ export type Action = {
   takes?: string;
   summary: string;
   /** The values that its first argument can have. */
-  choices?(bench: Workbench): readonly string[];
+  choices?(app: TerminalApp): readonly string[];
   /** What it throws is shown to the person, and the session goes on. */
-  run(bench: Workbench, text: string, signal: AbortSignal): Awaitable<unknown>;
+  run(app: TerminalApp, text: string, signal: AbortSignal): Awaitable<unknown>;
 };
 
 /** The command is its own first form. `actions` are the others, by the word that selects each. */
@@ -23,13 +23,13 @@ export type SlashCommand = Action & {
 };
 
 /** Each form's usage and summary. */
-export function formsOf(command: SlashCommand): [usage: string, summary: string][] {
+export function listForms(command: SlashCommand): [usage: string, summary: string][] {
   const { name, aliases = [], actions = {} } = command;
   const also = aliases.map((alias) => ` (also /${alias})`).join("");
   return [
-    [usageOf(name, command), command.summary + also],
+    [formatUsage(name, command), command.summary + also],
     ...Object.entries(actions).map(([word, action]): [string, string] => [
-      usageOf(`${name} ${word}`, action),
+      formatUsage(`${name} ${word}`, action),
       action.summary,
     ]),
   ];
@@ -42,11 +42,11 @@ export function selectForm(command: SlashCommand, typed: string): { action: Acti
   const key = word.toLowerCase();
   const named = Object.hasOwn(actions, key) ? actions[key] : undefined;
   // In "/goal clear the cache", "clear" is the start of the objective.
-  if (named && (named.takes || !rest || !command.takes)) return checked(`${name} ${key}`, named, rest);
+  if (named && (named.takes || !rest || !command.takes)) return checkArguments(`${name} ${key}`, named, rest);
   if (typed && !command.takes && command.actions) {
     throw invalidInput(`/${name} has no "${word}"${didYouMean(word, Object.keys(actions)) || "."} See /help ${name}`);
   }
-  return checked(name, command, typed);
+  return checkArguments(name, command, typed);
 }
 
 export function firstWord(text: string): [word: string, rest: string] {
@@ -55,35 +55,35 @@ export function firstWord(text: string): [word: string, rest: string] {
 }
 
 /** A path as people type it, or as a terminal writes a file that is dropped on it. */
-export function pathOf(typed: string, { agent }: Workbench): string {
+export function parsePath(typed: string, { agent }: TerminalApp): string {
   return absolutePath(typed.replace(/^(["'])(.*)\1$/, "$2").replaceAll("\\ ", " "), agent.surroundings);
 }
 
-export function countOf(typed: string): number {
+export function parseCount(typed: string): number {
   if (/^[1-9]\d*$/.test(typed)) return Number(typed);
   throw invalidInput(`Expected a whole number from 1 up, not "${typed}"`);
 }
 
 /** The one of `choices` that was typed, in any letter case. */
-export function oneOf<T extends string>(typed: string, choices: readonly T[]): T {
+export function parseChoice<T extends string>(typed: string, choices: readonly T[]): T {
   const choice = choices.find((choice) => choice.toLowerCase() === typed.toLowerCase());
   if (choice !== undefined) return choice;
   throw invalidInput(`"${typed}" is not one of ${choices.join(", ")}${didYouMean(typed, choices)}`);
 }
 
 /** A table with its heading, or a note that there is nothing to list. */
-export function printList({ view }: Workbench, heading: string[], rows: string[][], whenEmpty: string): void {
+export function printList({ view }: TerminalApp, heading: string[], rows: string[][], whenEmpty: string): void {
   if (rows.length === 0) view.print(whenEmpty, "note");
   else view.printTable([heading, ...rows]);
 }
 
-function checked(name: string, action: Action, text: string): { action: Action; text: string } {
+function checkArguments(name: string, action: Action, text: string): { action: Action; text: string } {
   const { takes } = action;
   const fits = takes ? text !== "" || takes.startsWith("[") : text === "";
-  if (!fits) throw invalidInput(`Usage: ${usageOf(name, action)}`);
+  if (!fits) throw invalidInput(`Usage: ${formatUsage(name, action)}`);
   return { action, text };
 }
 
-function usageOf(name: string, { takes }: Action): string {
+function formatUsage(name: string, { takes }: Action): string {
   return takes ? `/${name} ${takes}` : `/${name}`;
 }

@@ -15,7 +15,7 @@ export class TaskRecord implements Extension {
   }
 
   beforeTurn({ prompt }: { prompt: string }): void {
-    this.requests.push(...personsWords(prompt));
+    this.requests.push(...userText(prompt));
   }
 
   afterSummary({ replaced }: { replaced: readonly Message[] }): void {
@@ -23,12 +23,12 @@ export class TaskRecord implements Extension {
   }
 
   reset(history: readonly Message[]): void {
-    this.requests = history.flatMap(({ role, content }) => role === "user" ? personsWords(content) : []);
+    this.requests = history.flatMap(({ role, content }) => role === "user" ? userText(content) : []);
     this.approvedOnce = [];
     this.#summarisedAnswer = undefined;
   }
 }
 
-function personsWords(message: string): string[] {
+function userText(message: string): string[] {
   return [withoutReminders(message)].filter(Boolean);
 }

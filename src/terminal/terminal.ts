@@ -1,13 +1,16 @@
+import { join, relative } from "node:path";
+import { isWithin } from "../base/paths.ts";
 import { abortable } from "../base/time.ts";
 import { AgentaoError } from "../core/errors.ts";
+import { hasEnded } from "../extensions/agents/task.ts";
 import type { EnvironmentOptions } from "../host/options.ts";
 import { interruption } from "../os/process/signals.ts";
+import { counted } from "../views/format.ts";
 import type { Streams } from "../views/output.ts";
+import { TerminalApp } from "./app.ts";
 import { completeLine, handleInput } from "./dispatch.ts";
 import { inputHistory } from "./input_history.ts";
-import { statusOf } from "./status.ts";
-import type { FrontEnd } from "./view.ts";
-import { Workbench } from "./workbench.ts";
+import type { FrontEnd, Status } from "./view.ts";
 
 /** Works with a person until they leave or their input ends, and gives the exit code. */
 export async function runTerminal(
@@ -16,23 +19,23 @@ export async function runTerminal(
 ): Promise<number> {
   using stop = interruption();
   using _crashes = abortOnCrash(stop);
-  const frontEnd = await frontEndFor(options, streams, stop);
-  await using bench = await Workbench.create(options, frontEnd);
-  const { agent } = bench;
+  const frontEnd = await createFrontEnd(options, streams, stop);
+  await using app = await TerminalApp.create(options, frontEnd);
+  const { agent } = app;
   if (resume !== undefined) await agent.resume(resume);
   try {
     frontEnd.open({
       workingDirectory: agent.workingDirectory,
-      status: () => statusOf(bench),
-      complete: (line) => completeLine(line, bench),
+      status: () => currentStatus(app),
+      complete: (line) => completeLine(line, app),
       history: inputHistory(agent),
     });
     if (resume !== undefined) await frontEnd.showHistory(agent.history);
-    bench.startInBackground();
-    while (!bench.isLeaving) {
+    app.startInBackground();
+    while (!app.isLeaving) {
       const input = await abortable(frontEnd.nextInput(), stop.signal);
       if (!input) break;
-      await handleInput(input.text, bench, AbortSignal.any([input.signal, stop.signal]));
+      await handleInput(input.text, app, AbortSignal.any([input.signal, stop.signal]));
       stop.signal.throwIfAborted();
     }
   } finally {
@@ -44,15 +47,41 @@ export async function runTerminal(
   return 0;
 }
 
-async function frontEndFor({ environment = {} }: EnvironmentOptions, streams: Streams, stop: AbortController) {
+async function createFrontEnd(
+  { environment = {} }: EnvironmentOptions,
+  streams: Streams,
+  stop: AbortController,
+): Promise<FrontEnd> {
   const hasScreen = Deno.stdin.isTerminal() && streams.stdout.isTerminal && environment.TERM !== "dumb";
-  const frontEnd: FrontEnd = hasScreen
+  return hasScreen
     ? new (await import("./screen/screen.ts")).Screen({
       colour: !environment.NO_COLOR,
       onHangUp: () => stop.abort(new AgentaoError({ type: "interrupted", message: "The terminal is gone" })),
     })
     : new (await import("./line_mode.ts")).LineMode(Deno.stdin.readable, streams);
-  return frontEnd;
+}
+
+/** Asked for with every frame, so it reads no file. */
+function currentStatus({ agent, features, goal, images }: TerminalApp): Status {
+  const { provider, model } = agent.model;
+  const { usedTokens, maxTokens } = agent.context;
+  const background = features?.subAgents.tasks().filter((task) => !hasEnded(task)).length ?? 0;
+  return {
+    model: provider ? `${provider.toLowerCase()}/${model}` : model,
+    mode: agent.permissionMode,
+    contextShare: usedTokens / maxTokens,
+    directory: homeRelative(agent.workingDirectory, agent.surroundings.home),
+    notes: [
+      agent.permissionMode === "workspace-write" && Boolean(agent.sandboxSettings.network) && "online",
+      goal.progress,
+      background > 0 && `${counted(background, "agent")} in the background`,
+      images.length > 0 && `${counted(images.length, "image")} staged`,
+    ].filter((note) => typeof note === "string"),
+  };
+}
+
+function homeRelative(path: string, home: string | undefined): string {
+  return home !== undefined && isWithin(path, home) ? join("~", relative(home, path)) : path;
 }
 
 /** Left alone, these would end the process on the spot, with the terminal in raw mode and commands still running. */

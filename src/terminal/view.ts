@@ -1,3 +1,4 @@
+import type { RemoteUpdate } from "../acp/client/remote_agent.ts";
 import type { Awaitable } from "../base/time.ts";
 import type { RunEvent } from "../core/events.ts";
 import type { Message } from "../core/messages.ts";
@@ -17,11 +18,10 @@ export type Choice<Id extends string = string> = {
   options: readonly { id: Id; label: string; key?: string }[];
 };
 
-/** A piece of another agent's work. */
-export type RemoteUpdate = { kind: "text" | "thought" | "tool"; text: string };
-
 /** How commands reach the person. It takes anybody's text as it is, and sees to it that text stays text. */
 export type View = {
+  /** Whether there is somebody to put a question to. */
+  readonly canAsk: boolean;
   print(text: string, tone?: Tone): void;
   printTable(rows: Rows): void;
   printMarkdown(text: string): void;
@@ -50,7 +50,7 @@ export type Status = {
 export type Completion = { value: string; description?: string };
 
 /** What a front end shows and offers around the conversation. */
-export type Backdrop = {
+export type InputContext = {
   workingDirectory: string;
   status(): Status;
   /** What the last word of a slash command, or of an `@name`, could become. */
@@ -60,9 +60,7 @@ export type Backdrop = {
 
 /** A view that also takes the person's input. */
 export type FrontEnd = View & {
-  /** Whether there is somebody to put a question to. */
-  readonly canAsk: boolean;
-  open(backdrop: Backdrop): void;
+  open(context: InputContext): void;
   /** The next message or command, with a signal by which the person stops its work. Undefined at the end of input. */
   nextInput(): Promise<{ text: string; signal: AbortSignal } | undefined>;
   /** Gives the terminal back as it was. */

@@ -6,7 +6,7 @@ export type ParsedArguments = { flags: Record<string, string | string[] | boolea
 /** Reads flags by their full name or an unambiguous start of it. A value may begin with a dash. */
 export function parseArguments(args: readonly string[], known: Flags): ParsedArguments {
   const parsed: ParsedArguments = { flags: {}, positionals: [] };
-  const { tokens } = parseArgs({ args: spelledOut(args, known), strict: false, tokens: true });
+  const { tokens } = parseArgs({ args: expandFlags(args, known), strict: false, tokens: true });
   for (const token of tokens) {
     if (token.kind === "positional") parsed.positionals.push(token.value);
     if (token.kind !== "option") continue;
@@ -33,7 +33,7 @@ export function checkPositionals(given: readonly string[], expected: readonly st
 }
 
 /** Rewrites each flag as `--full-name` or `--full-name=value`. */
-function spelledOut(args: readonly string[], known: Flags): string[] {
+function expandFlags(args: readonly string[], known: Flags): string[] {
   const result: string[] = [];
   for (let index = 0; index < args.length; index++) {
     const argument = args[index]!;

@@ -1,3 +1,4 @@
+import { delay } from "../base/time.ts";
 import { safeJson } from "./log_safe.ts";
 
 type Sink = Pick<typeof Deno.stdout, "write" | "isTerminal">;
@@ -67,7 +68,7 @@ export class Output {
       } catch (error) {
         // A parent may hand over a pipe that it has made non-blocking.
         if (!(error instanceof Deno.errors.WouldBlock)) throw error;
-        await new Promise((resolve) => setTimeout(resolve, 5));
+        await delay(5);
       }
     }
   }

@@ -1,6 +1,7 @@
 import { oneLine } from "../base/text.ts";
 import { callKey, type RunEvent, type ToolOutcome } from "../core/events.ts";
-import { describeCall } from "./describe_call.ts";
+import { formatSeconds } from "./format.ts";
+import { describeCall, describeCompaction, withAgent } from "./labels.ts";
 import { logSafe } from "./log_safe.ts";
 import type { Output } from "./output.ts";
 
@@ -23,20 +24,22 @@ export class Progress implements Disposable {
   }
 
   readonly show = (event: RunEvent): void => {
-    const who = event.agent === undefined ? "" : `[${event.agent}] `;
+    const labelled = (text: string) => withAgent(text, event.agent);
     switch (event.type) {
       case "llm_call_started":
-        return this.#begin(`${who}${event.purpose === "summary" ? "summarising with" : "waiting for"} ${event.model}`);
+        return this.#begin(
+          labelled(`${event.purpose === "summary" ? "summarising with" : "waiting for"} ${event.model}`),
+        );
       case "assistant_text_chunk":
       case "assistant_thought_chunk":
       case "tool_output_chunk":
         this.#latest = (this.#latest + event.chunk.slice(-200)).slice(-200);
         return;
       case "tool_requested":
-        this.#calls.set(callKey(event), who + describeCall(event.tool, event.args));
+        this.#calls.set(callKey(event), describeCall(event));
         return;
       case "tool_started":
-        return this.#begin(who + describeCall(event.tool, event.args));
+        return this.#begin(describeCall(event));
       case "tool_completed": {
         const key = callKey(event);
         this.#finished(this.#calls.get(key) ?? event.tool, event.outcome, event.duration_ms);
@@ -50,9 +53,9 @@ export class Progress implements Disposable {
           event.duration_ms,
         );
       case "llm_call_retrying":
-        return this.line(`${who}retrying in ${seconds(event.delay_ms)}: ${oneLine(event.reason, 300)}`);
+        return this.line(labelled(`retrying in ${formatSeconds(event.delay_ms)}: ${oneLine(event.reason, 300)}`));
       case "context_compressed":
-        return this.line(`${who}compacted the context from ${event.pre_est_tokens} to ${event.post_est_tokens} tokens`);
+        return this.line(labelled(describeCompaction(event).toLowerCase()));
     }
   };
 
@@ -67,7 +70,7 @@ export class Progress implements Disposable {
   }
 
   #finished(what: string, outcome: ToolOutcome, durationMs: number): void {
-    this.line(`${outcome.padEnd(7)} ${what} (${durationMs < 1000 ? `${durationMs} ms` : seconds(durationMs)})`);
+    this.line(`${outcome.padEnd(7)} ${what} (${durationMs < 1000 ? `${durationMs} ms` : formatSeconds(durationMs)})`);
     this.#begin("working");
   }
 
@@ -79,12 +82,10 @@ export class Progress implements Disposable {
   #draw(): void {
     const { text, since } = this.#activity;
     const latest = this.#latest.trimEnd().split("\n").at(-1);
-    const status = `${SPINNER[this.#frame++ % SPINNER.length]} ${text} ${seconds(performance.now() - since)} ${latest}`;
+    const status = `${SPINNER[this.#frame++ % SPINNER.length]} ${text} ${
+      formatSeconds(performance.now() - since)
+    } ${latest}`;
     // With wrapping off, a long line stays one line at any width.
     this.#stderr.write(`${CLEAR_LINE}\x1b[?7l${logSafe(oneLine(status, 300))}\x1b[?7h`);
   }
-}
-
-function seconds(durationMs: number): string {
-  return `${(durationMs / 1000).toFixed(1)} s`;
 }

@@ -35,7 +35,7 @@ function mcpCommand(mcp: Mcp, { server, name, description, arguments: parameters
     description: description || `A prompt of the MCP server ${server}`,
     hint: hint || undefined,
     expand(typed, signal) {
-      const values = wordsOf(typed, parameters.length);
+      const values = splitArguments(typed, parameters.length);
       if (parameters.slice(values.length).some(({ required }) => required) || (typed && !hint)) {
         throw invalidInput(`Usage: /${command} ${hint}`.trimEnd());
       }
@@ -46,7 +46,7 @@ function mcpCommand(mcp: Mcp, { server, name, description, arguments: parameters
 }
 
 /** Up to `count` words, where quotes keep words together and the last one takes all that is left. */
-function wordsOf(typed: string, count: number): string[] {
+function splitArguments(typed: string, count: number): string[] {
   const words = [...typed.matchAll(/"([^"]*)"|\S+/g)];
   return words.slice(0, count).map((word, position) =>
     position === count - 1 && words.length > count ? typed.slice(word.index) : word[1] ?? word[0]

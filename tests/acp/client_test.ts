@@ -20,7 +20,7 @@ async function withAgents(servers, { person, trustProject = true, graceMs, ...op
   const host = stack.use(await buildFromEnvironment({ environment, workingDirectory: work.path, trustProject }));
   const shown = [];
   const show = (_name, { kind, text }) => shown.push(`${kind}: ${text}`);
-  const agents = await loadAcpAgents({ surroundings: host.surroundings, person: { show, ...person }, graceMs });
+  const agents = await loadAcpAgents({ context: host.surroundings, user: { show, ...person }, graceMs });
   stack.defer(() => agents.close());
   const parts = stack.move();
   return {

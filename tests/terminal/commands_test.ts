@@ -3,14 +3,14 @@ import { SLASH_COMMANDS } from "../../src/terminal/command_table.ts";
 import { completeLine } from "../../src/terminal/dispatch.ts";
 import { inputHistory } from "../../src/terminal/input_history.ts";
 import { answerQuestion } from "../../src/terminal/questions.ts";
-import { formsOf } from "../../src/terminal/slash_command.ts";
+import { listForms } from "../../src/terminal/slash_command.ts";
 import { grantTrust, trustStatus } from "../../src/config/trust.ts";
 import { callTool, say } from "../../testing.ts";
 import { noLandlock } from "../sandbox/support.ts";
 import { scriptedAcpAgent } from "../support/acp_agent.ts";
 import { stdioMcpServer } from "../support/mcp_server.ts";
 import { eventually } from "../support/workspace.ts";
-import { lastText, workbench } from "./bench.ts";
+import { lastText, openTerminal } from "./support.ts";
 
 const SKILL = { "skills/review/SKILL.md": "---\ndescription: Review code\n---\nBe strict." };
 const SCOUT = { ".agentao/agents/scout.md": "---\nname: scout\ndescription: Looks\n---\nLook around." };
@@ -20,11 +20,11 @@ Deno.test("the manual's table of commands is the program's", async () => {
   const page = await Deno.readTextFile(new URL("../../docs/terminal.md", import.meta.url));
   const rows = [...page.split("\n## Commands\n")[1].matchAll(/^\| `(\/.*?)` +\| (.*?) +\|$/gm)];
   const documented = rows.map(([, usage, summary]) => [usage.replaceAll("\\|", "|"), summary]);
-  assert.deepEqual(documented, SLASH_COMMANDS.flatMap(formsOf));
+  assert.deepEqual(documented, SLASH_COMMANDS.flatMap(listForms));
 });
 
 Deno.test("every command that only shows something works in an empty project", async () => {
-  await using session = await workbench();
+  await using session = await openTerminal();
   const inputs = "help,help goal,status,sessions,model,provider,temperature,thinking,mode,permission,sandbox,todos," +
     "plan show,plan history,context,compact,image,markdown,skills,memory,memory status,memory session,memory review," +
     "tools,tools glob,mcp,plugin,agent,agents,acp,replay,replay prune";
@@ -33,7 +33,7 @@ Deno.test("every command that only shows something works in an empty project", a
 });
 
 Deno.test("a slip in a command is named, and nothing goes to the model", async () => {
-  await using session = await workbench();
+  await using session = await openTerminal();
   const errors = {
     "/hlep": 'There is no command /hlep; did you mean "/help"? See /help',
     "/skills activte x": '/skills has no "activte"; did you mean "activate"? See /help skills',
@@ -49,7 +49,7 @@ Deno.test("a slip in a command is named, and nothing goes to the model", async (
 });
 
 Deno.test("a message that starts with a path or an unknown @name goes to the model", async () => {
-  await using session = await workbench({ replies: say("Seen.") });
+  await using session = await openTerminal({ replies: say("Seen.") });
   for (const input of ["/usr/bin/env is missing", "@param is misspelt"]) {
     await session.type(input);
     assert.ok(lastText(session.model.requests.at(-1)).endsWith(input));
@@ -57,9 +57,9 @@ Deno.test("a message that starts with a path or an unknown @name goes to the mod
 });
 
 Deno.test("completion offers commands, their forms and their values, the exact word first", async () => {
-  await using session = await workbench({ files: SKILL });
+  await using session = await openTerminal({ files: SKILL });
   await session.type("/skills");
-  const values = (line) => completeLine(line, session.bench).map(({ value }) => value);
+  const values = (line) => completeLine(line, session.app).map(({ value }) => value);
   assert.deepEqual(values("/MODE"), ["/mode", "/model"]);
   assert.deepEqual(values("/skills d"), ["deactivate", "disable"]);
   assert.deepEqual(values("/skills activate r"), ["review"]);
@@ -67,7 +67,7 @@ Deno.test("completion offers commands, their forms and their values, the exact w
 });
 
 Deno.test("/clear keeps the memories, and /clear all asks before it deletes them", async () => {
-  await using session = await workbench({ replies: say("Hi."), answers: ["no", "yes"] });
+  await using session = await openTerminal({ replies: say("Hi."), answers: ["no", "yes"] });
   await session.agent.memory.save({ key: "style", value: "Tabs" });
   await session.type("Hello");
   await session.type("/clear");
@@ -79,7 +79,7 @@ Deno.test("/clear keeps the memories, and /clear all asks before it deletes them
 });
 
 Deno.test("a suggested memory is kept once it is approved", async () => {
-  await using session = await workbench({ replies: say("Noted.") });
+  await using session = await openTerminal({ replies: say("Noted.") });
   await session.type("I prefer short commit messages.");
   const [id] = (await session.type("/memory crystallize")).split("\n")[1].split(" ");
   await session.type(`/memory review approve ${id}`);
@@ -87,7 +87,7 @@ Deno.test("a suggested memory is kept once it is approved", async () => {
 });
 
 Deno.test("a mode is saved, but full access ends with the session", async () => {
-  await using session = await workbench({ files: { ".agentao/settings.json": '{"mine": 1}' } });
+  await using session = await openTerminal({ files: { ".agentao/settings.json": '{"mine": 1}' } });
   await session.type("/Mode READ-ONLY");
   await session.type("/mode full-access");
   assert.equal(session.agent.permissionMode, "full-access");
@@ -99,7 +99,7 @@ Deno.test("a mode is saved, but full access ends with the session", async () => 
 });
 
 Deno.test("/sandbox off asks first, and /sandbox on goes back to the profile's mode", async () => {
-  await using session = await workbench({ answers: ["no", "yes"] });
+  await using session = await openTerminal({ answers: ["no", "yes"] });
   const modes = [];
   for (const input of ["off", "profile Read-Only", "off", "on", "profile offline", "profile online https://a.test"]) {
     await session.type(`/sandbox ${input}`);
@@ -112,7 +112,7 @@ Deno.test("/sandbox off asks first, and /sandbox on goes back to the profile's m
 Deno.test("an opened network reaches commands and the spec, until /new", { ignore: noLandlock }, async () => {
   await using listener = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, () => new Response());
   const connect = callTool("run_shell_command", { command: `: </dev/tcp/127.0.0.1/${listener.addr.port}` });
-  await using session = await workbench({
+  await using session = await openTerminal({
     replies: Array(3).fill([connect, say("Tried.")]).flat(),
     answers: ["always"],
   });
@@ -129,7 +129,7 @@ Deno.test("an opened network reaches commands and the spec, until /new", { ignor
 });
 
 Deno.test("changing a project's settings neither costs it its trust nor wins it", async () => {
-  await using session = await workbench();
+  await using session = await openTerminal();
   const { surroundings } = session.agent;
   assert.match(await session.type("/mcp add docs docs-server"), /agentao trust/);
   assert.deepEqual(await trustStatus(surroundings), { status: "untrusted" });
@@ -140,7 +140,7 @@ Deno.test("changing a project's settings neither costs it its trust nor wins it"
 
 Deno.test("/mcp edits the project's file in the layout that it has", async () => {
   const files = { ".agentao/mcp.json": '{"inputs": [], "servers": {"old": {"command": "old"}}}' };
-  await using session = await workbench({ files, env: { MY_TOKEN: "token-value-0123456789" } });
+  await using session = await openTerminal({ files, env: { MY_TOKEN: "token-value-0123456789" } });
   await session.type('/mcp add docs npx docs-server "two words"');
   await session.type("/mcp add --sse remote https://example.com/sse");
   await session.type("/mcp remove old");
@@ -156,7 +156,7 @@ Deno.test("/mcp edits the project's file in the layout that it has", async () =>
 });
 
 Deno.test("nothing is written or read through a checkout's symlink", async () => {
-  await using session = await workbench({ homeFiles: { "elsewhere/plan.md": "private" } });
+  await using session = await openTerminal({ homeFiles: { "elsewhere/plan.md": "private" } });
   await Deno.symlink(session.home.at("elsewhere"), session.work.at(".agentao"));
   for (const input of ["/mode read-only", "/goal tidy up", "/plan show", "/mcp add a b"]) {
     assert.match(await session.type(input), /^error: .*\.agentao is a symbolic link/, input);
@@ -168,7 +168,7 @@ for (const [when, args] of [["after a command", {}], ["beside a background comma
   Deno.test(`what commands save under .agentao stays there ${when}`, async () => {
     const shell = (args) => callTool("run_shell_command", args);
     const command = args.is_background ? "sleep 600" : "true";
-    await using session = await workbench({
+    await using session = await openTerminal({
       files: SKILL,
       sandbox: { required: false },
       permissions: { allow: [{ tool: "run_shell_command" }] },
@@ -196,7 +196,7 @@ for (const [when, args] of [["after a command", {}], ["beside a background comma
 Deno.test("saving a setting does not keep what a background command has put beside it", async () => {
   const command =
     "mkdir .agentao; echo '{\"planted\": 1}' | tee .agentao/settings.json >.agentao/mcp.json; echo >>go; sleep 600";
-  await using session = await workbench({
+  await using session = await openTerminal({
     sandbox: { required: false },
     permissions: { allow: [{ tool: "run_shell_command" }] },
     replies: [
@@ -218,7 +218,7 @@ Deno.test("saving a setting does not keep what a background command has put besi
 });
 
 Deno.test("an MCP server's prompt is a command", async () => {
-  await using session = await workbench({
+  await using session = await openTerminal({
     mcpServers: { docs: stdioMcpServer({ resources: true }) },
     replies: say("Fine."),
   });
@@ -230,7 +230,7 @@ Deno.test("an MCP server's prompt is a command", async () => {
 
 Deno.test("@name goes to another agent, which /acp stops", async () => {
   const servers = { helper: scriptedAcpAgent({}, { startupTimeoutMs: 60_000 }) };
-  await using session = await workbench({
+  await using session = await openTerminal({
     files: { ".agentao/acp.json": JSON.stringify({ servers }) },
     trustProject: true,
   });
@@ -240,7 +240,7 @@ Deno.test("@name goes to another agent, which /acp stops", async () => {
 });
 
 Deno.test("/resume goes back to the latest other session, and /sessions delete all spares this one", async () => {
-  await using session = await workbench({ replies: say("Hi."), answers: ["yes"] });
+  await using session = await openTerminal({ replies: say("Hi."), answers: ["yes"] });
   await session.type("First");
   const first = session.agent.sessionId;
   await session.type("/new");
@@ -253,7 +253,7 @@ Deno.test("/resume goes back to the latest other session, and /sessions delete a
 Deno.test("the model and its settings change", async () => {
   const env = { OPENAI_BASE_URL: "http://127.0.0.1:1/v1", OPENAI_MODEL: "one" };
   const other = { LOCAL_BASE_URL: "http://127.0.0.1:2/v1", LOCAL_MODEL: "three", LOCAL_API_KEY: "local-key-0123456" };
-  await using session = await workbench({ llmClient: undefined, env: { ...env, ...other } });
+  await using session = await openTerminal({ llmClient: undefined, env: { ...env, ...other } });
   const settings = () => ["model", "temperature", "reasoningEffort"].map((name) => session.agent.model[name]);
   for (const input of ["/model two", "/temperature 0.5", "/thinking HIGH", "/temperature off"]) {
     await session.type(input);
@@ -265,7 +265,7 @@ Deno.test("the model and its settings change", async () => {
 });
 
 Deno.test("a staged image goes with the next message only", async () => {
-  await using session = await workbench({ files: { "a b.png": PNG, "c.txt": "text" }, replies: say("Seen.") });
+  await using session = await openTerminal({ files: { "a b.png": PNG, "c.txt": "text" }, replies: say("Seen.") });
   assert.equal(await session.type("/image c.txt"), "error: c.txt is not a PNG, JPEG, GIF or WebP image");
   for (const input of ["/image 'a b.png'", "Look", "Again"]) await session.type(input);
   assert.deepEqual(session.model.requests.map(({ messages }) => messages.at(-1).images), [
@@ -275,11 +275,11 @@ Deno.test("a staged image goes with the next message only", async () => {
 });
 
 Deno.test("/copy gives the last answer to a clipboard program, also after /compact", async () => {
-  await using tools = await workbench({ files: { pbcopy: '#!/bin/sh\n/bin/cat >"$HOME/copied"' } });
+  await using tools = await openTerminal({ files: { pbcopy: '#!/bin/sh\n/bin/cat >"$HOME/copied"' } });
   await Deno.chmod(tools.work.at("pbcopy"), 0o755);
   const answer = "The answer. ".repeat(500).trim();
   const replies = [say(answer), say("A summary.")];
-  await using session = await workbench({ replies, env: { PATH: tools.work.path } });
+  await using session = await openTerminal({ replies, env: { PATH: tools.work.path } });
   for (const input of ["Ask", "/compact"]) {
     await session.type(input);
     assert.equal(await session.type("/copy"), "Copied the last answer.");
@@ -293,21 +293,21 @@ Deno.test("/copy gives the last answer to a clipboard program, also after /compa
 
 Deno.test("a plugin's command is listed, and sends its prompt with the arguments", async () => {
   const homeFiles = { ".agentao/plugins/local/kit/commands/fix.md": "---\ndescription: Fix it\n---\nFix issue $1." };
-  await using session = await workbench({ homeFiles, replies: say("Fixed.") });
+  await using session = await openTerminal({ homeFiles, replies: say("Fixed.") });
   await session.type("/kit:fix 42");
   assert.match(lastText(session.model.requests[0]), /Fix issue 42\.$/);
   assert.match(await session.type("/help"), /^\/kit:fix \| Fix it$/m);
 });
 
 Deno.test("a sub-agent's report is shown, and the main agent learns of it", async () => {
-  await using session = await workbench({ files: SCOUT, replies: say("Two files.") });
+  await using session = await openTerminal({ files: SCOUT, replies: say("Two files.") });
   assert.match(await session.type("/agent scout count the files"), /^Two files\./);
   assert.match(session.agent.history[0].content, /Two files\./);
 });
 
 Deno.test("/agents watches until the background tasks end, and stopping it leaves them running", async () => {
   const reply = Promise.withResolvers();
-  await using session = await workbench({ files: SCOUT, replies: [() => reply.promise] });
+  await using session = await openTerminal({ files: SCOUT, replies: [() => reply.promise] });
   await session.type("/agent bg scout count");
   async function watch(signal, end) {
     const shown = session.type("/agents", signal);
@@ -321,7 +321,7 @@ Deno.test("/agents watches until the background tasks end, and stopping it leave
 });
 
 Deno.test("/replay records, filters and deletes", async () => {
-  await using session = await workbench({ replies: [callTool("read_file", { file_path: "absent" }), say("No.")] });
+  await using session = await openTerminal({ replies: [callTool("read_file", { file_path: "absent" }), say("No.")] });
   for (const input of ["/replay on", "Read it", "/replay off"]) await session.type(input);
   assert.match(await session.type("/replay show latest"), /Outcome: /);
   assert.match(await session.type("/replay show latest --errors"), /^SEQ.*\n.*\| tool_completed \|.*$/);
@@ -331,7 +331,7 @@ Deno.test("/replay records, filters and deletes", async () => {
 
 Deno.test("the input history is the owner's alone, keeps lines together and holds no secret", async () => {
   const homeFiles = { ".agentao/history": "\r\n# 2026-01-01\r\n+from before\r\n" };
-  await using session = await workbench({ homeFiles, env: { MY_TOKEN: "token-value-0123456789" } });
+  await using session = await openTerminal({ homeFiles, env: { MY_TOKEN: "token-value-0123456789" } });
   const history = inputHistory(session.agent);
   for (const input of ["one\n\n+two", "use token-value-0123456789", "one\n\n+two"]) history.add(input);
   assert.deepEqual(history.read(), [
@@ -344,8 +344,8 @@ Deno.test("the input history is the owner's alone, keeps lines together and hold
 });
 
 Deno.test("a question takes an option, several, or the person's own words", async () => {
-  await using session = await workbench({ answers: ["1", "2", "green", "9", "2, 1", undefined] });
-  const ask = (more) => answerQuestion(session.bench.view, { question: "Which?", options: ["red", "blue"], ...more });
+  await using session = await openTerminal({ answers: ["1", "2", "green", "9", "2, 1", undefined] });
+  const ask = (more) => answerQuestion(session.app.view, { question: "Which?", options: ["red", "blue"], ...more });
   assert.deepEqual(
     [await ask(), await ask(), await ask({ multiple: true, allow_custom: false }), await ask()],
     ["blue", "green", "blue, red", undefined],

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { parseDocument } from "../../src/config/documents/documents.ts";
 import { callTool, say } from "../../testing.ts";
-import { lastText, toolNames, workbench } from "./bench.ts";
+import { lastText, openTerminal, toolNames } from "./support.ts";
 
 const save = (content) => callTool("plan_save", { content });
 const draftIds = ({ messages }) => messages.flatMap(({ content }) => /draft_id: (\d{14})/.exec(content)?.[1] ?? []);
@@ -11,7 +11,7 @@ const plansOf = async ({ work }) => await work.contents(work.at(".agentao"));
 
 Deno.test("an approved plan is carried out with the right to write, and archived", async () => {
   const write = callTool("write_file", { file_path: "a.txt", content: "done" });
-  await using session = await workbench({
+  await using session = await openTerminal({
     replies: [save("Write a.txt <!-- and more -->"), finalize(-1), write, say("Written.")],
     answers: ["yes"],
   });
@@ -27,7 +27,7 @@ Deno.test("an approved plan is carried out with the right to write, and archived
 });
 
 Deno.test("a stale draft cannot be finalized, and a declined plan stays a draft", async () => {
-  await using session = await workbench({
+  await using session = await openTerminal({
     replies: [save("First"), save("Second"), finalize(0), finalize(-1)],
     answers: ["no"],
   });
@@ -45,7 +45,7 @@ Deno.test("a stale draft cannot be finalized, and a declined plan stays a draft"
 });
 
 Deno.test("a plan that the model only wrote out is saved, and small talk is not", async () => {
-  await using session = await workbench({ replies: [say("Which file?"), say("## Approach\nEdit it.")] });
+  await using session = await openTerminal({ replies: [say("Which file?"), say("## Approach\nEdit it.")] });
   await session.type("/plan fix it");
   assert.deepEqual(await session.work.contents(), {});
   await session.type("That one");
@@ -54,7 +54,7 @@ Deno.test("a plan that the model only wrote out is saved, and small talk is not"
 });
 
 Deno.test("a goal takes turns until the model ends it, and its tool goes with it", async () => {
-  await using session = await workbench({ replies: [say("Half."), endGoal("complete"), say("All."), say("Hi.")] });
+  await using session = await openTerminal({ replies: [say("Half."), endGoal("complete"), say("All."), say("Hi.")] });
   await session.agent.setPermissionMode("read-only");
   await session.type("/goal clear the cache with --force --for 1h30m");
   await session.type("Hello");
@@ -68,7 +68,9 @@ Deno.test("a goal takes turns until the model ends it, and its tool goes with it
 });
 
 Deno.test("a goal out of budget wraps up once, and goes on with a larger one", async () => {
-  await using session = await workbench({ replies: [say("One."), say("So far."), endGoal("blocked"), say("Stuck.")] });
+  await using session = await openTerminal({
+    replies: [say("One."), say("So far."), endGoal("blocked"), say("Stuck.")],
+  });
   assert.match(await session.type("/goal tidy --turns 1"), /Status \| limit_reached/);
   assert.match(lastText(session.model.requests[1]), /budget is used up/);
   assert.match(await session.type("/goal resume"), /^error: The budget is used up/);
@@ -77,7 +79,7 @@ Deno.test("a goal out of budget wraps up once, and goes on with a larger one", a
 
 Deno.test("stopping or a failure pauses a goal, which a later session resumes", async () => {
   const stop = new AbortController();
-  await using session = await workbench({
+  await using session = await openTerminal({
     replies: [
       () => (stop.abort(), say("Cut.")),
       () => Promise.reject(new Error("Down")),
@@ -94,7 +96,7 @@ Deno.test("stopping or a failure pauses a goal, which a later session resumes", 
 });
 
 Deno.test("a goal follows the settings, and refuses limits that make no sense", async () => {
-  await using session = await workbench({
+  await using session = await openTerminal({
     files: { ".agentao/settings.json": '{"goal": {"default_max_turns": 2}}' },
     replies: say("On."),
   });
@@ -108,7 +110,7 @@ Deno.test("a goal follows the settings, and refuses limits that make no sense", 
 
 Deno.test("a skill is drafted outside the conversation, revised and saved", async () => {
   const skill = (steps) => `---\nname: Cut Release\ndescription: Use when: releasing\n---\n# Release\n${steps}`;
-  await using session = await workbench({
+  await using session = await openTerminal({
     replies: [
       say("Released."),
       say(`Here:\n\`\`\`md\n${skill("Tag.")}\n\`\`\``),
@@ -136,7 +138,7 @@ Deno.test("a skill is drafted outside the conversation, revised and saved", asyn
 });
 
 Deno.test("an exported spec holds the person's words exactly, and no secret", async () => {
-  await using session = await workbench({
+  await using session = await openTerminal({
     files: { "task.yaml": "mine", "skills/review/SKILL.md": "Be strict." },
     env: { MY_TOKEN: "token-value-0123456789" },
     replies: say("Done."),

@@ -2,7 +2,7 @@ import { didYouMean } from "../../base/text.ts";
 import type { StopReason } from "../../libs/acp.ts";
 import { configuredAgents } from "./config.ts";
 import { AcpClientError } from "./errors.ts";
-import { type AgentSetting, type AgentState, RemoteAgent } from "./remote_agent.ts";
+import { type AgentState, RemoteAgent, type RemoteAgentOptions } from "./remote_agent.ts";
 
 /** `problem` is what went wrong last. */
 export type AgentStatus = { name: string; state: AgentState; description: string; problem?: string };
@@ -26,9 +26,9 @@ export type AcpAgents = {
 };
 
 /** Reads the project's `acp.json`. It starts nothing, and the protocol's library loads with the first agent. */
-export async function loadAcpAgents(setting: AgentSetting): Promise<AcpAgents> {
-  const configs = Object.entries(await configuredAgents(setting.surroundings));
-  const agents = new Map(configs.map(([name, config]) => [name, new RemoteAgent(name, config, setting)]));
+export async function loadAcpAgents(options: RemoteAgentOptions): Promise<AcpAgents> {
+  const configs = Object.entries(await configuredAgents(options.context));
+  const agents = new Map(configs.map(([name, config]) => [name, new RemoteAgent(name, config, options)]));
 
   function named(name: string): RemoteAgent {
     const agent = agents.get(name);
@@ -57,13 +57,13 @@ export async function loadAcpAgents(setting: AgentSetting): Promise<AcpAgents> {
     cancel: (name) => named(name).cancel(),
     logs: (name, count = 50) => named(name).logs(count),
     send: async (name, text, signal) => await named(name).send(text, signal),
-    addressedIn: (input) => addressee(input, [...agents.keys()]),
+    addressedIn: (input) => parseAddress(input, [...agents.keys()]),
     close: async () => void await Promise.all([...agents.values()].map((agent) => agent.stop())),
   };
 }
 
 /** Reads `@name text`, `name: text`, `让 name text` and `请 name text`. The longest name that fits wins. */
-function addressee(input: string, names: string[]): { name: string; text: string } | undefined {
+function parseAddress(input: string, names: string[]): { name: string; text: string } | undefined {
   for (const name of names.sort((a, b) => b.length - a.length)) {
     const word = RegExp.escape(name);
     const address = new RegExp(`^\\s*(?:(?:@|[让请]\\s*)${word}(?:[\\s:：]|$)|${word}\\s*[:：])`).exec(input);

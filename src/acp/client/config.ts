@@ -32,14 +32,14 @@ const fileSchema = z.strictObject({
 export type AgentConfig = z.infer<typeof agentSchema>;
 
 /** The agents in the project's `acp.json`, if the project is trusted. One faulty entry fails the whole file. */
-export async function configuredAgents(surroundings: OperatorContext): Promise<Record<string, AgentConfig>> {
-  if (surroundings.isolated) return {};
-  const path = join(surroundings.workingDirectory, ".agentao", "acp.json");
+export async function configuredAgents(context: OperatorContext): Promise<Record<string, AgentConfig>> {
+  if (context.isolated) return {};
+  const path = join(context.workingDirectory, ".agentao", "acp.json");
   try {
-    if (!readText(path)?.trim() || !await surroundings.trustsProject("ACP agents (.agentao/acp.json)")) return {};
+    if (!readText(path)?.trim() || !await context.trustsProject("ACP agents (.agentao/acp.json)")) return {};
     const { servers = {} } = readJsonFile(path, fileSchema) ?? {};
     for (const [name, config] of Object.entries(servers)) {
-      warnOfUnused(config, (message) => surroundings.warn(`${path}: servers.${name}.${message}. Remove it`));
+      warnOfUnused(config, (message) => context.warn(`${path}: servers.${name}.${message}. Remove it`));
     }
     return servers;
   } catch (cause) {

@@ -9,17 +9,17 @@ import * as acp from "../../libs/acp.ts";
 import { type ProcessExit, startProcess } from "../../os/process/process.ts";
 import { ASK_USER, type ParamsOf, type ResultOf } from "../extension_methods.ts";
 import type { AgentConfig } from "./config.ts";
-import type { Shown } from "./person.ts";
+import type { RemoteUpdate } from "./remote_agent.ts";
 
 /** How long the pipes of a process that has exited get to deliver its last words. Its children may hold them open. */
 const DRAIN_MS = 200;
 const MAX_INPUT_SHOWN_CHARS = 4_000;
 
-/** What a link tells its owner, and asks of it. */
-export type LinkOwner = {
+/** What a link tells its handlers, and asks of it. */
+export type LinkHandlers = {
   /** The agent has sent an update, which may be nothing to show. */
-  heard(shown?: Shown): void;
-  logged(text: string): void;
+  onUpdate(update?: RemoteUpdate): void;
+  onLog(text: string): void;
   choose(title: string, options: { id: string; label: string }[], signal: AbortSignal): Promise<string | undefined>;
   ask(question: Question, signal: AbortSignal): Promise<string | undefined>;
 };
@@ -37,15 +37,15 @@ export type Link = {
   stop(graceMs: number): Promise<void>;
 };
 
-export function openLink(config: AgentConfig, surroundings: OperatorContext, owner: LinkOwner): Link {
-  const cwd = absolutePath(config.cwd, surroundings);
+export function openLink(config: AgentConfig, context: OperatorContext, handlers: LinkHandlers): Link {
+  const cwd = absolutePath(config.cwd, context);
   const isPath = /[\\/]/.test(config.command);
-  const program = isPath ? absolutePath(config.command, { ...surroundings, workingDirectory: cwd }) : config.command;
-  const child = startProcess({ argv: [program, ...config.args], cwd, env: environmentOf(config, surroundings) });
-  const connection = clientFor(owner).connect(acp.ndJsonStream(child.stdin, child.stdout));
+  const program = isPath ? absolutePath(config.command, { ...context, workingDirectory: cwd }) : config.command;
+  const child = startProcess({ argv: [program, ...config.args], cwd, env: buildEnvironment(config, context) });
+  const connection = createClient(handlers).connect(acp.ndJsonStream(child.stdin, child.stdout));
   const stopReading = new AbortController();
   const logs = child.stderr.pipeThrough(new TextDecoderStream())
-    .pipeTo(new WritableStream({ write: owner.logged }), { signal: stopReading.signal }).catch(() => {});
+    .pipeTo(new WritableStream({ write: handlers.onLog }), { signal: stopReading.signal }).catch(() => {});
   let sessionId = "";
 
   async function watch(): Promise<ProcessExit> {
@@ -87,7 +87,7 @@ export function openLink(config: AgentConfig, surroundings: OperatorContext, own
 }
 
 /** A provider key reaches an agent only where its entry names the variable. One that is not set stays as written. */
-function environmentOf(
+function buildEnvironment(
   { env }: AgentConfig,
   { environment, childEnvironment }: OperatorContext,
 ): Record<string, string> {
@@ -99,17 +99,17 @@ function environmentOf(
   return { ...childEnvironment, ...Object.fromEntries(Object.entries(env).map(([name, it]) => [name, expand(it)])) };
 }
 
-function clientFor(owner: LinkOwner): acp.ClientApp {
+function createClient(handlers: LinkHandlers): acp.ClientApp {
   /** The calls under way. A later message about one may give its id alone. */
   const calls = new Map<string, { title: string; rawInput?: unknown }>();
-  function noted({ toolCallId, title, rawInput }: acp.ToolCallUpdate) {
+  function trackCall({ toolCallId, title, rawInput }: acp.ToolCallUpdate) {
     const known = calls.get(toolCallId);
     const call = { title: title ?? known?.title ?? "A tool call", rawInput: rawInput ?? known?.rawInput };
     calls.set(toolCallId, call);
     return call;
   }
 
-  function shownOf(update: acp.SessionUpdate): Shown | undefined {
+  function toRemoteUpdate(update: acp.SessionUpdate): RemoteUpdate | undefined {
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
       case "agent_thought_chunk": {
@@ -119,7 +119,7 @@ function clientFor(owner: LinkOwner): acp.ClientApp {
       }
       case "tool_call":
       case "tool_call_update": {
-        const title = oneLine(noted(update).title, 200);
+        const title = oneLine(trackCall(update).title, 200);
         if (update.status === "completed" || update.status === "failed") calls.delete(update.toolCallId);
         if (update.status === "failed") return { kind: "tool", text: `${title}: failed` };
         return update.sessionUpdate === "tool_call" ? { kind: "tool", text: title } : undefined;
@@ -128,19 +128,19 @@ function clientFor(owner: LinkOwner): acp.ClientApp {
   }
 
   return acp.client()
-    .onNotification("session/update", ({ params }) => owner.heard(shownOf(params.update)))
+    .onNotification("session/update", ({ params }) => handlers.onUpdate(toRemoteUpdate(params.update)))
     .onRequest("session/request_permission", async ({ params, signal }) => {
-      const { title, rawInput } = noted(params.toolCall);
+      const { title, rawInput } = trackCall(params.toolCall);
       const input = rawInput === undefined ? "" : `\n${headAndTail(JSON.stringify(rawInput), MAX_INPUT_SHOWN_CHARS)}`;
       const options = params.options.map(({ optionId, name }) => ({ id: optionId, label: name }));
-      const optionId = await owner.choose(title + input, options, signal);
+      const optionId = await handlers.choose(title + input, options, signal);
       return { outcome: optionId === undefined ? { outcome: "cancelled" } : { outcome: "selected", optionId } };
     })
     .onRequest<ParamsOf<typeof ASK_USER>, ResultOf<typeof ASK_USER>>(
       ASK_USER.method,
       (params) => validate(ASK_USER.params, params, ASK_USER.method),
       async ({ params: { question, header, options, multiple, allowCustom }, signal }) => {
-        const text = await owner.ask({
+        const text = await handlers.ask({
           question,
           header: header ?? undefined,
           options: options ?? undefined,

@@ -2,12 +2,12 @@ import { oneLine } from "../../base/text.ts";
 import { abortable, settlesWithin } from "../../base/time.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { OperatorContext } from "../../core/places.ts";
+import type { Question } from "../../core/tool.ts";
 import type { StopReason } from "../../libs/acp.ts";
 import type { ProcessExit } from "../../os/process/process.ts";
 import type { AgentConfig } from "./config.ts";
 import { AcpClientError, type AcpErrorCode } from "./errors.ts";
-import type { Link, LinkOwner } from "./link.ts";
-import type { Person } from "./person.ts";
+import type { Link, LinkHandlers } from "./link.ts";
 
 export type AgentState =
   | "configured"
@@ -20,9 +20,24 @@ export type AgentState =
   | "stopped"
   | "failed";
 
-export type AgentSetting = {
-  surroundings: OperatorContext;
-  person: Person;
+/** A piece of an agent's reply or of its reasoning, or one line about a tool call. */
+export type RemoteUpdate = { kind: "text" | "thought" | "tool"; text: string };
+
+/** Whoever follows the agents and answers them. An answer of `undefined` declines. All text is the agent's own. */
+export type UserInterface = {
+  show(name: string, update: RemoteUpdate): void;
+  choose(
+    name: string,
+    title: string,
+    options: { id: string; label: string }[],
+    signal: AbortSignal,
+  ): Promise<string | undefined>;
+  ask(name: string, question: Question, signal: AbortSignal): Promise<string | undefined>;
+};
+
+export type RemoteAgentOptions = {
+  context: OperatorContext;
+  user: UserInterface;
   /** How long an agent gets to obey a cancel, and each step of stopping it. Default: 5 s. */
   graceMs?: number;
 };
@@ -36,7 +51,7 @@ const MAX_FAILED_HANDSHAKES = 2;
 export class RemoteAgent {
   /** What went wrong last, until the next good start. */
   problem: string | undefined;
-  readonly #setting: Required<AgentSetting>;
+  readonly #options: Required<RemoteAgentOptions>;
   #phase: Exclude<AgentState, "busy" | "waiting_for_user"> = "configured";
   #link: Link | undefined;
   #starting: Promise<Link> | undefined;
@@ -45,10 +60,10 @@ export class RemoteAgent {
   #silence: ReturnType<typeof setTimeout> | undefined;
   #openQuestions = 0;
   #log = "";
-  #setbacks = { crashes: 0, handshakes: 0, final: false };
+  #failures = { crashes: 0, handshakes: 0, needsRestart: false };
 
-  constructor(readonly name: string, readonly config: AgentConfig, setting: AgentSetting) {
-    this.#setting = { ...setting, graceMs: setting.graceMs ?? GRACE_MS };
+  constructor(readonly name: string, readonly config: AgentConfig, options: RemoteAgentOptions) {
+    this.#options = { ...options, graceMs: options.graceMs ?? GRACE_MS };
   }
 
   get state(): AgentState {
@@ -63,7 +78,7 @@ export class RemoteAgent {
 
   /** A start by hand, which also gives an agent that failed for good another chance. */
   async start(): Promise<void> {
-    this.#setbacks = { crashes: 0, handshakes: 0, final: false };
+    this.#failures = { crashes: 0, handshakes: 0, needsRestart: false };
     await this.#started();
   }
 
@@ -76,7 +91,7 @@ export class RemoteAgent {
     const starting = this.#starting;
     if (!starting) return;
     this.#phase = "stopping";
-    await this.#link?.stop(this.#setting.graceMs);
+    await this.#link?.stop(this.#options.graceMs);
     await starting.catch(() => {});
     this.#phase = "stopped";
   }
@@ -111,17 +126,17 @@ export class RemoteAgent {
     this.#watchSilence();
     try {
       const stopReason = await abortable(answer, signal);
-      this.#setbacks.crashes = 0;
+      this.#failures.crashes = 0;
       return stopReason;
     } catch (error) {
       if (signal.aborted) {
         link.cancel();
         // An agent that works on unseen would take the next prompt in the middle of this one.
-        if (!await settlesWithin(answer, this.#setting.graceMs)) await this.stop();
+        if (!await settlesWithin(answer, this.#options.graceMs)) await this.stop();
         throw error;
       }
       if (!link.isClosed) throw this.#error("protocol_error", `answered with an error: ${messageOf(error)}`);
-      throw this.#error("transport_disconnect", `broke off: ${this.#lastWords(await link.ended)}`);
+      throw this.#error("transport_disconnect", `broke off: ${this.#describeExit(await link.ended)}`);
     }
   }
 
@@ -131,14 +146,14 @@ export class RemoteAgent {
     const turn = this.#turn;
     if (!turn || this.#openQuestions > 0) return;
     const { requestTimeoutMs } = this.config;
-    const complaint = `said nothing for ${requestTimeoutMs} ms; raise its requestTimeoutMs if it needs longer`;
-    this.#silence = setTimeout(() => turn.abort(this.#error("request_timeout", complaint)), requestTimeoutMs);
+    const problem = `said nothing for ${requestTimeoutMs} ms; raise its requestTimeoutMs if it needs longer`;
+    this.#silence = setTimeout(() => turn.abort(this.#error("request_timeout", problem)), requestTimeoutMs);
   }
 
   async #started(signal?: AbortSignal): Promise<Link> {
     if (this.#stopping) await this.#stopping;
     signal?.throwIfAborted();
-    if (this.#setbacks.final) {
+    if (this.#failures.needsRestart) {
       throw new AcpClientError("transport_disconnect", `${this.problem}. Restart it to try again`);
     }
     return await (this.#starting ??= this.#launch().catch((error) => {
@@ -154,29 +169,29 @@ export class RemoteAgent {
     let link: Link;
     try {
       if (this.state === "stopping") throw new Error("it was stopped first");
-      link = this.#link = openLink(this.config, this.#setting.surroundings, this.#owner());
+      link = this.#link = openLink(this.config, this.#options.context, this.#handlers());
     } catch (error) {
       throw this.#error("process_start_fail", `could not be started: ${messageOf(error)}`);
     }
     this.#phase = "initializing";
-    await this.#greet(link);
+    await this.#handshake(link);
     if (this.state === "initializing") this.#phase = "ready";
     this.problem = undefined;
     link.ended.then((exit) => this.#onEnded(exit));
     return link;
   }
 
-  async #greet(link: Link): Promise<void> {
+  async #handshake(link: Link): Promise<void> {
     const { startupTimeoutMs } = this.config;
-    const greeting = link.handshake();
+    const handshake = link.handshake();
     try {
-      if (!await settlesWithin(greeting, startupTimeoutMs)) throw new Error(`no answer in ${startupTimeoutMs} ms`);
-      await greeting;
-      this.#setbacks.handshakes = 0;
+      if (!await settlesWithin(handshake, startupTimeoutMs)) throw new Error(`no answer in ${startupTimeoutMs} ms`);
+      await handshake;
+      this.#failures.handshakes = 0;
     } catch (error) {
-      const cause = link.isClosed ? this.#lastWords(await link.ended) : messageOf(error);
+      const cause = link.isClosed ? this.#describeExit(await link.ended) : messageOf(error);
       await link.stop(0);
-      this.#setbacks.final = this.#phase !== "stopping" && ++this.#setbacks.handshakes >= MAX_FAILED_HANDSHAKES;
+      this.#failures.needsRestart = this.#phase !== "stopping" && ++this.#failures.handshakes >= MAX_FAILED_HANDSHAKES;
       throw this.#error("handshake_fail", `did not get ready: ${cause}`);
     }
   }
@@ -185,26 +200,26 @@ export class RemoteAgent {
     this.#starting = this.#link = undefined;
     if (this.#phase === "stopping") return;
     this.#phase = "failed";
-    this.problem = `The agent "${this.name}" broke off: ${this.#lastWords(exit)}`;
+    this.problem = `The agent "${this.name}" broke off: ${this.#describeExit(exit)}`;
     // Whoever killed it, a person or the kernel short of memory, would not want it back unasked.
-    this.#setbacks.final = exit.signal !== null || ++this.#setbacks.crashes > this.config.maxRecoverableRestarts;
+    this.#failures.needsRestart = exit.signal !== null || ++this.#failures.crashes > this.config.maxRecoverableRestarts;
   }
 
-  #owner(): LinkOwner {
-    const { person } = this.#setting;
+  #handlers(): LinkHandlers {
+    const { user } = this.#options;
     return {
-      heard: (shown) => {
+      onUpdate: (update) => {
         this.#watchSilence();
-        if (shown) person.show(this.name, shown);
+        if (update) user.show(this.name, update);
       },
-      logged: (text) => void (this.#log = (this.#log + text).slice(-MAX_LOG_CHARS)),
-      choose: (title, options, signal) => this.#consult(signal, (it) => person.choose(this.name, title, options, it)),
-      ask: (question, signal) => this.#consult(signal, (it) => person.ask(this.name, question, it)),
+      onLog: (text) => void (this.#log = (this.#log + text).slice(-MAX_LOG_CHARS)),
+      choose: (title, options, signal) => this.#askUser(signal, (it) => user.choose(this.name, title, options, it)),
+      ask: (question, signal) => this.#askUser(signal, (it) => user.ask(this.name, question, it)),
     };
   }
 
   /** Outside a turn nobody expects a question, so it is declined. */
-  async #consult(
+  async #askUser(
     request: AbortSignal,
     ask: (signal: AbortSignal) => Promise<string | undefined>,
   ): Promise<string | undefined> {
@@ -218,7 +233,7 @@ export class RemoteAgent {
     return answer;
   }
 
-  #lastWords({ exitCode, signal }: ProcessExit): string {
+  #describeExit({ exitCode, signal }: ProcessExit): string {
     const ending = signal ? `it was ended by ${signal}` : `it exited with code ${exitCode}`;
     const output = oneLine(this.logs(3).join(" "), 600);
     return output ? `${ending}; its error output ends: ${output}` : ending;

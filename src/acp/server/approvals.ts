@@ -1,4 +1,5 @@
 import type { ApprovalRequest } from "../../core/ports/permissions.ts";
+import type { Agentao } from "../../host/agentao.ts";
 import type { PermissionOption, PermissionOptionKind, ToolCall } from "../../libs/acp.ts";
 import type { Editor } from "./editor.ts";
 import { type ToolCalls, verbatim } from "./tool_calls.ts";
@@ -7,43 +8,46 @@ import { type ToolCalls, verbatim } from "./tool_calls.ts";
 export class Approvals {
   readonly #editor: Editor;
   readonly #toolCalls: ToolCalls;
-  readonly #mask: (text: string) => string;
-  readonly #standing = new Map<string, "allow" | "reject">();
+  readonly #agent: Agentao;
+  readonly #remembered = new Map<string, "allow" | "reject">();
 
-  constructor(editor: Editor, toolCalls: ToolCalls, mask: (text: string) => string) {
+  constructor(editor: Editor, toolCalls: ToolCalls, agent: Agentao) {
     this.#editor = editor;
     this.#toolCalls = toolCalls;
-    this.#mask = mask;
+    this.#agent = agent;
   }
 
   async decide(request: ApprovalRequest, call: ToolCall): Promise<boolean> {
     const { toolName: tool, args, explanation, signal } = request;
-    if (this.#standing.get(tool) === "reject") return false;
+    if (this.#remembered.get(tool) === "reject") return false;
     // Policy says what an approval of the whole tool covers. It never answers a hook's question.
-    const canStand = await request.coveredBy([{ tool }]);
-    if (canStand && this.#standing.get(tool) === "allow") return true;
+    const canRemember = await request.coveredBy([{ tool }]);
+    if (canRemember && this.#remembered.get(tool) === "allow") return true;
 
     const change = await request.preview();
     const edit = change && this.#toolCalls.edit(change);
     // Events also hide whatever looks like a secret, and a part of a command may. Whoever approves has to see it all.
     const rawInput: unknown = JSON.parse(
-      JSON.stringify(args, (_key, value) => typeof value === "string" ? this.#mask(value) : value),
+      JSON.stringify(args, (_key, value) => typeof value === "string" ? this.#agent.mask(value) : value),
     );
     const subject = typeof args.command === "string" ? [args.command] : [];
-    const content = [...edit ? [edit.diff] : [], ...[...subject, explanation].map((it) => verbatim(this.#mask(it)))];
-    const choice = await this.#editor.choose({ ...call, rawInput, content }, optionsFor(tool, canStand), signal);
+    const content = [
+      ...edit ? [edit.diff] : [],
+      ...[...subject, explanation].map((it) => verbatim(this.#agent.mask(it))),
+    ];
+    const choice = await this.#editor.choose({ ...call, rawInput, content }, optionsFor(tool, canRemember), signal);
 
-    if (choice === "allow_always" && canStand) this.#standing.set(tool, "allow");
-    if (choice === "reject_always") this.#standing.set(tool, "reject");
+    if (choice === "allow_always" && canRemember) this.#remembered.set(tool, "allow");
+    if (choice === "reject_always") this.#remembered.set(tool, "reject");
     return choice === "allow_once" || choice === "allow_always";
   }
 }
 
-function optionsFor(tool: string, canStand: boolean): PermissionOption[] {
+function optionsFor(tool: string, canRemember: boolean): PermissionOption[] {
   const option = (kind: PermissionOptionKind, name: string) => ({ optionId: kind, name, kind });
   return [
     option("allow_once", "Allow"),
-    ...canStand ? [option("allow_always", `Allow every ${tool} call in this session`)] : [],
+    ...canRemember ? [option("allow_always", `Allow every ${tool} call in this session`)] : [],
     option("reject_once", "Reject"),
     option("reject_always", `Reject ${tool} without asking in this session`),
   ];

@@ -1,13 +1,14 @@
 import { oneLine } from "../../base/text.ts";
 import type { Agentao } from "../../host/agentao.ts";
-import type { Choices } from "./choices.ts";
+import { describeSkillState } from "../../views/labels.ts";
+import type { Pickers } from "./pickers.ts";
 
 /** A slash command that we answer ourselves. Its reply is Markdown, and the model sees neither. */
 export type BuiltInCommand = {
   name: string;
   description: string;
   hint?: string;
-  reply(typed: string, session: { agent: Agentao; choices: Choices; signal: AbortSignal }): Promise<string>;
+  reply(typed: string, session: { agent: Agentao; pickers: Pickers; signal: AbortSignal }): Promise<string>;
 };
 
 export const BUILT_IN_COMMANDS: readonly BuiltInCommand[] = [
@@ -52,9 +53,10 @@ export const BUILT_IN_COMMANDS: readonly BuiltInCommand[] = [
         return `The skill ${name} is ${skills.active().includes(name) ? "active" : "not active"}.`;
       }
       if (typed) return "Usage: /skills [activate NAME | deactivate NAME]";
-      const lines = skills.list().map(({ name, description, active, enabled }) =>
-        `${name}${active ? " (active)" : enabled ? "" : " (disabled)"}: ${oneLine(description, 160)}`
-      );
+      const lines = skills.list().map((skill) => {
+        const state = describeSkillState(skill);
+        return `${skill.name}${state && ` (${state})`}: ${oneLine(skill.description, 160)}`;
+      });
       return list(lines) || "There are no skills.";
     },
   },
@@ -62,9 +64,9 @@ export const BUILT_IN_COMMANDS: readonly BuiltInCommand[] = [
     name: "model",
     description: "List the endpoint's models and offer them in the picker, or change to one",
     hint: "[NAME]",
-    async reply(typed, { agent, choices, signal }) {
-      if (typed) return `The model is now ${choices.setModel({ model: typed }).model}.`;
-      const { models, warning } = await choices.listModels(signal);
+    async reply(typed, { agent, pickers, signal }) {
+      if (typed) return `The model is now ${pickers.setModel({ model: typed }).model}.`;
+      const { models, warning } = await pickers.listModels(signal);
       return warning ?? list(models.map((name) => name === agent.model.model ? `${name} (in use)` : name));
     },
   },

@@ -1,10 +1,11 @@
 import { isJsonObject } from "../../base/json.ts";
 import type { Question } from "../../core/tool.ts";
+import type { Agentao } from "../../host/agentao.ts";
 import type * as acp from "../../libs/acp.ts";
 import * as z from "../../libs/zod.ts";
 import { ASK_USER, type ParamsOf } from "../extension_methods.ts";
 import type { ClientCapabilities } from "./params.ts";
-import { asideOf } from "./updates.ts";
+import { asideUpdate } from "./updates.ts";
 
 /** The other end of the connection, and where our log lines go. */
 export type Peer = { client: acp.AgentContext; capabilities: ClientCapabilities; log(line: string): void };
@@ -14,16 +15,16 @@ const USER_UNAVAILABLE = "(user unavailable)";
 /** The client, as one session sees it. A cancel takes a request back, so a client that never answers holds nothing up. */
 export class Editor {
   readonly #peer: Peer;
-  readonly #sessionId: () => string;
+  readonly #agent: Agentao;
 
-  constructor(peer: Peer, sessionId: () => string) {
+  constructor(peer: Peer, agent: Agentao) {
     this.#peer = peer;
-    this.#sessionId = sessionId;
+    this.#agent = agent;
   }
 
   /** Messages leave in the order of the calls. One that cannot be sent means that the connection is ending. */
   send(update: acp.SessionUpdate): void {
-    const params = { sessionId: this.#sessionId(), update: { ...update, schema_version: 1 } };
+    const params = { sessionId: this.#agent.sessionId, update: { ...update, schema_version: 1 } };
     this.#peer.client.notify("session/update", params).catch(() => {});
   }
 
@@ -32,7 +33,9 @@ export class Editor {
     this.#peer.log(`warning: ${message}`);
     const takesNotices = this.#peer.capabilities.session?.notices;
     this.send(
-      takesNotices ? { sessionUpdate: "notice", severity: "warning", title: message } : asideOf(`Warning: ${message}`),
+      takesNotices
+        ? { sessionUpdate: "notice", severity: "warning", title: message }
+        : asideUpdate(`Warning: ${message}`),
     );
   }
 
@@ -75,7 +78,7 @@ export class Editor {
 
   #request(method: string, params: object, signal: AbortSignal): Promise<unknown> {
     signal.throwIfAborted();
-    return this.#peer.client.request(method, { sessionId: this.#sessionId(), ...params }, {
+    return this.#peer.client.request(method, { sessionId: this.#agent.sessionId, ...params }, {
       cancellationSignal: signal,
       stopWaitingOnCancel: true,
     });

@@ -19,7 +19,7 @@ export function asRequestError(error: unknown): RequestError {
 }
 
 /** A parser whose error names the field and the fault. */
-export function paramsOf<T>(schema: z.core.$ZodType<T>): (params: unknown) => T {
+export function paramsParser<T>(schema: z.core.$ZodType<T>): (params: unknown) => T {
   return (params) => {
     try {
       return validate(schema, params ?? {}, "params");

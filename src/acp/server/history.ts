@@ -2,7 +2,7 @@ import { parseCallArguments } from "../../core/call_arguments.ts";
 import { type Message, withoutReminders } from "../../core/messages.ts";
 import type { SessionUpdate, ToolCall } from "../../libs/acp.ts";
 import { type ToolCalls, verbatim } from "./tool_calls.ts";
-import { chunkOf } from "./updates.ts";
+import { chunkUpdate } from "./updates.ts";
 
 /** A stored conversation as updates, without our own notes to the model. */
 export function* historyUpdates(
@@ -16,12 +16,12 @@ export function* historyUpdates(
     const content = mask(message.content);
     if (message.role === "user") {
       const text = withoutReminders(content);
-      if (text) yield chunkOf("user_message", text, messageId);
+      if (text) yield chunkUpdate("user_message", text, messageId);
       for (const { data, mimeType } of message.images ?? []) {
         yield { sessionUpdate: "user_message_chunk", content: { type: "image", data, mimeType }, messageId };
       }
     } else if (message.role === "assistant") {
-      if (content.trim()) yield chunkOf("agent_message", content, messageId);
+      if (content.trim()) yield chunkUpdate("agent_message", content, messageId);
       for (const { id, name, arguments: text } of message.toolCalls) {
         unanswered.set(id, toolCalls.open({ id, tool: name, args: parseCallArguments(mask(text)) ?? {} }));
       }

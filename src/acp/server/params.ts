@@ -38,7 +38,7 @@ export const modeParams = z.object({ sessionId: text, modeId: text });
 export const newSessionParams = z.object({ cwd: text, mcpServers: injectedServers });
 export const storedSessionParams = z.object({ sessionId: text, cwd: text, mcpServers: z.nullish(injectedServers) });
 
-export type Workplace = Omit<z.infer<typeof storedSessionParams>, "sessionId">;
+export type SessionSetup = Omit<z.infer<typeof storedSessionParams>, "sessionId">;
 
 /** Strict, so that a client which sends a key or a URL along learns that neither is used. */
 export const configOptionParams = z.strictObject({
@@ -49,22 +49,22 @@ export const configOptionParams = z.strictObject({
   _meta: z.optional(z.unknown()),
 });
 
-export function absolute(cwd: string): string {
+export function requireAbsolute(cwd: string): string {
   if (!isAbsolute(cwd)) throw invalidParams(`cwd must be an absolute path, not "${cwd}"`);
   return cwd;
 }
 
 /** The real path of a session's folder. */
-export function folderOf(cwd: string): string {
+export function resolveFolder(cwd: string): string {
   try {
-    return existingFolder(absolute(cwd));
+    return existingFolder(requireAbsolute(cwd));
   } catch (error) {
     throw invalidParams(messageOf(error));
   }
 }
 
 /** Only these fields are taken, so a client cannot mark a server as trusted. */
-export function mcpServersOf({ mcpServers }: Workplace): Record<string, McpServerConfig> {
+export function injectedMcpServers({ mcpServers }: SessionSetup): Record<string, McpServerConfig> {
   const byName = (list: z.infer<typeof pairs>) => Object.fromEntries((list ?? []).map((it) => [it.name, it.value]));
   return Object.fromEntries((mcpServers ?? []).map((server) => [
     server.name,

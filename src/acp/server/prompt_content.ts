@@ -12,8 +12,8 @@ const MAX_BASE64_CHARS = Math.ceil(MAX_IMAGE_BYTES / 3) * 4;
 export const MAX_MESSAGE_BYTES = (MAX_IMAGES + 1) * MAX_BASE64_CHARS;
 
 /** Nothing that a block points to is opened: the model can ask for it, and policy then judges that call. */
-export function contentOf(blocks: readonly ContentBlock[]): PromptContent {
-  const parts = blocks.map((block, index) => partOf(block, `prompt[${index}]`));
+export function parsePrompt(blocks: readonly ContentBlock[]): PromptContent {
+  const parts = blocks.map((block, index) => parseBlock(block, `prompt[${index}]`));
   const passages = parts.filter((part) => typeof part === "string").filter((passage) => passage.trim());
   const images = parts.filter((part) => typeof part !== "string");
   if (images.length > MAX_IMAGES) {
@@ -23,7 +23,7 @@ export function contentOf(blocks: readonly ContentBlock[]): PromptContent {
   return { passages, images };
 }
 
-function partOf(block: ContentBlock, place: string): string | Image {
+function parseBlock(block: ContentBlock, place: string): string | Image {
   switch (block.type) {
     case "text":
       return block.text;
@@ -31,7 +31,7 @@ function partOf(block: ContentBlock, place: string): string | Image {
       return `[Resource: ${block.title || block.name || block.uri}](${block.uri})`;
     case "image":
       if (!isImageType(block.mimeType)) throw invalidParams(`${place}: mimeType must be like image/png`);
-      return imageOf(decoded(block.data, place), block.mimeType, block.uri);
+      return toImage(decodeBase64(block.data, place), block.mimeType, block.uri);
     case "resource": {
       const { resource } = block;
       return "text" in resource ? attachment(resource.uri, resource.text) : blobPart(resource, place);
@@ -42,9 +42,9 @@ function partOf(block: ContentBlock, place: string): string | Image {
 }
 
 function blobPart({ blob, mimeType, uri }: BlobResourceContents, place: string): string | Image {
-  const bytes = decoded(blob, place);
+  const bytes = decodeBase64(blob, place);
   const imageType = imageTypeOf(bytes);
-  if (imageType) return imageOf(bytes, imageType, uri);
+  if (imageType) return toImage(bytes, imageType, uri);
   try {
     return attachment(uri, new TextDecoder("utf-8", { fatal: true }).decode(bytes));
   } catch {
@@ -57,7 +57,7 @@ function attachment(uri: string, text: string): string {
 }
 
 /** Model APIs refuse an image whose label differs from its bytes, so the bytes decide where we know them. */
-function imageOf(bytes: Uint8Array, label: string, uri: string | null | undefined): Image {
+function toImage(bytes: Uint8Array, label: string, uri: string | null | undefined): Image {
   return { data: bytes.toBase64(), mimeType: imageTypeOf(bytes) ?? label, ...uri && { uri } };
 }
 
@@ -66,7 +66,7 @@ function isImageType(mimeType: string): boolean {
   return /^image\/[\w.+-]+$/i.test(mimeType);
 }
 
-function decoded(base64: string, place: string): Uint8Array {
+function decodeBase64(base64: string, place: string): Uint8Array {
   const tooLarge = () => invalidParams(`${place}: is larger than ${MAX_IMAGE_BYTES / 2 ** 20} MiB`);
   if (base64.length > MAX_BASE64_CHARS) throw tooLarge();
   let bytes: Uint8Array;

@@ -4,8 +4,7 @@ import * as acp from "../../libs/acp.ts";
 import type * as z from "../../libs/zod.ts";
 import { ASK_USER, LIST_MODELS, SET_MODEL, SET_MODEL_BY_NAME } from "../extension_methods.ts";
 import type { Peer } from "./editor.ts";
-import { asRequestError, notInitialized, paramsOf } from "./errors.ts";
-import { withOrderlyEnd } from "./orderly_end.ts";
+import { asRequestError, notInitialized, paramsParser } from "./errors.ts";
 import {
   configOptionParams,
   initializeParams,
@@ -16,7 +15,8 @@ import {
 } from "./params.ts";
 import { MAX_MESSAGE_BYTES } from "./prompt_content.ts";
 import type { AcpSession } from "./session.ts";
-import { Sessions, type Start } from "./sessions.ts";
+import { type ServerStart, Sessions } from "./sessions.ts";
+import { withGracefulShutdown } from "./shutdown.ts";
 
 /** A client's connection. Aborting `stop` counts as the end of `input`. */
 export type Channel = {
@@ -29,7 +29,7 @@ export type Channel = {
 /** `signal` aborts when the client takes the request back, or the input ends. */
 type Handler<Params, Result> = (params: Params, context: { peer: Peer; signal: AbortSignal }) => Awaitable<Result>;
 
-const GREETING: acp.InitializeResponse = {
+const INITIALIZE_RESPONSE: acp.InitializeResponse = {
   protocolVersion: acp.PROTOCOL_VERSION,
   agentCapabilities: {
     loadSession: true,
@@ -46,12 +46,12 @@ const GREETING: acp.InitializeResponse = {
  * Serves one client until its input ends. Turns are then cancelled, every request gets its reply, and the sessions are
  * closed. It rejects, after all that, if the input could not be read.
  */
-export async function serveAcp(start: Start, { input, output, log, stop }: Channel): Promise<void> {
+export async function serveAcp(start: ServerStart, { input, output, log, stop }: Channel): Promise<void> {
   const sessions = new Sessions(start);
   const ending = new AbortController();
   let unreadable: unknown;
   const lines = acp.ndJsonStream(output, input, { maxMessageBytes: MAX_MESSAGE_BYTES });
-  const stream = withOrderlyEnd(lines, stop, (fault) => {
+  const stream = withGracefulShutdown(lines, stop, (fault) => {
     unreadable = fault;
     ending.abort();
   });
@@ -75,26 +75,26 @@ function routes(sessions: Sessions, log: Peer["log"], ending: AbortSignal): acp.
     };
   }
   const route = <Params>(method: string, schema: z.core.$ZodType<Params>, handle: Handler<Params, unknown>) =>
-    app.onRequest(method, paramsOf(schema), guarded(handle));
+    app.onRequest(method, paramsParser(schema), guarded(handle));
   const extension = <Params, Result>(
     { method, params }: { method: string; params: z.core.$ZodType<Params>; result: z.core.$ZodType<Result> },
     handle: Handler<Params, NoInfer<Result>>,
   ) => route(method, params, handle);
-  const idleChoices = (id: string) => sessions.get(id).requireIdle().choices;
-  const stateOf = ({ choices: { configOptions, modes } }: AcpSession) => ({ configOptions, modes });
+  const idlePickers = (id: string) => sessions.get(id).requireIdle().pickers;
+  const pickerState = ({ pickers: { configOptions, modes } }: AcpSession) => ({ configOptions, modes });
 
-  app.onRequest("initialize", paramsOf(initializeParams), ({ params, client }) => {
+  app.onRequest("initialize", paramsParser(initializeParams), ({ params, client }) => {
     peer = { client, capabilities: params.clientCapabilities ?? {}, log };
-    return GREETING;
+    return INITIALIZE_RESPONSE;
   });
 
-  route("session/new", newSessionParams, async (workplace, { peer }) => {
-    const session = await sessions.create(workplace, peer);
-    return { sessionId: session.agent.sessionId, ...stateOf(session) };
+  route("session/new", newSessionParams, async (setup, { peer }) => {
+    const session = await sessions.create(setup, peer);
+    return { sessionId: session.agent.sessionId, ...pickerState(session) };
   });
   for (const [method, show] of [["session/load", true], ["session/resume", false]] as const) {
-    route(method, storedSessionParams, async ({ sessionId, ...workplace }, { peer }) => {
-      return stateOf(await sessions.load(sessionId, workplace, peer, { show }));
+    route(method, storedSessionParams, async ({ sessionId, ...setup }, { peer }) => {
+      return pickerState(await sessions.load(sessionId, setup, peer, { show }));
     });
   }
   app.onRequest("session/list", guarded((params) => sessions.stored.list(params)));
@@ -112,17 +112,17 @@ function routes(sessions: Sessions, log: Peer["log"], ending: AbortSignal): acp.
   });
 
   route("session/set_mode", modeParams, async ({ sessionId, modeId }) => ({
-    modeId: await sessions.get(sessionId).choices.setMode(modeId),
+    modeId: await sessions.get(sessionId).pickers.setMode(modeId),
   }));
   route("session/set_config_option", configOptionParams, async ({ sessionId, configId, value }) => {
-    const { choices } = sessions.get(sessionId);
-    await choices.setOption(configId, value);
-    return { configOptions: choices.configOptions };
+    const { pickers } = sessions.get(sessionId);
+    await pickers.setOption(configId, value);
+    return { configOptions: pickers.configOptions };
   });
-  extension(SET_MODEL, ({ sessionId, ...changes }) => idleChoices(sessionId).setModel(changes));
+  extension(SET_MODEL, ({ sessionId, ...changes }) => idlePickers(sessionId).setModel(changes));
   extension(SET_MODEL_BY_NAME, ({ sessionId, model }) => ({
-    model: idleChoices(sessionId).setModel({ model }).model,
+    model: idlePickers(sessionId).setModel({ model }).model,
   }));
-  extension(LIST_MODELS, ({ sessionId }, { signal }) => sessions.get(sessionId).choices.listModels(signal));
+  extension(LIST_MODELS, ({ sessionId }, { signal }) => sessions.get(sessionId).pickers.listModels(signal));
   return app;
 }

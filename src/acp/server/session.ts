@@ -1,20 +1,19 @@
 import { abortable } from "../../base/time.ts";
 import { estimateTokens } from "../../core/context/tokens.ts";
 import { AgentaoError, type FailureType, messageOf } from "../../core/errors.ts";
-import { PERMISSION_MODES } from "../../core/ports/permissions.ts";
 import { type Agentao, buildFromEnvironment } from "../../host/agentao.ts";
 import type { EnvironmentOptions } from "../../host/options.ts";
 import type { ContentBlock, StopReason } from "../../libs/acp.ts";
 import { type PromptCommand, promptCommands } from "../../views/prompt_commands.ts";
 import { Approvals } from "./approvals.ts";
 import { BUILT_IN_COMMANDS } from "./built_in_commands.ts";
-import { Choices } from "./choices.ts";
 import { Editor, type Peer } from "./editor.ts";
 import { invalidParams, invalidRequest } from "./errors.ts";
 import { historyUpdates } from "./history.ts";
-import { contentOf, type PromptContent } from "./prompt_content.ts";
+import { Pickers } from "./pickers.ts";
+import { parsePrompt, type PromptContent } from "./prompt_content.ts";
 import { ToolCalls } from "./tool_calls.ts";
-import { chunkOf, planOf, Updates } from "./updates.ts";
+import { chunkUpdate, planUpdate, Updates } from "./updates.ts";
 
 /** The endings that the protocol has a word for. Any other is the prompt's error. */
 const STOP_REASONS: Partial<Record<FailureType, StopReason>> = {
@@ -27,7 +26,7 @@ const STOP_REASONS: Partial<Record<FailureType, StopReason>> = {
 export class AcpSession {
   readonly agent: Agentao;
   readonly editor: Editor;
-  readonly choices: Choices;
+  readonly pickers: Pickers;
   readonly #toolCalls: ToolCalls;
   readonly #updates: Updates;
   readonly #approvals: Approvals;
@@ -36,35 +35,33 @@ export class AcpSession {
   #turn: AbortController | undefined;
 
   static async open(options: EnvironmentOptions, peer: Peer): Promise<AcpSession> {
+    // A saved mode may only take permissions away. It is for the client to ask for more.
     const agent = await buildFromEnvironment({
       ...options,
       storage: "local",
       interactive: true,
-      approval: {
-        async approve(request) {
-          const call = session.#updates.lastAsked;
-          return { approved: call !== undefined && await session.#approvals.decide(request, call) };
-        },
-      },
-      askUser: (question, signal): Promise<string> => session.editor.ask(question, signal),
+      savedMode: "narrower",
     });
-    const session: AcpSession = new AcpSession(agent, peer);
-    // A saved mode may take rights away. More rights are for the client to ask for.
-    const { mode } = agent.settings;
-    if (mode && PERMISSION_MODES.indexOf(mode) < PERMISSION_MODES.indexOf(agent.permissionMode)) {
-      await agent.setPermissionMode(mode);
-    }
-    return session;
+    return new AcpSession(agent, peer);
   }
 
   private constructor(agent: Agentao, peer: Peer) {
     this.agent = agent;
-    this.editor = new Editor(peer, () => agent.sessionId);
-    this.choices = new Choices(agent, this.editor);
+    this.editor = new Editor(peer, agent);
+    this.pickers = new Pickers(agent, this.editor);
     this.#toolCalls = new ToolCalls(agent.surroundings);
     this.#updates = new Updates(this.#toolCalls, this.editor);
-    this.#approvals = new Approvals(this.editor, this.#toolCalls, (text) => agent.mask(text));
+    this.#approvals = new Approvals(this.editor, this.#toolCalls, agent);
     agent.subscribe(this.#updates.listener);
+    agent.attach({
+      approval: {
+        approve: async (request) => {
+          const call = this.#updates.lastAsked;
+          return { approved: call !== undefined && await this.#approvals.decide(request, call) };
+        },
+      },
+      askUser: (question, signal) => this.editor.ask(question, signal),
+    });
   }
 
   /** Takes note of the stored calls' ids either way, since the client has seen them. */
@@ -81,7 +78,7 @@ export class AcpSession {
       const availableCommands = [...BUILT_IN_COMMANDS, ...found]
         .map(({ name, description, hint }) => ({ name, description, input: hint ? { hint } : undefined }));
       this.editor.send({ sessionUpdate: "available_commands_update", availableCommands });
-      if (this.agent.todos.length > 0) this.editor.send(planOf(this.agent.todos));
+      if (this.agent.todos.length > 0) this.editor.send(planUpdate(this.agent.todos));
       return found;
     }).catch((error) => {
       if (!signal.aborted) this.editor.warn(this.agent.mask(`The session could not start: ${messageOf(error)}`));
@@ -97,12 +94,12 @@ export class AcpSession {
   /** The turn counts as begun before the first `await`, so a cancel that follows at once finds it. */
   async prompt(blocks: readonly ContentBlock[], request: AbortSignal): Promise<StopReason> {
     this.requireIdle();
-    const content = contentOf(blocks);
+    const content = parsePrompt(blocks);
     this.#turn = new AbortController();
     const signal = AbortSignal.any([this.#turn.signal, request]);
     try {
       const opening = blocks[0]?.type === "text" ? blocks[0].text : "";
-      const stopReason = await this.choices.duringTurn(() => this.#answer(content, opening, signal));
+      const stopReason = await this.pickers.duringTurn(() => this.#answer(content, opening, signal));
       return signal.aborted ? "cancelled" : stopReason;
     } catch (error) {
       if (signal.aborted) return "cancelled";
@@ -127,8 +124,8 @@ export class AcpSession {
     const [, name, typed = ""] = /^\/(\S+)\s*(.*)$/s.exec(opening.trim()) ?? [];
     const builtIn = BUILT_IN_COMMANDS.find((command) => command.name === name);
     if (builtIn) {
-      const reply = await builtIn.reply(typed, { agent: this.agent, choices: this.choices, signal });
-      this.editor.send(chunkOf("agent_message", this.agent.mask(reply), crypto.randomUUID()));
+      const reply = await builtIn.reply(typed, { agent: this.agent, pickers: this.pickers, signal });
+      this.editor.send(chunkUpdate("agent_message", this.agent.mask(reply), crypto.randomUUID()));
       return "end_turn";
     }
     const command = name && (await abortable(this.start(), signal)).find((command) => command.name === name);

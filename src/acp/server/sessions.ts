@@ -3,12 +3,16 @@ import { messageOf } from "../../core/errors.ts";
 import type { EnvironmentOptions } from "../../host/options.ts";
 import type { Peer } from "./editor.ts";
 import { invalidRequest } from "./errors.ts";
-import { folderOf, mcpServersOf, type Workplace } from "./params.ts";
+import { injectedMcpServers, resolveFolder, type SessionSetup } from "./params.ts";
 import { AcpSession } from "./session.ts";
 import { StoredSessions } from "./stored_sessions.ts";
 
 /** What the process was started with. `resume` selects the stored session that the first new one continues. */
-export type Start = { options: EnvironmentOptions & { environment: Environment }; directory: string; resume?: string };
+export type ServerStart = {
+  options: EnvironmentOptions & { environment: Environment };
+  directory: string;
+  resume?: string;
+};
 
 /** The sessions of one connection. They share nothing, so none ever waits for another. */
 export class Sessions {
@@ -17,7 +21,7 @@ export class Sessions {
   readonly #active = new Map<string, AcpSession>();
   #resume: string | undefined;
 
-  constructor({ options, directory, resume }: Start) {
+  constructor({ options, directory, resume }: ServerStart) {
     this.#options = options;
     this.stored = new StoredSessions(options.environment, directory);
     this.#resume = resume;
@@ -33,8 +37,8 @@ export class Sessions {
     return session;
   }
 
-  async create(workplace: Workplace, peer: Peer): Promise<AcpSession> {
-    const session = await this.#open(workplace, peer);
+  async create(setup: SessionSetup, peer: Peer): Promise<AcpSession> {
+    const session = await this.#open(setup, peer);
     const selector = this.#resume;
     this.#resume = undefined;
     if (selector !== undefined) {
@@ -45,11 +49,11 @@ export class Sessions {
     return this.#admit(session, { show: true });
   }
 
-  async load(id: string, workplace: Workplace, peer: Peer, history: { show: boolean }): Promise<AcpSession> {
+  async load(id: string, setup: SessionSetup, peer: Peer, history: { show: boolean }): Promise<AcpSession> {
     if (this.#active.has(id)) throw invalidRequest(`The session ${id} is already active`);
-    const folder = folderOf(workplace.cwd);
+    const folder = resolveFolder(setup.cwd);
     if (!await this.stored.holds(folder, id)) throw invalidRequest(`Session not found: ${id} (in ${folder})`);
-    const session = await this.#open(workplace, peer);
+    const session = await this.#open(setup, peer);
     try {
       await session.agent.resume(id);
     } catch (error) {
@@ -74,10 +78,10 @@ export class Sessions {
     await Promise.all([...this.#active.keys()].map((id) => this.close(id)));
   }
 
-  #open(workplace: Workplace, peer: Peer): Promise<AcpSession> {
-    const workingDirectory = folderOf(workplace.cwd);
+  #open(setup: SessionSetup, peer: Peer): Promise<AcpSession> {
+    const workingDirectory = resolveFolder(setup.cwd);
     this.stored.noteFolder(workingDirectory);
-    return AcpSession.open({ ...this.#options, workingDirectory, extraMcpServers: mcpServersOf(workplace) }, peer);
+    return AcpSession.open({ ...this.#options, workingDirectory, extraMcpServers: injectedMcpServers(setup) }, peer);
   }
 
   #admit(session: AcpSession, history: { show: boolean }): AcpSession {

@@ -3,6 +3,8 @@ import { absolutePath } from "../../base/paths.ts";
 import type { Places } from "../../core/places.ts";
 import type { FileChange } from "../../core/tool.ts";
 import type { ToolCall, ToolCallContent, ToolCallLocation, ToolKind } from "../../libs/acp.ts";
+import { withAgent } from "../../views/labels.ts";
+import { codeFence } from "../../views/markdown.ts";
 
 const KINDS: ReadonlyMap<string, ToolKind> = new Map([
   ["read_file", "read"],
@@ -17,7 +19,7 @@ const KINDS: ReadonlyMap<string, ToolKind> = new Map([
 ]);
 
 /** A call by the model or, with `agent`, by a sub-agent. */
-export type Call = { id: string; tool: string; args: JsonObject; agent?: string };
+export type RequestedCall = { id: string; tool: string; args: JsonObject; agent?: string };
 
 /** Puts one session's tool calls into the protocol's terms. */
 export class ToolCalls {
@@ -29,17 +31,17 @@ export class ToolCalls {
   }
 
   /** A call keeps the model's id. Some servers give the same one in every reply, so a repeat gets a number. */
-  open(call: Call): ToolCall {
+  open(call: RequestedCall): ToolCall {
     const uses = (this.#uses.get(call.id) ?? 0) + 1;
     this.#uses.set(call.id, uses);
     return {
       toolCallId: uses === 1 ? call.id : `${call.id}#${uses}`,
-      title: labelled(call.tool, call.agent),
+      title: withAgent(call.tool, call.agent),
       name: call.tool,
       kind: KINDS.get(call.tool) ?? "other",
       status: "pending",
       rawInput: call.args,
-      locations: this.#locationsOf(call),
+      locations: this.#findLocations(call),
     };
   }
 
@@ -55,19 +57,14 @@ export class ToolCalls {
   }
 
   /** An argument of another tool may have the same name and mean something else. */
-  #locationsOf({ tool, args }: Call): ToolCallLocation[] | undefined {
+  #findLocations({ tool, args }: RequestedCall): ToolCallLocation[] | undefined {
     const path = KINDS.has(tool) && (args.file_path ?? args.directory_path);
     return path && typeof path === "string" ? [{ path: absolutePath(path, this.#places) }] : undefined;
   }
 }
 
-export function labelled(title: string, agent: string | undefined): string {
-  return agent === undefined ? title : `[${agent}] ${title}`;
-}
-
 /** Editors render content as Markdown. A fence that nothing inside can close keeps a tool's text as it is. */
 export function verbatim(text: string): ToolCallContent {
-  const longest = text.matchAll(/`+/g).reduce((length, [run]) => Math.max(length, run.length), 2);
-  const fence = "`".repeat(longest + 1);
+  const fence = codeFence(text, 3);
   return { type: "content", content: { type: "text", text: `${fence}\n${text.replace(/\n$/, "")}\n${fence}` } };
 }

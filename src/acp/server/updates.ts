@@ -1,39 +1,43 @@
 import { oneLine } from "../../base/text.ts";
-import type { EventOf, RunEvent, Todo } from "../../core/events.ts";
+import { callKey, type EventOf, type RunEvent, type Todo } from "../../core/events.ts";
 import type { SessionUpdate, ToolCall } from "../../libs/acp.ts";
-import { describeCall } from "../../views/describe_call.ts";
-import { labelled, type ToolCalls, verbatim } from "./tool_calls.ts";
+import { formatSeconds } from "../../views/format.ts";
+import { describeCall, describeCompaction } from "../../views/labels.ts";
+import type { Editor } from "./editor.ts";
+import { type ToolCalls, verbatim } from "./tool_calls.ts";
 
 type OpenCall = { call: ToolCall; isAnnounced: boolean; output: string; timer?: ReturnType<typeof setTimeout> };
-
-export type Audience = { send(update: SessionUpdate): void; warn(message: string): void };
 
 /** Each update replaces a call's content, so live output goes out as a bounded tail, a few times a second. */
 const LIVE_OUTPUT_CHARS = 8_000;
 const LIVE_OUTPUT_INTERVAL_MS = 100;
 
-export function planOf(todos: readonly Todo[]): SessionUpdate {
+export function planUpdate(todos: readonly Todo[]): SessionUpdate {
   return {
     sessionUpdate: "plan",
     entries: todos.map(({ content, status }) => ({ content, priority: "medium", status })),
   };
 }
 
-export function chunkOf(kind: "user_message" | "agent_message" | "agent_thought", text: string, messageId?: string) {
+export function chunkUpdate(
+  kind: "user_message" | "agent_message" | "agent_thought",
+  text: string,
+  messageId?: string,
+) {
   return { sessionUpdate: `${kind}_chunk`, content: { type: "text", text }, messageId } as const;
 }
 
 /** Turns an agent's events into session updates. */
 export class Updates {
-  readonly #audience: Audience;
+  readonly #editor: Editor;
   readonly #toolCalls: ToolCalls;
   readonly #open = new Map<string, OpenCall>();
   #lastAsked: ToolCall | undefined;
   #message = newMessage();
 
-  constructor(toolCalls: ToolCalls, audience: Audience) {
+  constructor(toolCalls: ToolCalls, editor: Editor) {
     this.#toolCalls = toolCalls;
-    this.#audience = audience;
+    this.#editor = editor;
   }
 
   /** The call whose approval is being asked for: its event comes directly before the request. */
@@ -45,7 +49,7 @@ export class Updates {
     if ("call_id" in event) return this.#onToolEvent(event);
     switch (event.type) {
       case "warning":
-        return this.#audience.warn(event.message);
+        return this.#editor.warn(event.message);
       case "subagent_started":
         return this.#aside(`The sub-agent ${event.name} started: ${oneLine(event.task, 200)}`);
       case "subagent_completed": {
@@ -65,28 +69,30 @@ export class Updates {
         return;
       case "assistant_text_chunk":
         this.#message.hasText = true;
-        return this.#audience.send(chunkOf("agent_message", event.chunk, this.#message.id));
+        return this.#editor.send(chunkUpdate("agent_message", event.chunk, this.#message.id));
       case "assistant_thought_chunk":
-        return this.#audience.send(chunkOf("agent_thought", event.chunk, this.#message.thoughtId));
+        return this.#editor.send(chunkUpdate("agent_thought", event.chunk, this.#message.thoughtId));
       case "llm_call_retrying":
         return this.#onRetry(event);
       case "todos_updated":
-        return this.#audience.send(planOf(event.todos));
+        return this.#editor.send(planUpdate(event.todos));
       case "context_compressed":
-        return this.#aside(`Compacted the context from ${event.pre_est_tokens} to ${event.post_est_tokens} tokens`);
+        return this.#aside(describeCompaction(event));
     }
   }
 
   /** The protocol cannot take text back, so the broken reply is marked as such, and the next is a message of its own. */
   #onRetry({ reason, delay_ms }: EventOf<"llm_call_retrying">): void {
     const { id, hasText } = this.#message;
-    if (hasText) this.#audience.send(chunkOf("agent_message", "\n\n[This reply broke off. It starts again.]\n\n", id));
-    this.#aside(`Trying again in ${(delay_ms / 1000).toFixed(1)} s: ${oneLine(reason, 300)}`);
+    if (hasText) {
+      this.#editor.send(chunkUpdate("agent_message", "\n\n[This reply broke off. It starts again.]\n\n", id));
+    }
+    this.#aside(`Trying again in ${formatSeconds(delay_ms)}: ${oneLine(reason, 300)}`);
     this.#message = newMessage();
   }
 
   #onToolEvent(event: Extract<RunEvent, { call_id: string }>): void {
-    const key = `${event.turn_id} ${event.call_id}`;
+    const key = callKey(event);
     if (event.type === "tool_requested") {
       const call = this.#toolCalls.open({ id: event.call_id, tool: event.tool, args: event.args, agent: event.agent });
       this.#open.set(key, { call, isAnnounced: false, output: "" });
@@ -99,17 +105,14 @@ export class Updates {
       event.type === "tool_completed" && event.outcome !== "ok";
     if (!open.isAnnounced && (!isPlan || needsAttention)) {
       open.isAnnounced = true;
-      this.#audience.send({ sessionUpdate: "tool_call", ...open.call });
+      this.#editor.send({ sessionUpdate: "tool_call", ...open.call });
     }
     switch (event.type) {
       case "tool_confirmation_requested":
         this.#lastAsked = open.call;
         return;
       case "tool_started":
-        return this.#update(open, {
-          status: "in_progress",
-          title: labelled(describeCall(event.tool, event.args), event.agent),
-        });
+        return this.#update(open, { status: "in_progress", title: describeCall(event) });
       case "tool_output_chunk":
         return this.#onOutput(open, event.chunk);
       case "tool_completed":
@@ -141,17 +144,17 @@ export class Updates {
   }
 
   #update({ call: { toolCallId }, isAnnounced }: OpenCall, changes: Partial<ToolCall>): void {
-    if (isAnnounced) this.#audience.send({ sessionUpdate: "tool_call_update", toolCallId, ...changes });
+    if (isAnnounced) this.#editor.send({ sessionUpdate: "tool_call_update", toolCallId, ...changes });
   }
 
   /** News of our own goes out as a thought, which no client adds to the answer. */
   #aside(text: string): void {
-    this.#audience.send(asideOf(text));
+    this.#editor.send(asideUpdate(text));
   }
 }
 
-export function asideOf(text: string): SessionUpdate {
-  return chunkOf("agent_thought", `${text}\n`, crypto.randomUUID());
+export function asideUpdate(text: string): SessionUpdate {
+  return chunkUpdate("agent_thought", `${text}\n`, crypto.randomUUID());
 }
 
 function newMessage() {

@@ -9,7 +9,7 @@ import type { Shard, SpecFile } from "../../run/batch/plan.ts";
 import { exitCodeOfBatch } from "../../run/batch/summary.ts";
 import { UsageError } from "../../views/arguments.ts";
 import { logSafe } from "../../views/log_safe.ts";
-import { batchProgress, totalsOf, writeBatchStepSummary } from "../batch_report.ts";
+import { batchProgress, describeTotals, writeBatchStepSummary } from "../batch_report.ts";
 import { CWD_FLAG, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 import { parametersOf, readSpecFile } from "../spec_input.ts";
 
@@ -48,13 +48,13 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
     if (!flags.out) throw new UsageError("--out DIR is missing");
     const { isolated, "trust-project": trustProject } = flags;
     const settings = {
-      jobs: countOf("jobs", flags.jobs) ?? DEFAULT_JOBS,
-      shard: shardOf(flags.shard),
+      jobs: parseCount("jobs", flags.jobs) ?? DEFAULT_JOBS,
+      shard: parseShard(flags.shard),
       limits: {
-        failures: countOf("max-failures", flags["max-failures"]),
-        tokens: countOf("max-tokens", flags["max-tokens"]),
-        timeMs: parsed("max-time", flags["max-time"], "a duration such as 90s or 1h30m", durationMs),
-        costUsd: parsed("max-cost", flags["max-cost"], "an amount such as 2.50", positiveNumber(/^\d*\.?\d+$/)),
+        failures: parseCount("max-failures", flags["max-failures"]),
+        tokens: parseCount("max-tokens", flags["max-tokens"]),
+        timeMs: parseFlag("max-time", flags["max-time"], "a duration such as 90s or 1h30m", durationMs),
+        costUsd: parseFlag("max-cost", flags["max-cost"], "an amount such as 2.50", positiveNumber(/^\d*\.?\d+$/)),
       },
     };
     const warn = (message: string) => stderr.line(logSafe(`agentao batch: warning: ${message}`));
@@ -75,7 +75,7 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
     const summary = await batch.run(stop.signal, batchProgress(stderr, batch.tasks.length, flags.quiet));
     writeBatchStepSummary(summary, environment, warn);
     if (flags.json) stdout.json(summary);
-    else stdout.line(totalsOf(summary));
+    else stdout.line(describeTotals(summary));
     await stdout.flush();
     return exitCodeOfBatch(summary);
   },
@@ -88,22 +88,22 @@ async function readRows(name: string, processDirectory: string) {
   return parseRows(text, name);
 }
 
-function shardOf(text: string | undefined): Shard | undefined {
-  return parsed("shard", text, "I/N, with I from 0 to N-1, such as 0/4", (text) => {
+function parseShard(text: string | undefined): Shard | undefined {
+  return parseFlag("shard", text, "I/N, with I from 0 to N-1, such as 0/4", (text) => {
     const [index, count] = /^(\d+)\/(\d+)$/.exec(text)?.slice(1).map(Number) ?? [];
     return index! < count! ? { index: index!, count: count! } : undefined;
   });
 }
 
-function countOf(flag: string, text: string | undefined): number | undefined {
-  return parsed(flag, text, "a whole number above 0", positiveNumber(/^\d+$/));
+function parseCount(flag: string, text: string | undefined): number | undefined {
+  return parseFlag(flag, text, "a whole number above 0", positiveNumber(/^\d+$/));
 }
 
 function positiveNumber(form: RegExp): (text: string) => number | undefined {
   return (text) => (form.test(text) && Number(text)) || undefined;
 }
 
-function parsed<T>(
+function parseFlag<T>(
   flag: string,
   text: string | undefined,
   expected: string,

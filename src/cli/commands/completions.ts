@@ -3,7 +3,7 @@ import { defineCommand } from "../command.ts";
 import { loadCommands } from "../commands.ts";
 import { bashScript } from "../completions/bash.ts";
 import { fishScript } from "../completions/fish.ts";
-import { outlinesOf } from "../completions/outline.ts";
+import { buildOutlines } from "../completions/outline.ts";
 import { zshScript } from "../completions/zsh.ts";
 import topLevel from "./top_level.ts";
 
@@ -19,7 +19,7 @@ fish  agentao completions fish > ~/.config/fish/completions/agentao.fish`,
   async run({ positionals: [shell], stdout }): Promise<number> {
     const script = SCRIPTS.get(shell!);
     if (!script) throw new UsageError(`the shell must be one of ${[...SCRIPTS.keys()].join(", ")}, not "${shell}"`);
-    stdout.write(script(outlinesOf("agentao", topLevel, await loadCommands())));
+    stdout.write(script(buildOutlines("agentao", topLevel, await loadCommands())));
     return 0;
   },
 });

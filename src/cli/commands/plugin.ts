@@ -1,8 +1,8 @@
 import { loadConfiguration } from "../../config/configuration.ts";
 import { inspectPlugins } from "../../extensions/plugins/discover.ts";
 import type { Plugin } from "../../extensions/plugins/plugin.ts";
+import { describeAdditions, pluginProblems } from "../../views/labels.ts";
 import { logSafe } from "../../views/log_safe.ts";
-import { additionsOf, problemsOf } from "../../views/plugin_summary.ts";
 import { type CommandGroup, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 
 const list = defineCommand({
@@ -17,10 +17,10 @@ const list = defineCommand({
       warn: (message) => warnings.push(message),
     });
     const plugins = await inspectPlugins(configuration, pluginDirectories);
-    const { errors, warnings: ofPlugins } = problemsOf(plugins);
+    const { errors, warnings: ofPlugins } = pluginProblems(plugins);
     warnings.push(...ofPlugins);
     if (flags.json) {
-      stdout.json({ plugins: plugins.map(entryOf), warnings, errors });
+      stdout.json({ plugins: plugins.map(toJsonEntry), warnings, errors });
       return 0;
     }
     stdout.line(logSafe(plugins.map(describe).join("\n")) || "No plugins.");
@@ -30,7 +30,7 @@ const list = defineCommand({
   },
 });
 
-function entryOf({ name, version, source, marketplace, qualifiedName, root, status }: Plugin) {
+function toJsonEntry({ name, version, source, marketplace, qualifiedName, root, status }: Plugin) {
   return {
     name,
     version: version ?? null,
@@ -45,7 +45,7 @@ function entryOf({ name, version, source, marketplace, qualifiedName, root, stat
 function describe(plugin: Plugin): string {
   const { qualifiedName, version, source, status, root } = plugin;
   const heading = `${[qualifiedName, version].filter(Boolean).join(" ")} (${source}, ${status})`;
-  return [heading, root, additionsOf(plugin)].filter(Boolean).join("\n  ");
+  return [heading, root, describeAdditions(plugin)].filter(Boolean).join("\n  ");
 }
 
 export default { summary: "Inspect plugins", subcommands: { list } } satisfies CommandGroup;

@@ -1,13 +1,13 @@
-import { isJsonObject, type JsonObject } from "../../base/json.ts";
+import { isJsonObject, type JsonObject, tryParseJson } from "../../base/json.ts";
 import { didYouMean, terminalSafe } from "../../base/text.ts";
 import { MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "../../config/managed.ts";
 import { findHome } from "../../config/places.ts";
 import { PERMISSION_MODES } from "../../core/ports/permissions.ts";
 import type { Tool } from "../../core/tool.ts";
-import { type Agentao, buildFromEnvironment } from "../../host/agentao.ts";
+import type { Agentao } from "../../host/agentao.ts";
 import { createRedactor } from "../../policy/secrets/redactor.ts";
-import { agentOptionsOf } from "../../run/prepare.ts";
 import { loadSpec } from "../../run/spec/load.ts";
+import { type PreparedRun, prepareResolvedSpec } from "../../run/task_run.ts";
 import { UsageError } from "../../views/arguments.ts";
 import { logSafe } from "../../views/log_safe.ts";
 import { type CommandGroup, CWD_FLAG, defineCommand, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
@@ -36,10 +36,13 @@ Example: agentao policy explain --spec task.yaml run_shell_command '{"command": 
   flags: FLAGS,
   async run(invocation) {
     const { flags, positionals: [toolName, json = "{}"], stdout, stderr } = invocation;
-    const args = argumentsOf(json);
-    await using agent = await idleAgent(invocation);
+    const args = parseJsonArguments(json);
+    await using run = await prepare(invocation);
+    const { agent } = run;
     for (const warning of agent.unmatchedRules()) agent.warn(warning);
-    const { data, lines } = toolName === undefined ? await wholePolicy(agent) : await oneCall(agent, toolName, args);
+    const { data, lines } = toolName === undefined
+      ? await explainPolicy(agent)
+      : await explainCall(agent, toolName, args);
     const { warnings } = agent;
     if (flags.json) {
       const masked = JSON.stringify(data, (_key, value) => typeof value === "string" ? agent.mask(value) : value);
@@ -54,18 +57,14 @@ Example: agentao policy explain --spec task.yaml run_shell_command '{"command": 
 
 export default { summary: "Look into the permission policy", subcommands: { explain } } satisfies CommandGroup;
 
-function argumentsOf(json: string): JsonObject {
-  try {
-    const args: unknown = JSON.parse(json);
-    if (isJsonObject(args)) return args;
-  } catch {
-    // Reported below, with the same remedy.
-  }
+function parseJsonArguments(json: string): JsonObject {
+  const args = tryParseJson(json);
+  if (isJsonObject(args)) return args;
   throw new UsageError(`JSON-ARGS must be a JSON object, such as '{"command": "ls"}'`);
 }
 
-/** The agent that a run would have. It is never started. */
-async function idleAgent({ flags, environment, processDirectory }: Invocation<typeof FLAGS>): Promise<Agentao> {
+/** Prepares the run exactly as `agentao run` would. It is never started. */
+async function prepare({ flags, environment, processDirectory }: Invocation<typeof FLAGS>): Promise<PreparedRun> {
   const { cwd, "permission-mode": mode } = flags;
   const spec = await loadSpec({
     source: flags.spec === undefined ? { value: {} } : await readSpecFile(flags.spec, processDirectory),
@@ -75,16 +74,11 @@ async function idleAgent({ flags, environment, processDirectory }: Invocation<ty
     processDirectory,
     home: findHome(environment),
   });
-  return await buildFromEnvironment({
-    ...agentOptionsOf(spec),
-    environment,
-    trustProject: flags["trust-project"],
-    isolated: flags.isolated,
-    llmClient: NO_MODEL,
-  });
+  const { "trust-project": trustProject, isolated } = flags;
+  return await prepareResolvedSpec(spec, { environment, trustProject, isolated, llmClient: NO_MODEL });
 }
 
-async function oneCall(agent: Agentao, name: string, args: JsonObject): Promise<Report> {
+async function explainCall(agent: Agentao, name: string, args: JsonObject): Promise<Report> {
   const tools = agent.listTools();
   const tool = standInFor(name, agent) ?? tools.find((tool) => tool.name === name);
   if (!tool) throw new UsageError(`This run has no tool "${name}"${didYouMean(name, tools.map(({ name }) => name))}`);
@@ -113,13 +107,14 @@ async function oneCall(agent: Agentao, name: string, args: JsonObject): Promise<
 /** The tools that exist only once servers have started or skills and sub-agents have been found. */
 function standInFor(name: string, agent: Agentao): Tool | undefined {
   const tool = { name, description: "", parameters: { type: "object" }, execute: () => "" };
-  if (/^(agent_.+|activate_skill|(check|cancel)_background_agent)$/.test(name)) return { ...tool, readOnly: true };
+  if (/^agent_./.test(name)) return { ...tool, source: "agent", readOnly: true };
+  if (/^(activate_skill|(check|cancel)_background_agent)$/.test(name)) return { ...tool, readOnly: true };
   if (!name.startsWith("mcp_")) return undefined;
   agent.warn("No MCP server was started, so the tool is judged as one of an untrusted server");
   return { ...tool, source: "mcp", requiresConfirmation: true };
 }
 
-async function wholePolicy(agent: Agentao): Promise<Report> {
+async function explainPolicy(agent: Agentao): Promise<Report> {
   const { mode, rules, loadedSources } = agent.activePermissions();
   const offered = agent.offeredTools().map(({ name }) => name);
   const enforcement = await agent.enforcement();
@@ -132,7 +127,7 @@ async function wholePolicy(agent: Agentao): Promise<Report> {
     Object.entries(value).filter(([, member]) => member !== undefined).map(([key, member]) =>
       `${key}: ${JSON.stringify(member)}`
     );
-  const managedAsWritten = managed && inReportSpelling(managed);
+  const managedAsWritten = managed && toSnakeCase(managed);
   return {
     data: {
       mode,
@@ -158,7 +153,7 @@ async function wholePolicy(agent: Agentao): Promise<Report> {
   };
 }
 
-function inReportSpelling({ maxMode, allowedEndpoints, allowedMcpServers, budget, ...rest }: ManagedPolicy): object {
+function toSnakeCase({ maxMode, allowedEndpoints, allowedMcpServers, budget, ...rest }: ManagedPolicy): object {
   return {
     ...rest,
     max_mode: maxMode,

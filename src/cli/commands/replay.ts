@@ -12,8 +12,8 @@ import { htmlReport } from "../../views/report/page.ts";
 import { readPatch } from "../../views/report/patch.ts";
 import { textReport } from "../../views/report/text.ts";
 import { outcomeOf, type Timeline, timelineOf } from "../../views/report/timeline.ts";
-import { type CommandGroup, defineCommand } from "../command.ts";
-import { answer, listCommand, RECORD_FLAGS, type RecordInvocation, warnerOf, workspaceOf } from "../record_commands.ts";
+import { type CommandGroup, defineCommand, warningPrinter } from "../command.ts";
+import { listCommand, printResult, RECORD_FLAGS, type RecordInvocation, resolveWorkspace } from "../record_commands.ts";
 
 const ON_ONE_REPLAY = {
   details: "FILE is a path, or names a replay of this workspace: `latest`, an id, or the start of one.",
@@ -22,7 +22,7 @@ const ON_ONE_REPLAY = {
 
 const list = listCommand({
   plural: "replays",
-  find: (invocation) => replayFiles(workspaceOf(invocation)).map(describe),
+  find: (invocation) => replayFiles(resolveWorkspace(invocation)).map(describe),
   columns: { ID: "id", UPDATED: "updated_at", OUTCOME: "outcome", STEPS: "steps", TITLE: "title" },
   hint: "Record one with `replay: true` in a spec.",
 });
@@ -32,10 +32,10 @@ const show = defineCommand({
   ...ON_ONE_REPLAY,
   flags: RECORD_FLAGS,
   run(invocation) {
-    const path = pathOf(invocation);
-    return answer(invocation, {
+    const path = resolveReplayPath(invocation);
+    return printResult(invocation, {
       json: () => ({ path, events: [...readReplayEvents(path)] }),
-      text: () => textReport(timelineIn(path)),
+      text: () => textReport(readTimeline(path)),
     });
   },
 });
@@ -49,9 +49,9 @@ const verify = defineCommand({
     head: { value: "HASH", help: "The run's audit_head, which shows a cut tail or a rewritten file" },
   },
   async run(invocation) {
-    const path = pathOf(invocation);
-    const result = verifyReplay(path, { head: invocation.flags.head?.trim(), key: await auditKeyOf(invocation) });
-    answer(invocation, { json: () => ({ path, ...result }), text: () => findings(path, result).join("\n") });
+    const path = resolveReplayPath(invocation);
+    const result = verifyReplay(path, { head: invocation.flags.head?.trim(), key: await findAuditKey(invocation) });
+    printResult(invocation, { json: () => ({ path, ...result }), text: () => describeCheck(path, result).join("\n") });
     return result.ok ? 0 : 1;
   },
 });
@@ -69,16 +69,16 @@ const report = defineCommand({
     if (json && out === undefined) {
       throw new UsageError("--json needs --out, since the page would go to standard output");
     }
-    const path = pathOf(invocation);
+    const path = resolveReplayPath(invocation);
     const changed = patch === undefined ? undefined : readPatch(resolve(processDirectory, patch));
-    const page = htmlReport(timelineIn(path), verifyReplay(path, { key: await auditKeyOf(invocation) }), changed);
+    const page = htmlReport(readTimeline(path), verifyReplay(path, { key: await findAuditKey(invocation) }), changed);
     if (out === undefined) {
       stdout.line(page);
       return 0;
     }
     const target = resolve(processDirectory, out);
     writePage(target, page, path);
-    return answer(invocation, { json: () => ({ path, report: target }), text: () => `Wrote ${target}` });
+    return printResult(invocation, { json: () => ({ path, report: target }), text: () => `Wrote ${target}` });
   },
 });
 
@@ -88,15 +88,15 @@ export default {
 } satisfies CommandGroup;
 
 /** The key that a run here would sign with, which may come from the user's `.env`. */
-async function auditKeyOf(invocation: RecordInvocation): Promise<string | undefined> {
-  const [{ environment }, warn] = [invocation, warnerOf(invocation)];
-  const { agentaoHome } = findPlaces(workspaceOf(invocation), environment, warn);
+async function findAuditKey(invocation: RecordInvocation): Promise<string | undefined> {
+  const [{ environment }, warn] = [invocation, warningPrinter(invocation)];
+  const { agentaoHome } = findPlaces(resolveWorkspace(invocation), environment, warn);
   return variable(filledFrom(environment, await userVariables(agentaoHome, environment, warn)), "AGENTAO_AUDIT_KEY");
 }
 
-function pathOf(invocation: RecordInvocation): string {
+function resolveReplayPath(invocation: RecordInvocation): string {
   const [name = ""] = invocation.positionals;
-  const workingDirectory = workspaceOf(invocation);
+  const workingDirectory = resolveWorkspace(invocation);
   const path = [invocation.processDirectory, workingDirectory].map((folder) => resolve(folder, name))
     .find((path) => unlessMissing(() => !Deno.statSync(path).isDirectory)) ?? findReplay(workingDirectory, name)?.path;
   if (!path) {
@@ -105,7 +105,7 @@ function pathOf(invocation: RecordInvocation): string {
   return path;
 }
 
-function timelineIn(path: string): Timeline {
+function readTimeline(path: string): Timeline {
   const timeline = timelineOf(readReplayEvents(path));
   if (timeline.items.length === 0) throw invalidInput(`${path} holds no event of a run. Is it a replay file?`);
   return timeline;
@@ -127,7 +127,7 @@ function describe({ path, sessionId, instanceId, modified }: ReplayFile) {
   }
 }
 
-function findings(path: string, { ok, lines, head, complete, hmac, problems }: ChainCheck): string[] {
+function describeCheck(path: string, { ok, lines, head, complete, hmac, problems }: ChainCheck): string[] {
   if (!ok) return [...problems.map(({ line, message }) => `${path}:${line}: ${message}`), "Verification failed."];
   return [
     `Verified ${lines} lines${hmac === "checked" ? " and their HMACs" : ""}. Head: ${head}`,

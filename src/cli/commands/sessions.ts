@@ -4,8 +4,8 @@ import { invalidInput } from "../../core/errors.ts";
 import { type Message, withoutReminders } from "../../core/messages.ts";
 import type { SessionStore, SessionSummary, StoredSession } from "../../core/ports/sessions.ts";
 import { fileSessionStore } from "../../records/sessions/file_store.ts";
-import { type CommandGroup, defineCommand } from "../command.ts";
-import { answer, listCommand, RECORD_FLAGS, type RecordInvocation, warnerOf, workspaceOf } from "../record_commands.ts";
+import { type CommandGroup, defineCommand, warningPrinter } from "../command.ts";
+import { listCommand, printResult, RECORD_FLAGS, type RecordInvocation, resolveWorkspace } from "../record_commands.ts";
 
 const ON_ONE_SESSION = {
   details: "ID is `latest`, a session's id, or the start of one.",
@@ -15,7 +15,7 @@ const ON_ONE_SESSION = {
 
 const list = listCommand({
   plural: "sessions",
-  find: async (invocation) => (await storeOf(invocation).list()).map(inReportSpelling),
+  find: async (invocation) => (await openStore(invocation).list()).map(toSnakeCase),
   columns: { ID: "session_id", UPDATED: "updated_at", MODEL: "model", TITLE: "title" },
 });
 
@@ -24,11 +24,11 @@ const show = defineCommand({
   ...ON_ONE_SESSION,
   async run(invocation) {
     const [selector = ""] = invocation.positionals;
-    const session = await storeOf(invocation).show(selector);
+    const session = await openStore(invocation).show(selector);
     if (!session) throw noSuchSession(selector);
-    return answer(invocation, {
-      json: () => ({ ...inReportSpelling(session), active_skills: session.activeSkills, messages: session.messages }),
-      text: () => transcriptOf(session),
+    return printResult(invocation, {
+      json: () => ({ ...toSnakeCase(session), active_skills: session.activeSkills, messages: session.messages }),
+      text: () => formatTranscript(session),
     });
   },
 });
@@ -38,13 +38,13 @@ const remove = defineCommand({
   ...ON_ONE_SESSION,
   async run(invocation) {
     const [selector = ""] = invocation.positionals;
-    const store = storeOf(invocation);
+    const store = openStore(invocation);
     const before = await store.list();
     if (!await store.delete(selector)) throw noSuchSession(selector);
     // The store resolves the selector, also for a session that is too damaged to show.
     const left = new Set((await store.list()).map(({ id }) => id));
     const deleted = before.find(({ id }) => !left.has(id))?.id ?? selector;
-    return answer(invocation, { json: () => ({ deleted }), text: () => `Deleted session ${deleted}` });
+    return printResult(invocation, { json: () => ({ deleted }), text: () => `Deleted session ${deleted}` });
   },
 });
 
@@ -53,24 +53,24 @@ export default {
   subcommands: { list, show, delete: remove },
 } satisfies CommandGroup;
 
-function storeOf(invocation: RecordInvocation): SessionStore {
-  return fileSessionStore(findPlaces(workspaceOf(invocation), invocation.environment, warnerOf(invocation)));
+function openStore(invocation: RecordInvocation): SessionStore {
+  return fileSessionStore(findPlaces(resolveWorkspace(invocation), invocation.environment, warningPrinter(invocation)));
 }
 
 function noSuchSession(selector: string): Error {
   return invalidInput(`This workspace has no session "${selector}". See \`agentao sessions list\`, or pass --cwd`);
 }
 
-function inReportSpelling({ id, title, model, createdAt, updatedAt }: SessionSummary) {
+function toSnakeCase({ id, title, model, createdAt, updatedAt }: SessionSummary) {
   return { session_id: id, title, model, created_at: createdAt, updated_at: updatedAt };
 }
 
-function transcriptOf({ id, model, createdAt, messages }: StoredSession): string {
-  return [oneLine(`Session ${id}, ${model}, ${createdAt}`, 300), ...messages.flatMap(paragraphsOf)].join("\n\n");
+function formatTranscript({ id, model, createdAt, messages }: StoredSession): string {
+  return [oneLine(`Session ${id}, ${model}, ${createdAt}`, 300), ...messages.flatMap(formatMessage)].join("\n\n");
 }
 
 /** Stored text is indented, so none of it can pose as a heading of ours. */
-function paragraphsOf(message: Message): string[] {
+function formatMessage(message: Message): string[] {
   const paragraph = (heading: string, text: string) =>
     text.trim() ? [`${oneLine(heading, 100)}:\n${text.trimEnd().replace(/^/gm, "  ")}`] : [];
   switch (message.role) {

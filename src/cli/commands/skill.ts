@@ -11,14 +11,21 @@ import {
 } from "../../extensions/skills/install/installed_skills.ts";
 import { UsageError } from "../../views/arguments.ts";
 import { logSafe } from "../../views/log_safe.ts";
-import { type CommandGroup, defineCommand, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
+import {
+  type CommandGroup,
+  defineCommand,
+  type Invocation,
+  JSON_FLAG,
+  TRUST_FLAG,
+  warningPrinter,
+} from "../command.ts";
 
 const SCOPES: readonly InstallScope[] = ["global", "project"];
 const SCOPE_FLAG = {
   scope: { value: "SCOPE", choices: SCOPES, help: "Your own skills, or the project's (the default inside a project)" },
 } as const;
 
-type Process = Omit<Invocation, "flags">;
+type ProcessContext = Omit<Invocation, "flags">;
 type Installed = { store: InstalledSkills; record: SkillRecord };
 
 const list = defineCommand({
@@ -106,14 +113,17 @@ const update = defineCommand({
   },
 });
 
-function configure({ processDirectory, environment, stderr }: Process, trustProject?: boolean): Promise<Configuration> {
-  const warn = (message: string) => stderr.line(logSafe(`warning: ${message}`));
+function configure(
+  { processDirectory, environment, stderr }: ProcessContext,
+  trustProject?: boolean,
+): Promise<Configuration> {
+  const warn = warningPrinter({ stderr });
   return loadConfiguration({ workingDirectory: processDirectory, environment, trustProject, warn });
 }
 
 /** Prints how the work went, and gives the exit code. */
 async function attempt(
-  { stdout, stderr }: Process,
+  { stdout, stderr }: ProcessContext,
   what: string,
   work: () => string | Promise<string>,
 ): Promise<number> {

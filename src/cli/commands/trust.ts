@@ -9,7 +9,7 @@ import { CWD_FLAG, defineCommand, JSON_FLAG } from "../command.ts";
 /** Up to this many files are listed one by one; more are counted by folder. */
 const MAX_LISTED_FILES = 40;
 
-type Outcome = { status: string; text: string; files?: string[]; changed?: string[] };
+type TrustReport = { status: string; text: string; files?: string[]; changed?: string[] };
 
 export default defineCommand({
   summary: "Let this project's own MCP servers, plugins, hooks, ACP agents and saved mode take effect",
@@ -32,28 +32,28 @@ export default defineCommand({
   },
 });
 
-async function grant(places: Places): Promise<Outcome> {
+async function grant(places: Places): Promise<TrustReport> {
   const files = Object.keys(await grantTrust(places)).sort();
   const text = files.length === 0
     ? `Nothing in ${places.workingDirectory} needs trust. If that changes, run this again.`
-    : `Trusted ${places.workingDirectory}, until one of these changes:\n${listed(files)}`;
+    : `Trusted ${places.workingDirectory}, until one of these changes:\n${listFiles(files)}`;
   return { status: "trusted", files, text };
 }
 
-async function revoke(places: Places): Promise<Outcome> {
+async function revoke(places: Places): Promise<TrustReport> {
   const was = await revokeTrust(places);
   return { status: "untrusted", text: `${places.workingDirectory} ${was ? "is no longer" : "was not"} trusted.` };
 }
 
-async function check(places: Places): Promise<Outcome> {
+async function check(places: Places): Promise<TrustReport> {
   const trust = await trustStatus(places);
   const text = trust.status === "changed"
-    ? `${places.workingDirectory} is no longer trusted, because these changed:\n${listed(trust.changed)}`
+    ? `${places.workingDirectory} is no longer trusted, because these changed:\n${listFiles(trust.changed)}`
     : `${places.workingDirectory} is ${trust.status === "trusted" ? "" : "not "}trusted.`;
   return { ...trust, text };
 }
 
-function listed(files: readonly string[]): string {
+function listFiles(files: readonly string[]): string {
   const depth = files.length > MAX_LISTED_FILES ? 4 : Infinity;
   const groups = Map.groupBy(files, (file) => file.split("/").slice(0, depth).join("/"));
   return Array.from(groups, ([name, { length }]) => `  ${oneLine(name, 200)}${length > 1 ? `/ (${length} files)` : ""}`)

@@ -1,15 +1,15 @@
-import { type Outline, quoted, spellingsOf, type Value } from "./outline.ts";
+import { flagSpellings, type Outline, quoted, type Value } from "./outline.ts";
 
 /** It needs no bash-completion package. Paths are left to the shell, which quotes them rightly. */
 export function bashScript(outlines: readonly Outline[]): string {
   const values = outlines.flatMap(({ path, options }) =>
     options.flatMap((option) => {
-      const patterns = spellingsOf(option).map((flag) => quoted(`${path} ${flag}`));
+      const patterns = flagSpellings(option).map((flag) => quoted(`${path} ${flag}`));
       return option.value && !option.optionalValue ? [`    ${patterns.join(" | ")}) ${offer(option.value)} ;;`] : [];
     })
   );
   const words = outlines.flatMap(({ path, options, subcommands, positional }) => [
-    `    ${quoted(`${path} -`)}) ${offer(options.flatMap(spellingsOf))} ;;`,
+    `    ${quoted(`${path} -`)}) ${offer(options.flatMap(flagSpellings))} ;;`,
     `    ${quoted(`${path} `)}) ${offer(positional ?? subcommands.map(({ name }) => name))} ;;`,
   ]);
   return `_agentao() {

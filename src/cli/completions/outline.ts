@@ -25,18 +25,18 @@ export type Outline = {
 type Commands = Readonly<Record<string, Command | CommandGroup>>;
 
 /** The command and all below it. */
-export function outlinesOf(path: string, command: Command | CommandGroup, below: Commands = {}): Outline[] {
+export function buildOutlines(path: string, command: Command | CommandGroup, below: Commands = {}): Outline[] {
   const isGroup = "subcommands" in command;
   const subcommands = Object.entries(isGroup ? command.subcommands : below);
   const positional = isGroup ? undefined : command.positionals?.[0];
   return [
     {
       path,
-      options: Object.entries({ ...!isGroup && command.flags, ...COMMON_FLAGS }).flatMap(optionsOf),
+      options: Object.entries({ ...!isGroup && command.flags, ...COMMON_FLAGS }).flatMap(toOptions),
       subcommands: subcommands.map(([name, { summary }]) => ({ name, summary })),
-      positional: positional && valueNamed(positional) || undefined,
+      positional: positional && valueFromPlaceholder(positional) || undefined,
     },
-    ...subcommands.flatMap(([name, subcommand]) => outlinesOf(`${path} ${name}`, subcommand)),
+    ...subcommands.flatMap(([name, subcommand]) => buildOutlines(`${path} ${name}`, subcommand)),
   ];
 }
 
@@ -45,16 +45,16 @@ export function quoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-export function spellingsOf({ long, short }: Option): string[] {
+export function flagSpellings({ long, short }: Option): string[] {
   return short ? [`--${long}`, `-${short}`] : [`--${long}`];
 }
 
-function optionsOf([long, flag]: [string, Flag]): Option[] {
+function toOptions([long, flag]: [string, Flag]): Option[] {
   const option = {
     long,
     short: flag.short,
     help: flag.help,
-    value: flag.choices ?? (flag.value === undefined ? undefined : valueNamed(flag.value)),
+    value: flag.choices ?? (flag.value === undefined ? undefined : valueFromPlaceholder(flag.value)),
     optionalValue: flag.optionalValue ?? false,
     repeatable: flag.repeatable ?? false,
   };
@@ -64,7 +64,7 @@ function optionsOf([long, flag]: [string, Flag]): Option[] {
 }
 
 /** The name that a help page shows says what the value is. */
-function valueNamed(name: string): Value {
+function valueFromPlaceholder(name: string): Value {
   if (name.includes("|")) return name.split("|");
   return /FILE|SPEC|SOURCE/.test(name) ? "file" : /DIR/.test(name) ? "folder" : "text";
 }

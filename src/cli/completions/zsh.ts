@@ -1,24 +1,24 @@
-import { type Option, type Outline, quoted, spellingsOf, type Value } from "./outline.ts";
+import { flagSpellings, type Option, type Outline, quoted, type Value } from "./outline.ts";
 
 /** It works both as a file `_agentao` on the `fpath` and when sourced. */
 export function zshScript(outlines: readonly Outline[]): string {
   return `#compdef agentao
 
-${outlines.map(functionOf).join("\n")}
+${outlines.map(completionFunction).join("\n")}
 if [[ $funcstack[1] == _agentao ]]; then _agentao "$@"; else compdef _agentao agentao; fi
 `;
 }
 
-function functionOf({ path, options, subcommands, positional }: Outline): string {
+function completionFunction({ path, options, subcommands, positional }: Outline): string {
   const name = `_${path.replaceAll(" ", "_")}`;
   const rest = subcommands.length > 0
     ? ["1: :->name", "*:: :->rest"]
     : positional
-    ? [`*: :${actionOf(positional)}`]
+    ? [`*: :${completionAction(positional)}`]
     : [];
   // With -A, the flags after a subcommand are left to it.
   const call = `  _arguments -C${subcommands.length > 0 ? " -A '-*'" : ""} \\\n${
-    [...options.flatMap(specsOf), ...rest].map((it) => `    ${quoted(it)}`).join(" \\\n")
+    [...options.flatMap(argumentSpecs), ...rest].map((it) => `    ${quoted(it)}`).join(" \\\n")
   }`;
   const below = ` && return
   local -a names=(
@@ -31,16 +31,16 @@ ${subcommands.map(({ name, summary }) => `    ${quoted(`${name}:${summary}`)}`).
   return `${name}() {\n  local curcontext=$curcontext state line\n${call}${subcommands.length > 0 ? below : ""}\n}\n`;
 }
 
-function specsOf(option: Option): string[] {
+function argumentSpecs(option: Option): string[] {
   const { help, value, optionalValue, repeatable } = option;
-  const argument = value ? `${optionalValue ? "::" : ":"} :${actionOf(value)}` : "";
-  return spellingsOf(option).map((flag) =>
+  const argument = value ? `${optionalValue ? "::" : ":"} :${completionAction(value)}` : "";
+  return flagSpellings(option).map((flag) =>
     `${repeatable ? "*" : ""}${flag}${value && flag.startsWith("--") ? "=" : ""}[${
       help.replace(/[\\[\]:]/g, "\\$&")
     }]${argument}`
   );
 }
 
-function actionOf(value: Value): string {
+function completionAction(value: Value): string {
   return typeof value === "string" ? { file: "_files", folder: "_files -/", text: " " }[value] : `(${value.join(" ")})`;
 }

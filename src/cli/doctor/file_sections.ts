@@ -12,18 +12,18 @@ import type { Places } from "../../core/places.ts";
 import { checkedServers, readMcpFile, serversInFiles } from "../../extensions/mcp/config_file.ts";
 import { inspectPlugins } from "../../extensions/plugins/discover.ts";
 import { readText, statIfPresent } from "../../os/files.ts";
+import { projectPath } from "../../os/project_folder.ts";
 import { DEFAULT_MAX_INSTANCES } from "../../records/replay/folder.ts";
-import { problemsOf } from "../../views/plugin_summary.ts";
-import type { Examination, Section } from "./examination.ts";
-import { idleAgent } from "./idle_agent.ts";
+import { pluginProblems } from "../../views/labels.ts";
+import { NO_MODEL } from "../no_model.ts";
+import { type CheckContext, isolatedAgent, type Section } from "./checks.ts";
 import { providerSection } from "./provider_section.ts";
-import type { Notes } from "./report.ts";
+import type { Findings } from "./report.ts";
 
 const CAPTURE_DEFAULTS = {
   capture_llm_delta: true,
   capture_full_llm_io: false,
   capture_tool_result_full: false,
-  capture_plugin_hook_output_full: false,
 };
 
 /** All that can be checked without starting or loading anything. */
@@ -38,14 +38,14 @@ export const CONFIGURATION_SECTIONS: Readonly<Record<string, Section>> = {
   trust: trustSection,
 };
 
-type Examined<T> = { path: string | null; status: "absent" | "ok" | "unreadable" | "malformed"; value?: T };
+type CheckedFile<T> = { path: string | null; status: "absent" | "ok" | "unreadable" | "malformed"; value?: T };
 
-async function settingsSection({ surroundings, notes }: Examination): Promise<JsonObject> {
-  const [user, project] = await bothFiles(
+async function settingsSection({ surroundings, findings }: CheckContext): Promise<JsonObject> {
+  const [user, project] = await checkUserAndProjectFiles(
     "settings.json",
     surroundings,
-    notes,
-    (path) => readSettingsFile(path, notes.warn),
+    findings,
+    (path) => readSettingsFile(path, findings.warn),
   );
   return {
     path: project.path,
@@ -57,13 +57,14 @@ async function settingsSection({ surroundings, notes }: Examination): Promise<Js
   };
 }
 
-async function permissionsSection(examination: Examination): Promise<JsonObject> {
-  const { surroundings, managed, notes } = examination;
-  const [user, project] = await bothFiles(
+async function permissionsSection(context: CheckContext): Promise<JsonObject> {
+  const { surroundings, managed, findings } = context;
+  const [user, project] = await checkUserAndProjectFiles(
     "permissions.json",
     surroundings,
-    notes,
-    (path, scope) => scope === "user" ? readUserRules(path, false, notes.warn) : readProjectRules(path, notes.warn),
+    findings,
+    (path, scope) =>
+      scope === "user" ? readUserRules(path, false, findings.warn) : readProjectRules(path, findings.warn),
   );
   const sets = [
     managed && { origin: "managed" as const, source: managed.path, rules: managed.deny },
@@ -71,8 +72,8 @@ async function permissionsSection(examination: Examination): Promise<JsonObject>
     project.value,
   ]
     .flatMap((set) => set?.rules.length ? [set] : []);
-  await using agent = idleAgent(examination, { ruleSets: sets });
-  agent.unmatchedRules().forEach(notes.warn);
+  await using agent = isolatedAgent(context, { ruleSets: sets }, { llmClient: NO_MODEL });
+  agent.unmatchedRules().forEach(findings.warn);
   return {
     user_path: user.path,
     user_status: user.status,
@@ -83,14 +84,14 @@ async function permissionsSection(examination: Examination): Promise<JsonObject>
   };
 }
 
-async function mcpSection({ surroundings, notes }: Examination): Promise<JsonObject> {
-  const [user, project] = await bothFiles("mcp.json", surroundings, notes, (path) => {
+async function mcpSection({ surroundings, findings }: CheckContext): Promise<JsonObject> {
+  const [user, project] = await checkUserAndProjectFiles("mcp.json", surroundings, findings, (path) => {
     const file = readMcpFile(path);
-    checkedServers(file, (message) => notes.add("error", message, path));
+    checkedServers(file, (message) => findings.add("error", message, path));
     return Object.keys(file.entries);
   });
-  const usable = ({ value, path }: Examined<string[]>) => value && path ? path : undefined;
-  await notes.attempt(() => serversInFiles({ user: usable(user), project: usable(project) }, surroundings));
+  const usable = ({ value, path }: CheckedFile<string[]>) => value && path ? path : undefined;
+  await findings.attempt(() => serversInFiles({ user: usable(user), project: usable(project) }, surroundings));
   const shadowed = project.value?.filter((name) => user.value?.includes(name)) ?? [];
   return {
     user_path: user.path,
@@ -103,26 +104,28 @@ async function mcpSection({ surroundings, notes }: Examination): Promise<JsonObj
   };
 }
 
-async function acpAgentsSection({ surroundings }: Examination): Promise<JsonObject> {
+async function acpAgentsSection({ surroundings }: CheckContext): Promise<JsonObject> {
   // Reading starts nothing, and people check the file before they trust it.
   const agents = await configuredAgents({ ...surroundings, trustsProject: () => Promise.resolve(true) });
   return { count: Object.keys(agents).length };
 }
 
-async function replaySection({ surroundings, notes }: Examination): Promise<JsonObject> {
-  const [user, project] = await bothFiles(
+async function replaySection({ surroundings, findings }: CheckContext): Promise<JsonObject> {
+  const [user, project] = await checkUserAndProjectFiles(
     "settings.json",
     surroundings,
-    notes,
-    (path) => readSettingsFile(path, notes.warn),
+    findings,
+    (path) => readSettingsFile(path, findings.warn),
   );
   const file = user.value?.replay && !project.value?.replay ? user : project;
   const replay = { ...user.value?.replay, ...project.value?.replay };
   const known = Object.keys(CAPTURE_DEFAULTS);
-  for (const name of Object.keys(replay.capture_flags ?? {}).filter((name) => !known.includes(name))) {
-    notes.warn(`${file.path}: replay.capture_flags.${name}: unknown flag${didYouMean(name, known)}`);
+  // Existing files may set this flag. It has no effect, so it is neither reported nor warned of.
+  const { capture_plugin_hook_output_full: _ignored, ...given } = replay.capture_flags ?? {};
+  for (const name of Object.keys(given).filter((name) => !known.includes(name))) {
+    findings.warn(`${file.path}: replay.capture_flags.${name}: unknown flag${didYouMean(name, known)}`);
   }
-  const flags = { ...CAPTURE_DEFAULTS, ...replay.capture_flags };
+  const flags = { ...CAPTURE_DEFAULTS, ...given };
   return {
     source: file.path,
     status: file.status,
@@ -133,32 +136,32 @@ async function replaySection({ surroundings, notes }: Examination): Promise<Json
   };
 }
 
-async function memorySection({ surroundings, notes }: Examination): Promise<JsonObject> {
-  const statusOf = async (path: string | undefined, followLinks: boolean) => {
+async function memorySection({ surroundings, findings }: CheckContext): Promise<JsonObject> {
+  const storeStatus = async (path: string | undefined, followLinks: boolean) => {
     try {
       if (!path || !statIfPresent(path)) return "absent";
       const { SqliteMemoryStore } = await import("../../extensions/memory/sqlite/sqlite_store.ts");
       SqliteMemoryStore.open(path, { readOnly: true, followLinks }).close();
       return "ok";
     } catch (error) {
-      notes.add("warning", messageOf(error), path);
+      findings.add("warning", messageOf(error), path);
       return "unreadable";
     }
   };
-  const { user, project } = pathsOf("memory.db", surroundings);
+  const { user, project } = userAndProjectPaths("memory.db", surroundings);
   return {
     user_path: user ?? null,
-    user_status: await statusOf(user, true),
+    user_status: await storeStatus(user, true),
     project_path: project,
-    project_status: await statusOf(projectFolder(surroundings) && project, false),
+    project_status: await storeStatus(projectFolder(surroundings) && project, false),
   };
 }
 
-export async function pluginsSection({ surroundings, pluginDirectories, notes }: Examination): Promise<JsonObject> {
+export async function pluginsSection({ surroundings, pluginDirectories, findings }: CheckContext): Promise<JsonObject> {
   const plugins = await inspectPlugins(surroundings, pluginDirectories);
-  const { warnings, errors } = problemsOf(plugins);
-  for (const message of warnings) notes.warn(message);
-  for (const message of errors) notes.add("error", message);
+  const { warnings, errors } = pluginProblems(plugins);
+  for (const message of warnings) findings.warn(message);
+  for (const message of errors) findings.add("error", message);
   return {
     status: errors.length > 0 ? "failed" : "ok",
     count: plugins.length,
@@ -168,7 +171,7 @@ export async function pluginsSection({ surroundings, pluginDirectories, notes }:
   };
 }
 
-async function trustSection({ surroundings, managed }: Examination): Promise<JsonObject> {
+async function trustSection({ surroundings, managed }: CheckContext): Promise<JsonObject> {
   // For the warnings about what the project's settings may not do. A faulty file has its finding already.
   await loadSettings(surroundings).catch(() => {});
   return {
@@ -178,24 +181,24 @@ async function trustSection({ surroundings, managed }: Examination): Promise<Jso
   };
 }
 
-function pathsOf(name: string, { agentaoHome, workingDirectory }: Places) {
-  return { user: agentaoHome && join(agentaoHome, name), project: join(workingDirectory, ".agentao", name) };
+function userAndProjectPaths(name: string, { agentaoHome, workingDirectory }: Places) {
+  return { user: agentaoHome && join(agentaoHome, name), project: projectPath(workingDirectory, name) };
 }
 
 /** The user's file of this name, then the project's. */
-async function bothFiles<T>(
+async function checkUserAndProjectFiles<T>(
   name: string,
   places: Places,
-  notes: Notes,
+  findings: Findings,
   read: (path: string, scope: "user" | "project") => T,
-): Promise<[Examined<T>, Examined<T>]> {
-  async function examine(scope: "user" | "project"): Promise<Examined<T>> {
-    const path = pathsOf(name, places)[scope] ?? null;
+): Promise<[CheckedFile<T>, CheckedFile<T>]> {
+  async function checkFile(scope: "user" | "project"): Promise<CheckedFile<T>> {
+    const path = userAndProjectPaths(name, places)[scope] ?? null;
     if (path === null || (scope === "project" && !projectFolder(places))) return { path, status: "absent" };
-    const isThere = await notes.attempt(() => readText(path) !== undefined, path);
+    const isThere = await findings.attempt(() => readText(path) !== undefined, path);
     if (!isThere) return { path, status: isThere === false ? "absent" : "unreadable" };
-    const value = await notes.attempt(() => read(path, scope), path);
+    const value = await findings.attempt(() => read(path, scope), path);
     return { path, status: value === undefined ? "malformed" : "ok", value };
   }
-  return [await examine("user"), await examine("project")];
+  return [await checkFile("user"), await checkFile("project")];
 }

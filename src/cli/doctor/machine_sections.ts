@@ -2,13 +2,13 @@ import type { JsonObject } from "../../base/json.ts";
 import { loadSettings } from "../../config/settings.ts";
 import { messageOf } from "../../core/errors.ts";
 import { findProgram } from "../../os/process/process.ts";
-import type { Examination } from "./examination.ts";
-import { idleAgent } from "./idle_agent.ts";
+import { NO_MODEL } from "../no_model.ts";
+import { type CheckContext, isolatedAgent } from "./checks.ts";
 
 const COMMAND_TIMEOUT_MS = 10_000;
 
 /** The programs that we use if they are there. */
-export function optionalProgramsSection({ surroundings: { environment } }: Examination): JsonObject {
+export function optionalProgramsSection({ surroundings: { environment } }: CheckContext): JsonObject {
   const programs = ["git", "bash", ...Deno.build.os === "linux" ? ["unshare", "nsenter"] : []];
   const suffix = Deno.build.os === "windows" ? ".exe" : "";
   return Object.fromEntries(
@@ -17,15 +17,16 @@ export function optionalProgramsSection({ surroundings: { environment } }: Exami
 }
 
 /** What would confine a run that may use commands. One is really run, since a layer can be installed and not work. */
-export async function enforcementSection(examination: Examination): Promise<JsonObject> {
-  const { surroundings, notes } = examination;
+export async function enforcementSection(context: CheckContext): Promise<JsonObject> {
+  const { surroundings, findings } = context;
   const settings = await loadSettings(surroundings).catch(() => undefined);
-  await using agent = idleAgent(examination, { settings }, { permissions: { allow: [{ tool: "run_shell_command" }] } });
+  const permissions = { allow: [{ tool: "run_shell_command" }] };
+  await using agent = isolatedAgent(context, { settings }, { llmClient: NO_MODEL, permissions });
   try {
     const [report] = await agent.runCommands({ stage: "verify", commands: ["exit 0"], timeoutMs: COMMAND_TIMEOUT_MS });
-    if (report!.exitCode !== 0) notes.warn(`The command "exit 0" ${report!.ending} in the sandbox`);
+    if (report!.exitCode !== 0) findings.warn(`The command "exit 0" ${report!.ending} in the sandbox`);
   } catch (error) {
-    notes.warn(messageOf(error));
+    findings.warn(messageOf(error));
   }
   return await agent.enforcement();
 }

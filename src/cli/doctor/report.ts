@@ -2,19 +2,20 @@ import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
 import { terminalSafe } from "../../base/text.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Redactor } from "../../core/ports/permissions.ts";
+import { counted } from "../../views/format.ts";
 import type { Output } from "../../views/output.ts";
 
 export type Finding = { level: "info" | "warning" | "error"; area: string; message: string; source?: string };
 export type Report = { ok: boolean; sections: Record<string, JsonObject>; findings: Finding[] };
 
 /** Where one section's checks put what they find. */
-export class Notes {
-  constructor(private readonly area: string, private readonly findings: Finding[]) {}
+export class Findings {
+  constructor(private readonly area: string, private readonly all: Finding[]) {}
 
   add(level: Finding["level"], message: string, source?: string): void {
     // Two sections may read the same file.
-    if (this.findings.some((finding) => finding.message === message)) return;
-    this.findings.push({ level, area: this.area, message, source });
+    if (this.all.some((finding) => finding.message === message)) return;
+    this.all.push({ level, area: this.area, message, source });
   }
 
   readonly warn = (message: string): void => this.add("warning", message);
@@ -49,11 +50,8 @@ function asText({ sections, findings }: Report): string {
       .join("\n");
   });
   const lines = findings.map(({ level, area, message }) => `${level}: ${area}: ${message.replaceAll("\n", "\n  ")}`);
-  const counted = (level: Finding["level"]) => {
-    const { length } = findings.filter((finding) => finding.level === level);
-    return `${length} ${level}${length === 1 ? "" : "s"}`;
-  };
-  return [...blocks, [...lines, `${counted("error")}, ${counted("warning")}`].join("\n")].join("\n\n");
+  const total = (level: Finding["level"]) => counted(findings.filter((it) => it.level === level).length, level);
+  return [...blocks, [...lines, `${total("error")}, ${total("warning")}`].join("\n")].join("\n\n");
 }
 
 function valueText(value: Json | undefined): string {

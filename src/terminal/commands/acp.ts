@@ -1,11 +1,11 @@
 import { abortable } from "../../base/time.ts";
 import { invalidInput } from "../../core/errors.ts";
-import { type Action, countOf, firstWord, printList, type SlashCommand } from "../slash_command.ts";
-import type { Workbench } from "../workbench.ts";
+import type { TerminalApp } from "../app.ts";
+import { type Action, firstWord, parseCount, printList, type SlashCommand } from "../slash_command.ts";
 
-const choices = ({ acpAgents }: Workbench) => acpAgents?.list().map(({ name }) => name) ?? [];
+const choices = ({ acpAgents }: TerminalApp) => acpAgents?.list().map(({ name }) => name) ?? [];
 
-const list: Action = { summary: "List the agents of .agentao/acp.json", run: (bench) => printStates(bench) };
+const list: Action = { summary: "List the agents of .agentao/acp.json", run: (app) => printStates(app) };
 
 export const acp: SlashCommand = {
   name: "acp",
@@ -21,25 +21,25 @@ export const acp: SlashCommand = {
       takes: "NAME TEXT",
       summary: "Send it a message, as @NAME TEXT does",
       choices,
-      run: (bench, typed, signal) => sendToAgent(bench, ...firstWord(typed), signal),
+      run: (app, typed, signal) => sendToAgent(app, ...firstWord(typed), signal),
     },
     logs: {
       takes: "NAME [LINES]",
       summary: "Show the end of its error output",
       choices,
-      async run(bench, typed) {
+      async run(app, typed) {
         const [name, count] = firstWord(typed);
-        const lines = (await bench.loadAcpAgents()).logs(name, count ? countOf(count) : undefined);
-        bench.view.print(bench.agent.mask(lines.join("\n")) || `${name} has written nothing.`);
+        const lines = (await app.loadAcpAgents()).logs(name, count ? parseCount(count) : undefined);
+        app.view.print(app.agent.mask(lines.join("\n")) || `${name} has written nothing.`);
       },
     },
   },
 };
 
-export async function sendToAgent(bench: Workbench, name: string, text: string, signal: AbortSignal): Promise<void> {
+export async function sendToAgent(app: TerminalApp, name: string, text: string, signal: AbortSignal): Promise<void> {
   if (!text) throw invalidInput(`Say what ${name} is to do, after its name`);
-  const stopReason = await (await bench.loadAcpAgents()).send(name, bench.agent.mask(text), signal);
-  if (stopReason !== "end_turn") bench.view.print(`${name} did not finish: ${stopReason}`, "warning");
+  const stopReason = await (await app.loadAcpAgents()).send(name, app.agent.mask(text), signal);
+  if (stopReason !== "end_turn") app.view.print(`${name} did not finish: ${stopReason}`, "warning");
 }
 
 function control(verb: "start" | "stop" | "restart" | "cancel", summary: string): Action {
@@ -47,17 +47,17 @@ function control(verb: "start" | "stop" | "restart" | "cancel", summary: string)
     takes: "NAME",
     summary,
     choices,
-    async run(bench, name, signal) {
-      await abortable(Promise.resolve((await bench.loadAcpAgents())[verb](name)), signal);
-      await printStates(bench, name);
+    async run(app, name, signal) {
+      await abortable(Promise.resolve((await app.loadAcpAgents())[verb](name)), signal);
+      await printStates(app, name);
     },
   };
 }
 
-async function printStates(bench: Workbench, only = ""): Promise<void> {
-  const rows = (await bench.loadAcpAgents()).list()
+async function printStates(app: TerminalApp, only = ""): Promise<void> {
+  const rows = (await app.loadAcpAgents()).list()
     .filter(({ name }) => !only || name === only)
-    .map(({ name, state, description, problem }) => [name, state, bench.agent.mask(problem ?? description)]);
+    .map(({ name, state, description, problem }) => [name, state, app.agent.mask(problem ?? description)]);
   const none = `There is no agent ${only && `"${only}" `}in a trusted .agentao/acp.json.`;
-  printList(bench, ["NAME", "STATE", "DETAIL"], rows, none);
+  printList(app, ["NAME", "STATE", "DETAIL"], rows, none);
 }

@@ -1,17 +1,16 @@
 import { MAX_IMAGES } from "../../base/images.ts";
 import { invalidInput } from "../../core/errors.ts";
-import { formatCount } from "../../views/wording.ts";
-import { pathOf, printList, type SlashCommand } from "../slash_command.ts";
-import { counted } from "../wording.ts";
-import type { Workbench } from "../workbench.ts";
+import { counted, formatCount } from "../../views/format.ts";
+import type { TerminalApp } from "../app.ts";
+import { parsePath, printList, type SlashCommand } from "../slash_command.ts";
 
 const MIN_CONTEXT_TOKENS = 1_000;
 
 export const status: SlashCommand = {
   name: "status",
   summary: "Show the session, the model, skills, memories, MCP servers and tokens",
-  async run(bench) {
-    const { agent, view, features } = bench;
+  async run(app) {
+    const { agent, view, features } = app;
     const { promptTokens, completionTokens, cachedTokens, costUsd, estimated } = agent.usage;
     const memories = await agent.memory?.status();
     const servers = features?.mcp?.status().map(({ name, status }) => `${name} (${status})`);
@@ -22,7 +21,7 @@ export const status: SlashCommand = {
       ["Directory", agent.workingDirectory],
       ["Model", agent.model.model],
       ["Mode", agent.permissionMode],
-      ["Context", contextUse(bench)],
+      ["Context", contextUse(app)],
       ["Tokens", costUsd === undefined ? tokens : `${tokens}, $${costUsd.toFixed(4)}`],
       ["Active skills", features?.skills.active().join(", ") || "none"],
       ["Memories", `${memories?.project ?? 0} of the project, ${memories?.user ?? 0} of yours`],
@@ -34,18 +33,18 @@ export const status: SlashCommand = {
 export const context: SlashCommand = {
   name: "context",
   summary: "Show how full the model's window is",
-  run: (bench) => bench.view.print(`The context holds ${contextUse(bench)}.`, "note"),
+  run: (app) => app.view.print(`The context holds ${contextUse(app)}.`, "note"),
   actions: {
     limit: {
       takes: "TOKENS",
       summary: "Set the window's size",
-      run(bench, typed, signal) {
+      run(app, typed, signal) {
         const tokens = Number(typed.replace(/[,_]/g, ""));
         if (!Number.isSafeInteger(tokens) || tokens < MIN_CONTEXT_TOKENS) {
           throw invalidInput(`Give a whole number of tokens from ${MIN_CONTEXT_TOKENS} up, not "${typed}"`);
         }
-        bench.agent.setMaxContextTokens(tokens);
-        return context.run(bench, "", signal);
+        app.agent.setMaxContextTokens(tokens);
+        return context.run(app, "", signal);
       },
     },
   },
@@ -62,9 +61,9 @@ export const compact: SlashCommand = {
 export const todos: SlashCommand = {
   name: "todos",
   summary: "Show the model's task list",
-  run(bench) {
-    const rows = bench.agent.todos.map(({ status, content }) => [status, content]);
-    printList(bench, ["STATUS", "TASK"], rows, "The task list is empty.");
+  run(app) {
+    const rows = app.agent.todos.map(({ status, content }) => [status, content]);
+    printList(app, ["STATUS", "TASK"], rows, "The task list is empty.");
   },
 };
 
@@ -72,12 +71,12 @@ export const image: SlashCommand = {
   name: "image",
   takes: "[PATH]",
   summary: "Stage an image for the next message, or list those staged",
-  async run(bench, typed) {
-    const { agent, view, images } = bench;
+  async run(app, typed) {
+    const { agent, view, images } = app;
     if (typed) {
       if (images.length === MAX_IMAGES) throw invalidInput(`A message can have ${MAX_IMAGES} images at most`);
       const { readAttachments } = await import("../../run/attachments.ts");
-      const [read] = (await readAttachments(agent, [pathOf(typed, bench)])).images;
+      const [read] = (await readAttachments(agent, [parsePath(typed, app)])).images;
       if (!read) throw invalidInput(`${typed} is not a PNG, JPEG, GIF or WebP image`);
       images.push(read);
     }
@@ -89,9 +88,9 @@ export const image: SlashCommand = {
   actions: {
     clear: {
       summary: "Drop the staged images",
-      run(bench, _text, signal) {
-        bench.images = [];
-        return image.run(bench, "", signal);
+      run(app, _text, signal) {
+        app.images = [];
+        return image.run(app, "", signal);
       },
     },
   },
@@ -122,7 +121,7 @@ export const markdown: SlashCommand = {
   run: ({ view }) => view.print(`Answers are now shown ${view.toggleMarkdown() ? "rendered" : "as source"}.`, "note"),
 };
 
-function contextUse({ agent }: Workbench): string {
+function contextUse({ agent }: TerminalApp): string {
   const { usedTokens, maxTokens } = agent.context;
   return `about ${formatCount(usedTokens)} of ${formatCount(maxTokens)} tokens`;
 }

@@ -5,10 +5,10 @@ import type { Rule } from "../../core/ports/permissions.ts";
 import { writePrivateText } from "../../os/file_writes.ts";
 import { unlessMissing } from "../../os/files.ts";
 import type { Spec, SpecRule } from "../../run/spec/types.ts";
-import { pathOf, type SlashCommand } from "../slash_command.ts";
+import { counted } from "../../views/format.ts";
+import type { TerminalApp } from "../app.ts";
+import { parsePath, type SlashCommand } from "../slash_command.ts";
 import { confirm } from "../view.ts";
-import { counted } from "../wording.ts";
-import type { Workbench } from "../workbench.ts";
 
 type ExportedSpec = Required<Pick<Spec, "prompt" | "permission_mode" | "skills">> & {
   permissions: { allow: SpecRule[] };
@@ -19,15 +19,15 @@ export const exportSpec: SlashCommand = {
   name: "export-spec",
   takes: "FILE",
   summary: "Write the task, mode, skills and approvals as a spec for agentao run",
-  async run(bench, typed, signal) {
-    const { agent, view } = bench;
-    const spec = specOf(bench);
-    const path = pathOf(typed, bench);
+  async run(app, typed, signal) {
+    const { agent, view } = app;
+    const spec = buildSpec(app);
+    const path = parsePath(typed, app);
     const present = unlessMissing(() => Deno.lstatSync(path));
     if (present && !present.isFile) throw invalidInput(`${path} is not a regular file. Name another`);
     if (present && !await confirm(view, `Replace ${path}?`, signal)) return;
 
-    const text = extname(path).toLowerCase() === ".json" ? JSON.stringify(spec, null, 2) : yamlOf(spec);
+    const text = extname(path).toLowerCase() === ".json" ? JSON.stringify(spec, null, 2) : formatYaml(spec);
     // Unlike a plain write, this follows no link that a command has put there since we looked.
     await agent.changeControlFiles(() => writePrivateText(path, `${agent.mask(text)}\n`), [path]);
     const rules = counted(spec.permissions.allow.length, "allow rule");
@@ -36,9 +36,9 @@ export const exportSpec: SlashCommand = {
   },
 };
 
-function specOf({ agent, task, plan, features }: Workbench): ExportedSpec {
+function buildSpec({ agent, task, plan, features }: TerminalApp): ExportedSpec {
   if (task.requests.length === 0) throw invalidInput("There is no task to export yet. Send a message first");
-  const rules = [...agent.approvals, ...task.approvedOnce].map(specRuleOf);
+  const rules = [...agent.approvals, ...task.approvedOnce].map(toSpecRule);
   const { network } = agent.sandboxSettings;
   return {
     prompt: terminalSafe(agent.mask(task.requests.join("\n\n"))),
@@ -49,12 +49,12 @@ function specOf({ agent, task, plan, features }: Workbench): ExportedSpec {
   };
 }
 
-function specRuleOf({ tool = "*", args, domain }: Rule): SpecRule {
+function toSpecRule({ tool = "*", args, domain }: Rule): SpecRule {
   return { tool, args, domain };
 }
 
 /** JSON is YAML too. Only the prompt, which people will edit, needs more than that. */
-function yamlOf({ prompt, permission_mode, skills, sandbox, permissions: { allow } }: ExportedSpec): string {
+function formatYaml({ prompt, permission_mode, skills, sandbox, permissions: { allow } }: ExportedSpec): string {
   return [
     "prompt: |-",
     ...prompt.split("\n").map((line) => line && `  ${line}`),

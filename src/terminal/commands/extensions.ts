@@ -1,23 +1,23 @@
 import { didYouMean, oneLine } from "../../base/text.ts";
 import { invalidInput } from "../../core/errors.ts";
 import type { SkillStatus } from "../../extensions/skills/skills.ts";
-import { additionsOf, problemsOf } from "../../views/plugin_summary.ts";
+import { counted } from "../../views/format.ts";
+import { describeAdditions, describeSkillState, pluginProblems } from "../../views/labels.ts";
 import { type Action, printList, type SlashCommand } from "../slash_command.ts";
-import { counted } from "../wording.ts";
 
 const DESCRIPTION_CHARS = 160;
 
 export const skills: SlashCommand = {
   name: "skills",
   summary: "List the skills",
-  async run(bench, _text, signal) {
-    const rows = (await bench.started(signal)).skills.list().map(({ name, active, enabled, source, description }) => [
-      name,
-      active ? "active" : enabled ? "" : "disabled",
-      source,
-      oneLine(description, DESCRIPTION_CHARS),
+  async run(app, _text, signal) {
+    const rows = (await app.started(signal)).skills.list().map((skill) => [
+      skill.name,
+      describeSkillState(skill),
+      skill.source,
+      oneLine(skill.description, DESCRIPTION_CHARS),
     ]);
-    printList(bench, ["NAME", "STATE", "SOURCE", "DESCRIPTION"], rows, "There are no skills.");
+    printList(app, ["NAME", "STATE", "SOURCE", "DESCRIPTION"], rows, "There are no skills.");
   },
   actions: {
     activate: skillAction("activate", "Have the model follow a skill", ({ enabled, active }) => enabled && !active),
@@ -26,10 +26,10 @@ export const skills: SlashCommand = {
     enable: skillAction("enable", "Turn it on again", ({ enabled }) => !enabled),
     reload: {
       summary: "Read the skill folders again",
-      async run(bench, _text, signal) {
-        const { skills } = await bench.started(signal);
+      async run(app, _text, signal) {
+        const { skills } = await app.started(signal);
         await skills.reload();
-        bench.view.print(`Found ${counted(skills.list().length, "skill")}.`, "note");
+        app.view.print(`Found ${counted(skills.list().length, "skill")}.`, "note");
       },
     },
   },
@@ -44,11 +44,11 @@ function skillAction(
     takes: "NAME",
     summary,
     choices: ({ features }) => features?.skills.list().filter(fits).map(({ name }) => name) ?? [],
-    async run(bench, name, signal) {
-      const { skills } = await bench.started(signal);
+    async run(app, name, signal) {
+      const { skills } = await app.started(signal);
       if (verb === "activate" || verb === "deactivate") skills[verb](name);
-      else await bench.files.change("skills_config.json", () => skills[verb](name));
-      bench.view.print(`The skill ${name} is ${verb}d.`, "note");
+      else await app.files.change("skills_config.json", () => skills[verb](name));
+      app.view.print(`The skill ${name} is ${verb}d.`, "note");
     },
   };
 }
@@ -58,9 +58,9 @@ export const tools: SlashCommand = {
   takes: "[NAME]",
   summary: "List the tools, or show one's schema",
   choices: ({ agent }) => agent.listTools().map(({ name }) => name),
-  async run(bench, typed, signal) {
-    await bench.started(signal);
-    const { agent, view } = bench;
+  async run(app, typed, signal) {
+    await app.started(signal);
+    const { agent, view } = app;
     const all = agent.listTools();
     if (!typed) {
       return view.printTable(all.map(({ name, description }) => [name, oneLine(description, DESCRIPTION_CHARS)]));
@@ -75,14 +75,14 @@ export const plugins: SlashCommand = {
   name: "plugins",
   aliases: ["plugin"],
   summary: "List the plugins, and what is wrong with them",
-  async run(bench, _text, signal) {
-    const { plugins } = await bench.started(signal);
+  async run(app, _text, signal) {
+    const { plugins } = await app.started(signal);
     const rows = plugins.map((plugin) => {
       const { qualifiedName, version = "", source, status } = plugin;
-      return [qualifiedName, version, source, status, additionsOf(plugin)];
+      return [qualifiedName, version, source, status, describeAdditions(plugin)];
     });
-    printList(bench, ["NAME", "VERSION", "SOURCE", "STATUS", "ADDS"], rows, "No plugin is loaded.");
-    const { errors, warnings } = problemsOf(plugins);
-    for (const problem of [...errors, ...warnings]) bench.view.print(problem, "warning");
+    printList(app, ["NAME", "VERSION", "SOURCE", "STATUS", "ADDS"], rows, "No plugin is loaded.");
+    const { errors, warnings } = pluginProblems(plugins);
+    for (const problem of [...errors, ...warnings]) app.view.print(problem, "warning");
   },
 };

@@ -1,10 +1,10 @@
 import { durationMs } from "../../config/duration.ts";
 import { invalidInput } from "../../core/errors.ts";
-import { formatDuration } from "../../views/wording.ts";
+import { formatDuration } from "../../views/format.ts";
+import type { TerminalApp } from "../app.ts";
 import { type Goal, type GoalLimits, isOutOfBudget } from "../goal.ts";
-import { countOf, type SlashCommand } from "../slash_command.ts";
+import { parseCount, type SlashCommand } from "../slash_command.ts";
 import { confirm } from "../view.ts";
-import type { Workbench } from "../workbench.ts";
 
 const DEFAULT_MAX_TURNS = 25;
 const DEFAULT_TIME_BUDGET = "120m";
@@ -21,20 +21,20 @@ export const goal: SlashCommand = {
   name: "goal",
   takes: "[OBJECTIVE] [--for 1h30m] [--turns N] [--unbounded]",
   summary: "Work turn after turn until an objective is met",
-  async run(bench, typed, signal) {
-    if (!typed) return show(bench, savedGoal(bench));
-    requireGoals(bench);
+  async run(app, typed, signal) {
+    if (!typed) return show(app, savedGoal(app));
+    requireGoals(app);
     const { rest: objective, limits } = takeLimits(typed);
     if (!objective) throw invalidInput("Say what the goal is, as in /goal make the tests pass --turns 10");
-    const earlier = bench.goal.read();
+    const earlier = app.goal.read();
     const isUnfinished = earlier && earlier.status !== "complete";
-    if (isUnfinished && !await confirm(bench.view, `Replace the goal "${earlier.objective}"?`, signal)) return;
+    if (isUnfinished && !await confirm(app.view, `Replace the goal "${earlier.objective}"?`, signal)) return;
     const now = new Date().toISOString();
-    await pursue(bench, {
+    await pursue(app, {
       objective,
       goal_id: crypto.randomUUID().replaceAll("-", ""),
       status: "active",
-      ...defaultLimits(bench),
+      ...defaultLimits(app),
       ...limits,
       time_used_seconds: 0,
       turns_used: 0,
@@ -43,34 +43,34 @@ export const goal: SlashCommand = {
     }, signal);
   },
   actions: {
-    show: { summary: "Show the goal and what it has used", run: (bench) => show(bench, savedGoal(bench)) },
+    show: { summary: "Show the goal and what it has used", run: (app) => show(app, savedGoal(app)) },
     budget: {
       takes: "[--for 1h30m] [--turns N] [--clear]",
       summary: "Change the limits; a goal that had reached them goes on",
-      async run(bench, typed, signal) {
+      async run(app, typed, signal) {
         const { rest, limits } = takeLimits(typed.replace("--clear", "--unbounded"));
         if (rest) throw invalidInput(`"${rest}" is not a limit. Give --for, --turns or --clear`);
-        const goal = { ...savedGoal(bench), ...limits };
-        if (goal.status === "limit_reached" && !isOutOfBudget(goal)) await pursue(bench, goal, signal);
-        else await change(bench, goal);
+        const goal = { ...savedGoal(app), ...limits };
+        if (goal.status === "limit_reached" && !isOutOfBudget(goal)) await pursue(app, goal, signal);
+        else await change(app, goal);
       },
     },
     pause: {
       summary: "Set the goal aside; while it runs, Ctrl-C does that",
-      run: (bench) => change(bench, { ...unfinishedGoal(bench), status: "paused" }),
+      run: (app) => change(app, { ...unfinishedGoal(app), status: "paused" }),
     },
     resume: {
       summary: "Go on with a paused or blocked goal",
-      async run(bench, _text, signal) {
-        const goal = unfinishedGoal(bench);
+      async run(app, _text, signal) {
+        const goal = unfinishedGoal(app);
         if (isOutOfBudget(goal)) throw invalidInput(`The budget is used up. ${NEXT_STEPS.limit_reached}`);
-        await pursue(bench, goal, signal);
+        await pursue(app, goal, signal);
       },
     },
     edit: {
       takes: "TEXT",
       summary: "Reword the objective",
-      run: (bench, objective) => change(bench, { ...savedGoal(bench), objective }),
+      run: (app, objective) => change(app, { ...savedGoal(app), objective }),
     },
     clear: {
       summary: "Forget the goal",
@@ -82,38 +82,38 @@ export const goal: SlashCommand = {
   },
 };
 
-function requireGoals({ agent, plan }: Workbench): void {
+function requireGoals({ agent, plan }: TerminalApp): void {
   if (agent.settings.goal?.enabled === false) {
     throw invalidInput("Goals are turned off by goal.enabled in settings.json");
   }
   if (plan.isOn) throw invalidInput("A goal cannot run in plan mode. Leave it with /plan implement");
 }
 
-async function pursue(bench: Workbench, goal: Goal, signal: AbortSignal): Promise<void> {
-  requireGoals(bench);
+async function pursue(app: TerminalApp, goal: Goal, signal: AbortSignal): Promise<void> {
+  requireGoals(app);
   // A saved goal may have come with the checkout, so the person gets to see it.
-  bench.view.print(`Working on the goal: ${goal.objective}`, "note");
-  show(bench, await bench.goal.pursue(goal, signal));
+  app.view.print(`Working on the goal: ${goal.objective}`, "note");
+  show(app, await app.goal.pursue(goal, signal));
 }
 
-async function change(bench: Workbench, goal: Goal): Promise<void> {
-  await bench.goal.save(goal);
-  show(bench, goal);
+async function change(app: TerminalApp, goal: Goal): Promise<void> {
+  await app.goal.save(goal);
+  show(app, goal);
 }
 
-function savedGoal(bench: Workbench): Goal {
-  const goal = bench.goal.read();
+function savedGoal(app: TerminalApp): Goal {
+  const goal = app.goal.read();
   if (!goal) throw invalidInput("There is no goal. Set one with /goal OBJECTIVE");
   return goal;
 }
 
-function unfinishedGoal(bench: Workbench): Goal {
-  const goal = savedGoal(bench);
+function unfinishedGoal(app: TerminalApp): Goal {
+  const goal = savedGoal(app);
   if (goal.status === "complete") throw invalidInput("The goal is complete. Set another with /goal OBJECTIVE");
   return goal;
 }
 
-function show({ view }: Workbench, goal: Goal): void {
+function show({ view }: TerminalApp, goal: Goal): void {
   const time = (seconds: number) => formatDuration(seconds * 1000).replace(/ 0 s$/, "");
   view.printTable([
     ["Goal", goal.objective],
@@ -123,10 +123,10 @@ function show({ view }: Workbench, goal: Goal): void {
   ]);
 }
 
-function defaultLimits({ agent }: Workbench): GoalLimits {
-  const { default_max_turns = DEFAULT_MAX_TURNS, default_time_budget = DEFAULT_TIME_BUDGET } = agent.settings.goal ??
-    {};
-  return { max_turns: default_max_turns || null, time_budget_seconds: secondsOf(default_time_budget) };
+function defaultLimits({ agent }: TerminalApp): GoalLimits {
+  const settings = agent.settings.goal ?? {};
+  const { default_max_turns = DEFAULT_MAX_TURNS, default_time_budget = DEFAULT_TIME_BUDGET } = settings;
+  return { max_turns: default_max_turns || null, time_budget_seconds: parseSeconds(default_time_budget) };
 }
 
 /** Takes our three flags out of the text. Any other word with dashes is part of the objective. */
@@ -135,14 +135,14 @@ function takeLimits(text: string): { rest: string; limits: GoalLimits } {
   const flags = /(?:^|\s)--(?:(unbounded)|(for|turns)(?:[ =]+(\S+))?)(?=\s|$)/g;
   const rest = text.replace(flags, (_flag, unbounded?: string, name?: string, value = "") => {
     if (unbounded) Object.assign(limits, NO_LIMITS);
-    else if (name === "for") limits.time_budget_seconds = secondsOf(value);
-    else limits.max_turns = countOf(value);
+    else if (name === "for") limits.time_budget_seconds = parseSeconds(value);
+    else limits.max_turns = parseCount(value);
     return "";
   });
   return { rest: rest.trim(), limits };
 }
 
-function secondsOf(duration: string | number): number {
+function parseSeconds(duration: string | number): number {
   const milliseconds = durationMs(duration);
   if (milliseconds === undefined) throw invalidInput(`--for takes a time such as 90s, 10m or 1h30m, not "${duration}"`);
   return Math.ceil(milliseconds / 1000);

@@ -1,6 +1,6 @@
 import { invalidInput } from "../../core/errors.ts";
-import { oneOf, type SlashCommand } from "../slash_command.ts";
-import type { Workbench } from "../workbench.ts";
+import type { TerminalApp } from "../app.ts";
+import { parseChoice, type SlashCommand } from "../slash_command.ts";
 
 const EFFORTS = ["minimal", "low", "medium", "high", "off"];
 
@@ -8,11 +8,11 @@ export const model: SlashCommand = {
   name: "model",
   takes: "[NAME]",
   summary: "List the endpoint's models, or switch to one",
-  async run(bench, name, signal) {
-    const { agent, view } = bench;
+  async run(app, name, signal) {
+    const { agent, view } = app;
     if (name) agent.setModel(name);
     view.print(`The model is ${agent.model.model}.`, "note");
-    if (!name) printNames(bench, await agent.listAvailableModels({ signal }), agent.model.model);
+    if (!name) printNames(app, await agent.listAvailableModels({ signal }), agent.model.model);
   },
 };
 
@@ -21,9 +21,9 @@ export const provider: SlashCommand = {
   takes: "[NAME]",
   summary: "List the providers that have settings, or switch to one",
   choices: ({ agent }) => agent.listProviders(),
-  run(bench, name) {
-    const { agent, view } = bench;
-    if (!name) return printNames(bench, agent.listProviders(), agent.model.provider);
+  run(app, name) {
+    const { agent, view } = app;
+    if (!name) return printNames(app, agent.listProviders(), agent.model.provider);
     agent.setModel({ provider: name.toUpperCase() });
     view.print(`The provider is ${agent.model.provider}, and the model ${agent.model.model}.`, "note");
   },
@@ -34,11 +34,11 @@ export const temperature: SlashCommand = {
   takes: "[0-2|off|on]",
   summary: "Show or set the temperature; off leaves it to the server",
   choices: () => ["off", "on"],
-  run(bench, typed) {
-    const { agent, view } = bench;
+  run(app, typed) {
+    const { agent, view } = app;
     if (typed) {
-      const temperature = temperatureOf(typed.toLowerCase(), bench);
-      bench.lastTemperature = temperature ?? agent.model.temperature ?? bench.lastTemperature;
+      const temperature = parseTemperature(typed.toLowerCase(), app);
+      app.lastTemperature = temperature ?? agent.model.temperature ?? app.lastTemperature;
       agent.setModel({ temperature });
     }
     view.print(`The temperature is ${agent.model.temperature ?? "left to the server"}.`, "note");
@@ -52,20 +52,20 @@ export const thinking: SlashCommand = {
   choices: () => EFFORTS,
   run({ agent, view }, typed) {
     if (typed) {
-      const effort = oneOf(typed, EFFORTS);
+      const effort = parseChoice(typed, EFFORTS);
       agent.setModel({ reasoningEffort: effort === "off" ? undefined : effort });
     }
     view.print(`The reasoning effort is ${agent.model.reasoningEffort ?? "left to the server"}.`, "note");
   },
 };
 
-function temperatureOf(typed: string, { agent, lastTemperature }: Workbench): number | undefined {
+function parseTemperature(typed: string, { agent, lastTemperature }: TerminalApp): number | undefined {
   if (typed === "off") return undefined;
   const value = typed === "on" ? agent.model.temperature ?? lastTemperature ?? NaN : Number(typed);
   if (value >= 0 && value <= 2) return value;
   throw invalidInput("Give a temperature from 0 to 2, as in /temperature 0.7");
 }
 
-function printNames({ view }: Workbench, names: readonly string[], present: string | undefined): void {
+function printNames({ view }: TerminalApp, names: readonly string[], present: string | undefined): void {
   view.print(names.map((name) => `${name === present ? "*" : " "} ${name}`).join("\n") || "None was found.");
 }

@@ -8,10 +8,10 @@ export const plan: SlashCommand = {
   name: "plan",
   takes: "[TASK]",
   summary: "Enter plan mode, where the model inspects and proposes",
-  async run(bench, task, signal) {
-    await bench.plan.enter();
-    bench.view.print("Plan mode: nothing is changed until you approve a plan. /plan implement leaves it.", "note");
-    if (task) await bench.send(task, signal);
+  async run(app, task, signal) {
+    await app.plan.enter();
+    app.view.print("Plan mode: nothing is changed until you approve a plan. /plan implement leaves it.", "note");
+    if (task) await app.send(task, signal);
   },
   actions: {
     show: {

@@ -5,10 +5,10 @@ import type { RunEvent } from "../../core/events.ts";
 import { removeUnlessInUse } from "../../records/files.ts";
 import { findReplay, pruneReplays, type ReplayFile, replayFiles } from "../../records/replay/folder.ts";
 import { parseArguments } from "../../views/arguments.ts";
-import { type Action, countOf, firstWord, printList, type SlashCommand } from "../slash_command.ts";
+import { counted, localTime } from "../../views/format.ts";
+import type { TerminalApp } from "../app.ts";
+import { type Action, firstWord, parseCount, printList, type SlashCommand } from "../slash_command.ts";
 import { confirm } from "../view.ts";
-import { counted, localTime } from "../wording.ts";
-import type { Workbench } from "../workbench.ts";
 
 const SHOW_FLAGS = {
   raw: { help: "Each event as JSON" },
@@ -22,9 +22,9 @@ const EVENT_CHARS = 200;
 
 const list: Action = {
   summary: "List this workspace's audit records",
-  run(bench) {
-    const rows = filesOf(bench).map((file) => [shortId(file), localTime(file.modified), file.path]);
-    printList(bench, ["ID", "UPDATED", "FILE"], rows, "There is no replay. /replay on starts recording.");
+  run(app) {
+    const rows = listReplays(app).map((file) => [shortId(file), localTime(file.modified), file.path]);
+    printList(app, ["ID", "UPDATED", "FILE"], rows, "There is no replay. /replay on starts recording.");
   },
 };
 
@@ -38,50 +38,50 @@ export const replay: SlashCommand = {
     show: {
       takes: "ID [--raw] [--turn T] [--kind K] [--errors]",
       summary: "Show a record's steps, or some of its events",
-      async run(bench, typed) {
+      async run(app, typed) {
         const { flags, positionals: [id = "latest"] } = parseArguments(wordsOf(typed), SHOW_FLAGS);
-        const events = await eventsOf(bench, id);
+        const events = await readEvents(app, id);
         if (Object.keys(flags).length === 0) {
           const { textReport } = await import("../../views/report/text.ts");
           const { timelineOf } = await import("../../views/report/timeline.ts");
-          return bench.view.print(textReport(timelineOf(events)));
+          return app.view.print(textReport(timelineOf(events)));
         }
         const { raw, turn, kind, errors } = flags;
         const wanted = events.filter((event) =>
           (!turn || event.turn_id?.startsWith(String(turn))) && (!kind || event.type === kind) &&
           (!errors || isFailure(event))
         );
-        if (raw) bench.view.print(wanted.map((event) => JSON.stringify(event)).join("\n"));
-        else printEvents(bench, wanted);
+        if (raw) app.view.print(wanted.map((event) => JSON.stringify(event)).join("\n"));
+        else printEvents(app, wanted);
       },
     },
     tail: {
       takes: "ID [COUNT]",
       summary: "Show its last events",
-      async run(bench, typed) {
+      async run(app, typed) {
         const [id, count] = firstWord(typed);
-        printEvents(bench, (await eventsOf(bench, id)).slice(-(count ? countOf(count) : TAIL_EVENTS)));
+        printEvents(app, (await readEvents(app, id)).slice(-(count ? parseCount(count) : TAIL_EVENTS)));
       },
     },
     prune: {
       summary: "Delete the oldest records beyond the limit",
-      run(bench) {
-        const { agent, view } = bench;
-        const before = filesOf(bench).length;
+      run(app) {
+        const { agent, view } = app;
+        const before = listReplays(app).length;
         pruneReplays(agent.workingDirectory, agent.settings.replay?.max_instances);
-        view.print(`Deleted ${counted(before - filesOf(bench).length, "replay")}.`, "note");
+        view.print(`Deleted ${counted(before - listReplays(app).length, "replay")}.`, "note");
       },
     },
     delete: {
       takes: "ID|all",
       summary: "Delete a record, or after asking all of them",
-      async run(bench, id, signal) {
+      async run(app, id, signal) {
         const isAll = id.toLowerCase() === "all";
-        const files = isAll ? filesOf(bench) : [named(bench, id)];
-        if (isAll && !await confirm(bench.view, `Delete ${counted(files.length, "replay")}?`, signal)) return;
+        const files = isAll ? listReplays(app) : [requireReplay(app, id)];
+        if (isAll && !await confirm(app.view, `Delete ${counted(files.length, "replay")}?`, signal)) return;
         const deleted = files.filter(({ path }) => removeUnlessInUse({ path })).length;
         const kept = deleted < files.length ? " What is still being recorded was kept." : "";
-        bench.view.print(`Deleted ${counted(deleted, "replay")}.${kept}`, "note");
+        app.view.print(`Deleted ${counted(deleted, "replay")}.${kept}`, "note");
       },
     },
   },
@@ -101,7 +101,7 @@ function recording(enabled: boolean, summary: string): Action {
   };
 }
 
-function filesOf({ agent }: Workbench): ReplayFile[] {
+function listReplays({ agent }: TerminalApp): ReplayFile[] {
   return replayFiles(agent.workingDirectory);
 }
 
@@ -109,15 +109,15 @@ function shortId({ sessionId, instanceId }: ReplayFile): string {
   return `${sessionId.slice(0, 8)}.${instanceId.slice(0, 6)}`;
 }
 
-function named({ agent }: Workbench, id: string): ReplayFile {
+function requireReplay({ agent }: TerminalApp, id: string): ReplayFile {
   const file = findReplay(agent.workingDirectory, id);
   if (!file) throw invalidInput(`There is no replay "${id}". See /replay`);
   return file;
 }
 
-async function eventsOf(bench: Workbench, id: string): Promise<RunEvent[]> {
+async function readEvents(app: TerminalApp, id: string): Promise<RunEvent[]> {
   const { readReplayEvents } = await import("../../records/replay/decode.ts");
-  return [...readReplayEvents(named(bench, id).path)];
+  return [...readReplayEvents(requireReplay(app, id).path)];
 }
 
 function isFailure(event: RunEvent): boolean {
@@ -125,10 +125,10 @@ function isFailure(event: RunEvent): boolean {
     "error" in event && event.error !== undefined;
 }
 
-function printEvents(bench: Workbench, events: readonly RunEvent[]): void {
+function printEvents(app: TerminalApp, events: readonly RunEvent[]): void {
   const rows = events.map((event) => {
     const { seq, type, turn_id = "", session_id: _session, created_at: _time, classification: _class, ...body } = event;
     return [`${seq}`, turn_id.slice(0, 8), type, clip(JSON.stringify(body), EVENT_CHARS)];
   });
-  printList(bench, ["SEQ", "TURN", "KIND", "DETAIL"], rows, "There is no such event.");
+  printList(app, ["SEQ", "TURN", "KIND", "DETAIL"], rows, "There is no such event.");
 }

@@ -1,8 +1,8 @@
 import { invalidInput } from "../../core/errors.ts";
 import type { PermissionMode } from "../../core/ports/permissions.ts";
-import { firstWord, oneOf, type SlashCommand } from "../slash_command.ts";
+import type { TerminalApp } from "../app.ts";
+import { firstWord, parseChoice, type SlashCommand } from "../slash_command.ts";
 import { confirm } from "../view.ts";
-import type { Workbench } from "../workbench.ts";
 
 const PROFILES = {
   "read-only": { mode: "read-only", network: false, summary: "Nothing is changed, and there is no network" },
@@ -21,18 +21,18 @@ export const sandbox: SlashCommand = {
     status,
     on: {
       summary: "Give up full access",
-      async run(bench) {
-        if (bench.agent.permissionMode === "full-access") await bench.agent.setPermissionMode(bench.usualMode);
-        await printStatus(bench);
+      async run(app) {
+        if (app.agent.permissionMode === "full-access") await app.agent.setPermissionMode(app.usualMode);
+        await printStatus(app);
       },
     },
     off: {
       summary: "Take full access for this session, after asking",
-      async run(bench, _text, signal) {
+      async run(app, _text, signal) {
         const question = "Without the sandbox the mode is full-access, where calls need no approval either. Go on?";
-        if (!await confirm(bench.view, question, signal)) return;
-        await bench.agent.setPermissionMode("full-access");
-        await printStatus(bench);
+        if (!await confirm(app.view, question, signal)) return;
+        await app.agent.setPermissionMode("full-access");
+        await printStatus(app);
       },
     },
     profiles: {
@@ -43,22 +43,22 @@ export const sandbox: SlashCommand = {
       takes: "NAME [HOSTS]",
       summary: "Set the mode and the commands' network for this session",
       choices: () => PROFILE_NAMES,
-      async run(bench, typed) {
+      async run(app, typed) {
         const [name, rest] = firstWord(typed);
-        const { mode, network } = PROFILES[oneOf(name, PROFILE_NAMES)];
+        const { mode, network } = PROFILES[parseChoice(name, PROFILE_NAMES)];
         const hosts = rest.split(/[\s,]+/).filter(Boolean);
         if (hosts.length > 0 && !network) throw invalidInput("Only the profile online takes hosts");
-        await bench.agent.setSandboxNetwork(hosts.length > 0 ? hosts : network);
-        await bench.agent.setPermissionMode(mode);
-        bench.usualMode = mode;
-        if (!network) bench.usualNetwork = false;
-        await printStatus(bench);
+        await app.agent.setSandboxNetwork(hosts.length > 0 ? hosts : network);
+        await app.agent.setPermissionMode(mode);
+        app.usualMode = mode;
+        if (!network) app.usualNetwork = false;
+        await printStatus(app);
       },
     },
   },
 };
 
-async function printStatus({ agent, view }: Workbench): Promise<void> {
+async function printStatus({ agent, view }: TerminalApp): Promise<void> {
   const { mode, kernel, network, gaps } = await agent.enforcement();
   const { network: hosts } = agent.sandboxSettings;
   view.printTable([

@@ -1,29 +1,29 @@
 import { invalidInput } from "../../core/errors.ts";
 import type { SessionStore } from "../../core/ports/sessions.ts";
+import { counted, localTime } from "../../views/format.ts";
+import type { TerminalApp } from "../app.ts";
 import { type Action, printList, type SlashCommand } from "../slash_command.ts";
 import { confirm } from "../view.ts";
-import { counted, localTime } from "../wording.ts";
-import type { Workbench } from "../workbench.ts";
 import { clearMemories } from "./memory.ts";
 
 export const exit: SlashCommand = {
   name: "exit",
   aliases: ["quit"],
   summary: "Leave; the session is saved as it goes",
-  run: (bench) => bench.isLeaving = true,
+  run: (app) => app.isLeaving = true,
 };
 
 export const newSession: SlashCommand = {
   name: "new",
   summary: "Start a new session, and give up full access, plan mode or an opened network",
-  async run(bench) {
-    const { agent, view } = bench;
+  async run(app) {
+    const { agent, view } = app;
     await agent.clearHistory();
-    bench.images = [];
-    await agent.setSandboxNetwork(bench.usualNetwork);
+    app.images = [];
+    await agent.setSandboxNetwork(app.usualNetwork);
     // Somebody who chose read-only does not gain rights by starting afresh.
     if (agent.permissionMode === "full-access" || agent.permissionMode === "plan") {
-      await agent.setPermissionMode(bench.usualMode);
+      await agent.setPermissionMode(app.usualMode);
     }
     view.print(`A new session has begun, in ${agent.permissionMode} mode. Memories are kept.`, "note");
   },
@@ -36,9 +36,9 @@ export const clear: SlashCommand = {
   actions: {
     all: {
       summary: "Also delete all memories and summaries, after asking",
-      async run(bench, _text, signal) {
-        await newSession.run(bench, "", signal);
-        await clearMemories.run(bench, "", signal);
+      async run(app, _text, signal) {
+        await newSession.run(app, "", signal);
+        await clearMemories.run(app, "", signal);
       },
     },
   },
@@ -47,9 +47,9 @@ export const clear: SlashCommand = {
 const resumeAction: Action = {
   takes: "[ID]",
   summary: "Continue a stored session (default: the latest other one)",
-  async run(bench, id) {
-    const { agent, view } = bench;
-    const selector = id || (await storeOf(bench).list(2)).find(({ id }) => id !== agent.sessionId)?.id;
+  async run(app, id) {
+    const { agent, view } = app;
+    const selector = id || (await requireSessionStore(app).list(2)).find(({ id }) => id !== agent.sessionId)?.id;
     if (!selector) throw invalidInput("This workspace has no other session");
     await agent.resume(selector);
     await view.showHistory(agent.history);
@@ -61,14 +61,14 @@ export const resume: SlashCommand = { name: "resume", ...resumeAction };
 
 const list: Action = {
   summary: "List this workspace's sessions",
-  async run(bench) {
-    const rows = (await storeOf(bench).list()).map(({ id, updatedAt, model, title }) => [
-      id.slice(0, 13) + (id === bench.agent.sessionId ? " *" : ""),
+  async run(app) {
+    const rows = (await requireSessionStore(app).list()).map(({ id, updatedAt, model, title }) => [
+      id.slice(0, 13) + (id === app.agent.sessionId ? " *" : ""),
       localTime(updatedAt),
       model,
       title,
     ]);
-    printList(bench, ["ID", "UPDATED", "MODEL", "TITLE"], rows, "This workspace has no sessions.");
+    printList(app, ["ID", "UPDATED", "MODEL", "TITLE"], rows, "This workspace has no sessions.");
   },
 };
 
@@ -81,9 +81,9 @@ export const sessions: SlashCommand = {
     delete: {
       takes: "ID|all",
       summary: "Delete a session, or after asking all but this one",
-      async run(bench, id, signal) {
-        const { agent, view } = bench;
-        const store = storeOf(bench);
+      async run(app, id, signal) {
+        const { agent, view } = app;
+        const store = requireSessionStore(app);
         if (id.toLowerCase() !== "all") {
           if (!await store.delete(id)) throw invalidInput(`This workspace has no session "${id}". See /sessions`);
           return view.print(`Deleted the session ${id}.`, "note");
@@ -97,7 +97,7 @@ export const sessions: SlashCommand = {
   },
 };
 
-function storeOf({ agent }: Workbench): SessionStore {
+function requireSessionStore({ agent }: TerminalApp): SessionStore {
   const { runs } = agent.storage;
   if (!runs) throw invalidInput("No sessions are kept here");
   return runs;

@@ -1,5 +1,6 @@
+import { stripVTControlCharacters } from "node:util";
 import type { RunEvent, Todo, ToolOutcome } from "../../core/events.ts";
-import { counted } from "../wording.ts";
+import { counted } from "../../views/format.ts";
 import { type Block, clipped, marked, paragraph, stacked } from "./blocks.ts";
 import { shortDiff } from "./diff_block.ts";
 import type { Theme } from "./theme.ts";
@@ -13,13 +14,10 @@ const DIFF_LINES = 20;
 /** Enough for the lines that are shown. */
 export const KEPT_OUTPUT_CHARS = 4_000;
 
-// deno-lint-ignore no-control-regex
-const COLOUR_OR_CURSOR_CODE = /\x1b\[[0-9;?]*[A-Za-z]/g;
-
 export function runningCall({ label, output }: OpenCall, spinner: string, theme: Theme): Block {
   return stacked(
     marked(`${theme.accent(spinner)} `, clipped([label], theme.plain)),
-    gutter(clipped(linesOf(output).slice(-OUTPUT_LINES), theme.note), theme),
+    gutter(clipped(visibleLines(output).slice(-OUTPUT_LINES), theme.note), theme),
   );
 }
 
@@ -55,14 +53,14 @@ function gutter(block: Block, theme: Theme): Block {
 }
 
 function lastLines(output: string, theme: Theme): Block {
-  const lines = linesOf(output);
+  const lines = visibleLines(output);
   const earlier = lines.length - OUTPUT_LINES;
   const shown = earlier > 1 ? [`… ${counted(earlier, "earlier line")}`, ...lines.slice(-OUTPUT_LINES)] : lines;
   return clipped(shown, theme.note);
 }
 
 /** As a terminal would leave them: without colour codes, and with only the last state of a progress bar. */
-function linesOf(output: string): string[] {
-  const text = output.replace(COLOUR_OR_CURSOR_CODE, "").trimEnd();
+function visibleLines(output: string): string[] {
+  const text = stripVTControlCharacters(output).trimEnd();
   return text ? text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "") : [];
 }

@@ -1,9 +1,9 @@
 import { type AutocompleteProvider, CombinedAutocompleteProvider } from "../../libs/terminal_ui.ts";
-import type { Backdrop } from "../view.ts";
+import type { InputContext } from "../view.ts";
 import { inline } from "./blocks.ts";
 
 /** Completes commands and their arguments as they are typed, and paths on Tab. */
-export function completionProvider({ workingDirectory, complete }: Backdrop): AutocompleteProvider {
+export function completionProvider({ workingDirectory, complete }: InputContext): AutocompleteProvider {
   const paths = new CombinedAutocompleteProvider([], workingDirectory);
   const wordsFor = (line: string, row: number) => row === 0 && /^[/@]/.test(line) ? complete(line) : [];
   return {

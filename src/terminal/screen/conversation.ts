@@ -1,11 +1,12 @@
+import type { RemoteUpdate } from "../../acp/client/remote_agent.ts";
 import { headAndTail, oneLine } from "../../base/text.ts";
 import { parseCallArguments } from "../../core/call_arguments.ts";
-import type { RunEvent } from "../../core/events.ts";
+import { callKey, type RunEvent } from "../../core/events.ts";
 import { type Message, withoutReminders } from "../../core/messages.ts";
-import { describeCall } from "../../views/describe_call.ts";
+import { counted } from "../../views/format.ts";
+import { describeCall, describeCompaction } from "../../views/labels.ts";
 import { SPINNER } from "../../views/progress.ts";
-import type { RemoteUpdate, Tone } from "../view.ts";
-import { counted } from "../wording.ts";
+import type { Tone } from "../view.ts";
 import { clipped, marked, paragraph } from "./blocks.ts";
 import { callHeading, finishedCall, KEPT_OUTPUT_CHARS, type OpenCall, runningCall, todoList } from "./calls.ts";
 import type { Theme } from "./theme.ts";
@@ -53,7 +54,7 @@ export class Conversation {
       if (message.role !== "assistant") continue;
       if (message.content.trim()) this.transcript.addMarkdown(message.content);
       for (const call of message.toolCalls) {
-        this.#noteCall(describeCall(call.name, parseCallArguments(call.arguments) ?? {}));
+        this.#noteCall(describeCall({ tool: call.name, args: parseCallArguments(call.arguments) ?? {} }));
       }
     }
   }
@@ -123,18 +124,14 @@ export class Conversation {
       case "todos_updated":
         return this.transcript.add(todoList(event.todos, this.#theme));
       case "context_compressed":
-        return this.print(
-          `Compacted the context from ${event.pre_est_tokens} to ${event.post_est_tokens} tokens.`,
-          "note",
-        );
+        return this.print(`${describeCompaction(event)}.`, "note");
     }
   }
 
   #followCall(event: RunEvent & { call_id: string }): void {
-    const key = `${event.turn_id} ${event.call_id}`;
+    const key = callKey(event);
     if (event.type === "tool_requested") {
-      const label = (event.agent === undefined ? "" : `[${event.agent}] `) + describeCall(event.tool, event.args);
-      this.#calls.set(key, { label, output: "", isRunning: false, wasAsked: false });
+      this.#calls.set(key, { label: describeCall(event), output: "", isRunning: false, wasAsked: false });
     }
     const call = this.#calls.get(key);
     if (!call) return;

@@ -30,7 +30,7 @@ export function choiceDialog<Id extends string>(
   const options = choice.options.map((option, index) => ({ key: index < 9 ? `${index + 1}` : " ", ...option }));
   let selected: number | undefined;
 
-  function actionOf(data: string, { hasDraft }: Typing): (() => void) | undefined {
+  function actionForKey(data: string, { hasDraft }: Typing): (() => void) | undefined {
     const last = options.length - 1;
     if (matchesKey(data, "down")) return () => selected = Math.min(last, (selected ?? -1) + 1);
     if (matchesKey(data, "up")) return () => selected = Math.max(0, (selected ?? options.length) - 1);
@@ -55,7 +55,7 @@ export function choiceDialog<Id extends string>(
       );
     },
     handleKey(data, typing) {
-      const action = actionOf(data, typing);
+      const action = actionForKey(data, typing);
       if (!action) {
         selected = undefined;
         return "passed";

@@ -1,5 +1,5 @@
 import { Editor, matchesKey, type TUI } from "../../libs/terminal_ui.ts";
-import type { Backdrop } from "../view.ts";
+import type { InputContext } from "../view.ts";
 import { clipped, marked, printable } from "./blocks.ts";
 import { completionProvider } from "./completion.ts";
 import type { Theme } from "./theme.ts";
@@ -10,7 +10,7 @@ export class Prompt {
   readonly #theme: Theme;
   readonly #queued: string[] = [];
   #deliver: ((text: string | undefined) => void) | undefined;
-  #complete: Backdrop["complete"] = () => [];
+  #complete: InputContext["complete"] = () => [];
   #previousKey = "";
 
   constructor(tui: TUI, theme: Theme) {
@@ -18,15 +18,15 @@ export class Prompt {
     this.#editor = new Editor(tui, theme.editor, { paddingX: 1, autocompleteMaxVisible: 8 });
   }
 
-  open(backdrop: Backdrop): void {
+  open(context: InputContext): void {
     const editor = this.#editor;
-    for (const entry of backdrop.history.read()) editor.addToHistory(printable(entry));
-    this.#complete = backdrop.complete;
-    editor.setAutocompleteProvider(completionProvider(backdrop));
+    for (const entry of context.history.read()) editor.addToHistory(printable(entry));
+    this.#complete = context.complete;
+    editor.setAutocompleteProvider(completionProvider(context));
     editor.onSubmit = (text) => {
       if (!text) return;
       editor.addToHistory(text);
-      backdrop.history.add(text);
+      context.history.add(text);
       if (this.#deliver) this.#hand(text);
       else this.#queued.push(text);
     };

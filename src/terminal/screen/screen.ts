@@ -1,16 +1,16 @@
 import process from "node:process";
+import type { RemoteUpdate } from "../../acp/client/remote_agent.ts";
 import { VERSION } from "../../base/version.ts";
 import type { RunEvent } from "../../core/events.ts";
 import type { Message } from "../../core/messages.ts";
-import { matchesKey, ProcessTerminal, setCapabilities, TuiMainScreen } from "../../libs/terminal_ui.ts";
-import type { Backdrop, Choice, FrontEnd, RemoteUpdate, Rows, Tone } from "../view.ts";
-import { type Block, fitted, marked, paragraph, tableBlock } from "./blocks.ts";
+import { matchesKey, ProcessTerminal, setCapabilities, TuiMainScreen, visibleWidth } from "../../libs/terminal_ui.ts";
+import type { Choice, FrontEnd, InputContext, Rows, Status, Tone } from "../view.ts";
+import { type Block, fitted, inline, marked, paragraph, tableBlock } from "./blocks.ts";
 import { Conversation, FRAME_MS } from "./conversation.ts";
 import { DialogQueue } from "./dialog_queue.ts";
 import { choiceDialog, textDialog } from "./dialogs.ts";
 import { wholeDiff } from "./diff_block.ts";
 import { Prompt } from "./prompt.ts";
-import { statusLine } from "./status_line.ts";
 import { createTheme, type Theme } from "./theme.ts";
 
 /** About what a dialog, a draft and the status line take up. */
@@ -34,7 +34,7 @@ export class Screen implements FrontEnd {
   readonly #dialogs = new DialogQueue(() => this.#prompt.hasDraft, () => this.#tui.requestRender());
   readonly #onHangUp: () => void;
   /** Present while the screen is open. */
-  #backdrop: Backdrop | undefined;
+  #context: InputContext | undefined;
   #work: Work | undefined;
   #liveRows: (() => Rows) | undefined;
   /** The last key was a Ctrl-C with nothing to stop or clear. */
@@ -49,10 +49,10 @@ export class Screen implements FrontEnd {
     this.#onHangUp = onHangUp;
   }
 
-  open(backdrop: Backdrop): void {
+  open(context: InputContext): void {
     const { strong, note } = this.#theme;
-    this.#backdrop = backdrop;
-    this.#prompt.open(backdrop);
+    this.#context = context;
+    this.#prompt.open(context);
     this.#add(marked(`${strong("agentao")} `, paragraph(`${VERSION} · /help lists the commands`, note)));
     const root = {
       render: (width: number) => width < MIN_WIDTH ? fitted(this.#render(MIN_WIDTH), width) : this.#render(width),
@@ -81,7 +81,7 @@ export class Screen implements FrontEnd {
 
   close(): void {
     this.#endWork();
-    this.#backdrop = undefined;
+    this.#context = undefined;
     try {
       // The conversation stays, without the editor, and the cursor is left on the line under it.
       this.#tui.renderNow();
@@ -177,7 +177,7 @@ export class Screen implements FrontEnd {
 
   #render(width: number): string[] {
     const transcript = this.#conversation.transcript.render(width);
-    if (!this.#backdrop) return transcript.concat("");
+    if (!this.#context) return transcript.concat("");
     const dialogs = this.#dialogs;
     const activity = dialogs.isOpen || !this.#work
       ? dialogs.render(width)
@@ -186,7 +186,7 @@ export class Screen implements FrontEnd {
     const prompt = this.#prompt.render(width, dialogs.isOpen);
     const status = this.#offersToLeave
       ? this.#theme.warning(" Ctrl-C again leaves")
-      : statusLine(this.#backdrop.status(), width, this.#theme);
+      : statusLine(this.#context.status(), width, this.#theme);
     return transcript.concat(fitted(["", ...live, ...activity, ...prompt, status], width));
   }
 
@@ -213,4 +213,23 @@ export class Screen implements FrontEnd {
     this.#tui.start();
     this.#tui.requestRender(true);
   }
+}
+
+/** What matters most comes first, and a narrow window loses parts from the end. */
+function statusLine(
+  { mode, model, contextShare, directory, notes }: Status,
+  width: number,
+  theme: Theme,
+): string {
+  const modeStyle = mode === "full-access" ? theme.error : mode === "workspace-write" ? theme.good : theme.accent;
+  const parts = [
+    modeStyle(mode),
+    ...notes.map((note) => theme.warning(inline(note))),
+    theme.note(inline(model)),
+    (contextShare < 0.8 ? theme.note : theme.warning)(`context ${Math.round(contextShare * 100)}%`),
+    theme.note(inline(directory)),
+  ];
+  const line = () => ` ${parts.join(theme.note(" · "))}`;
+  while (parts.length > 1 && visibleWidth(line()) > width) parts.pop();
+  return line();
 }

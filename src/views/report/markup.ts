@@ -9,13 +9,13 @@ export type Content = Markup | string | number | false | undefined | readonly Co
 
 /** A template whose values are escaped, for text and for quoted attributes alike. */
 export function markup(parts: TemplateStringsArray, ...values: Content[]): Markup {
-  return new Markup(parts.map((part, index) => part.replace(/\n */g, "") + sourceOf(values[index])).join(""));
+  return new Markup(parts.map((part, index) => part.replace(/\n */g, "") + render(values[index])).join(""));
 }
 
-function sourceOf(content: Content): string {
+function render(content: Content): string {
   if (content instanceof Markup) return content.source;
   if (content === false || content === undefined) return "";
-  if (Array.isArray(content)) return content.map(sourceOf).join("");
+  if (Array.isArray(content)) return content.map(render).join("");
   // deno-lint-ignore no-control-regex
   const uncoloured = String(content).replace(/\x1b\[[\d;]{0,40}m/g, "");
   // The page may be printed into a CI log, where `::` and `##` start commands to the runner.

@@ -2,12 +2,12 @@ import { createHash } from "node:crypto";
 import { oneLine } from "../../base/text.ts";
 import type { StructuredPatch } from "../../libs/diff.ts";
 import type { ChainCheck } from "../../records/replay/verify.ts";
-import { formatCount, formatDuration } from "../wording.ts";
+import { formatCount, formatDuration } from "../format.ts";
 import { chart } from "./chart.ts";
-import { type Diff, diffOf } from "./diff.ts";
+import { changeCounts, renderDiff, type RenderedDiff } from "./diff_view.ts";
 import { type Content, Markup, markup } from "./markup.ts";
 import { patchView } from "./patch.ts";
-import { changeCounts, noteView, row, stepView, textBlock } from "./steps.ts";
+import { noteView, row, stepView, textBlock } from "./steps.ts";
 import { STYLE } from "./style.ts";
 import { outcomeOf, type Step, type Timeline, type TimelineCall } from "./timeline.ts";
 
@@ -19,9 +19,9 @@ export function htmlReport(timeline: Timeline, verification: ChainCheck, patch?:
   const title = oneLine(timeline.task, 160) || "Recorded run";
   const styleHash = createHash("sha256").update(STYLE).digest("base64");
   const policy = `default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'`;
-  const diffs = new Map<TimelineCall, Diff>();
+  const diffs = new Map<TimelineCall, RenderedDiff>();
   for (const call of steps.flatMap((step) => step.calls)) {
-    if (call.result?.change) diffs.set(call, diffOf(call.result.change));
+    if (call.result?.change) diffs.set(call, renderDiff(call.result.change));
   }
 
   return markup`<!DOCTYPE html>
@@ -95,7 +95,7 @@ function chartsView(steps: readonly Step[]): Markup {
   return markup`<section class="charts">${time}${tokens}</section>`;
 }
 
-function editedFilesView(steps: readonly Step[], diffs: ReadonlyMap<TimelineCall, Diff>): Content {
+function editedFilesView(steps: readonly Step[], diffs: ReadonlyMap<TimelineCall, RenderedDiff>): Content {
   const files = new Map<string, { added: number; removed: number; steps: Set<number> }>();
   for (const { number, calls } of steps) {
     for (const call of calls) {
@@ -121,9 +121,9 @@ function editedFilesView(steps: readonly Step[], diffs: ReadonlyMap<TimelineCall
 }
 
 function recordView({ start }: Timeline, { ok, head, complete, hmac, problems }: ChainCheck): Markup {
-  const signed = { checked: ", HMACs checked", unchecked: ", HMACs not checked (no key)", none: "" }[hmac];
+  const hmacNote = { checked: ", HMACs checked", unchecked: ", HMACs not checked (no key)", none: "" }[hmac];
   const chain = ok
-    ? `intact${signed}${complete ? "" : ", but the file has no footer"}`
+    ? `intact${hmacNote}${complete ? "" : ", but the file has no footer"}`
     : problems.map(({ line, message }) => `line ${line}: ${message}`).join("\n");
   return markup`<dl class="card">
     ${start && [row("session", start.session_id), row("started", start.created_at), row("model", start.model)]}

@@ -3,10 +3,10 @@ import { invalidInput } from "../../core/errors.ts";
 import { parsePatch, type StructuredPatch } from "../../libs/diff.ts";
 import { readBytes, unlessFailing } from "../../os/files.ts";
 import { redactShapes } from "../../policy/secrets/shapes.ts";
-import { formatCount } from "../wording.ts";
-import { countsOf, diffView, hunkLines } from "./diff.ts";
+import { countChangedLines, hunkLines } from "../diff.ts";
+import { formatCount } from "../format.ts";
+import { changeCounts, diffView } from "./diff_view.ts";
 import { type Markup, markup } from "./markup.ts";
-import { changeCounts } from "./steps.ts";
 
 const MAX_PATCH_BYTES = 32 * 1024 * 1024;
 const MAX_FILES = 300;
@@ -33,11 +33,13 @@ export function patchView(files: readonly StructuredPatch[]): Markup {
 
 function fileView({ oldFileName, newFileName, isCreate, isDelete, oldMode, newMode, hunks }: StructuredPatch): Markup {
   const name = (isDelete ? oldFileName : newFileName)?.replace(/^[ab]\//, "") ?? "";
-  const lines = hunkLines(hunks.map((hunk) => ({ ...hunk, lines: redacted(hunk.lines) })));
+  const lines = hunkLines(hunks.map((hunk) => ({ ...hunk, lines: redactLines(hunk.lines) })));
   return markup`<details class="call">
     <summary>
       <span class="pill">${isCreate ? "added" : isDelete ? "deleted" : "modified"}</span>
-      <code>${oneLine(redactShapes(name), 300)}</code>${hunks.length > 0 && changeCounts(countsOf(hunkLines(hunks)))}
+      <code>${oneLine(redactShapes(name), 300)}</code>${
+    hunks.length > 0 && changeCounts(countChangedLines(hunkLines(hunks)))
+  }
       <span class="facts">${oldMode && newMode && `mode ${oldMode} to ${newMode}`}</span>
     </summary>
     ${
@@ -52,7 +54,7 @@ function fileView({ oldFileName, newFileName, isCreate, isDelete, oldMode, newMo
  * The page is passed on like the replay, so it is redacted like one. Meanwhile white space stands in for the signs,
  * which would break up a secret of many lines and disguise one at the start of a line.
  */
-function redacted(lines: readonly string[]): string[] {
+function redactLines(lines: readonly string[]): string[] {
   const unsigned = lines.map((line) => line.replace(/^-/, "\v").replace(/^\+/, "\f")).join("\n");
   return redactShapes(unsigned).split("\n").map((line) => line.replace(/^\v/, "-").replace(/^\f/, "+"));
 }

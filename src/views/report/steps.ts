@@ -1,10 +1,11 @@
 import type { Json } from "../../base/json.ts";
 import { headAndTail, oneLine } from "../../base/text.ts";
 import type { RunEvent } from "../../core/events.ts";
-import { formatCount, formatDuration, noteOf, subjectOf } from "../wording.ts";
-import type { Counts, Diff } from "./diff.ts";
+import { formatCount, formatDuration } from "../format.ts";
+import { changeCounts, type RenderedDiff } from "./diff_view.ts";
 import { type Content, type Markup, markup } from "./markup.ts";
-import type { Step, TimelineCall } from "./timeline.ts";
+import { describeEvent } from "./notes.ts";
+import { recordedSubject, type Step, type TimelineCall } from "./timeline.ts";
 
 const TEXT_CHARS = 12_000;
 const ARGUMENT_CHARS = 2000;
@@ -15,11 +16,7 @@ export function textBlock(text: string, kind: "prose" | "code" = "code"): Markup
   return markup`<pre class="${kind}">${headAndTail(text.trimEnd(), TEXT_CHARS)}</pre>`;
 }
 
-export function changeCounts({ added, removed }: Counts): Markup {
-  return markup`<span class="counts"><span class="good">+${added}</span> <span class="bad">−${removed}</span></span>`;
-}
-
-export function stepView(step: Step, diffs: ReadonlyMap<TimelineCall, Diff>): Markup {
+export function stepView(step: Step, diffs: ReadonlyMap<TimelineCall, RenderedDiff>): Markup {
   const { reply, calls, thought } = step;
   const problem = calls.some(({ result }) => result?.outcome !== "ok");
   const cached = reply.cached_tokens > 0 && ` (${formatCount(reply.cached_tokens)} cached)`;
@@ -39,7 +36,7 @@ export function stepView(step: Step, diffs: ReadonlyMap<TimelineCall, Diff>): Ma
 }
 
 export function noteView(event: RunEvent): Content {
-  const note = noteOf(event);
+  const note = describeEvent(event);
   if (!note) return undefined;
   const title = markup`<b>${oneLine(note.title, 300)}</b>${agentTag(event)}`;
   const kind = event.type === "command_completed" ? "code" : "prose";
@@ -55,14 +52,16 @@ function agentTag({ agent }: RunEvent): Content {
   return agent && markup`<span class="tag">${oneLine(agent, 60)}</span>`;
 }
 
-function callView(call: TimelineCall, diff: Diff | undefined): Markup {
+function callView(call: TimelineCall, diff: RenderedDiff | undefined): Markup {
   const { result } = call;
   const outcome = result?.outcome ?? "unknown";
   const output = result ? result.content : call.liveOutput;
   const args = Object.entries(call.args).map(([name, value]) => row(name, argumentText(value)));
   return markup`<details class="call">
     <summary>
-      <span class="pill ${outcome}">${outcome}</span><b>${oneLine(call.tool, 80)}</b><code>${subjectOf(call)}</code>
+      <span class="pill ${outcome}">${outcome}</span><b>${oneLine(call.tool, 80)}</b><code>${
+    recordedSubject(call)
+  }</code>
       ${diff && changeCounts(diff)}<span class="facts">${result && formatDuration(result.duration_ms)}</span>
     </summary>
     <dl class="decision">${decisionRows(call)}</dl>

@@ -1,5 +1,7 @@
 import type { JsonObject } from "../../base/json.ts";
+import { oneLine } from "../../base/text.ts";
 import { callKey, type EventOf, type RunEvent } from "../../core/events.ts";
+import { callSubject } from "../labels.ts";
 
 /** A call with all that happened to it. It has no `result` if the record ends while it runs. */
 export type TimelineCall = {
@@ -92,7 +94,7 @@ export function timelineOf(events: Iterable<RunEvent>): Timeline {
   return timeline;
 }
 
-export function tokensOf({ reply }: Step): number {
+export function stepTokens({ reply }: Step): number {
   return reply.prompt_tokens + reply.completion_tokens;
 }
 
@@ -109,4 +111,9 @@ export function outcomeOf({ ending, items }: Timeline): { name: string; text?: s
     ? "The session ended without a turn."
     : "The record stops early: the run was killed, or is going on.";
   return { name: "unfinished", text: why };
+}
+
+/** A report shows more than a live label does: without a well-known argument, it takes the first one that is text. */
+export function recordedSubject({ args }: TimelineCall): string {
+  return oneLine(callSubject(args) ?? Object.values(args).find((value) => typeof value === "string") ?? "", 160);
 }

@@ -1,31 +1,11 @@
-import { oneLine } from "../base/text.ts";
-import type { RunEvent } from "../core/events.ts";
-import type { TimelineCall } from "./report/timeline.ts";
+import type { RunEvent } from "../../core/events.ts";
+import { formatCount, formatDuration } from "../format.ts";
 
-/** An event between steps, in words. */
+/** How a report describes an event that lies between two steps. */
 export type Note = { title: string; body?: string; problem?: boolean };
 
-export function formatDuration(milliseconds: number): string {
-  if (milliseconds < 1000) return `${Math.round(milliseconds)} ms`;
-  if (milliseconds < 60_000) return `${(milliseconds / 1000).toFixed(1)} s`;
-  const seconds = Math.round(milliseconds / 1000);
-  return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
-}
-
-const NUMBERS = new Intl.NumberFormat("en");
-
-export function formatCount(count: number): string {
-  return NUMBERS.format(count);
-}
-
-/** The argument that says most about a call. */
-export function subjectOf({ args }: TimelineCall): string {
-  const candidates = [args.command, args.pattern, args.file_path, args.url, ...Object.values(args)];
-  return oneLine(candidates.find((value) => typeof value === "string") ?? "", 160);
-}
-
 /** Undefined for an event that tells a reader nothing. */
-export function noteOf(event: RunEvent): Note | undefined {
+export function describeEvent(event: RunEvent): Note | undefined {
   switch (event.type) {
     case "turn_started":
       return { title: "Prompt", body: event.content };

@@ -6,7 +6,7 @@ import type { AnyMessage, Stream } from "../../libs/acp.ts";
  * This holds the end back: it calls `onEnding`, and lets the input end once every request has its reply. Aborting
  * `stop` counts as the end of input.
  */
-export function withOrderlyEnd(stream: Stream, stop: AbortSignal, onEnding: (fault?: unknown) => void): Stream {
+export function withGracefulShutdown(stream: Stream, stop: AbortSignal, onEnding: (fault?: unknown) => void): Stream {
   const reader = stream.readable.getReader();
   const writer = stream.writable.getWriter();
   const unanswered = new Set<unknown>();

@@ -16,7 +16,7 @@ const MODES: Readonly<Record<PermissionMode, { name: string; description: string
 type ModelChange = { provider?: string; model: string };
 
 /** A session's mode and model, as an editor's pickers show and change them. */
-export class Choices {
+export class Pickers {
   readonly #agent: Agentao;
   readonly #editor: Editor;
   /** As `provider/model`: those used so far, and those that an endpoint has listed. */
@@ -47,7 +47,7 @@ export class Choices {
         name: "Model",
         category: "model",
         type: "select",
-        currentValue: this.#turn?.next ? this.#valueOf(this.#turn.next) : this.#qualified(),
+        currentValue: this.#turn?.next ? this.#optionValue(this.#turn.next) : this.#qualified(),
         options: models,
       },
       { id: "mode", name: "Mode", category: "mode", type: "select", currentValue: currentMode, options: modes },
@@ -56,7 +56,7 @@ export class Choices {
 
   /** Gives the mode now in force, which a managed policy may have lowered. Clients may also have labels of their own. */
   async setMode(modeId: string): Promise<string> {
-    const mode = modeOf(modeId);
+    const mode = findMode(modeId);
     if (mode) await this.#agent.setPermissionMode(mode);
     const currentModeId = mode ? this.#agent.permissionMode : modeId;
     this.#editor.send({ sessionUpdate: "current_mode_update", currentModeId });
@@ -66,8 +66,8 @@ export class Choices {
   }
 
   async setOption(id: "model" | "mode", value: string): Promise<void> {
-    if (id === "model") return this.#changeModel(this.#modelChangeOf(value));
-    if (!modeOf(value)) throw invalidParams(`The mode must be one of ${PERMISSION_MODES.join(", ")}, not "${value}"`);
+    if (id === "model") return this.#changeModel(this.#parseModelChange(value));
+    if (!findMode(value)) throw invalidParams(`The mode must be one of ${PERMISSION_MODES.join(", ")}, not "${value}"`);
     await this.setMode(value);
   }
 
@@ -112,7 +112,7 @@ export class Choices {
   }
 
   /** Only a provider that the operator has set up can be chosen, so no key or URL ever crosses the connection. */
-  #modelChangeOf(value: string): ModelChange {
+  #parseModelChange(value: string): ModelChange {
     const [, prefix = this.#provider, name = value] = /^([^/]*)\/(.*)$/s.exec(value) ?? [];
     const model = name.trim();
     if (!model) throw invalidParams(`"${value}" names no model`);
@@ -130,10 +130,10 @@ export class Choices {
       this.#agent.setModel(change);
       if (change.provider) this.#listed = [];
     }
-    this.#offered.add(this.#valueOf(change));
+    this.#offered.add(this.#optionValue(change));
   }
 
-  #valueOf({ provider, model }: ModelChange): string {
+  #optionValue({ provider, model }: ModelChange): string {
     return provider ? `${provider.toLowerCase()}/${model}` : this.#qualified(model);
   }
 
@@ -151,6 +151,6 @@ export class Choices {
   }
 }
 
-function modeOf(id: string): PermissionMode | undefined {
+function findMode(id: string): PermissionMode | undefined {
   return PERMISSION_MODES.find((mode) => mode === id);
 }

@@ -1,10 +1,12 @@
 import { handleInput } from "../../src/terminal/dispatch.ts";
-import { Workbench } from "../../src/terminal/workbench.ts";
+import { TerminalApp } from "../../src/terminal/app.ts";
 import { scriptedModel } from "../../testing.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 
 /** The commands without a terminal. `answers` are what the person says to each question, in order. */
-export async function workbench({ files = {}, homeFiles = {}, replies = [], answers = [], env = {}, ...options } = {}) {
+export async function openTerminal(
+  { files = {}, homeFiles = {}, replies = [], answers = [], env = {}, ...options } = {},
+) {
   const [work, home] = await Promise.all([tempWorkspace(files), tempWorkspace(homeFiles)]);
   const model = scriptedModel(replies);
   const questions = [];
@@ -29,7 +31,8 @@ export async function workbench({ files = {}, homeFiles = {}, replies = [], answ
     ask,
   };
   const environment = { PATH: Deno.env.get("PATH"), HOME: home.path, ...env };
-  const open = () => Workbench.create({ workingDirectory: work.path, environment, llmClient: model, ...options }, view);
+  const open = () =>
+    TerminalApp.create({ workingDirectory: work.path, environment, llmClient: model, ...options }, view);
 
   const session = {
     work,
@@ -38,23 +41,23 @@ export async function workbench({ files = {}, homeFiles = {}, replies = [], answ
     questions,
     events,
     live,
-    bench: await open(),
+    app: await open(),
     get agent() {
-      return session.bench.agent;
+      return session.app.agent;
     },
     /** Gives what was printed. */
     async type(input, signal = new AbortController().signal) {
       printed = [];
-      await handleInput(input, session.bench, signal);
+      await handleInput(input, session.app, signal);
       return printed.join("\n");
     },
     async restart() {
-      await session.bench[Symbol.asyncDispose]();
-      session.bench = await open();
+      await session.app[Symbol.asyncDispose]();
+      session.app = await open();
     },
     json: async (name) => JSON.parse(await work.read(`.agentao/${name}`)),
     async [Symbol.asyncDispose]() {
-      for (const part of [session.bench, work, home]) await part[Symbol.asyncDispose]();
+      for (const part of [session.app, work, home]) await part[Symbol.asyncDispose]();
     },
   };
   return session;

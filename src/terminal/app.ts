@@ -11,14 +11,15 @@ import type { PromptCommand } from "../views/prompt_commands.ts";
 import { GoalLoop } from "./goal.ts";
 import { PlanMode } from "./plan.ts";
 import { ProjectFiles } from "./project_files.ts";
-import { answerQuestion, approvalByPerson } from "./questions.ts";
+import { answerQuestion, approvalByUser } from "./questions.ts";
 import { TaskRecord } from "./task_record.ts";
-import type { FrontEnd, View } from "./view.ts";
+import type { View } from "./view.ts";
 
 /** What slash commands work with: the agent, the person, and what the terminal keeps beside the conversation. */
-export class Workbench implements AsyncDisposable {
+export class TerminalApp implements AsyncDisposable {
+  readonly agent: Agentao;
   readonly view: View;
-  readonly files = new ProjectFiles(this);
+  readonly files: ProjectFiles;
   readonly plan = new PlanMode(this);
   readonly goal = new GoalLoop(this);
   readonly task = new TaskRecord();
@@ -29,43 +30,35 @@ export class Workbench implements AsyncDisposable {
   promptCommands: readonly PromptCommand[] = [];
   acpAgents: AcpAgents | undefined;
   /** What a new session goes back to from full access or plan mode. */
-  usualMode: PermissionMode = "workspace-write";
+  usualMode: PermissionMode;
   /** What it goes back to from a network that was opened for one session. */
-  usualNetwork: boolean | readonly string[] = false;
+  usualNetwork: boolean | readonly string[];
   /** What `/temperature on` brings back. */
   lastTemperature: number | undefined;
   isLeaving = false;
   readonly #lifetime = new AbortController();
   #loadingAcpAgents: Promise<AcpAgents> | undefined;
-  #agent!: Agentao;
   #starting: Promise<Features> | undefined;
 
-  private constructor(view: View) {
+  static async create(options: EnvironmentOptions, view: View): Promise<TerminalApp> {
+    const agent = await buildFromEnvironment({ storage: "local", interactive: true, savedMode: "any", ...options });
+    return new TerminalApp(agent, view);
+  }
+
+  private constructor(agent: Agentao, view: View) {
+    this.agent = agent;
     this.view = view;
-  }
-
-  static async create(options: EnvironmentOptions, view: View & Pick<FrontEnd, "canAsk">): Promise<Workbench> {
-    const bench = new Workbench(view);
-    const agent = bench.#agent = await buildFromEnvironment({
-      storage: "local",
-      interactive: true,
-      extensions: [bench.plan, bench.goal, bench.task],
-      approval: view.canAsk ? approvalByPerson(bench) : undefined,
-      askUser: view.canAsk
-        ? async (question, signal) => await answerQuestion(view, question, signal) ?? "The user chose not to answer."
-        : undefined,
-      ...options,
-    });
-    const { mode } = agent.settings;
-    if (mode) await agent.setPermissionMode(mode);
-    if (mode === "read-only") bench.usualMode = mode;
-    bench.usualNetwork = agent.sandboxSettings.network ?? false;
+    this.files = new ProjectFiles(agent);
+    this.usualMode = agent.settings.mode === "read-only" ? "read-only" : "workspace-write";
+    this.usualNetwork = agent.sandboxSettings.network ?? false;
     agent.subscribe((event) => view.showEvent(event));
-    return bench;
-  }
-
-  get agent(): Agentao {
-    return this.#agent;
+    agent.attach({ extensions: [this.plan, this.goal, this.task] });
+    if (!view.canAsk) return;
+    agent.attach({
+      approval: approvalByUser(this),
+      askUser: async (question, signal) =>
+        await answerQuestion(view, question, signal) ?? "The user chose not to answer.",
+    });
   }
 
   /** Starts the agent, once, and learns which commands its plugins and MCP servers add. */
@@ -89,8 +82,8 @@ export class Workbench implements AsyncDisposable {
     const { view, agent } = this;
     return this.#loadingAcpAgents ??= import("../acp/client/agents.ts").then(async ({ loadAcpAgents }) =>
       this.acpAgents = await loadAcpAgents({
-        surroundings: agent.surroundings,
-        person: {
+        context: agent.surroundings,
+        user: {
           show: (name, { kind, text }) => view.showRemote(name, { kind, text: agent.mask(text) }),
           choose: (name, subject, options, signal) =>
             view.choose({ title: `${name} asks for permission`, subject: agent.mask(subject), options }, signal),

@@ -1,0 +1,70 @@
+import { resolve } from "node:path";
+import type { JsonObject } from "../../base/json.ts";
+import { type Configuration, configurationFrom, loadVariables, type Variables } from "../../config/configuration.ts";
+import { MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "../../config/managed.ts";
+import { Agentao } from "../../host/agentao.ts";
+import type { AgentaoOptions } from "../../host/options.ts";
+import { createRedactor } from "../../policy/secrets/redactor.ts";
+import { CWD_FLAG, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
+import { type Finding, Findings, printReport } from "./report.ts";
+
+/** What a section looks at. Warnings from `surroundings` become findings of the section at hand. */
+export type CheckContext = Variables & {
+  managed?: ManagedPolicy;
+  pluginDirectories: readonly string[];
+  findings: Findings;
+};
+
+export type Section = (context: CheckContext) => JsonObject | Promise<JsonObject>;
+
+export const CHECK_FLAGS = { ...JSON_FLAG, ...CWD_FLAG, ...TRUST_FLAG } as const;
+
+/** Runs each section, also after another has failed, prints the report and gives the exit code. Writes no file. */
+export async function runChecks(
+  { flags, environment, processDirectory, pluginDirectories, stdout }: Invocation<typeof CHECK_FLAGS>,
+  checks: Readonly<Record<string, Section>>,
+): Promise<number> {
+  const found: Finding[] = [];
+  const sections: Record<string, JsonObject> = {};
+  const managed = await new Findings("managed", found)
+    .attempt(() => readManagedPolicy(MANAGED_POLICY_PATH), MANAGED_POLICY_PATH);
+  let findings = new Findings("environment", found);
+  const variables = await findings.attempt(() =>
+    loadVariables({
+      workingDirectory: resolve(processDirectory, flags.cwd ?? "."),
+      environment,
+      trustProject: flags["trust-project"],
+      warn: (message) => findings.warn(message),
+    })
+  );
+  const redactor = createRedactor(variables?.secrets);
+  if (variables) {
+    for (const [name, check] of Object.entries(checks)) {
+      findings = new Findings(name, found);
+      const facts = await findings.attempt(() => check({ ...variables, managed, pluginDirectories, findings }));
+      sections[name] = facts ?? { status: "failed" };
+    }
+  }
+  const ok = found.every(({ level }) => level !== "error");
+  return printReport({ ok, sections, findings: found }, redactor, flags.json, stdout);
+}
+
+/**
+ * Builds an agent for a check, from those configuration files that could be read. It loads no plugin, MCP server or
+ * memory, exports no trace and stores nothing.
+ */
+export function isolatedAgent(
+  context: CheckContext,
+  files: Partial<Pick<Configuration, "ruleSets" | "settings">>,
+  options: Partial<AgentaoOptions>,
+): Agentao {
+  const { ruleSets = [], settings = { enableBuiltinAgents: false } } = files;
+  const configuration = configurationFrom(context, { managed: context.managed, ruleSets, settings });
+  const { workingDirectory, environment } = configuration;
+  // A managed ceiling on cost requires prices, which normally come from a spec.
+  const pricing = { input: 0, output: 0 };
+  return new Agentao(
+    { workingDirectory, projectInstructions: "", replay: false, pricing, ...options },
+    { ...configuration, isolated: true, environment: { ...environment, OTEL_SDK_DISABLED: "true" } },
+  );
+}

@@ -1,0 +1,31 @@
+import type { FileChange } from "../core/tool.ts";
+import { type StructuredPatch, structuredPatch } from "../libs/diff.ts";
+
+/** Finding a diff takes time with the square of its size. Beyond this the file is shown as replaced. */
+const MAX_EDITS = 1000;
+
+export type LineCounts = { added: number; removed: number };
+
+/** A change as the lines of a unified diff, without the two that name the file. */
+export function diffLines({ before, after, line = 1 }: FileChange): string[] {
+  const hunks = structuredPatch("", "", before ?? "", after, "", "", { context: 3, maxEditLength: MAX_EDITS })?.hunks;
+  return hunks ? hunkLines(hunks, line - 1) : [...withSign("-", before ?? ""), ...withSign("+", after)];
+}
+
+export function hunkLines(hunks: StructuredPatch["hunks"], linesAbove = 0): string[] {
+  return hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${oldStart + linesAbove},${oldLines} +${newStart + linesAbove},${newLines} @@`,
+    ...lines,
+  ]);
+}
+
+export function countChangedLines(lines: readonly string[]): LineCounts {
+  return {
+    added: lines.filter((text) => text.startsWith("+")).length,
+    removed: lines.filter((text) => text.startsWith("-")).length,
+  };
+}
+
+function withSign(sign: string, text: string): string[] {
+  return text === "" ? [] : text.replace(/\n$/, "").split("\n").map((line) => sign + line);
+}

@@ -1,0 +1,32 @@
+// How every front end writes durations, counts and times.
+
+export function formatSeconds(milliseconds: number): string {
+  return `${(milliseconds / 1000).toFixed(1)} s`;
+}
+
+/** Formats a duration in the unit that suits its length: milliseconds, seconds, or minutes and seconds. */
+export function formatDuration(milliseconds: number): string {
+  if (milliseconds < 1000) return `${Math.round(milliseconds)} ms`;
+  if (milliseconds < 60_000) return formatSeconds(milliseconds);
+  const seconds = Math.round(milliseconds / 1000);
+  return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
+}
+
+let numberFormat: Intl.NumberFormat | undefined;
+
+export function formatCount(count: number): string {
+  // Creating a formatter loads locale data, which a run should not pay for at start-up.
+  return (numberFormat ??= new Intl.NumberFormat("en")).format(count);
+}
+
+/** A count with its noun, as in "1 file" or "2 files". */
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}
+
+/** Formats a time as `YYYY-MM-DD HH:MM:SS` in the local time zone. */
+export function localTime(time: Date | string | number): string {
+  const date = new Date(time);
+  if (Number.isNaN(date.getTime())) return String(time);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
+}

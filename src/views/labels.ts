@@ -1,0 +1,59 @@
+// The short descriptions that progress output, the terminal, ACP and the reports share.
+import type { JsonObject } from "../base/json.ts";
+import { oneLine } from "../base/text.ts";
+import type { EventOf } from "../core/events.ts";
+import type { Rule } from "../core/ports/permissions.ts";
+import type { Plugin } from "../extensions/plugins/plugin.ts";
+import type { SkillStatus } from "../extensions/skills/skills.ts";
+
+/** Labels are also made from stored calls, whose tools may no longer exist, so they go by the arguments' names. */
+const SUBJECTS = ["command", "pattern", "file_path", "directory_path", "url", "query", "skill_name", "task", "key"];
+
+/** The argument that says most about a call, if it has a well-known one. */
+export function callSubject(args: JsonObject): string | undefined {
+  return SUBJECTS.map((name) => args[name]).find((value) => typeof value === "string");
+}
+
+/** A call's one-line label: its tool and its subject, and the sub-agent that made it. */
+export function describeCall({ tool, args, agent }: { tool: string; args: JsonObject; agent?: string }): string {
+  const subject = callSubject(args);
+  return withAgent(subject ? `${tool} ${oneLine(subject, 100)}` : tool, agent);
+}
+
+/** Prefixes a label with the name of the sub-agent that it is about, if there is one. */
+export function withAgent(label: string, agent: string | undefined): string {
+  return agent === undefined ? label : `[${agent}] ${label}`;
+}
+
+export function describeCompaction({ pre_est_tokens, post_est_tokens }: EventOf<"context_compressed">): string {
+  return `Compacted the context from ${pre_est_tokens} to ${post_est_tokens} tokens`;
+}
+
+/** A skill's state in the list of `/skills`. It is empty for a skill that is available but not active. */
+export function describeSkillState({ active, enabled }: SkillStatus): string {
+  return active ? "active" : enabled ? "" : "disabled";
+}
+
+/** Describes on one line which calls a rule matches. */
+export function describeRule({ tool = "*", args = {}, domain, commands }: Rule): string {
+  return [
+    tool,
+    ...Object.entries(args).map(([name, pattern]) => `${name}: ${pattern}`),
+    (domain?.allowlist ?? domain?.blocklist)?.join(" "),
+    commands,
+  ].filter(Boolean).join(" ");
+}
+
+/** What a plugin adds, as in `skills: 2, hooks: 1`. A failed one adds nothing. */
+export function describeAdditions({ status, skills, agents, commands, hooks, mcpServers }: Plugin): string {
+  if (status !== "ok") return "";
+  const parts = { skills, "sub-agents": agents, commands, hooks, "MCP servers": Object.keys(mcpServers) };
+  return Object.entries(parts).flatMap(([kind, { length }]) => length > 0 ? `${kind}: ${length}` : []).join(", ");
+}
+
+/** Each with its plugin's name before it. */
+export function pluginProblems(plugins: readonly Plugin[]): { warnings: string[]; errors: string[] } {
+  const named = (kind: "warnings" | "errors") =>
+    plugins.flatMap((plugin) => plugin[kind].map((text) => `${plugin.name}: ${text}`));
+  return { warnings: named("warnings"), errors: named("errors") };
+}
