@@ -1,6 +1,6 @@
 /**
- * The text with its Markdown code and block quotes blanked out, and every position kept. What a model puts there it
- * shows rather than means.
+ * Blanks out Markdown code and block quotes, and keeps every position. A tag or a tool call in those is an example, not
+ * something that the model means.
  */
 export function withoutQuotations(text: string): string {
   const blank = (quoted: string) => "·".repeat(quoted.length);

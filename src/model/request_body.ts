@@ -1,49 +1,70 @@
-import { type Json, tryParseJson } from "../base/json.ts";
+// The parts from which each model API builds its request body.
+import { type Json, type JsonObject, tryParseJson } from "../base/json.ts";
 import type { Message, ToolCall, UserMessage } from "../core/messages.ts";
 import type { ModelRequest, ModelSettings } from "../core/ports/model.ts";
 import type { Dialect } from "./dialect.ts";
 import { simpleSchema } from "./simple_schema.ts";
-import type { WireFormat } from "./wire.ts";
 
 const ASSISTANT_FILLER: Message = { role: "assistant", content: "Noted.", toolCalls: [] };
 const USER_FILLER: Message = { role: "user", content: "Continue." };
 
-/** Writes a request's body. */
-export type BodyWriter = (request: ModelRequest) => Uint8Array<ArrayBuffer>;
+/** Items of a JSON array in UTF-8, each with a comma before it, so that such runs can be joined by copying. */
+export type EncodedItems = Uint8Array;
 
-/** Each message is encoded once, so that a step costs one copy of the history however long that has grown. */
-export function bodyWriter(format: WireFormat, settings: ModelSettings, dialect: Dialect): BodyWriter {
-  const encoder = new TextEncoder();
-  const encoded = new WeakMap<Message, Uint8Array>();
+export function encodeItems(items: readonly Json[]): EncodedItems {
+  return new TextEncoder().encode(items.map((item) => `,${wellFormedJson(item)}`).join(""));
+}
 
-  function encode(message: Message): Uint8Array {
-    let bytes = encoded.get(message);
-    if (!bytes) {
-      const items = format.items(sendable(message, dialect), dialect);
-      encoded.set(message, bytes = encoder.encode(`,${wellFormedJson(items).slice(1, -1)}`));
-    }
-    return bytes;
-  }
-
-  return ({ system, messages, tools }) => {
-    const offered = dialect.simpleSchemas
-      ? tools.map((tool) => ({ ...tool, parameters: simpleSchema(tool.parameters) }))
-      : tools;
-    const all = { model: settings.model, ...format.fields(settings, dialect, offered), ...settings.extraBody };
-    const omitted = [...dialect.omittedFields, format.conversationField];
-    const fields = Object.entries(all).filter(([name, value]) => value !== null && !omitted.includes(name));
-    const head = `${wellFormedJson(Object.fromEntries(fields)).slice(0, -1)},"${format.conversationField}":[`;
-
-    const asUser: Message[] = system && !dialect.systemRole ? [{ role: "user", content: system }] : [];
-    const parts = alternating([...asUser, ...messages]).map(encode);
-    const opening = system && dialect.systemRole ? wellFormedJson({ role: "system", content: system }) : "";
-    if (!opening && parts[0]) parts[0] = parts[0].subarray(",".length);
-    return concatenate([encoder.encode(head + opening), ...parts, encoder.encode("]}")]);
+/** Encodes each message only once, so that a step costs one copy of the history, however long that has grown. */
+export function cachingEncoder(
+  dialect: Dialect,
+  toItems: (message: Message, dialect: Dialect) => Json[],
+): (message: Message) => EncodedItems {
+  const cache = new WeakMap<Message, EncodedItems>();
+  return (message) => {
+    let encoded = cache.get(message);
+    if (!encoded) cache.set(message, encoded = encodeItems(toItems(adaptMessage(message, dialect), dialect)));
+    return encoded;
   };
 }
 
-/** Strict chat templates want roles to alternate. Merging messages would rewrite what the server has cached. */
-function alternating(messages: readonly Message[]): Message[] {
+/**
+ * A JSON body of `fields` and the user's extra fields, followed by the array of encoded items. Fields that are null or
+ * undefined, or that the server has refused, are left out.
+ */
+export function assembleBody(
+  { extraBody }: ModelSettings,
+  { omittedFields }: Dialect,
+  fields: JsonObject,
+  array: { name: string; items: readonly EncodedItems[] },
+): Uint8Array<ArrayBuffer> {
+  const sent = Object.entries({ ...fields, ...extraBody })
+    .filter(([name, value]) => value !== null && name !== array.name && !omittedFields.includes(name));
+  const opening = wellFormedJson({ ...Object.fromEntries(sent), [array.name]: [] }).slice(0, -"]}".length);
+  const [first = new Uint8Array(), ...rest] = array.items.filter(({ length }) => length > 0);
+  const encoder = new TextEncoder();
+  return concatenate([encoder.encode(opening), first.subarray(",".length), ...rest, encoder.encode("]}")]);
+}
+
+/** Applies the changes that a dialect needs in every API. Messages keep their identity, which is their cache key. */
+export function adaptRequest(request: ModelRequest, dialect: Dialect): ModelRequest {
+  const { system, messages, tools } = request;
+  const systemAsUser: Message[] = system && !dialect.systemRole ? [{ role: "user", content: system }] : [];
+  return {
+    ...request,
+    system: dialect.systemRole ? system : "",
+    messages: withAlternatingRoles([...systemAsUser, ...messages]),
+    tools: dialect.simpleSchemas
+      ? tools.map((tool) => ({ ...tool, parameters: simpleSchema(tool.parameters) }))
+      : tools,
+  };
+}
+
+/**
+ * Strict chat templates need user and assistant to take turns. Fillers are inserted, since merging messages would
+ * change the prefix that the server has cached.
+ */
+function withAlternatingRoles(messages: readonly Message[]): Message[] {
   const sequence: Message[] = [];
   for (const message of messages) {
     const before = sequence.at(-1)?.role ?? "assistant";
@@ -54,8 +75,8 @@ function alternating(messages: readonly Message[]): Message[] {
   return sequence;
 }
 
-function sendable(message: Message, dialect: Dialect): Message {
-  if (message.role === "user") return dialect.textOnly.includes(message) ? withImageTags(message) : message;
+function adaptMessage(message: Message, dialect: Dialect): Message {
+  if (message.role === "user") return dialect.textOnlyMessages.includes(message) ? withImageTags(message) : message;
   if (message.role === "tool") return message;
   if (message.toolCalls.length === 0) return message.content.trim() ? message : ASSISTANT_FILLER;
   return { ...message, toolCalls: message.toolCalls.map(withWellFormedArguments) };
@@ -69,7 +90,7 @@ function withImageTags({ content, images = [] }: UserMessage): Message {
   return { role: "user", content: [content, ...tags].filter(Boolean).join("\n") };
 }
 
-/** Servers parse the arguments too, so half a character can hide there as an escape. */
+/** Servers parse the arguments as JSON too, so a lone surrogate written as an escape must also be replaced. */
 function withWellFormedArguments(call: ToolCall): ToolCall {
   const value = /\\ud[89a-f]/i.test(call.arguments) && tryParseJson(call.arguments);
   return value ? { ...call, arguments: wellFormedJson(value) } : call;

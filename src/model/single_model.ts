@@ -1,70 +1,70 @@
 import type { ModelReply, ModelRequest, ModelSettings } from "../core/ports/model.ts";
-import { chatFormat } from "./chat.ts";
+import type { BodyWriter, ModelApi } from "./apis/api.ts";
+import { loadApi } from "./apis/table.ts";
 import type { Connection } from "./connection.ts";
-import { adaptations, type Dialect, initialDialect } from "./dialect.ts";
-import { apiOf } from "./endpoint.ts";
+import { type Dialect, initialDialect, suggestAdaptations } from "./dialect.ts";
 import { AttemptFailure } from "./failure.ts";
-import { type Habits, receiveReply } from "./reply.ts";
-import { type BodyWriter, bodyWriter } from "./request_body.ts";
+import { type LearnedTraits, receiveReply } from "./reply.ts";
+import { adaptRequest } from "./request_body.ts";
 import { startWatchdog } from "./watchdog.ts";
-import type { WireFormat } from "./wire.ts";
 
 /** Makes one attempt at a request, and throws an `AttemptFailure` if that fails. */
 export type Attempt = (request: ModelRequest) => Promise<ModelReply>;
 
-type Wording = { dialect: Dialect; write: BodyWriter };
+type DialectWriter = { dialect: Dialect; write: BodyWriter };
 
 /**
- * One model of an endpoint. A request that is refused for its form is reworded and sent again at once. The new wording
- * is kept only if it works, so that a misread complaint does no lasting harm.
+ * Asks one model of an endpoint. If the server refuses the form of a request, it is sent again at once in another
+ * dialect. The new dialect is kept only if it works, so that a misread error does no lasting harm.
  */
 export function singleModel(settings: ModelSettings, connection: Connection): Attempt {
-  const habits: Habits = {};
-  let proven: Wording | undefined;
+  const learned: LearnedTraits = {};
+  let proven: DialectWriter | undefined;
 
-  async function exchange(
-    format: WireFormat,
-    dialect: Dialect,
-    body: BodyInit,
-    request: ModelRequest,
-  ): Promise<ModelReply> {
+  function writerFor(api: ModelApi, dialect: Dialect): DialectWriter {
+    const write = api.bodyWriter(settings, dialect);
+    return { dialect, write: (request) => write(adaptRequest(request, dialect)) };
+  }
+
+  async function exchange(api: ModelApi, dialect: Dialect, body: Uint8Array<ArrayBuffer>, request: ModelRequest) {
     request.signal.throwIfAborted();
+    const url = api.replyUrl(settings, dialect);
     const watchdog = startWatchdog(settings, request.signal);
     try {
-      const response = await connection.send(settings, format.path, watchdog.signal, body);
-      return await receiveReply(response, request, { format, dialect, watchdog, habits });
+      const response = await connection.send(api, settings, { url, body }, watchdog.signal);
+      return await receiveReply(response, request, { api, dialect, watchdog, learned });
     } finally {
       watchdog.stop();
     }
   }
 
   return async (request) => {
-    const format = apiOf(settings) === "chat" ? chatFormat : (await import("./responses.ts")).responsesFormat;
-    const worded = (dialect: Dialect): Wording => ({ dialect, write: bodyWriter(format, settings, dialect) });
-    let wording = proven ??= worded(initialDialect(settings));
+    const api = await loadApi(settings);
+    let writer = proven ??= writerFor(api, initialDialect(settings));
     const warnings: string[] = [];
 
-    function reword(failure: AttemptFailure, refused: Uint8Array): boolean {
-      for (const { change, warning } of adaptations(failure, wording.dialect, request)) {
-        const candidate = worded({ ...wording.dialect, ...change });
+    /** Switches to the first suggested dialect that changes the refused body, and says whether there was one. */
+    function adapt(failure: AttemptFailure, refused: Uint8Array): boolean {
+      for (const { change, warning } of suggestAdaptations(failure, writer.dialect, request)) {
+        const candidate = writerFor(api, { ...writer.dialect, ...change });
         const body = candidate.write(request);
         if (body.length === refused.length && body.every((byte, index) => byte === refused[index])) continue;
-        wording = candidate;
+        writer = candidate;
         if (warning) warnings.push(warning);
         return true;
       }
       return false;
     }
 
-    for (let reworded = false;; reworded = true) {
-      const body = wording.write(request);
+    for (let adapted = false;; adapted = true) {
+      const body = writer.write(request);
       try {
-        const reply = await exchange(format, wording.dialect, body, request);
-        if (reworded) proven = wording;
+        const reply = await exchange(api, writer.dialect, body, request);
+        if (adapted) proven = writer;
         for (const warning of warnings) request.observer.warn(warning);
         return reply;
       } catch (error) {
-        if (!(error instanceof AttemptFailure) || !reword(error, body)) throw error;
+        if (!(error instanceof AttemptFailure) || !adapt(error, body)) throw error;
         if (error.afterOutput) request.observer.retry({ reason: connection.explain(error, settings), delayMs: 0 });
       }
     }

@@ -2,16 +2,16 @@ import { isJsonObject, tryParseJson } from "../base/json.ts";
 import { createParser } from "../libs/server_sent_events.ts";
 import { readAtMost } from "../net/body.ts";
 import { transferProblem } from "../net/http.ts";
+import type { ReplyDraft, ReplyReader } from "./apis/api.ts";
 import { AttemptFailure, reportedFailure } from "./failure.ts";
 import type { Watchdog } from "./watchdog.ts";
-import type { Draft, ReplyReader } from "./wire.ts";
 
 const MEBIBYTE = 2 ** 20;
 const MAX_EVENT_CHARS = 16 * MEBIBYTE;
 const MAX_STREAM_CHARS = 128 * MEBIBYTE;
-/** After the finish reason only the usage is missing. */
+/** How long to wait for the usage, which is all that follows the finish reason. */
 const USAGE_GRACE_MS = 5000;
-/** After the last event, reading to the end only serves to keep the connection. */
+/** How long to wait for the end of the body after the last event. Reading to the end lets the connection be reused. */
 const CLOSE_GRACE_MS = 100;
 
 /** A body's text, one network read at a time. A failed transfer throws the signal's reason or an `AttemptFailure`. */
@@ -24,8 +24,8 @@ async function* textChunks(response: Response, signal: AbortSignal): AsyncGenera
   }
 }
 
-/** The start of a body. It fails as `textChunks` does. */
-export async function leadingText(response: Response, maxBytes: number, signal: AbortSignal): Promise<string> {
+/** The text of a body, up to `maxBytes`. It throws as `textChunks` does. */
+export async function readText(response: Response, maxBytes: number, signal: AbortSignal): Promise<string> {
   const { bytes } = await readAtMost(response, maxBytes).catch((error) => failTransfer(error, signal));
   return new TextDecoder().decode(bytes);
 }
@@ -36,44 +36,45 @@ function failTransfer(error: unknown, signal: AbortSignal): never {
 }
 
 /**
- * Reads a reply into the draft, calling `afterRead` once for all that a network read brought. Whether it is a stream
- * or plain JSON is told from its first character, since gateways get both the request and the content type wrong.
+ * Reads a reply into the draft, and calls `afterRead` after each network read. The first character tells an event
+ * stream from plain JSON, since gateways ignore the `stream` field and send wrong content types.
  */
 export async function readReply(
   response: Response,
-  { draft, reader, watchdog }: { draft: Draft; reader: ReplyReader; watchdog: Watchdog },
+  { draft, reader, watchdog }: { draft: ReplyDraft; reader: ReplyReader; watchdog: Watchdog },
   afterRead: () => void,
 ): Promise<void> {
   const parser = eventParser(draft, reader);
-  let opening = "";
-  let document = "";
+  let firstCharacter = "";
+  let plainJson = "";
   let size = 0;
   try {
     for await (const chunk of textChunks(response, watchdog.signal)) {
-      opening ||= chunk.trimStart().charAt(0);
-      if (opening === "<") {
+      firstCharacter ||= chunk.trimStart().charAt(0);
+      if (firstCharacter === "<") {
         throw new AttemptFailure("refused", "The model server sent a web page, not a reply", {
           status: 200,
           message: "",
-          words: "",
+          matchText: "",
         });
       }
-      const isDocument = opening === "{" || opening === "[";
-      const limit = isDocument ? MAX_EVENT_CHARS : MAX_STREAM_CHARS;
+      const isPlainJson = firstCharacter === "{" || firstCharacter === "[";
+      const limit = isPlainJson ? MAX_EVENT_CHARS : MAX_STREAM_CHARS;
       if ((size += chunk.length) > limit) throw tooLong("reply", limit);
-      if (isDocument) document += chunk;
+      if (isPlainJson) plainJson += chunk;
       else parser.feed(chunk);
       afterRead();
-      if (draft.closed || draft.finishReason) watchdog.hurry(draft.closed ? CLOSE_GRACE_MS : USAGE_GRACE_MS);
+      if (draft.closed || draft.finishReason) watchdog.shortenTo(draft.closed ? CLOSE_GRACE_MS : USAGE_GRACE_MS);
     }
     // The last event may lack its blank line.
     parser.feed("\n\n");
   } catch (error) {
-    const lostTail = error instanceof AttemptFailure && (error.kind === "broken" || error.kind === "stalled");
-    if (!lostTail || !(draft.closed || draft.finishReason)) throw error;
+    const isInterrupted = error instanceof AttemptFailure && (error.kind === "broken" || error.kind === "stalled");
+    // Once the finish reason has come, losing the rest of the stream loses at most the usage.
+    if (!isInterrupted || !(draft.closed || draft.finishReason)) throw error;
   }
-  if (document) {
-    const body = tryParseJson(document);
+  if (plainJson) {
+    const body = tryParseJson(plainJson);
     if (body === undefined) throw new AttemptFailure("broken", "The model server's reply is not valid JSON");
     if (!isJsonObject(body)) throw reportedFailure(body);
     reader.whole(body);
@@ -83,7 +84,7 @@ export async function readReply(
   afterRead();
 }
 
-function eventParser(draft: Draft, reader: ReplyReader) {
+function eventParser(draft: ReplyDraft, reader: ReplyReader) {
   return createParser({
     maxBufferSize: MAX_EVENT_CHARS,
     onEvent({ event: type, data }) {

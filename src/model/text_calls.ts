@@ -1,24 +1,28 @@
 import { parseCallArguments, resolveToolName } from "../core/call_arguments.ts";
 import type { ToolCall } from "../core/messages.ts";
 import { AttemptFailure } from "./failure.ts";
-import { argumentsIn, textIn } from "./fields.ts";
+import { asArgumentsText, asString } from "./fields.ts";
 import { withoutQuotations } from "./quoting.ts";
 
-const OPENING = /<(tool_call|function_call|tools)>(?=\s*(\{|<function=))|<function=/;
+const CALL_OPENING = /<(tool_call|function_call|tools)>(?=\s*(\{|<function=))|<function=/;
 
 /**
- * Recovers the calls that a server without the right tool parser leaves in the text. They run only when they end the
- * reply and nothing marks them as an example. Markup that is meant but cannot be trusted is no answer, and throws.
+ * Recovers the tool calls that a server without the right parser leaves in the text. They count only if they end the
+ * reply and nothing marks them as an example. It throws for markup that is meant as a call but does not parse, since
+ * that is no answer either.
  */
-export function callsInText(text: string, offered: readonly string[]): { text: string; calls: ToolCall[] } | undefined {
-  // Finding the quotations takes time that nearly no reply needs.
-  const start = OPENING.test(text) ? withoutQuotations(text).search(OPENING) : -1;
+export function recoverCallsFromText(
+  text: string,
+  offered: readonly string[],
+): { text: string; calls: ToolCall[] } | undefined {
+  // Blanking the quotations takes time, so it is done only for the rare reply that has such markup.
+  const start = CALL_OPENING.test(text) ? withoutQuotations(text).search(CALL_OPENING) : -1;
   if (start < 0) return undefined;
   const [before, markup] = [text.slice(0, start), text.slice(start)];
   const name = /(?:"name"\s*:\s*"|'name'\s*:\s*'|<function=)([\w.-]+)/g;
   if (!markup.matchAll(name).some(([, name = ""]) => resolveToolName(name, offered))) return undefined;
   const calls = parseMarkup(markup);
-  if (isQuoted(before, calls !== undefined)) return undefined;
+  if (isExample(before, calls !== undefined)) return undefined;
   if (calls) return { text: before.trimEnd(), calls };
   throw new AttemptFailure(
     "garbled",
@@ -27,15 +31,16 @@ export function callsInText(text: string, offered: readonly string[]): { text: s
   );
 }
 
-function isQuoted(before: string, endsReply: boolean): boolean {
+/** Whether the text before the markup presents it as an example. */
+function isExample(before: string, endsReply: boolean): boolean {
   if (!before.trim()) return false;
   const line = before.slice(before.lastIndexOf("\n") + 1);
   const inSentence = line.trim() !== "" && !(endsReply && /[.!:]$/.test(line.trimEnd()));
   const indented = !line.trim() && /^( {4}|\t)/.test(line);
   const introduction = before.trimEnd().slice(-300).split("\n").at(-1) ?? "";
-  const announced =
+  const exampleWords =
     /\b(examples?|for instance|e\.g|such as|like (this|so)|looks? like|format|syntax|would|could|sample|contains?|says|reads|quot\w+|never|not|don't)\b/i;
-  return inSentence || indented || announced.test(introduction);
+  return inSentence || indented || exampleWords.test(introduction);
 }
 
 /** The calls, if the markup holds complete calls and nothing else. */
@@ -46,19 +51,19 @@ function parseMarkup(markup: string): ToolCall[] | undefined {
   while (block.lastIndex < markup.length) {
     const [, name, body = "", _tag, json] = block.exec(markup) ?? [];
     const call = name
-      ? { name: name.trim(), arguments: parameters(body) }
+      ? { name: name.trim(), arguments: parseParameters(body) }
       : json
       ? parseCallArguments(json)
       : undefined;
     const args = call && ("parameters" in call ? call.parameters : "arguments" in call ? call.arguments : {});
     if (!call?.name || args === undefined) return undefined;
-    calls.push({ id: "", name: textIn(call.name), arguments: argumentsIn(args) });
+    calls.push({ id: "", name: asString(call.name), arguments: asArgumentsText(args) });
   }
   return calls;
 }
 
-/** Values stay text: the tool's schema decides later what they are. */
-function parameters(body: string) {
+/** The values stay strings, and are converted later by the tool's schema. */
+function parseParameters(body: string) {
   if (!body.trimStart().startsWith("<")) return parseCallArguments(body);
   const parameter = /\s*<parameter=([^>\n]+)>\n?([^]*?)\n?<\/parameter>\s*/y;
   const entries: [string, string][] = [];

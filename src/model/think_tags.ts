@@ -4,26 +4,26 @@ import { withoutQuotations } from "./quoting.ts";
 const OPENING = "<think>";
 const CLOSING = "</think>";
 
-/** A reply's text, parted. `unopened` says that the chat template, not the model, wrote the opening tag. */
-export type PartedText = { answer: string; thought: string; unopened?: boolean };
+/** A reply's answer and reasoning. `unopened` says that the chat template, not the model, wrote the opening tag. */
+type SplitText = { answer: string; thought: string; unopened?: boolean };
 
 /**
- * Takes the reasoning out of a whole reply. Tags that the answer merely talks about stay in it, which is what a lone
- * closing tag must be if the server has `separated` the reasoning itself.
+ * Splits a complete reply into reasoning and answer. Tags that the answer only mentions stay in it. `separated` is the
+ * reasoning that the server sent in a field of its own; if there is any, a lone closing tag is such a mention.
  */
-export function partThinking(text: string, separated: string): PartedText {
+export function splitThinking(text: string, separated: string): SplitText {
   const trimmed = text.trimStart();
   if (trimmed.startsWith(OPENING)) {
     const [thought = "", ...rest] = trimmed.slice(OPENING.length).split(CLOSING);
     return { answer: rest.join(CLOSING).trimStart(), thought: separated || thought.trim() };
   }
-  const end = separated && !trimmed.startsWith(CLOSING) ? -1 : loneClosingTag(trimmed);
+  const end = separated && !trimmed.startsWith(CLOSING) ? -1 : findLoneClosingTag(trimmed);
   if (end < 0) return { answer: text, thought: separated };
   const answer = trimmed.slice(end + CLOSING.length).trimStart();
   return { answer, thought: separated || trimmed.slice(0, end).trim(), unopened: !separated };
 }
 
-function loneClosingTag(text: string): number {
+function findLoneClosingTag(text: string): number {
   if (!text.includes(CLOSING)) return -1;
   const plain = withoutQuotations(text);
   const at = plain.indexOf(CLOSING);
@@ -35,38 +35,38 @@ function loneClosingTag(text: string): number {
 }
 
 /**
- * Passes text on while it arrives, as thought or as answer. `unopened` says that this model's replies start as thought.
- * It holds back what may be part of a tag.
+ * Passes streamed text to the observer, as thought or as answer, and holds back what may be the start of a tag.
+ * `unopened` says that this model's replies start as thought, without an opening tag.
  */
 export function thinkingRouter(observer: Pick<ReplyObserver, "text" | "thought">, unopened: boolean) {
-  let place: "start" | "thought" | "gap" | "answer" = "start";
+  let state: "start" | "thought" | "gap" | "answer" = "start";
   let held = "";
   return {
     push(chunk: string): void {
       held += chunk;
-      if (place === "start") {
+      if (state === "start") {
         const start = held.trimStart();
         if (OPENING.startsWith(start) && start !== OPENING && held.length < 1000) return;
-        place = unopened || start.startsWith(OPENING) ? "thought" : "answer";
+        state = unopened || start.startsWith(OPENING) ? "thought" : "answer";
         if (start.startsWith(OPENING)) held = start.slice(OPENING.length);
       }
-      if (place === "thought") {
+      if (state === "thought") {
         const end = held.indexOf(CLOSING);
         const tag = held.lastIndexOf("<");
         const certain = end >= 0 ? end : tag >= 0 && CLOSING.startsWith(held.slice(tag)) ? tag : held.length;
         if (certain > 0) observer.thought(held.slice(0, certain));
         held = held.slice(end >= 0 ? end + CLOSING.length : certain);
-        if (end >= 0) place = "gap";
+        if (end >= 0) state = "gap";
       }
-      if (place === "gap" && (held = held.trimStart())) place = "answer";
-      if (place === "answer") {
+      if (state === "gap" && (held = held.trimStart())) state = "answer";
+      if (state === "answer") {
         observer.text(held);
         held = "";
       }
     },
-    /** Shows the answer now if none of it was recognised as such on the way. */
+    /** Shows the answer now, if all of the stream was taken for thought. */
     end(answer: string): void {
-      if (place !== "answer" && answer) observer.text(answer);
+      if (state !== "answer" && answer) observer.text(answer);
     },
   };
 }

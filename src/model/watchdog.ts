@@ -5,13 +5,16 @@ import { AttemptFailure } from "./failure.ts";
 const FIRST_TOKEN_TIMEOUT_MS = 15 * 60_000;
 const IDLE_TIMEOUT_MS = 5 * 60_000;
 
-/** Aborts an attempt that makes no progress. Comments and empty chunks are none: a dead model's gateway sends those too. */
+/**
+ * Aborts an attempt that makes no progress. Keep-alive comments and empty chunks are not progress: a gateway sends them
+ * even when its model is dead.
+ */
 export type Watchdog = {
   signal: AbortSignal;
   /** Tokens have arrived. */
   progressed(): void;
-  /** The reply is whole; what is left of the stream is worth only this long. */
-  hurry(withinMs: number): void;
+  /** Shortens the time limit, for a reply that is already complete. */
+  shortenTo(withinMs: number): void;
   stop(): void;
 };
 
@@ -25,7 +28,7 @@ export function startWatchdog(settings: ModelSettings, outer: AbortSignal): Watc
   let since = performance.now();
   let started = false;
 
-  // Progress only moves `since`. The one timer finds that out when it fires.
+  // Progress only updates `since`, which is cheaper than a new timer for each chunk. The timer checks it on firing.
   function check(): void {
     clearTimeout(timer);
     const leftMs = since + limitMs - performance.now();
@@ -46,7 +49,7 @@ export function startWatchdog(settings: ModelSettings, outer: AbortSignal): Watc
   return {
     signal: controller.signal,
     progressed: () => allow(idleTimeoutMs),
-    hurry: (withinMs) => withinMs < limitMs ? allow(withinMs) : undefined,
+    shortenTo: (withinMs) => withinMs < limitMs ? allow(withinMs) : undefined,
     stop() {
       clearTimeout(timer);
       outer.removeEventListener("abort", forward);

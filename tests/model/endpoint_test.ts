@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import { openAiUrl } from "../../src/model/apis/openai.ts";
+import { chooseApi } from "../../src/model/apis/table.ts";
 import { createModelClient } from "../../src/model/client.ts";
-import { apiOf, urlOf } from "../../src/model/endpoint.ts";
 import { eventStream, modelServer, say } from "../support/model_server.ts";
 import { connected, KEY, observedRequest, refusal } from "./support.ts";
 
@@ -11,7 +12,7 @@ Deno.test("only OpenAI's own endpoint gets the Responses API unasked", () => {
     { baseUrl: "https://api.openai.com/v1" },
     { baseUrl: "https://api.openai.com/v1", api: "chat" },
     { baseUrl: "https://api.openai.com.example/v1" },
-  ].map(apiOf);
+  ].map(chooseApi);
   assert.deepEqual(apis, ["responses", "chat", "chat"]);
 });
 
@@ -31,9 +32,12 @@ Deno.test("a base URL works as people paste it, Azure's included", () => {
     [`${azure}/openai/deployments/d?api-version=1`, "responses", `${azure}/openai/responses?api-version=1`],
   ];
   for (const [baseUrl, operation, expected] of cases) {
-    assert.equal(urlOf({ model: "m", baseUrl }, operation).href, expected);
+    assert.equal(openAiUrl({ model: "m", baseUrl }, operation).href, expected);
   }
-  assert.throws(() => urlOf({ model: "m", baseUrl: "localhost:8000", provider: "LOCAL" }, "models"), /LOCAL_BASE_URL/);
+  assert.throws(
+    () => openAiUrl({ model: "m", baseUrl: "localhost:8000", provider: "LOCAL" }, "models"),
+    /LOCAL_BASE_URL/,
+  );
 });
 
 Deno.test("Azure gets a key in its own header and a token as a bearer; without a key neither is sent", async () => {

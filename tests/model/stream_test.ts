@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { chatFormat } from "../../src/model/chat.ts";
+import { chatApi } from "../../src/model/apis/chat.ts";
 import { receiveReply } from "../../src/model/reply.ts";
-import { responsesFormat } from "../../src/model/responses.ts";
+import { responsesApi } from "../../src/model/apis/responses.ts";
 import { callTool, eventStream, modelServer, say } from "../support/model_server.ts";
 import { chunks, connected, delta, fragment, observedRequest, openStream, replyTo } from "./support.ts";
 
@@ -124,14 +124,14 @@ Deno.test("cancelling in the middle of a stream rejects with the signal's reason
 });
 
 /** Reads a reply whose network reads are exactly these. */
-async function receive(reads, format = chatFormat) {
+async function receive(reads, api = chatApi) {
   const { seen, request } = observedRequest();
-  const watchdog = { signal: request.signal, progressed() {}, hurry() {} };
+  const watchdog = { signal: request.signal, progressed() {}, shortenTo() {} };
   const reply = await receiveReply(new Response(ReadableStream.from(reads)), request, {
-    format,
+    api,
     dialect: {},
     watchdog,
-    habits: {},
+    learned: {},
   });
   return { reply, text: seen.text, thought: seen.thought };
 }
@@ -147,8 +147,8 @@ Deno.test("an endless line, document or stream is refused", async () => {
   await assert.rejects(receive(endless("", `: ${filler}\n\n`)), /reply of more than 128 MiB/);
 });
 
-for (const format of [chatFormat, responsesFormat]) {
-  Deno.test(`any split of a stream gives the same reply (${format.path})`, async () => {
+for (const [operation, api] of [["chat/completions", chatApi], ["responses", responsesApi]]) {
+  Deno.test(`any split of a stream gives the same reply (${operation})`, async () => {
     const prose = fc.string({
       unit: fc.constantFrom("a", " ", "é", "語", "😀", "\n", '"', "\\", "<", "data:"),
       maxLength: 30,
@@ -163,13 +163,13 @@ for (const format of [chatFormat, responsesFormat]) {
       async ({ text, thought, path, tagged }, sizes, lineEnd) => {
         const words = tagged ? { text: `<think>${thought}</think>A${text}` } : { text: `A${text}`, reasoning: thought };
         step = { ...callTool("read_file", { path }), ...words };
-        const response = await fetch(`${server.url}/${format.path}`, { method: "POST", body: "{}" });
+        const response = await fetch(`${server.url}/${operation}`, { method: "POST", body: "{}" });
         const bytes = new TextEncoder().encode((await response.text()).replaceAll("\n", lineEnd));
         const reads = [];
         for (let at = 0; at < bytes.length;) reads.push(bytes.subarray(at, at += sizes[reads.length % sizes.length]));
 
-        const split = await receive(reads, format);
-        assert.deepEqual(split, await receive([bytes], format));
+        const split = await receive(reads, api);
+        assert.deepEqual(split, await receive([bytes], api));
         assert.deepEqual([split.reply.message.content, split.text, split.thought], [`A${text}`, `A${text}`, thought]);
         assert.deepEqual(JSON.parse(split.reply.message.toolCalls[0].arguments), { path });
       },

@@ -1,19 +1,23 @@
-import { type JsonObject, tryParseJson } from "../base/json.ts";
-import type { ToolCall } from "../core/messages.ts";
-import { argumentsIn, objectIn, textIn } from "./fields.ts";
+import { type JsonObject, tryParseJson } from "../../base/json.ts";
+import type { ToolCall } from "../../core/messages.ts";
+import { asArgumentsText, asObject, asString } from "../fields.ts";
 
-/** Joins streamed fragments into `calls`. Servers omit, repeat and reuse ids, indexes and names, so none is trusted alone. */
+/**
+ * Joins streamed fragments into `calls`. Servers omit, repeat and reuse ids, indexes and names, so none of these is
+ * trusted alone.
+ */
 export function callJoiner(calls: ToolCall[]): (fragment: JsonObject) => void {
   const byIndex = new Map<number, ToolCall>();
   const byId = new Map<string, ToolCall>();
 
   return (fragment) => {
-    const piece = callIn(fragment);
+    const piece = parseCall(fragment);
     const index = typeof fragment.index === "number" ? fragment.index : undefined;
-    const named = byId.get(piece.id);
-    let call = index === undefined ? named ?? calls.at(-1) : byIndex.get(index);
-    // Calls may take turns under one index. A new index on bare arguments is just a counter of fragments.
-    if (call ? call.id !== piece.id : !piece.name) call = named ?? call ?? (piece.id ? undefined : calls.at(-1));
+    const sameId = byId.get(piece.id);
+    let call = index === undefined ? sameId ?? calls.at(-1) : byIndex.get(index);
+    // Several calls may be interleaved under one index. A new index on a fragment without a name or an id is only a
+    // fragment counter.
+    if (call ? call.id !== piece.id : !piece.name) call = sameId ?? call ?? (piece.id ? undefined : calls.at(-1));
 
     if (call && isRepetition(call, piece)) return;
     if (call && !opensAnother(call, piece)) extend(call, piece);
@@ -23,20 +27,20 @@ export function callJoiner(calls: ToolCall[]): (fragment: JsonObject) => void {
   };
 }
 
-/** A call, or a fragment of one. Fields that we do not know, such as a thought signature, are kept to be sent back. */
-export function callIn(fragment: JsonObject): ToolCall {
+/** Reads a call or a fragment of one. Unknown fields, such as a thought signature, are kept to be sent back. */
+export function parseCall(fragment: JsonObject): ToolCall {
   const { id, index: _index, type: _type, function: called, ...outer } = fragment;
-  const { name, arguments: args, ...inner } = objectIn(called);
-  const extra = withValues({ ...outer, function: withValues(inner) });
+  const { name, arguments: args, ...inner } = asObject(called);
+  const extra = withoutNulls({ ...outer, function: withoutNulls(inner) });
   return {
-    id: textIn(id).trim(),
-    name: textIn(name),
-    arguments: argumentsIn(args),
+    id: asString(id).trim(),
+    name: asString(name),
+    arguments: asArgumentsText(args),
     ...(extra && { providerData: extra }),
   };
 }
 
-function withValues(fields: JsonObject): JsonObject | undefined {
+function withoutNulls(fields: JsonObject): JsonObject | undefined {
   const entries = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
