@@ -54,6 +54,11 @@ export type Extension = {
   guardTool?(
     call: GovernedCall,
   ): Awaitable<{ action: "deny" | "ask"; reason: string } | { action: "replace"; args: JsonObject } | void>;
+  /**
+   * How `guardTool` is named in refusals: `code` starts their `reason`, and `subject` starts a sentence to the model.
+   * Default: `extension-guard` and `An extension`.
+   */
+  readonly guardName?: { code: string; subject: string };
   /** The call is allowed and about to run. */
   beforeTool?(call: GovernedCall): Awaitable<void>;
   /** Text to add to the call's result. */

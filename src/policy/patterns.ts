@@ -68,6 +68,14 @@ export function compileGlob(glob: string): Search {
   return compilePattern(`(?s)\\A${translate(glob)}\\Z`).search;
 }
 
+/** Names the syntax in a glob that other dialects take and `compileGlob` reads as plain text. */
+export function unsupportedGlobSyntax(glob: string): string | undefined {
+  if (/\{[^{}]*\{[^{}]*,/.test(glob) || /\{[^{}]*,[^{}]*\{/.test(glob)) return "nested braces";
+  if (/\{\w+\.\.\w+\}/.test(glob)) return "a range in braces";
+  if (/(^|[/.*])[@!]\(|(^|\/)[+?*]\(/.test(glob)) return "an extended glob such as @(a|b)";
+  return undefined;
+}
+
 /** The pattern that fits this text and no other. */
 export function exactPattern(text: string): string {
   return `^${text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;

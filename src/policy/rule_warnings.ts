@@ -2,6 +2,7 @@ import { isJsonObject } from "../base/json.ts";
 import { didYouMean } from "../base/text.ts";
 import type { Tool } from "../core/tool.ts";
 import { isHostEntry } from "./domains.ts";
+import { unsupportedGlobSyntax } from "./patterns.ts";
 import type { ActiveRule } from "./rules.ts";
 
 /**
@@ -40,8 +41,13 @@ function unknownArguments(active: ActiveRule, fitting: readonly string[], tools:
 function unusablePatterns(active: ActiveRule): string[] {
   const allows = active.action === "allow";
   return active.conditions.flatMap((argument) => {
-    const { problem, syntaxError, asWildcards } = active.pattern(argument);
+    const { source, problem, syntaxError, asWildcards } = active.pattern(argument);
     const subject = `its pattern for ${argument}`;
+    // In a command or a regular expression, the same characters may be meant as they stand.
+    const globSyntax = argument !== "command" && !/[\\^$]|\.[*+]/.test(source) && unsupportedGlobSyntax(source);
+    if (globSyntax) {
+      return `may fit nothing: ${subject} has ${globSyntax}, which rules do not take; write a regular expression`;
+    }
     if (syntaxError && (allows || !asWildcards)) {
       return `fits one exact text only: ${subject} is no regular expression (${syntaxError})`;
     }

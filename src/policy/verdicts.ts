@@ -23,6 +23,6 @@ export function refusal(reason: string, explanation: string): Ruling {
   return { action: "refuse", reason, explanation };
 }
 
-export function needsApproval(explanation: string, suggestedRule: Rule): Ruling {
+export function needsApproval(explanation: string, suggestedRule?: Rule): Ruling {
   return { action: "ask", reason: "needs-approval", explanation, suggestedRule };
 }

@@ -260,8 +260,17 @@ Deno.test("an extension can send the model back to work, end the turn, or by fai
   const turn = await t.agent.runTurn("Go");
 
   assert.deepEqual([turn.error.type, turn.text], ["verification_failed", "Really done"]);
-  assert.deepEqual(turn.refusals.map(({ reason }) => reason), ["pre-tool-hook: guard crashed"]);
+  assert.deepEqual(turn.refusals.map(({ reason }) => reason), ["extension-guard: guard crashed"]);
   assert.match(t.model.requests[1].messages.at(-1).content, /Not yet/);
+});
+
+Deno.test("a refusal names the guard that made it", async () => {
+  const guardName = { code: "licence-check", subject: "The licence check" };
+  for (const [named, reason] of [[{}, "extension-guard: no"], [{ guardName }, "licence-check: no"]]) {
+    const extensions = [{ ...named, guardTool: () => ({ action: "deny", reason: "no" }) }];
+    await using t = scriptedAgent([read, say("Done")], { files, extensions });
+    assert.deepEqual((await t.agent.runTurn("Go")).refusals.map(({ reason }) => reason), [reason]);
+  }
 });
 
 Deno.test("a call's arguments stay JSON in the history when a secret was one of their numbers", async () => {

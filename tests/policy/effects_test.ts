@@ -65,7 +65,8 @@ Deno.test("domain rules go by the fetch effect, with no argument called url", as
 
 Deno.test("read-only mode lets an allow rule open a host's tool of kind execute", async () => {
   const make = [{ kind: "command", command: "make", cwd: "." }];
-  const options = { permissionMode: "read-only", permissions: { allow: [{ tool: "hosts_tool" }] } };
+  const permissions = { allow: [{ tool: "hosts_tool" }] };
+  const options = { permissionMode: "read-only", permissions, shell: { name: "sh", run: () => assert.fail("ran") } };
   assert.equal(await judge(make, { ...options, traits: { kind: "execute" } }), "ok");
   assert.equal(await judge(make, { ...options, traits: {} }), "mode-preset:read-only");
 });

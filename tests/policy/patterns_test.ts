@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { compilePattern, exactPattern, spelledOut } from "../../src/policy/patterns.ts";
+import { fixture, TOOLS } from "./fixture.ts";
 
 const PIECES = String
   .raw`a b B é 😀 . ^ $ \A \Z \b \d \w \W \s \- \n \x61 [ab] [^a] [a-c\d] []a] | * + ? *? {2} {1,2} {,2} { ]`.split(
@@ -79,4 +80,17 @@ Deno.test("an exact pattern fits its text, and gives it back", async () => {
     }),
     { seed: 1 },
   );
+});
+
+Deno.test("a rule warns of glob syntax that policy does not take, and not of a regular expression like it", async () => {
+  await using at = await fixture();
+  const warnings = (file_path) =>
+    at.policy("workspace-write", { spec: [{ tool: "read_file", action: "deny", args: { file_path } }] })
+      .unmatchedRules(["read_file"], [TOOLS.read_file]).join();
+  assert.match(warnings("*.{ts,{js,mjs}}"), /may fit nothing: .* nested braces/);
+  assert.match(warnings("v{1..3}.txt"), /a range in braces/);
+  assert.match(warnings("src/@(a|b).ts"), /an extended glob/);
+  for (const fine of ["*.{ts,js}", "**/.env", "^node_modules/@(types|babel)/", "src/.*(a|b)"]) {
+    assert.equal(warnings(fine), "", fine);
+  }
 });

@@ -8,6 +8,7 @@ import { toolContext } from "./tool_context.ts";
 import { isValid, validateCall, type ValidCall } from "./validate.ts";
 
 const MAX_REPLACEMENTS = 8;
+const DEFAULT_GUARD_NAME = { code: "extension-guard", subject: "An extension" };
 
 /** A verdict. It is about `replacement`, not the model's call, if a guard has replaced the arguments. */
 export type Judgement = Verdict & { replacement?: ValidCall };
@@ -50,12 +51,15 @@ async function guarded(turn: Turn, valid: ValidCall, decided: Judgement, replace
   let verdict = decided;
   for (const extension of turn.pipeline.extensions()) {
     if (verdict.action === "deny" || verdict.action === "refuse") break;
+    const { code, subject } = extension.guardName ?? DEFAULT_GUARD_NAME;
     let objection;
     try {
       const answer = await extension.guardTool?.(governed(turn, valid, decided));
       if (answer?.action === "replace") {
         if (replacements === MAX_REPLACEMENTS) throw new Error(`the arguments were replaced ${replacements} times`);
-        return await guarded(turn, valid, await decideWith(turn, valid, answer.args), replacements + 1);
+        const replaced = await decideReplacement(turn, valid, answer.args);
+        const explanation = `${subject} changed the arguments: ${replaced.explanation}`;
+        return await guarded(turn, valid, { ...replaced, explanation }, replacements + 1);
       }
       objection = answer;
     } catch (error) {
@@ -63,7 +67,7 @@ async function guarded(turn: Turn, valid: ValidCall, decided: Judgement, replace
       objection = { action: "deny" as const, reason: messageOf(error) };
     }
     if (!objection) continue;
-    const reason = objection.reason ? `pre-tool-hook: ${objection.reason}` : "pre-tool-hook";
+    const reason = objection.reason ? `${code}: ${objection.reason}` : code;
     const { harmless, replacement } = decided;
     verdict = { action: objection.action, reason, explanation: reason, harmless, replacement };
   }
@@ -71,19 +75,17 @@ async function guarded(turn: Turn, valid: ValidCall, decided: Judgement, replace
 }
 
 /** A guard's arguments get no more trust than the model's. */
-async function decideWith(turn: Turn, { call, tool }: ValidCall, args: JsonObject): Promise<Judgement> {
+async function decideReplacement(turn: Turn, { call, tool }: ValidCall, args: JsonObject): Promise<Judgement> {
   const replacement = await validateCall({ ...call, arguments: JSON.stringify(args) }, [tool]);
   if (!isValid(replacement)) throw new Error(`the arguments were replaced by unusable ones. ${replacement.problem}`);
-  const verdict = await decide(turn, replacement);
-  return { ...verdict, explanation: `A hook changed the arguments: ${verdict.explanation}`, replacement };
+  return { ...await decide(turn, replacement), replacement };
 }
 
 /** Settles a verdict of `ask`, if anybody can be asked. It stays `ask` when approval is not given. */
 export async function approve(turn: Turn, asked: ValidCall, verdict: Judgement): Promise<Judgement> {
   const { pipeline, signal, emit, agent } = turn;
   if (verdict.action !== "ask") return verdict;
-  // A command that only looks need not end the run: the model can do the same with its paths written out.
-  if (!pipeline.approval) return verdict.reason === "unchecked-reads" ? { ...verdict, action: "refuse" } : verdict;
+  if (!pipeline.approval) return verdict.refuseIfUnattended ? { ...verdict, action: "refuse" } : verdict;
   const valid = verdict.replacement ?? asked;
   const { call, tool, args } = valid;
   emit({ type: "tool_confirmation_requested", call_id: call.id, tool: tool.name, args: valid.given });
@@ -97,7 +99,7 @@ export async function approve(turn: Turn, asked: ValidCall, verdict: Judgement):
         agent,
         explanation: verdict.explanation,
         suggestedRule: verdict.suggestedRule,
-        // No rule can answer a question that a hook raised.
+        // No rule can answer a question that a guard raised, and such a question has no suggested rule.
         coveredBy: async (rules) =>
           verdict.suggestedRule !== undefined && (await pipeline.policy(rules).decide(tool, args)).action === "allow",
         preview: async () =>

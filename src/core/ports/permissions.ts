@@ -62,6 +62,8 @@ export type Verdict = {
   rule?: Rule;
   /** With `ask`: the narrowest allow rule that would let this call run. */
   suggestedRule?: Rule;
+  /** With `ask`: where nobody can approve, the call is refused and the turn goes on, since the model has another way. */
+  refuseIfUnattended?: boolean;
   /** The call cannot change anything: a read-only tool, or commands from the inspection list. */
   harmless: boolean;
 };

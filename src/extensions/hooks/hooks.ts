@@ -146,6 +146,8 @@ export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Ext
       return text || undefined;
     },
 
+    guardName: { code: "pre-tool-hook", subject: "A hook" },
+
     async guardTool(call) {
       const answers = call.originalArgs && guardAnswers.get(call.originalArgs) || new Map<Hook, Answer>();
       guardAnswers.set(call.originalArgs ?? call.args, answers);

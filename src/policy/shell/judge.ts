@@ -8,159 +8,270 @@ import { byRule, needsApproval, READ_ONLY, refusal, type Ruling } from "../verdi
 import { type CommandLine, isComplete, parseCommandLine, type SimpleCommand } from "./command_line.ts";
 import { floorOf, isDangerous } from "./floor.ts";
 import { hasInspectionForm, inspect, isInspection, seemsToLook } from "./inspection.ts";
-import { type ListDir, ReadCheck } from "./reads.ts";
+import { type Finding, type ListDir, ReadCheck } from "./reads.ts";
 import { programOf, type Word } from "./words.ts";
 
-export type Bench = { mode: PermissionMode; book: RuleBook; paths: PathPolicy; listDir?: ListDir; hardline: boolean };
+export type JudgeContext = {
+  mode: PermissionMode;
+  book: RuleBook;
+  paths: PathPolicy;
+  listDir?: ListDir;
+  hardline: boolean;
+};
 
-const UNCHECKED_READS = "unchecked-reads";
-const SEVERITY = ["deny", "refuse", "ask", UNCHECKED_READS, "allow"];
+/**
+ * One command of the line, with the call as rules see it for that command. A part without a command stands for
+ * whatever the listed commands do not account for. Its text is empty, so only a catch-all rule fits it.
+ */
+type Part = { command?: SimpleCommand; call: Call };
+
+/** What a step gives: a ruling, or nothing to pass on to the next step. */
+type Step = Ruling | undefined;
+
+/** The gravest first. A question about unchecked reads need not end the run, so it is milder than any other. */
+const SEVERITY = ["deny", "refuse", "ask", "unchecked-reads", "allow"];
 
 /** Judges a command line that starts in the real folder `cwd`. */
-export async function judgeCommand(bench: Bench, call: Call, source: string, cwd: string): Promise<Verdict> {
+export async function judgeCommand(context: JudgeContext, call: Call, source: string, cwd: string): Promise<Verdict> {
   const line = await parseCommandLine(source);
-  return { ...await rule(bench, call, source, line, cwd), harmless: isInspection(line) };
+  return { ...await new LineJudge(context, call, source, line, cwd).judge(), harmless: isInspection(line) };
 }
 
-async function rule(bench: Bench, call: Call, source: string, line: CommandLine, cwd: string): Promise<Ruling> {
-  const { mode, book, paths } = bench;
-  const about = (command: Subject): Call => ({ ...call, subjects: { ...call.subjects, command } });
-  const parts = line.commands.map((command) => ({ command, call: about(subjectOf(command)) }));
-  const whole = about({ kind: "command", resolved: [], others: [{ text: source }] });
+/** `judge` and `#judgePart` list the steps in their order. The first step that gives a ruling decides. */
+class LineJudge {
+  readonly #parts: Part[];
+  readonly #wholeLine: Call;
+  /** The allow and ask rules that apply to every part, because they match the line as a whole. */
+  readonly #wholeLineRules: Set<ActiveRule>;
+  readonly #allReads: ReadCheck;
+  readonly #deniedReads: ReadCheck;
 
-  const deny = book.denies.find((rule) => rule.matches(whole) || parts.some(({ call }) => rule.matches(call)));
-  if (deny?.origin === "managed") return byRule(deny);
-  const category = bench.hardline && await floorOf(line, cwd, paths);
-  if (category) {
+  constructor(
+    readonly context: JudgeContext,
+    readonly call: Call,
+    readonly source: string,
+    readonly line: CommandLine,
+    readonly cwd: string,
+  ) {
+    const { book, paths, listDir } = context;
+    this.#parts = line.commands.map((command) => ({ command, call: this.#callWith(commandSpellings(command)) }));
+    this.#wholeLine = this.#callWith({ resolved: [], others: [{ text: source }] });
+    this.#wholeLineRules = new Set([...book.grants, ...book.approvals].filter((rule) => this.#coversWholeLine(rule)));
+    this.#allReads = new ReadCheck(paths, cwd, listDir, false);
+    this.#deniedReads = new ReadCheck(paths, cwd, listDir, true);
+  }
+
+  async judge(): Promise<Ruling> {
+    const denial = this.#denyRule("managed") ?? await this.#hardline() ?? this.#denyRule();
+    if (denial) return denial;
+    const gravest = await this.#judgeParts();
+    if (gravest.action !== "allow") return gravest;
+    return this.#unparsableLine() ?? this.#computedProgram() ?? gravest;
+  }
+
+  /** Gives nothing for a command that needs no rule. */
+  async #judgePart(part: Part): Promise<Step> {
+    const byRules = await this.#deniedRead(part) ?? this.#grantOutsidePlanMode(part) ?? this.#fullAccess();
+    if (byRules) return byRules;
+    if (part.command && this.context.mode !== "plan" && needsNoRule(part.command)) return undefined;
+    return this.#readOnlyMode() ??
+      await this.#inspectionList(part) ??
+      this.#uncheckedReads(part) ??
+      this.#planMode(part) ??
+      this.#dangerList(part) ??
+      this.#askForApproval(part);
+  }
+
+  // The steps for the whole line.
+
+  #denyRule(origin?: ActiveRule["origin"]): Step {
+    const rule = this.context.book.denies.find((rule) =>
+      (origin === undefined || rule.origin === origin) &&
+      (rule.matches(this.#wholeLine) || this.#parts.some(({ call }) => rule.matches(call)))
+    );
+    return rule && byRule(rule);
+  }
+
+  async #hardline(): Promise<Step> {
+    const category = this.context.hardline && await floorOf(this.line, this.cwd, this.context.paths);
+    if (!category) return undefined;
     const explanation = `no mode or rule allows this command (${category.replace("-", " ")})`;
     return { action: "deny", reason: `hardline:${category}`, explanation };
   }
-  if (deny) return byRule(deny);
 
-  // A rule that spells out the whole line between ^ and $ was written for exactly this line.
-  const asWritten = about({ kind: "command", resolved: [{ text: source }], others: [] });
-  const fitsWhole = (rule: ActiveRule) =>
-    rule.action === "ask"
-      ? rule.matches(whole)
-      : spelledOut(rule.rule.args?.command ?? "")?.trim() === source.trim() && rule.matches(asWritten);
-  const forWhole = new Set([...book.grants, ...book.approvals].filter(fitsWhole));
-  const fits = (rule: ActiveRule, part: Call) => forWhole.has(rule) || rule.matches(part);
-  const suggested: Rule = { tool: call.toolName, args: { command: exactPattern(source) } };
-  const readChecks = [false, true].map((rulesOnly) => new ReadCheck(paths, cwd, bench.listDir, rulesOnly));
-
-  async function checkReads(command: SimpleCommand, rulesOnly: boolean): Promise<Ruling | "unproven" | undefined> {
-    const finding = await readChecks[Number(rulesOnly)]?.check(command, inspect(command.words));
-    if (finding?.kind === "denied") return byRule(finding.rule);
-    return finding?.kind === "refused" ? refusal("protected-path", finding.explanation) : finding?.kind;
-  }
-
-  async function rulePart(command: SimpleCommand | undefined, part: Call): Promise<Ruling | undefined> {
-    const denied = command && paths.hasReadDenies ? await checkReads(command, true) : undefined;
-    if (typeof denied === "object") return denied;
-    const grant = book.grants.find((rule) => fits(rule, part));
-    const asked = (ruling: Ruling) => {
-      const approval = book.approvals.find((rule) => fits(rule, part));
-      return approval ? byRule(approval) : { ...ruling, suggestedRule: suggested };
-    };
-    const granted = grant && (grant.action === "ask" ? asked(byRule(grant)) : byRule(grant));
-    if (
-      mode === "read-only" && grant?.action === "ask" &&
-      !book.grants.some((rule) => rule.action === "allow" && fits(rule, part))
-    ) {
-      return READ_ONLY;
+  async #judgeParts(): Promise<Ruling> {
+    const rulings: Ruling[] = [];
+    for (const part of this.#parts) {
+      const ruling = await this.#judgePart(part);
+      if (ruling) rulings.push(ruling);
     }
-    if (granted && mode !== "plan") return granted;
-    if (mode === "full-access") return byRule(presetRule(mode, { tool: "*", action: "allow" }));
-    if (command && mode !== "plan" && needsNoRule(command)) return undefined;
-    if (mode === "read-only") return READ_ONLY;
-
-    if (command && line.isPlain && hasInspectionForm(command)) {
-      const finding = await checkReads(command, false);
-      if (finding !== "unproven") return finding ?? granted ?? byRule(presetRule(mode, INSPECTION_LIST));
+    const isAccountedFor = isComplete(this.line) && (this.line.isPlain || this.context.mode !== "plan") &&
+      rulings.length > 0;
+    if (!isAccountedFor) {
+      const remainder = { call: this.#callWith({ resolved: [{ text: "" }], others: [] }) };
+      rulings.push(await this.#judgePart(remainder) ?? READ_ONLY);
     }
-    const shown = `\`${oneLine(command ? textOf(command.layers[0] ?? [], command, true) : source, 200)}\``;
-    const onlyLooks = isComplete(line) &&
-      (command ? [command] : line.commands).every((each) => needsNoRule(each) || seemsToLook(each));
-    if (onlyLooks) {
-      const explanation = `what ${shown} would read or start cannot be checked; write the paths out, with no loop, ` +
-        "variable or xargs, or use read_file and search_file_content";
-      return mode === "plan"
-        ? { ...byRule(presetRule(mode, NO_OTHER_COMMANDS)), action: "refuse", explanation }
-        : asked({ action: "ask", reason: UNCHECKED_READS, explanation });
-    }
-    if (mode === "plan") {
-      return {
-        ...byRule(presetRule(mode, NO_OTHER_COMMANDS)),
-        explanation: `plan mode allows only inspection commands, and ${shown} is not one`,
-      };
-    }
-    if (command && isDangerous(command)) {
-      const explanation = `${shown} is on the danger list (rm -rf, sudo, mkfs, dd if=), which only an allow rule opens`;
-      return { ...byRule(presetRule(mode, DANGER_LIST)), explanation };
-    }
-    const isUnparsed = !command && line.syntaxError;
-    return asked(
-      needsApproval(
-        isUnparsed ? `${shown} cannot be parsed (${line.syntaxError})` : `no rule allows ${shown}`,
-        suggested,
-      ),
-    );
+    return rulings.reduce((a, b) => severityRank(b) < severityRank(a) ? b : a);
   }
 
-  const rulings: Ruling[] = [];
-  for (const { command, call } of parts) {
-    const ruling = await rulePart(command, call);
-    if (ruling) rulings.push(ruling);
+  #unparsableLine(): Step {
+    if (isComplete(this.line)) return undefined;
+    const why = this.line.syntaxError ?? "it is too complex";
+    return refusal("unparsable-command", `the command cannot be parsed: ${why}`);
   }
-  // What no command accounts for is judged as a command without text, which only a catch-all fits.
-  const isAccountedFor = isComplete(line) && (line.isPlain || mode !== "plan") && rulings.length > 0;
-  if (!isAccountedFor) {
-    rulings.push(
-      await rulePart(undefined, about({ kind: "command", resolved: [{ text: "" }], others: [] })) ?? READ_ONLY,
-    );
-  }
-  const worst = rulings.reduce((a, b) => rankOf(b) < rankOf(a) ? b : a);
-  if (worst.action !== "allow") return worst;
 
-  if (!isComplete(line)) {
-    return refusal("unparsable-command", `the command cannot be parsed: ${line.syntaxError ?? "it is too complex"}`);
+  /** A program whose name comes from a variable could be one that a rule denies. */
+  #computedProgram(): Step {
+    const name = this.line.commands.map(({ words }) => words[0])
+      .find((name) => name && name.kind !== "literal" && !name.isEvaluation);
+    const deniesCommands = (rule: ActiveRule) =>
+      rule.fitsTool(this.call.toolName) && rule.conditions.includes("command");
+    if (!name || !this.context.book.denies.some(deniesCommands)) return undefined;
+    const shown = oneLine(name.text, 80);
+    return refusal("computed-command", `deny rules cannot be checked against ${shown}; write the program's name out`);
   }
-  const computed = line.commands.find(({ words: [name] }) => name && name.kind !== "literal" && !name.isEvaluation);
-  if (computed && book.denies.some((rule) => rule.fitsTool(call.toolName) && rule.conditions.includes("command"))) {
-    const name = oneLine(computed.words[0]?.text ?? "", 80);
-    return refusal("computed-command", `deny rules cannot be checked against ${name}; write the program's name out`);
+
+  // The steps for one part.
+
+  /** A file that a rule denies to `read_file` is denied even to a command that is allowed. */
+  async #deniedRead({ command }: Part): Promise<Step> {
+    if (!command || !this.context.paths.hasReadDenies) return undefined;
+    return rulingForFinding(await this.#deniedReads.check(command, inspect(command.words)));
   }
-  return worst;
+
+  /** Read-only mode asks only about a command that an allow rule also covers. */
+  #grantOutsidePlanMode(part: Part): Step {
+    const { mode, book } = this.context;
+    if (mode === "plan") return undefined;
+    const granted = this.#grant(part);
+    if (!granted || mode !== "read-only") return granted;
+    return book.grants.some((rule) => rule.action === "allow" && this.#fits(rule, part)) ? granted : READ_ONLY;
+  }
+
+  #fullAccess(): Step {
+    return this.context.mode === "full-access" ? this.#byPreset({ tool: "*", action: "allow" }) : undefined;
+  }
+
+  #readOnlyMode(): Step {
+    return this.context.mode === "read-only" ? READ_ONLY : undefined;
+  }
+
+  /** In plan mode, this is the only step at which an allow or ask rule counts. */
+  async #inspectionList(part: Part): Promise<Step> {
+    const { command } = part;
+    if (!command || !this.line.isPlain || !hasInspectionForm(command)) return undefined;
+    const finding = await this.#allReads.check(command, inspect(command.words));
+    if (finding?.kind === "unproven") return undefined;
+    return rulingForFinding(finding) ?? this.#grant(part) ?? this.#byPreset(INSPECTION_LIST);
+  }
+
+  /** A command that seems only to read need not end the run: the model can do the same with its paths written out. */
+  #uncheckedReads(part: Part): Step {
+    const commands = part.command ? [part.command] : this.line.commands;
+    if (!isComplete(this.line) || !commands.every((each) => needsNoRule(each) || seemsToLook(each))) return undefined;
+    const explanation = `what ${this.#quote(part)} would read or start cannot be checked; write the paths out, ` +
+      "with no loop, variable or xargs, or use read_file and search_file_content";
+    if (this.context.mode === "plan") return { ...this.#byPreset(NO_OTHER_COMMANDS), action: "refuse", explanation };
+    const question: Ruling = { action: "ask", reason: "unchecked-reads", explanation, refuseIfUnattended: true };
+    return this.#askUnlessApproved(part, question);
+  }
+
+  #planMode(part: Part): Step {
+    if (this.context.mode !== "plan") return undefined;
+    const explanation = `plan mode allows only inspection commands, and ${this.#quote(part)} is not one`;
+    return { ...this.#byPreset(NO_OTHER_COMMANDS), explanation };
+  }
+
+  #dangerList(part: Part): Step {
+    if (!part.command || !isDangerous(part.command)) return undefined;
+    const explanation = `${this.#quote(part)} is on the danger list (rm -rf, sudo, mkfs, dd if=), ` +
+      "which only an allow rule opens";
+    return { ...this.#byPreset(DANGER_LIST), explanation };
+  }
+
+  #askForApproval(part: Part): Ruling {
+    const { syntaxError } = this.line;
+    const explanation = !part.command && syntaxError
+      ? `${this.#quote(part)} cannot be parsed (${syntaxError})`
+      : `no rule allows ${this.#quote(part)}`;
+    return this.#askUnlessApproved(part, needsApproval(explanation));
+  }
+
+  // What the steps share.
+
+  /** The ruling of the first allow or ask rule that fits. */
+  #grant(part: Part): Step {
+    const rule = this.context.book.grants.find((rule) => this.#fits(rule, part));
+    return rule && (rule.action === "ask" ? this.#askUnlessApproved(part, byRule(rule)) : byRule(rule));
+  }
+
+  #askUnlessApproved(part: Part, question: Ruling): Ruling {
+    const approval = this.context.book.approvals.find((rule) => this.#fits(rule, part));
+    if (approval) return byRule(approval);
+    return { ...question, suggestedRule: { tool: this.call.toolName, args: { command: exactPattern(this.source) } } };
+  }
+
+  #fits(rule: ActiveRule, { call }: Part): boolean {
+    return this.#wholeLineRules.has(rule) || rule.matches(call);
+  }
+
+  /** An allow rule covers a whole line only if it spells it out between `^` and `$`. */
+  #coversWholeLine(rule: ActiveRule): boolean {
+    if (rule.action === "ask") return rule.matches(this.#wholeLine);
+    return spelledOut(rule.rule.args?.command ?? "")?.trim() === this.source.trim() &&
+      rule.matches(this.#callWith({ resolved: [{ text: this.source }], others: [] }));
+  }
+
+  #callWith(spellings: Omit<Subject, "kind">): Call {
+    return { ...this.call, subjects: { ...this.call.subjects, command: { kind: "command", ...spellings } } };
+  }
+
+  #byPreset(rule: Rule): Ruling {
+    return byRule(presetRule(this.context.mode, rule));
+  }
+
+  #quote({ command }: Part): string {
+    return `\`${oneLine(command ? commandText(command.layers[0] ?? [], command, true) : this.source, 200)}\``;
+  }
 }
 
-function rankOf({ action, reason }: Ruling): number {
-  return SEVERITY.indexOf(reason === UNCHECKED_READS ? reason : action);
+function rulingForFinding(finding: Finding | undefined): Step {
+  if (finding?.kind === "denied") return byRule(finding.rule);
+  return finding?.kind === "refused" ? refusal("protected-path", finding.explanation) : undefined;
 }
 
-/** It starts nothing that is not judged by itself: `bash -c 'make'`, or a variable being set. */
+function severityRank({ action, refuseIfUnattended }: Ruling): number {
+  return SEVERITY.indexOf(refuseIfUnattended ? "unchecked-reads" : action);
+}
+
+/** Whether a command only sets a variable, or only starts commands that are judged separately, as `bash -c make` does. */
 function needsNoRule({ isCarrier, words, layers, trusted, redirects }: SimpleCommand): boolean {
   return (isCarrier || (words.length === 0 && trusted === layers.length - 1)) &&
     redirects.every(({ use }) => use !== "write");
 }
 
 /** Allow rules always see the redirections that touch a file, so `^make$` allows `make 2>&1` but not `make > x`. */
-function textOf(words: readonly Word[], { redirects }: SimpleCommand, withAll: boolean): string {
-  return [...words, ...redirects.filter(({ use }) => withAll || use !== "none")].map(({ text }) => text).join(" ");
+function commandText(words: readonly Word[], { redirects }: SimpleCommand, withAllRedirects: boolean): string {
+  return [...words, ...redirects.filter(({ use }) => withAllRedirects || use !== "none")].map(({ text }) => text).join(
+    " ",
+  );
 }
 
-function subjectOf(command: SimpleCommand): Subject {
+function commandSpellings(command: SimpleCommand): Omit<Subject, "kind"> {
   const { layers, trusted } = command;
   const core = layers[trusted] ?? [];
   const resolved = layers.slice(0, trusted + 1).flatMap((layer): Spelling[] => {
     const lead = layer.slice(0, Math.max(0, layer.length - core.length)).map(({ text }) => `${text} `).join("");
-    return [...new Set([false, true].map((withAll) => textOf(layer, command, withAll)))].map((text) => ({
+    return [...new Set([false, true].map((withAllRedirects) => commandText(layer, command, withAllRedirects)))].map((
+      text,
+    ) => ({
       text,
       lead,
     }));
   });
   const others = layers.flatMap((layer) => {
     const values = layer.map(({ value }) => value);
-    return [textOf(layer, command, true), values.join(" "), [programOf(layer[0]), ...values.slice(1)].join(" ")];
+    return [commandText(layer, command, true), values.join(" "), [programOf(layer[0]), ...values.slice(1)].join(" ")];
   });
-  return { kind: "command", resolved, others: [...new Set(others)].map((text) => ({ text })) };
+  return { resolved, others: [...new Set(others)].map((text) => ({ text })) };
 }
