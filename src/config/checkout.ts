@@ -5,7 +5,7 @@ import { readBytes, tryReadDir, unlessFailing } from "../os/files.ts";
 import { isEnvFile } from "../policy/protected_paths.ts";
 import { isLong, passwordsInUrls } from "../policy/secrets/values.ts";
 import { type EnvFile, readEnvFile } from "./env_file.ts";
-import { secretValues } from "./secrets.ts";
+import { findSecrets } from "./secrets.ts";
 
 const MAX_ENV_FILES = 16;
 const MAX_GIT_INCLUDES = 16;
@@ -32,7 +32,7 @@ export async function inspectCheckout(
       // No outer variables: `${GITHUB_TOKEN}` in a model name would send the operator's secret away.
       const file = await readEnvFile(path, {}, path === nearest ? warn : undefined);
       if (path === nearest) checkout.envFile = file;
-      checkout.secrets = checkout.secrets.concat(secretValues(file?.variables ?? {}).filter(isLong));
+      checkout.secrets = checkout.secrets.concat(findSecrets(file?.variables ?? {}).filter(isLong));
     } catch (error) {
       warn(`${messageOf(error)}; the file was skipped`);
     }

@@ -9,11 +9,11 @@ import { inspectCheckout } from "./checkout.ts";
 import { filledFrom, userVariables, variable } from "./env_file.ts";
 import { checkEndpoint, MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "./managed.ts";
 import { chooseProvider, variablesFor, type VariableSources } from "./model/provider_choice.ts";
-import { hasEndpoint, providerPrefixes } from "./model/providers.ts";
-import { modelSettingsFrom, pemFile, wholeVariable } from "./model/settings.ts";
-import { findHomes, findPlaces, projectFolder } from "./places.ts";
+import { hasEndpoint, listProviderPrefixes } from "./model/providers.ts";
+import { readIntegerVariable, readModelSettings, resolvePemPath } from "./model/settings.ts";
+import { findPlaces, projectFolder, resolvePlaces } from "./places.ts";
 import { readProjectRules, readUserRules } from "./rule_files.ts";
-import { secretValues, withoutProviderKeys } from "./secrets.ts";
+import { findSecrets, withoutProviderKeys } from "./secrets.ts";
 import { loadSettings, type Settings } from "./settings.ts";
 import { otlpVariable } from "./telemetry.ts";
 
@@ -22,13 +22,13 @@ export type ConfigurationRequest = {
   environment: Environment;
   trustProject?: boolean;
   isolated?: boolean;
-  /** The provider that a spec or an option names, so that its key is withheld from children whatever it is called. */
+  /** The provider that a spec or an option names. Its key is withheld from child processes. */
   provider?: string;
-  /** Hears each warning as it comes. They are all kept in `warnings` too. */
+  /** Called with each warning as it arises. They are all kept in `warnings` too. */
   warn?(message: string): void;
 };
 
-/** What the variables and the `.env` files give. */
+/** The first stage of loading: what the environment and the `.env` files give, before any JSON file is read. */
 export type Variables = {
   surroundings: OperatorContext;
   sources: VariableSources;
@@ -38,7 +38,7 @@ export type Variables = {
 };
 
 /**
- * All that configures an agent beside its options.
+ * Everything that configures an agent, apart from its options.
  *
  * @internal
  */
@@ -51,7 +51,7 @@ export type Configuration = OperatorContext & {
   /** The prefixes of the providers that have a key or a URL. */
   providers(): string[];
   contextTokens?: number;
-  /** The managed policy's, the user's, and the project's deny rules. */
+  /** The managed policy's deny rules, the user's rules and the project's deny rules, in that order. */
   ruleSets: RuleSet[];
   settings: Settings;
   managed?: ManagedPolicy;
@@ -61,17 +61,16 @@ export type Configuration = OperatorContext & {
   secretFiles: string[];
 };
 
-/** Reads all that configures an agent, and changes nothing. Only tests name another `managedPolicyPath`. */
+/** Reads the variables and the configuration files, and writes nothing. Only tests pass `managedPolicyPath`. */
 export async function loadConfiguration(
   request: ConfigurationRequest,
   managedPolicyPath = MANAGED_POLICY_PATH,
 ): Promise<Configuration> {
   const managed = readManagedPolicy(managedPolicyPath);
   const variables = await loadVariables(request);
-  const { surroundings } = variables;
-  const ruleSets = readRuleSets(surroundings, managed);
+  const ruleSets = readRuleSets(variables.surroundings, managed);
   const contextTokens = contextTokensOf(variables.sources);
-  const settings = await loadSettings(surroundings);
+  const settings = await loadSettings(variables.surroundings);
   return configurationFrom(variables, { managed, ruleSets, contextTokens, settings }, request.provider);
 }
 
@@ -81,17 +80,17 @@ export function configurationFrom(
   files: Pick<Configuration, "managed" | "ruleSets" | "contextTokens" | "settings">,
   provider?: string,
 ): Configuration {
-  const { surroundings, sources, secrets, warnings } = variables;
-  const everything = filledFrom(sources.operator, sources.project?.variables ?? {});
+  const { surroundings: context, sources, secrets, warnings } = variables;
+  const allVariables = filledFrom(sources.operator, sources.project?.variables ?? {});
   return {
-    ...surroundings,
+    ...context,
     ...files,
     fromEnvironment: true,
     warnings,
     modelSettings: (overrides) => modelSettingsOf(variables, files.managed, overrides),
-    providers: () => providerPrefixes(everything).filter((prefix) => hasEndpoint(everything, prefix)).sort(),
+    providers: () => listProviderPrefixes(allVariables).filter((prefix) => hasEndpoint(allVariables, prefix)).sort(),
     secrets,
-    secretFiles: secretFiles(surroundings, provider),
+    secretFiles: findClientKeyFiles(context, provider),
   };
 }
 
@@ -105,7 +104,7 @@ export function configurationWithoutFiles(
   warnings: Warnings,
 ): Configuration {
   return {
-    ...findHomes(workingDirectory, environment),
+    ...resolvePlaces(workingDirectory, environment),
     environment,
     childEnvironment: withoutProviderKeys(environment),
     isolated: true,
@@ -117,7 +116,7 @@ export function configurationWithoutFiles(
     providers: () => [],
     ruleSets: [],
     settings: { enableBuiltinAgents: false },
-    secrets: secretValues(environment),
+    secrets: findSecrets(environment),
     secretFiles: [],
   };
 }
@@ -129,13 +128,13 @@ export function settingsFromOptions({ model, baseUrl, ...rest }: Partial<ModelSe
   );
 }
 
-/** A spec's `sandbox` block over the user's. It adds to the paths that the user has hidden, and never replaces them. */
-export function mergedSandboxSettings(configuration: Configuration, own: SandboxSettings = {}): SandboxSettings {
-  const users = configuration.settings.sandbox;
+/** Applies a spec's `sandbox` block over the user's. Its `unreadable` paths are added, and replace none. */
+export function mergedSandboxSettings(configuration: Configuration, spec: SandboxSettings = {}): SandboxSettings {
+  const user = configuration.settings.sandbox;
   return {
-    ...users,
-    ...own,
-    unreadable: [...users?.unreadable ?? [], ...own.unreadable ?? [], ...configuration.secretFiles],
+    ...user,
+    ...spec,
+    unreadable: [...user?.unreadable ?? [], ...spec.unreadable ?? [], ...configuration.secretFiles],
   };
 }
 
@@ -145,25 +144,25 @@ export async function loadVariables(request: ConfigurationRequest): Promise<Vari
   if (request.warn) warnings.subscribe(request.warn);
   const warn = warnings.add;
   const places = findPlaces(request.workingDirectory, request.environment, warn);
-  const users = isolated ? {} : await userVariables(places.agentaoHome, request.environment, warn);
-  const environment = filledFrom(request.environment, users);
+  const fromUserFile = isolated ? {} : await userVariables(places.agentaoHome, request.environment, warn);
+  const environment = filledFrom(request.environment, fromUserFile);
   // An isolated run takes no settings from the checkout, but its commands can still read the secrets there.
   const checkout = await inspectCheckout(places.workingDirectory, warn);
   const project = isolated ? undefined : checkout.envFile;
   // The project may select one of the operator's providers, whose key is then a provider key.
   const prefixes = [provider, project && variable(project.variables, "LLM_PROVIDER")];
-  const allVariables = [environment, users];
+  const operatorSecrets = [environment, fromUserFile].flatMap((variables) => findSecrets(variables, prefixes));
   return {
     surroundings: {
       ...places,
       environment,
       childEnvironment: withoutProviderKeys(environment, prefixes),
       isolated,
-      trustsProject: (what) => isolated ? Promise.resolve(false) : trusts(places, request.trustProject, what, warn),
+      trustsProject: async (what) => !isolated && (request.trustProject || await checkTrust(places, what, warn)),
       warn,
     },
     sources: { operator: environment, project, warn },
-    secrets: [...new Set([...allVariables.flatMap((each) => secretValues(each, prefixes)), ...checkout.secrets])],
+    secrets: [...new Set([...operatorSecrets, ...checkout.secrets])],
     warnings,
   };
 }
@@ -174,26 +173,26 @@ export function modelSettingsOf(
   overrides: Partial<ModelSettings> = {},
 ): ModelSettings {
   const prefix = chooseProvider(sources, overrides);
-  const settings = modelSettingsFrom(variablesFor(prefix, sources, overrides), prefix, overrides, surroundings);
+  const settings = readModelSettings(variablesFor(prefix, sources, overrides), prefix, overrides, surroundings);
   checkEndpoint(managed, settings.baseUrl);
   return settings;
 }
 
 export function contextTokensOf({ operator, project }: VariableSources): number | undefined {
   const name = "AGENTAO_CONTEXT_TOKENS";
-  return wholeVariable(operator, name, 1) ?? wholeVariable(project?.variables ?? {}, name, 1);
+  return readIntegerVariable(operator, name, 1) ?? readIntegerVariable(project?.variables ?? {}, name, 1);
 }
 
-async function trusts(places: Places, granted: boolean | undefined, what: string, warn: OperatorContext["warn"]) {
-  if (granted) return true;
+/** Whether the user has trusted the project as it is now. If not, a warning says that `what` was skipped. */
+async function checkTrust(places: Places, what: string, warn: OperatorContext["warn"]): Promise<boolean> {
   const reason = await (await import("./trust.ts")).reasonToDistrust(places);
   if (reason) warn(`Skipped ${what}: ${reason}. Review it, then run "agentao trust" or pass --trust-project`);
   return reason === undefined;
 }
 
-function readRuleSets(surroundings: OperatorContext, managed: ManagedPolicy | undefined): RuleSet[] {
-  const { agentaoHome, isolated, warn } = surroundings;
-  const project = projectFolder(surroundings);
+function readRuleSets(context: OperatorContext, managed: ManagedPolicy | undefined): RuleSet[] {
+  const { agentaoHome, isolated, warn } = context;
+  const project = projectFolder(context);
   const sets: RuleSet[] = [];
   if (managed) sets.push({ origin: "managed", source: managed.path, rules: managed.deny });
   if (agentaoHome) sets.push(readUserRules(join(agentaoHome, "permissions.json"), isolated, warn));
@@ -201,13 +200,13 @@ function readRuleSets(surroundings: OperatorContext, managed: ManagedPolicy | un
   return sets.filter(({ rules }) => rules.length > 0);
 }
 
-/** The key file of every provider, not only the active one. Without a `_CLIENT_KEY`, the certificate's file holds it. */
-function secretFiles(surroundings: OperatorContext, provider: string | undefined): string[] {
-  const { environment } = surroundings;
-  const named = providerPrefixes(environment, [provider]).map((prefix) =>
+/** The TLS key files of all providers and of the trace exporter. A certificate's file may hold its key. */
+function findClientKeyFiles(context: OperatorContext, provider: string | undefined): string[] {
+  const { environment } = context;
+  const named = listProviderPrefixes(environment, [provider]).map((prefix) =>
     variable(environment, `${prefix}_CLIENT_KEY`) ?? variable(environment, `${prefix}_CLIENT_CERT`)
   );
   return [...named, otlpVariable(environment, "CLIENT_KEY")?.value].flatMap((name) =>
-    pemFile(name, surroundings) ?? []
+    resolvePemPath(name, context) ?? []
   );
 }

@@ -2,7 +2,7 @@ import * as z from "../libs/zod.ts";
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
-/** A timer set for much longer fires at once. */
+/** A timer's delay overflows after 2^31 ms, just under 25 days, and the timer then fires at once. */
 const MAX_MS = 24 * UNIT_MS.d;
 
 /** The milliseconds in `90s`, `1h30m`, `10 min` or a bare number of seconds; undefined for anything else. */
@@ -19,7 +19,7 @@ export function durationMs(duration: string | number): number | undefined {
   return rest === "" && total >= 1 && total <= MAX_MS ? Math.round(total) : undefined;
 }
 
-/** A duration as it was written. */
+/** Checks a duration and leaves it as it was written. */
 export function durationSchema(): z.ZodMiniType<string | number> {
   return z.union([z.string(), z.number()]).check(z.refine((duration) => durationMs(duration) !== undefined, {
     error: "expected a duration such as 90s, 10m or 1h30m, of at most 24d",

@@ -24,14 +24,11 @@ export async function readEnvFile(
   if (text === undefined) return undefined;
   const { parseDotenv } = await import("../libs/dotenv.ts");
   const written = parseDotenv(text);
-  const [stray, ...others] = strayLines(text);
+  const [malformed, ...others] = findMalformedLines(text);
   // The line is not quoted, since it may hold a key.
-  if (stray) {
-    warn?.(
-      `${path}:${stray}: expected NAME=value; the line is ignored${
-        others.length ? `, like ${others.length} more` : ""
-      }`,
-    );
+  if (malformed) {
+    const more = others.length > 0 ? `, like ${others.length} more` : "";
+    warn?.(`${path}:${malformed}: expected NAME=value; the line is ignored${more}`);
   }
 
   const expanded = new Map<string, string>();
@@ -64,8 +61,8 @@ export async function userVariables(
   return file?.variables ?? {};
 }
 
-/** The numbers of the lines that are no comment, assignment or part of a quoted value. The parser does not tell. */
-function strayLines(text: string): number[] {
+/** The numbers of the lines that the parser silently skips: neither comments, assignments nor in a quoted value. */
+function findMalformedLines(text: string): number[] {
   const statement = /^[ \t]*(?:#|(?:export +)?[\w.-]+[ \t]*=[ \t]*(?:"[^"]*"|'[^']*'|`[^`]*`)?)[^\r\n]*/gm;
   const rest = text.replace(statement, (found) => found.replace(/[^\r\n]+/g, " "));
   return rest.split(/\r\n?|\n/).flatMap((line, index) => line.trim() ? [index + 1] : []);

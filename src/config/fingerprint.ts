@@ -2,17 +2,18 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import { isJsonObject } from "../base/json.ts";
 import { isWithin } from "../base/paths.ts";
 import { invalidInput } from "../core/errors.ts";
-import { readBytes, readText } from "../os/files.ts";
+import { readBytes, readText, unlessFailing } from "../os/files.ts";
+import { projectPath } from "../os/project_folder.ts";
 import { existingRealPath } from "../os/real_paths.ts";
 import { parseJson } from "./documents/documents.ts";
 
 /** Content hashes by path, relative to the project. */
 export type Fingerprint = Record<string, string>;
 
-/** What trust switches on in `.agentao`, beside the mode in `settings.json`. */
-const GATED = ["mcp.json", "acp.json", "plugins_config.json", "plugins"];
+/** The entries of `.agentao` that are used only in a trusted project. The mode in `settings.json` needs trust too. */
+const NEEDS_TRUST = ["mcp.json", "acp.json", "plugins_config.json", "plugins"];
 
-/** The files, there or in a plugin, that hold commands. */
+/** The names of the files, in `.agentao` or in a plugin, that hold command lines. */
 const COMMAND_FILES = /^(\.?mcp|acp|hooks|plugin)\.json$/;
 
 const MAX_ENTRIES = 50_000;
@@ -23,19 +24,23 @@ export async function sha256(content: string | Uint8Array): Promise<string> {
   return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes as BufferSource)).toHex();
 }
 
-/** Hashes all that trust would switch on, through symlinks, and the project's files that those commands name. */
+/**
+ * Hashes every file that needs trust, and the project's files that their command lines name. Unlike `listTree`, it
+ * follows symlinks, because the loaders do.
+ */
 export async function fingerprintOf(project: string): Promise<Fingerprint> {
   const hashes = new Map<string, string>();
   const visitedFolders = new Set<string>();
   const named = new Set<string>();
   let entries = 0;
   let bytes = 0;
+  const relativeName = (path: string) => relative(project, path).replaceAll("\\", "/");
 
   async function visit(path: string): Promise<void> {
     if (++entries > MAX_ENTRIES) throw tooLarge(`${MAX_ENTRIES} files`);
     const real = existingRealPath(path);
     if (real === undefined) return;
-    const name = relative(project, path).replaceAll("\\", "/");
+    const name = relativeName(path);
     const { isDirectory, isFile, size } = Deno.statSync(real);
     if (isDirectory && !visitedFolders.has(real)) {
       visitedFolders.add(real);
@@ -46,37 +51,34 @@ export async function fingerprintOf(project: string): Promise<Fingerprint> {
       const content = readBytes(real, MAX_BYTES) ?? new Uint8Array();
       hashes.set(name, await sha256(content));
       if (COMMAND_FILES.test(basename(path))) {
-        for (const file of filesNamedIn(content, path, project)) named.add(file);
+        for (const file of findNamedFiles(content, path, project)) named.add(file);
       }
     } else {
       hashes.set(name, await sha256(`link to ${real}`));
     }
   }
 
-  for (const name of GATED) await visit(join(project, ".agentao", name));
+  for (const name of NEEDS_TRUST) await visit(projectPath(project, name));
   for (const path of named) await visit(path);
-  const mode = savedMode(join(project, ".agentao", "settings.json"));
-  if (mode !== undefined) hashes.set(".agentao/settings.json", await sha256(mode));
+  const settingsPath = projectPath(project, "settings.json");
+  const mode = readSavedMode(settingsPath);
+  if (mode !== undefined) hashes.set(relativeName(settingsPath), await sha256(mode));
   return Object.fromEntries(hashes);
 }
 
 /** `node tools/server.js` runs whatever that file holds, so it is covered too. What the file loads in turn is not. */
-function filesNamedIn(content: Uint8Array, file: string, project: string): string[] {
+function findNamedFiles(content: Uint8Array, file: string, project: string): string[] {
   const text = new TextDecoder().decode(content);
   const words = text.split(/\\[nt"]|\$\{\w+\}"?\/?|\$\w+"?\/?|[\s"'`,;:=&|<>()[\]{}]+/);
   const paths = [...new Set([...text.split('"'), ...words])].slice(0, MAX_ENTRIES)
     .flatMap((word) => [project, dirname(file)].flatMap((base) => [resolve(base, word), join(base, word)]));
-  return [...new Set(paths)].filter((path) => {
-    try {
-      return isWithin(path, project) && Deno.statSync(path).isFile;
-    } catch {
-      return false;
-    }
-  });
+  return [...new Set(paths)].filter((path) =>
+    isWithin(path, project) && unlessFailing(() => Deno.statSync(path).isFile)
+  );
 }
 
-/** Only the mode counts, so that switching replay on or off does not void trust. */
-function savedMode(path: string): string | undefined {
+/** Only the mode counts, so that switching replay on or off does not revoke trust. */
+function readSavedMode(path: string): string | undefined {
   const settings = parseJson(readText(path)?.trim() || "{}", path);
   return isJsonObject(settings) ? JSON.stringify(settings.mode) : undefined;
 }

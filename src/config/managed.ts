@@ -17,7 +17,7 @@ import {
   type PricingSettings,
 } from "./schemas.ts";
 
-/** Fixed, so that no variable or flag can point a run at a kinder file. */
+/** Fixed, so that no variable or flag can point a run at a more permissive file. */
 export const MANAGED_POLICY_PATH = Deno.build.os === "windows"
   ? "C:\\ProgramData\\agentao\\policy.json"
   : "/etc/agentao/policy.json";
@@ -30,16 +30,16 @@ export type ManagedPolicy = {
   path: string;
   deny: readonly Rule[];
   maxMode?: PermissionMode;
-  /** The most that a `sandbox` block may ask for. `extra_paths: false` voids its `writable` and `readable`. */
+  /** The limits on a `sandbox` block. With `extra_paths: false`, its `writable` and `readable` are ignored. */
   sandbox: Pick<SandboxSettings, "required" | "network" | "unix_sockets"> & { extra_paths?: boolean };
   allowedEndpoints?: readonly string[];
   allowedMcpServers?: readonly AllowedMcpServer[];
   budget: BudgetLimits;
-  /** Replaces a spec's, which could otherwise price its tokens at nothing. */
+  /** Replaces a spec's pricing, which could otherwise evade the cost limit with prices of zero. */
   pricing?: PricingSettings;
 };
 
-export type Access = { mode: PermissionMode; sandbox: SandboxSettings };
+type ModeAndSandbox = { mode: PermissionMode; sandbox: SandboxSettings };
 
 function policySchema() {
   const url = z.string().check(z.refine(isHttpUrl, "expected an http:// or https:// URL"));
@@ -84,52 +84,53 @@ export function readManagedPolicy(path: string): ManagedPolicy | undefined {
 /** Clamps the requested mode and sandbox settings to the managed limits, and warns of each one that it changes. */
 export function constrain(
   managed: ManagedPolicy | undefined,
-  asked: Access,
+  requested: ModeAndSandbox,
   warn: (message: string) => void = () => {},
-): Access {
-  if (!managed) return asked;
+): ModeAndSandbox {
+  if (!managed) return requested;
   const report = (what: string) => warn(`The managed policy (${managed.path}) ${what}`);
   // Under full-access there is no sandbox, so any limit on the sandbox rules that mode out.
   const { required, network = true, unix_sockets = true, extra_paths = true } = managed.sandbox;
   const confined = required || network !== true || !unix_sockets || !extra_paths;
-  const ceilings = [asked.mode, managed.maxMode, confined && "workspace-write"];
+  const ceilings = [requested.mode, managed.maxMode, confined && "workspace-write"];
+  // The modes are listed from the strictest, so this picks the lowest ceiling.
   const mode = PERMISSION_MODES.find((candidate) => ceilings.includes(candidate))!;
-  if (mode !== asked.mode) report(`lowers the mode from ${asked.mode} to ${mode}`);
+  if (mode !== requested.mode) report(`lowers the mode from ${requested.mode} to ${mode}`);
 
-  const sandbox = { ...asked.sandbox };
-  function overrule<Key extends keyof SandboxSettings>(key: Key, value: SandboxSettings[Key]): void {
-    const isCut = sandbox[key] !== undefined && JSON.stringify(sandbox[key]) !== JSON.stringify(value);
-    if (isCut) report(`sets sandbox.${key} to ${JSON.stringify(value)}`);
+  const sandbox = { ...requested.sandbox };
+  function override<Key extends keyof SandboxSettings>(key: Key, value: SandboxSettings[Key]): void {
+    const isChanged = sandbox[key] !== undefined && JSON.stringify(sandbox[key]) !== JSON.stringify(value);
+    if (isChanged) report(`sets sandbox.${key} to ${JSON.stringify(value)}`);
     sandbox[key] = value;
   }
-  if (confined) overrule("required", true);
-  if (network !== true && sandbox.network) overrule("network", commonHosts(sandbox.network, network));
-  if (!unix_sockets) overrule("unix_sockets", false);
-  if (!extra_paths) { for (const key of ["writable", "readable"] as const) overrule(key, []); }
+  if (confined) override("required", true);
+  if (network !== true && sandbox.network) override("network", intersectHosts(sandbox.network, network));
+  if (!unix_sockets) override("unix_sockets", false);
+  if (!extra_paths) { for (const key of ["writable", "readable"] as const) override(key, []); }
   return { mode, sandbox };
 }
 
 /** Clamps a budget to the managed ceilings. A ceiling also applies where no limit was requested. */
 export function limitBudget(
   managed: ManagedPolicy | undefined,
-  asked: BudgetLimits,
+  requested: BudgetLimits,
   warn: (message: string) => void,
 ): BudgetLimits {
-  if (!managed) return asked;
-  const budget = { ...asked };
+  if (!managed) return requested;
+  const budget = { ...requested };
   for (const [key, ceiling] of Object.entries(managed.budget) as [keyof BudgetLimits, number][]) {
-    const requested = asked[key] ?? ceiling;
-    if (requested > ceiling) {
-      warn(`The managed policy (${managed.path}) lowers the budget's ${key} from ${requested} to ${ceiling}`);
+    const limit = requested[key] ?? ceiling;
+    if (limit > ceiling) {
+      warn(`The managed policy (${managed.path}) lowers the budget's ${key} from ${limit} to ${ceiling}`);
     }
-    budget[key] = Math.min(requested, ceiling);
+    budget[key] = Math.min(limit, ceiling);
   }
   return budget;
 }
 
 /** Throws unless the policy lets requests go to this base URL. */
 export function checkEndpoint(managed: ManagedPolicy | undefined, baseUrl: string): void {
-  if (!managed?.allowedEndpoints || managed.allowedEndpoints.some((allowed) => isBelow(baseUrl, allowed))) return;
+  if (!managed?.allowedEndpoints || managed.allowedEndpoints.some((allowed) => isUrlWithin(baseUrl, allowed))) return;
   const { origin, pathname } = new URL(baseUrl);
   throw invalidInput(
     `The managed policy (${managed.path}) does not allow the endpoint ${origin}${pathname}; ` +
@@ -137,7 +138,7 @@ export function checkEndpoint(managed: ManagedPolicy | undefined, baseUrl: strin
   );
 }
 
-/** `target` is the entry as it would be started, with its variables expanded. */
+/** Whether the policy allows an MCP server. `target` is its entry as it would be started, with variables expanded. */
 export function allowsMcpServer(
   managed: ManagedPolicy | undefined,
   name: string,
@@ -146,19 +147,22 @@ export function allowsMcpServer(
   return managed?.allowedMcpServers?.some((allowed) =>
     (allowed.name ?? name) === name &&
     allowed.command === target.command &&
-    (allowed.url && target.url ? isBelow(target.url, allowed.url) : allowed.url === target.url) &&
+    (allowed.url && target.url ? isUrlWithin(target.url, allowed.url) : allowed.url === target.url) &&
     (!allowed.args || JSON.stringify(allowed.args) === JSON.stringify((target.args ?? []).map(String)))
   ) ?? true;
 }
 
-function commonHosts(asked: true | readonly string[], allowed: false | readonly string[]): false | readonly string[] {
+function intersectHosts(
+  requested: true | readonly string[],
+  allowed: false | readonly string[],
+): false | readonly string[] {
   const known = (allowed || []).map((host) => host.toLowerCase());
-  const common = asked === true ? known : asked.filter((host) => known.includes(host.toLowerCase()));
+  const common = requested === true ? known : requested.filter((host) => known.includes(host.toLowerCase()));
   return common.length > 0 && common;
 }
 
-/** The same origin, and a path at or below the allowed one. A server might decode an escaped slash, so none passes. */
-function isBelow(text: string, allowed: string): boolean {
+/** Whether a URL is at or below the allowed one. An escaped slash fails, since a server may decode it. */
+function isUrlWithin(text: string, allowed: string): boolean {
   const [url, base] = [URL.parse(text), new URL(allowed)];
   return url?.origin === base.origin && !/%2f|%5c|\.\.;/i.test(url.pathname) &&
     `${url.pathname}/`.startsWith(base.pathname.replace(/\/?$/, "/"));

@@ -7,14 +7,14 @@ import { projectPath } from "../os/project_folder.ts";
 import { existingRealPath } from "../os/real_paths.ts";
 import { variable } from "./env_file.ts";
 
-/** The user's home. A relative one would make the checkout's files the user's own, so it counts as none. */
+/** The user's home. A relative path is ignored, since files in the checkout would pass for the user's. */
 export function findHome(environment: Environment): string | undefined {
   const home = variable(environment, "HOME") ?? variable(environment, "USERPROFILE");
   return home && isAbsolute(home) ? home : undefined;
 }
 
-/** The folders that the variables name. It does not look at the disk. */
-export function findHomes(workingDirectory: string, environment: Environment): Places {
+/** Works out the home folder and `agentaoHome` from the variables. It does not look at the disk. */
+export function resolvePlaces(workingDirectory: string, environment: Environment): Places {
   const home = findHome(environment);
   const named = variable(environment, "AGENTAO_HOME");
   if (named && !isAbsolute(named) && !(home && /^~[\\/]/.test(named))) {
@@ -24,9 +24,9 @@ export function findHomes(workingDirectory: string, environment: Environment): P
   return { workingDirectory, home, agentaoHome };
 }
 
-/** The same for a working directory that has to exist, without an `agentaoHome` that this user cannot reach. */
+/** Like `resolvePlaces`, but the working directory must exist, and an inaccessible `agentaoHome` is dropped. */
 export function findPlaces(directory: string, environment: Environment, warn: (message: string) => void): Places {
-  const { workingDirectory, home, agentaoHome } = findHomes(existingFolder(directory), environment);
+  const { workingDirectory, home, agentaoHome } = resolvePlaces(existingFolder(directory), environment);
   try {
     if (agentaoHome) Deno.statSync(agentaoHome);
   } catch (error) {
@@ -39,14 +39,14 @@ export function findPlaces(directory: string, environment: Environment, warn: (m
   return { workingDirectory, home, agentaoHome };
 }
 
-/** The project's `.agentao`, unless there is none or, as when working in the home folder, it is the user's own. */
+/** The project's `.agentao`. Undefined if it is missing or, as when working at home, is `agentaoHome`. */
 export function projectFolder({ workingDirectory, agentaoHome }: Places): string | undefined {
   const folder = projectPath(workingDirectory);
   const real = existingRealPath(folder);
   return real === undefined || (agentaoHome && folder === existingRealPath(agentaoHome)) ? undefined : folder;
 }
 
-/** The real path of a folder that is there. A mistyped one is never created. */
+/** The real path of a working directory. Throws if it is missing, so that a mistyped one is never created. */
 export function existingFolder(path: string): string {
   const real = existingRealPath(path);
   if (real === undefined) throw invalidInput(`The working directory ${path} does not exist`);

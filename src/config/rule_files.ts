@@ -7,7 +7,7 @@ import { readJsonFile } from "./documents/documents.ts";
 
 const ACTIONS = ["allow", "deny", "ask"];
 
-/** Rules may carry notes under any key, but a slip such as `tools` would make a rule match every call. */
+/** Rules may carry notes under any key. A typo such as `tools` is refused, as the rule would match every call. */
 const ruleFileSchema = z.lazy(() => {
   const rule = ruleSchema.check((context) => {
     for (const key of Object.keys(context.value)) {
@@ -36,12 +36,13 @@ function readRules(path: string, warn: (message: string) => void): Rule[] {
   return rules;
 }
 
+/** An isolated run keeps only the user's deny rules. */
 export function readUserRules(path: string, isolated: boolean, warn: (message: string) => void): RuleSet {
   const rules = readRules(path, warn);
   return { origin: "user", source: path, rules: isolated ? rules.filter(isDeny) : rules };
 }
 
-/** A checkout may forbid, but never allow, trusted or not. */
+/** Only a project's deny rules count, even if the project is trusted. */
 export function readProjectRules(path: string, warn: (message: string) => void): RuleSet {
   const all = readRules(path, warn);
   const rules = all.filter(isDeny);

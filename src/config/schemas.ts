@@ -1,10 +1,11 @@
-// Blocks that a spec shares with the user's settings and the managed policy. Each is built when it is first met.
+// Schemas of the blocks that a spec shares with the user's settings and the managed policy. They are lazy to save
+// start-up time.
 import type { BudgetLimits, Pricing } from "../core/budget.ts";
 import type { SandboxSettings } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
 import { durationMs, durationSchema } from "./duration.ts";
 
-/** Limits on one run, as they are written. */
+/** Limits on one run, as a spec or the managed policy spells them. */
 export type BudgetSettings = {
   /** Wall-clock time: `90s`, `10m`, `1h30m`, or a number of seconds. */
   time?: string | number;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { didYouMean } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
-import type { OperatorContext } from "../core/places.ts";
+import { type OperatorContext, OWN_FOLDER_NAME } from "../core/places.ts";
 import { PERMISSION_MODES, type PermissionMode, type SandboxSettings } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
 import { readText } from "../os/files.ts";
@@ -33,10 +33,11 @@ function settingsSchema() {
   }));
 }
 
-export type SettingsFile = z.infer<ReturnType<typeof settingsSchema>>;
+/** The content of one `settings.json`. */
+type WrittenSettings = z.infer<ReturnType<typeof settingsSchema>>;
 
-/** One file. Keys that we do not know are kept for whoever wrote them, with a warning if one looks like a slip. */
-export function readSettingsFile(path: string, warn: (message: string) => void): SettingsFile {
+/** Reads one `settings.json`. Unknown keys are allowed, with a warning for one that looks like a typo. */
+export function readSettingsFile(path: string, warn: (message: string) => void): WrittenSettings {
   const text = readText(path);
   if (!text?.trim()) return {};
   const schema = settingsSchema();
@@ -48,12 +49,13 @@ export function readSettingsFile(path: string, warn: (message: string) => void):
   return settings;
 }
 
-export async function loadSettings(surroundings: OperatorContext): Promise<Settings> {
-  const { agentaoHome, isolated, warn } = surroundings;
+/** Reads the user's settings and applies the project's over them. A project needs trust to raise the mode. */
+export async function loadSettings(context: OperatorContext): Promise<Settings> {
+  const { agentaoHome, isolated, warn } = context;
   if (isolated) return { enableBuiltinAgents: false };
   const user = agentaoHome ? readSettingsFile(join(agentaoHome, "settings.json"), warn) : {};
-  const project = await projectSettings(surroundings, user.mode ?? "workspace-write");
-  const builtIn = (file: SettingsFile) => file.agents?.enable_builtin ?? file.enable_builtin_agents;
+  const project = await loadProjectSettings(context, user.mode ?? "workspace-write");
+  const builtIn = (file: WrittenSettings) => file.agents?.enable_builtin ?? file.enable_builtin_agents;
   return withoutUnset({
     mode: project.mode ?? user.mode,
     sandbox: user.sandbox,
@@ -63,21 +65,21 @@ export async function loadSettings(surroundings: OperatorContext): Promise<Setti
   });
 }
 
-async function projectSettings(surroundings: OperatorContext, usualMode: PermissionMode): Promise<SettingsFile> {
-  const folder = projectFolder(surroundings);
+async function loadProjectSettings(context: OperatorContext, userMode: PermissionMode): Promise<WrittenSettings> {
+  const folder = projectFolder(context);
   if (folder === undefined) return {};
   const path = join(folder, "settings.json");
-  let settings: SettingsFile;
+  let settings: WrittenSettings;
   try {
-    settings = readSettingsFile(path, surroundings.warn);
+    settings = readSettingsFile(path, context.warn);
   } catch (error) {
-    surroundings.warn(`${messageOf(error)}; the file was skipped`);
+    context.warn(`${messageOf(error)}; the file was skipped`);
     return {};
   }
-  if (settings.sandbox) surroundings.warn(`${path}: skipped sandbox, which only a spec or your own settings can set`);
-  const { mode = usualMode } = settings;
-  const widens = PERMISSION_MODES.indexOf(mode) > PERMISSION_MODES.indexOf(usualMode);
-  const isSkipped = widens && !await surroundings.trustsProject(`the mode ${mode} in .agentao/settings.json`);
+  if (settings.sandbox) context.warn(`${path}: skipped sandbox, which only a spec or your own settings can set`);
+  const { mode = userMode } = settings;
+  const widens = PERMISSION_MODES.indexOf(mode) > PERMISSION_MODES.indexOf(userMode);
+  const isSkipped = widens && !await context.trustsProject(`the mode ${mode} in ${OWN_FOLDER_NAME}/settings.json`);
   return isSkipped ? { ...settings, mode: undefined } : settings;
 }
 

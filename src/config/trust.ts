@@ -4,7 +4,7 @@ import { AgentaoError, messageOf } from "../core/errors.ts";
 import type { Places } from "../core/places.ts";
 import * as z from "../libs/zod.ts";
 import { writePrivateText } from "../os/file_writes.ts";
-import { isAbsent } from "../os/files.ts";
+import { unlessMissing } from "../os/files.ts";
 import { readJsonFile } from "./documents/documents.ts";
 import { type Fingerprint, fingerprintOf, sha256 } from "./fingerprint.ts";
 
@@ -22,7 +22,7 @@ export async function trustStatus(places: Places): Promise<TrustStatus> {
   return changed.length === 0 ? { status: "trusted" } : { status: "changed", changed };
 }
 
-/** Trusts the project as it is now, and gives what that covers. */
+/** Trusts the project as it is now, and gives the fingerprint of the files that this covers. */
 export async function grantTrust(places: Places): Promise<Fingerprint> {
   const files = await fingerprintOf(places.workingDirectory);
   writePrivateText(
@@ -32,15 +32,13 @@ export async function grantTrust(places: Places): Promise<Fingerprint> {
   return files;
 }
 
-/** False if the project was not trusted. */
+/** Removes the project's trust record. False if it had none. */
 export async function revokeTrust(places: Places): Promise<boolean> {
-  try {
-    Deno.removeSync(await recordPath(places));
+  const path = await recordPath(places);
+  return unlessMissing(() => {
+    Deno.removeSync(path);
     return true;
-  } catch (error) {
-    if (isAbsent(error)) return false;
-    throw error;
-  }
+  }) ?? false;
 }
 
 /** Why the project is not trusted, or undefined if it is. Whatever cannot be checked is not trusted. */
@@ -54,7 +52,7 @@ export async function reasonToDistrust(places: Places): Promise<string | undefin
   }
 }
 
-/** A file for each project, so that two runs never write the same one. */
+/** Each project has its own record, so that runs in different projects never write the same file. */
 async function recordPath({ agentaoHome, workingDirectory }: Places): Promise<string> {
   if (agentaoHome !== undefined) return join(agentaoHome, "trust", `${await sha256(workingDirectory)}.json`);
   const message = "There is no home folder to keep trust in; set HOME or AGENTAO_HOME, or pass --trust-project";

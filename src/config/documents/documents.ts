@@ -5,6 +5,7 @@ import { CORE_SCHEMA, loadAll, mergeTag, YAMLException } from "../../libs/yaml.t
 import type * as z from "../../libs/zod.ts";
 import { writePrivateText } from "../../os/file_writes.ts";
 import { MAX_DOCUMENT_BYTES, readText } from "../../os/files.ts";
+import { refuseSymlink } from "../../os/project_folder.ts";
 import { lineAt, placesIn } from "./positions.ts";
 import { validate } from "./validation.ts";
 
@@ -12,7 +13,8 @@ const YAML_SCHEMA = CORE_SCHEMA.withTags(mergeTag);
 const MAX_DEPTH = 64;
 const MAX_VALUES = 200_000;
 
-const JSON_SLIPS: Readonly<Record<string, string>> = {
+/** Advice for a JSON syntax error, by the character at which it occurs. */
+const JSON_ADVICE: Readonly<Record<string, string>> = {
   "/": "it cannot hold comments",
   "#": "it cannot hold comments",
   "`": "remove the Markdown fence around it",
@@ -21,7 +23,7 @@ const JSON_SLIPS: Readonly<Record<string, string>> = {
   "\u00a0": "replace the no-break space by an ordinary one",
 };
 
-/** Parses YAML, of which JSON is a part. A blank text is `null`. `yes` and dates stay text; `<<` merges. */
+/** Parses YAML, and so JSON too. A blank text is `null`. `yes` and dates stay text; `<<` merges. */
 export function parseDocument(text: string, source: string): Json {
   if (text.length > MAX_DOCUMENT_BYTES) throw invalidInput(`${source}: is larger than ${MAX_DOCUMENT_BYTES} bytes`);
   let documents: unknown[];
@@ -39,7 +41,7 @@ export function parseDocument(text: string, source: string): Json {
   return value as Json;
 }
 
-/** Parses strict JSON. A repeated key is refused, where `JSON.parse` would drop the first value without a word. */
+/** Parses strict JSON. A repeated key is refused, where `JSON.parse` would silently drop the first value. */
 export function parseJson(text: string, source: string): Json {
   try {
     JSON.parse(text);
@@ -55,19 +57,17 @@ export function readJsonFile<T>(path: string, schema: z.core.$ZodType<T>): T | u
   return text?.trim() ? validate(schema, parseJson(text, path), placesIn(text, path)) : undefined;
 }
 
-/** Rewrites a JSON object in one step. A malformed file is refused, not overwritten. */
+/** Rewrites a file that holds a JSON object, atomically. A malformed file is refused, not overwritten. */
 export function updateJsonFile(path: string, change: (current: JsonObject) => JsonObject): void {
   const text = readText(path);
-  // A checkout's link to a file of the user's would otherwise get that file copied into the workspace.
-  if (text !== undefined && Deno.lstatSync(path).isSymlink) {
-    throw invalidInput(`${path}: is a symbolic link, so it was not changed; edit the file that it points to`);
-  }
+  // A checkout could ship a symlink to one of the user's files, whose content would be copied into the workspace.
+  if (text !== undefined) refuseSymlink(path);
   const current = text?.trim() ? parseJson(text, path) : {};
   if (!isJsonObject(current)) throw invalidInput(`${path}: expected a JSON object`);
   writePrivateText(path, `${JSON.stringify(change(current), null, 2)}\n`);
 }
 
-/** Refuses a value that is too deep or, with its aliases written out, too large. That covers one that holds itself. */
+/** Refuses a value that is too deep, or too large once its YAML aliases are expanded. A cyclic value is too deep. */
 export function checkExtent(root: unknown, source: string): void {
   let values = 0;
   let characters = 0;
@@ -101,7 +101,7 @@ function explainYaml({ reason, mark }: YAMLException, text: string): string {
   if (reason.includes("alias")) return 'not valid YAML: unknown alias; put text that starts with "*" in quotes';
   if (line.startsWith("```")) return "not valid YAML: remove the Markdown fence around it";
   if (/^\s*\/\//.test(line)) return 'not valid YAML: a comment starts with "#"';
-  // The parser notices a line later.
+  // The parser reports a no-break space one line too late.
   if (`${lines[number - 1]}${line}`.includes("\u00a0")) {
     return "not valid YAML: replace the no-break space on this line or the one before by an ordinary one";
   }
@@ -110,7 +110,7 @@ function explainYaml({ reason, mark }: YAMLException, text: string): string {
   return `not valid YAML: ${reason.slice(0, 120)}${hint}`;
 }
 
-/** V8 gives either an offset, or up to ten characters on each side of the fault, which must not be repeated. */
+/** V8's message has an offset, or ten characters on each side of the error. Those may be secret and are not shown. */
 function explainJson(message: string, text: string, source: string): string {
   const [, token = "", isCut, excerpt] = /^Unexpected token '(.)', (\.\.\.)?"(.*)"(?:\.\.\.)? is not/s.exec(message) ??
     [];
@@ -122,6 +122,6 @@ function explainJson(message: string, text: string, source: string): string {
   const found = text[offset] ?? "";
   const reason = /[\]}]/.test(found) && text.slice(0, offset).trimEnd().endsWith(",")
     ? `remove the comma before "${found}"`
-    : JSON_SLIPS[found] ?? (token ? `unexpected ${JSON.stringify(token)}` : stated);
+    : JSON_ADVICE[found] ?? (token ? `unexpected ${JSON.stringify(token)}` : stated);
   return `${source}:${lineAt(text, offset)}: not valid JSON: ${reason}`;
 }

@@ -1,8 +1,9 @@
-import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
+import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import { messageOf } from "../../core/errors.ts";
+import { unlessFailing } from "../../os/files.ts";
 import { parseDocument } from "./documents.ts";
 
-/** The keys that we read, and those that other agents commonly do. */
+/** The keys that we read, and those that are common in files written for other agents. */
 const KNOWN_KEYS = "name|description|when.?to.?use|argument.?hint|(?:(?:dis)?allowed.?)?tools|max.?turns|model|" +
   "temperature|disable.?model.?invocation|user.?invocable|permission.?mode|color|skills|memory|version|license|metadata";
 
@@ -28,7 +29,8 @@ export function splitFrontMatter(
   try {
     // The line breaks before the YAML are kept, so that an error names the line in the file.
     const yaml = opening[0].replace(/[^\n]/g, "") + rest.slice(0, closing.index + 1);
-    const attributes = tryParsing(yaml) ?? parseDocument(withProseQuoted(yaml), source) ?? {};
+    const attributes = unlessFailing(() => parseDocument(yaml, source)) ??
+      parseDocument(withProseQuoted(yaml), source) ?? {};
     if (isJsonObject(attributes)) return { attributes, body };
     warn(`${source}: the front matter is not a mapping, so it was ignored`);
   } catch (error) {
@@ -48,12 +50,4 @@ function withProseQuoted(yaml: string): string {
     new RegExp(prose + next, "gim"),
     (_, key, value: string) => `${key}: ${JSON.stringify(value)}${value.replace(/[^\n]/g, "")}`,
   );
-}
-
-function tryParsing(yaml: string): Json | undefined {
-  try {
-    return parseDocument(yaml, "");
-  } catch {
-    return undefined;
-  }
 }

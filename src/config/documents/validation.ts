@@ -1,4 +1,5 @@
-// Loads no YAML parser, so that code which only checks values can import it.
+// Checks values against zod schemas, with messages for users. It loads no YAML parser,
+// so that code which only checks values can import it.
 import { closestName } from "../../base/text.ts";
 import { type AgentaoError, invalidInput } from "../../core/errors.ts";
 import * as z from "../../libs/zod.ts";
@@ -23,35 +24,36 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
 
 /** Checks a value, and throws one error that lists what is wrong with it. */
 export function validate<T>(schema: z.core.$ZodType<T>, value: unknown, source: Source): T {
-  const result = check(schema, value);
+  const result = safeParse(schema, value);
   if (result.success) return result.data;
-  throw refusal(problemsOf(result.error.issues), source);
+  throw refusal(listProblems(result.error.issues), source);
 }
 
-/** The same, but where the schema asks, `"5"` passes for a number, `yes` for a boolean and `JSON` for `json`. */
+/** Like `validate`, but converts text where the schema needs it: `"5"` to 5, `yes` to true and `JSON` to `json`. */
 export function validateLeniently<T>(schema: z.core.$ZodType<T>, value: unknown, source: Source): T {
-  const result = check(schema, value);
+  const result = safeParse(schema, value);
   if (result.success) return result.data;
   const repaired = { value: JSON.parse(JSON.stringify(value ?? null)) };
-  convertText(repaired, result.error.issues, ["value"]);
+  coerceStrings(repaired, result.error.issues, ["value"]);
   return validate(schema, repaired.value, source);
 }
 
+/** One error that lists the problems, each with its place and its field. */
 export function refusal(problems: readonly Problem[], source: Source): AgentaoError {
   const lines = problems.slice(0, MAX_PROBLEMS_SHOWN).map(({ path, message }) =>
-    [typeof source === "string" ? source : source(path), fieldName(path), message].filter(Boolean).join(": ")
+    [typeof source === "string" ? source : source(path), formatFieldPath(path), message].filter(Boolean).join(": ")
   );
   if (problems.length > lines.length) lines.push(`and ${problems.length - lines.length} more`);
   return invalidInput(lines.join("\n"));
 }
 
-/** What to say after "unknown ...": the likely intention, or else the choices. */
+/** What to say after "unknown ...": the closest known name, or else all of them. */
 export function suggestion(name: string, known: readonly string[]): string {
   const closest = closestName(name, known);
   return closest === undefined ? `expected one of ${known.join(", ")}` : `did you mean "${closest}"?`;
 }
 
-function fieldName(path: FieldPath): string {
+function formatFieldPath(path: FieldPath): string {
   return path.map((key, index) => {
     if (typeof key === "number") return `[${key}]`;
     const name = String(key);
@@ -59,18 +61,18 @@ function fieldName(path: FieldPath): string {
   }).join("");
 }
 
-function check<T>(schema: z.core.$ZodType<T>, value: unknown) {
-  return z.safeParse(schema, value, { error: describe, reportInput: true });
+function safeParse<T>(schema: z.core.$ZodType<T>, value: unknown) {
+  return z.safeParse(schema, value, { error: describeIssue, reportInput: true });
 }
 
-/** Words an issue. Values are never quoted, since a misplaced one may be a secret. */
-function describe(issue: z.core.$ZodRawIssue): ReturnType<z.core.$ZodErrorMap> {
+/** The message for one of zod's issues. Values are never quoted, since a misplaced one may be a secret. */
+function describeIssue(issue: z.core.$ZodRawIssue): ReturnType<z.core.$ZodErrorMap> {
   switch (issue.code) {
     case "unrecognized_keys":
-      // Only here is the schema at hand. `problemsOf` makes a problem for each key out of these names.
+      // The schema is available only here, so its keys travel in the message to `listProblems`, which suggests one.
       return Object.keys((issue.inst as z.core.$ZodObject)._zod.def.shape).join(" ");
     case "invalid_type":
-      return mismatch([issue.expected], issue.input);
+      return describeMismatch([issue.expected], issue.input);
     case "invalid_value": {
       const choices = issue.values.map(String);
       if (issue.input === undefined) return `is required: one of ${choices.join(", ")}`;
@@ -83,7 +85,7 @@ function describe(issue: z.core.$ZodRawIssue): ReturnType<z.core.$ZodErrorMap> {
   return z.englishMessages().localeError(issue);
 }
 
-function mismatch(types: readonly string[], input: unknown): string {
+function describeMismatch(types: readonly string[], input: unknown): string {
   const expected = [...new Set(types.map((type) => TYPE_NAMES[type] ?? type))].join(" or ");
   if (input === undefined) return `is required: ${expected}`;
   const type = Array.isArray(input) ? "array" : typeof input;
@@ -92,7 +94,7 @@ function mismatch(types: readonly string[], input: unknown): string {
   return `expected ${expected}, found ${found}${needsQuotes ? "; put it in quotes" : ""}`;
 }
 
-function problemsOf(issues: readonly z.core.$ZodIssue[], base: FieldPath = []): Problem[] {
+function listProblems(issues: readonly z.core.$ZodIssue[], base: FieldPath = []): Problem[] {
   return issues.flatMap((issue): Problem[] => {
     const path = [...base, ...issue.path];
     if (issue.code === "unrecognized_keys") {
@@ -102,31 +104,36 @@ function problemsOf(issues: readonly z.core.$ZodIssue[], base: FieldPath = []): 
         message: index < MAX_PROBLEMS_SHOWN ? `unknown field; ${suggestion(key, known)}` : "unknown field",
       }));
     }
-    if (issue.code === "invalid_key") return problemsOf(issue.issues, path);
+    if (issue.code === "invalid_key") return listProblems(issue.issues, path);
     if (issue.code !== "invalid_union" || issue.errors.length === 0) return [{ path, message: issue.message }];
-    // The form that the author meant is the one of the right type with the fewest faults.
-    const [meant] = issue.errors.filter((form) => !wantedType(form)).sort((a, b) => a.length - b.length);
-    if (meant) return problemsOf(meant, path);
-    return [{ path, message: mismatch(issue.errors.flatMap((form) => wantedType(form) ?? []), issue.input) }];
+    // Report on the union's alternative that was probably meant: the one of the right type with the fewest issues.
+    const [meant] = issue.errors.filter((alternative) => !missedType(alternative)).sort((a, b) => a.length - b.length);
+    if (meant) return listProblems(meant, path);
+    return [{
+      path,
+      message: describeMismatch(issue.errors.flatMap((alternative) => missedType(alternative) ?? []), issue.input),
+    }];
   });
 }
 
-function wantedType([first]: readonly z.core.$ZodIssue[]): string | undefined {
+/** The type that a union's alternative expects, if the value was not of that type. */
+function missedType([first]: readonly z.core.$ZodIssue[]): string | undefined {
   return first?.code === "invalid_type" && first.path.length === 0 ? first.expected : undefined;
 }
 
-function convertText(root: object, issues: readonly z.core.$ZodIssue[], base: FieldPath): void {
+/** Converts, in place, each string that an issue rejects and that spells a value of the expected type. */
+function coerceStrings(root: object, issues: readonly z.core.$ZodIssue[], base: FieldPath): void {
   for (const issue of issues) {
     const path = [...base, ...issue.path];
-    if (issue.code === "invalid_union") convertText(root, issue.errors.flat(), path);
+    if (issue.code === "invalid_union") coerceStrings(root, issue.errors.flat(), path);
     if (typeof issue.input !== "string") continue;
-    const converted = fromText(issue.input.trim(), issue);
+    const converted = coerceString(issue.input.trim(), issue);
     const parent = path.slice(0, -1).reduce<unknown>((value, key) => Object(value)[key], root);
     if (converted !== undefined) Reflect.set(Object(parent), path.at(-1)!, converted);
   }
 }
 
-function fromText(text: string, issue: z.core.$ZodIssue): unknown {
+function coerceString(text: string, issue: z.core.$ZodIssue): unknown {
   if (issue.code === "invalid_value") return issue.values.find((choice) => choice === text.toLowerCase());
   const type = issue.code === "invalid_type" && issue.expected;
   if (type === "number" && /^[-+]?\d[\d_]*(\.\d+)?$/.test(text)) return Number(text.replaceAll("_", ""));

@@ -3,7 +3,7 @@ import { variable } from "../env_file.ts";
 
 export const DEFAULT_PROVIDER = "OPENAI";
 
-/** Providers that were chosen by other means than the environment. */
+/** Providers that a spec, an option or a project's `.env` names. */
 export type NamedProviders = readonly (string | undefined)[];
 
 /** The providers whose base URL need not be given. */
@@ -24,19 +24,19 @@ export function prefixOf(provider: string): string {
   return provider.trim().toUpperCase().replace(/[-\s]/g, "_");
 }
 
-export function selectedProvider(environment: Environment): string | undefined {
+export function readSelectedProvider(environment: Environment): string | undefined {
   const name = variable(environment, "LLM_PROVIDER");
   return name && prefixOf(name);
 }
 
 /** Every prefix that may stand for a model provider. `STRIPE_API_KEY` alone does not make one; `STRIPE_MODEL` would. */
-export function providerPrefixes(environment: Environment, named: NamedProviders = []): string[] {
+export function listProviderPrefixes(environment: Environment, named: NamedProviders = []): string[] {
   const implied = Object.keys(environment).map((name) => /^(\w+)_(?:MODEL|API_KEY_COMMAND)$/.exec(name)?.[1]);
-  const all = [...Object.keys(WELL_KNOWN_URLS), "AZURE_OPENAI", "LLM", selectedProvider(environment), ...implied];
+  const all = [...Object.keys(WELL_KNOWN_URLS), "AZURE_OPENAI", "LLM", readSelectedProvider(environment), ...implied];
   return [...new Set([...all, ...named].flatMap((name) => name ? [prefixOf(name)] : []))];
 }
 
-/** Whether the variables say where this provider is, or how to sign in to it. */
+/** Whether the variables give this provider a base URL, a key or a command that fetches one. */
 export function hasEndpoint(environment: Environment, prefix: string): boolean {
   return ["API_KEY", "API_KEY_COMMAND", "BASE_URL"].some((suffix) => variable(environment, `${prefix}_${suffix}`));
 }

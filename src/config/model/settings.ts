@@ -14,7 +14,7 @@ import { WELL_KNOWN_URLS } from "./providers.ts";
 
 const MAX_PATH_CHARS = 250;
 
-/** Something is missing, as on a fresh machine, rather than wrong. */
+/** A required model setting is missing, as on a fresh machine. It is not thrown for an invalid value. */
 export class IncompleteSettingsError extends AgentaoError {
   constructor(message: string) {
     super({ type: "runtime_error", message });
@@ -22,38 +22,40 @@ export class IncompleteSettingsError extends AgentaoError {
 }
 
 /** Reads one provider's variables. What `overrides` gives wins. */
-export function modelSettingsFrom(
+export function readModelSettings(
   variables: Environment,
   prefix: string,
   overrides: Partial<ModelSettings>,
-  surroundings: OperatorContext,
+  context: OperatorContext,
 ): ModelSettings {
-  const own = (suffix: string) => variable(variables, `${prefix}_${suffix}`);
-  const keyCommand = overrides.apiKey === undefined ? own("API_KEY_COMMAND") : undefined;
-  const apiKeySource = overrides.apiKeySource ?? (keyCommand ? keyCommandSource(keyCommand, surroundings) : undefined);
-  const apiKey = overrides.apiKey ?? (apiKeySource ? undefined : own("API_KEY"));
-  const givenUrl = overrides.baseUrl ?? own("BASE_URL");
+  const providerVariable = (suffix: string) => variable(variables, `${prefix}_${suffix}`);
+  const keyCommand = overrides.apiKey === undefined ? providerVariable("API_KEY_COMMAND") : undefined;
+  const apiKeySource = overrides.apiKeySource ?? (keyCommand ? keyCommandSource(keyCommand, context) : undefined);
+  const apiKey = overrides.apiKey ?? (apiKeySource ? undefined : providerVariable("API_KEY"));
+  const givenUrl = overrides.baseUrl ?? providerVariable("BASE_URL");
   const baseUrl = givenUrl ?? WELL_KNOWN_URLS[prefix];
-  const model = overrides.model ?? own("MODEL");
+  const model = overrides.model ?? providerVariable("MODEL");
 
   const lacksKey = !givenUrl && baseUrl && !apiKey && !apiKeySource;
   if (!model || !baseUrl || lacksKey) {
     const missing = [lacksKey && "API_KEY", !baseUrl && "BASE_URL", !model && "MODEL"].filter(Boolean);
-    const where = surroundings.isolated ? "(an isolated run reads no .env file)" : 'or run "agentao init"';
+    const where = context.isolated ? "(an isolated run reads no .env file)" : 'or run "agentao init"';
     throw new IncompleteSettingsError(
       `No model is set up: set ${missing.map((suffix) => `${prefix}_${suffix}`).join(" and ")} ${where}` +
         (lacksKey ? `. A server of your own needs ${prefix}_BASE_URL and no key` : ""),
     );
   }
   if (!isHttpUrl(baseUrl)) {
-    throw unusable(`${overrides.baseUrl ? "The base URL" : `${prefix}_BASE_URL`} must be an http:// or https:// URL`);
+    throw settingsError(
+      `${overrides.baseUrl ? "The base URL" : `${prefix}_BASE_URL`} must be an http:// or https:// URL`,
+    );
   }
   if (apiKey && !/^[ -~]+$/.test(apiKey)) {
-    throw unusable(`${prefix}_API_KEY holds a line break or another character that no key has; copy it again`);
+    throw settingsError(`${prefix}_API_KEY holds a line break or another character that no key has; copy it again`);
   }
   return withoutUnset({
     ...tuningFrom(variables, prefix),
-    clientCertificate: clientCertificate(variables, prefix, surroundings),
+    clientCertificate: readClientCertificate(variables, prefix, context),
     ...withoutUnset(overrides),
     provider: prefix,
     model,
@@ -63,16 +65,19 @@ export function modelSettingsFrom(
   });
 }
 
-/** The settings that are optional. Throws on the first value that makes no sense. */
+/** Reads the optional settings, such as the temperature and the timeouts. Throws on the first invalid value. */
 export function tuningFrom(variables: Environment, prefix: string): Partial<ModelSettings> {
   const read = <T>(name: string, expected: string, parse: (text: string) => T | undefined) =>
-    parsedVariable(variables, name, expected, parse);
+    parseVariable(variables, name, expected, parse);
   const timeout = (name: string) => read(name, "a number of seconds", durationMs);
-  const account = prefix !== "OPENAI" ? {} : withoutUnset({
+  const accountHeaders = prefix !== "OPENAI" ? {} : withoutUnset({
     "OpenAI-Organization": variable(variables, "OPENAI_ORG_ID"),
     "OpenAI-Project": variable(variables, "OPENAI_PROJECT_ID"),
   });
-  const headers = textsOf({ ...account, ...jsonVariable(variables, "LLM_EXTRA_HEADERS") }, "LLM_EXTRA_HEADERS");
+  const headers = stringifyValues(
+    { ...accountHeaders, ...readJsonVariable(variables, "LLM_EXTRA_HEADERS") },
+    "LLM_EXTRA_HEADERS",
+  );
   return withoutUnset({
     api: read(
       `${prefix}_API`,
@@ -84,54 +89,60 @@ export function tuningFrom(variables: Environment, prefix: string): Partial<Mode
       "a number such as 0.2",
       (text) => /^(\d+\.?\d*|\.\d+)$/.test(text) ? Number(text) : undefined,
     ),
-    maxTokens: wholeVariable(variables, "LLM_MAX_TOKENS", 0) || undefined,
+    maxTokens: readIntegerVariable(variables, "LLM_MAX_TOKENS", 0) || undefined,
     reasoningEffort: variable(variables, "LLM_REASONING_EFFORT")?.toLowerCase(),
     sendReasoning: read("LLM_SEND_REASONING", "true or false", booleanIn),
-    extraBody: jsonVariable(variables, "LLM_EXTRA_BODY"),
+    extraBody: readJsonVariable(variables, "LLM_EXTRA_BODY"),
     extraHeaders: headers,
-    extraQuery: textsOf(jsonVariable(variables, "LLM_EXTRA_QUERY") ?? {}, "LLM_EXTRA_QUERY"),
+    extraQuery: stringifyValues(readJsonVariable(variables, "LLM_EXTRA_QUERY") ?? {}, "LLM_EXTRA_QUERY"),
     fallbackModels: variable(variables, "LLM_FALLBACK_MODELS")?.split(/[\s,]+/).filter(Boolean),
     firstTokenTimeoutMs: timeout("LLM_FIRST_TOKEN_TIMEOUT"),
     idleTimeoutMs: timeout("LLM_IDLE_TIMEOUT"),
-    maxAttempts: wholeVariable(variables, "LLM_MAX_ATTEMPTS", 1),
+    maxAttempts: readIntegerVariable(variables, "LLM_MAX_ATTEMPTS", 1),
   });
 }
 
-export function wholeVariable(variables: Environment, name: string, least: number): number | undefined {
-  return parsedVariable(variables, name, `a whole number of at least ${least}`, (text) => {
+export function readIntegerVariable(variables: Environment, name: string, least: number): number | undefined {
+  return parseVariable(variables, name, `a whole number of at least ${least}`, (text) => {
     const value = /^\d[\d_]{0,14}$/.test(text) ? Number(text.replaceAll("_", "")) : -1;
     return value >= least ? value : undefined;
   });
 }
 
 /** The file that `<P>_CLIENT_CERT` or `<P>_CLIENT_KEY` names, unless it holds the PEM text itself. */
-export function pemFile(value: string | undefined, places: Places): string | undefined {
+export function resolvePemPath(value: string | undefined, places: Places): string | undefined {
   return value && !value.includes("-----BEGIN") ? absolutePath(value, places) : undefined;
 }
 
-function clientCertificate(variables: Environment, prefix: string, places: Places): ModelSettings["clientCertificate"] {
+function readClientCertificate(
+  variables: Environment,
+  prefix: string,
+  places: Places,
+): ModelSettings["clientCertificate"] {
   const [cert, key] = ["CERT", "KEY"].map((part) => {
     const name = `${prefix}_CLIENT_${part}`;
-    const path = pemFile(variable(variables, name), places);
+    const path = resolvePemPath(variable(variables, name), places);
     if (path === undefined) return variable(variables, name);
     try {
-      // So long a path is a key in some other form, which no message may repeat.
+      // A value this long is probably a key in another encoding, so the error must not quote it.
       if (path.length > MAX_PATH_CHARS) throw new Error("expected the path of a PEM file, or PEM text");
       const text = readText(path);
       if (text === undefined) throw new Error(`${path} does not exist`);
       return text;
     } catch (error) {
-      throw unusable(`${name}: ${messageOf(error)}`);
+      throw settingsError(`${name}: ${messageOf(error)}`);
     }
   });
   if (cert === undefined && key === undefined) return undefined;
-  if (!cert?.includes("CERTIFICATE-----")) throw unusable(`${prefix}_CLIENT_CERT must name a certificate in PEM form`);
-  // One file may hold both.
+  if (!cert?.includes("CERTIFICATE-----")) {
+    throw settingsError(`${prefix}_CLIENT_CERT must name a certificate in PEM form`);
+  }
+  // The certificate's file may hold the key too.
   if ((key ?? cert).includes("PRIVATE KEY-----")) return { cert, key: key ?? cert };
-  throw unusable(`${prefix}_CLIENT_KEY must name the certificate's private key in PEM form`);
+  throw settingsError(`${prefix}_CLIENT_KEY must name the certificate's private key in PEM form`);
 }
 
-function parsedVariable<T>(
+function parseVariable<T>(
   variables: Environment,
   name: string,
   expected: string,
@@ -140,27 +151,27 @@ function parsedVariable<T>(
   const text = variable(variables, name);
   if (text === undefined) return undefined;
   const value = parse(text);
-  if (value === undefined) throw unusable(`${name} must be ${expected}, not "${oneLine(text, 20)}"`);
+  if (value === undefined) throw settingsError(`${name} must be ${expected}, not "${oneLine(text, 20)}"`);
   return value;
 }
 
 /** The error quotes nothing, since these variables carry keys. */
-function jsonVariable(variables: Environment, name: string): JsonObject | undefined {
+function readJsonVariable(variables: Environment, name: string): JsonObject | undefined {
   const text = variable(variables, name);
   if (text === undefined) return undefined;
   const value = tryParseJson(text);
   if (isJsonObject(value)) return value;
-  throw unusable(`${name} must be a JSON object; in a .env file, write it as ${name}='{"name": "value"}'`);
+  throw settingsError(`${name} must be a JSON object; in a .env file, write it as ${name}='{"name": "value"}'`);
 }
 
-function textsOf(values: JsonObject, name: string): Record<string, string> | undefined {
+function stringifyValues(values: JsonObject, name: string): Record<string, string> | undefined {
   const entries = Object.entries(values).map(([key, value]) => {
-    if (typeof value === "object") throw unusable(`${name}: the value of "${oneLine(key, 40)}" must be text`);
+    if (typeof value === "object") throw settingsError(`${name}: the value of "${oneLine(key, 40)}" must be text`);
     return [key, String(value)];
   });
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-function unusable(message: string): AgentaoError {
+function settingsError(message: string): AgentaoError {
   return new AgentaoError({ type: "runtime_error", message });
 }
