@@ -68,7 +68,7 @@ const NUMBERS = {
 
 export type SystemCall = keyof typeof NUMBERS;
 
-export function numberOf(call: SystemCall, architecture: Architecture): number | undefined {
+export function systemCallNumber(call: SystemCall, architecture: Architecture): number | undefined {
   const numbers: readonly number[] = NUMBERS[call];
   return numbers[architecture === "x86_64" ? 0 : 1];
 }
@@ -101,7 +101,7 @@ export function cString(text: string): Uint8Array<ArrayBuffer> {
 }
 
 /** The calling thread's first 32 capabilities, one bit each. */
-export function capabilitiesOf(kernel: Kernel): number {
+export function readCapabilities(kernel: Kernel): number {
   const held = new Uint32Array(6);
   kernel.demand("capget", capabilityHeader(), held);
   return held[0] ?? 0;
@@ -125,7 +125,7 @@ export function openKernel(): Kernel {
       inUse.push(buffer);
       return addressOf(buffer);
     });
-    const result = library.symbols.syscall(BigInt(numberOf(name, Deno.build.arch) ?? -1), a, b, c, d, e);
+    const result = library.symbols.syscall(BigInt(systemCallNumber(name, Deno.build.arch) ?? -1), a, b, c, d, e);
     inUse.length = 0;
     return result;
   }

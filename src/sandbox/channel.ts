@@ -26,7 +26,7 @@ export class Channel<Remote extends Methods> {
       if (!("method" in data)) {
         const call = this.#waiting.get(data.id);
         this.#waiting.delete(data.id);
-        return data.failure ? call?.reject(errorFrom(data.failure)) : call?.resolve(data.value);
+        return data.failure ? call?.reject(rebuildError(data.failure)) : call?.resolve(data.value);
       }
       const { id, method, args } = data;
       try {
@@ -78,7 +78,7 @@ export class Channel<Remote extends Methods> {
   }
 }
 
-function errorFrom({ name, message, code }: Failure): Error {
+function rebuildError({ name, message, code }: Failure): Error {
   const ErrorClass = Object.hasOwn(Deno.errors, name) ? Deno.errors[name as keyof typeof Deno.errors] : Error;
   return Object.assign(new ErrorClass(message), code !== undefined && { code });
 }

@@ -8,14 +8,14 @@ import { tryLstat, unlessFailing } from "../os/files.ts";
 import { type Checkout, findCheckout } from "../os/git/checkout.ts";
 import { shellArgv } from "../os/process/process.ts";
 import { resolveLinks } from "../os/real_paths.ts";
-import type { Cell } from "./cell_host.ts";
-import { CellSlot } from "./cell_slot.ts";
-import { planConfinement, type Rights, writableBySetting } from "./confinement.ts";
-import { exposure, hiddenPaths } from "./credential_stores.ts";
-import { checkDenoFlags, lacksFfi, missingFlag } from "./deno_flags.ts";
-import { enforcementOf, HOSTS_REFUSED, refusesHosts } from "./enforcement.ts";
-import { type Machine, probeMachine } from "./machine.ts";
-import { PrivateFolder } from "./private_folder.ts";
+import type { Cell } from "./host/cell.ts";
+import { CellSlot } from "./host/cell_slot.ts";
+import { checkDenoFlags, lacksFfi, missingFlag } from "./host/deno_flags.ts";
+import { PrivateFolder } from "./host/private_folder.ts";
+import { type ConfinementRequest, planConfinement, resolveWritableSetting } from "./plan/confinement.ts";
+import { findExposedStore, hiddenPaths } from "./plan/credential_stores.ts";
+import { type Machine, probeMachine } from "./plan/machine.ts";
+import { describeEnforcement, HOSTS_REFUSED, refusesHosts } from "./report/enforcement.ts";
 
 export type SandboxOptions = {
   places: Places;
@@ -33,9 +33,9 @@ export type Sandbox = {
   readonly shell: ShellExecutor;
   /** A real path. The folder is made with the first cell. */
   readonly tempDirectory: string;
-  /** Needs no cell. */
+  /** Resolves symlinks without starting a cell. */
   realPath(path: string): Promise<string>;
-  /** The real paths of the credential stores. Needs no cell. */
+  /** The real paths of the credential stores. It starts no cell. */
   hiddenPaths(): readonly string[];
   /** The `sandbox` block in force. */
   readonly settings: SandboxSettings;
@@ -43,14 +43,17 @@ export type Sandbox = {
   canRunCommands(): boolean;
   /** Starts the cell in the background. Making its Worker blocks this thread for some milliseconds. */
   warmUp(): void;
-  /** Needs no cell. */
+  /** Reports what is enforced, without starting a cell. */
   enforcement(): Promise<Enforcement>;
   /** Ends the cell's processes. The temp folder, `files` and `shell` stay. */
   reconfigure(change: Pick<SandboxOptions, "mode" | "commands"> & { settings?: SandboxSettings }): Promise<void>;
-  /** For the operator's own commands: all are allowed, the network setting holds in any mode, and the caller closes it. */
+  /**
+   * Makes a sandbox for the operator's commands, such as `setup` and `verify`. Every command is allowed in it, and
+   * the network setting applies in every mode. The caller closes it.
+   */
   derive(change: Pick<SandboxOptions, "mode" | "settings">): Sandbox;
   restoreControlFiles(): Promise<void>;
-  /** Runs a change of the operator's own to these files under `.agentao`, which would else be undone as a command's. */
+  /** Runs the operator's change to these files under `.agentao`, so that it is not undone as if a command had made it. */
   changeControlFiles<T>(change: () => T | Promise<T>, paths: readonly string[]): Promise<T>;
   endProcesses(): Promise<void>;
   /** Ends the processes, restores the control files and removes the temp folder. */
@@ -62,8 +65,8 @@ type Shared = {
   machine: Machine;
   folder: PrivateFolder;
   warned: Set<string>;
-  hasDerived?: boolean;
-  /** Found once: after commands have run, what a `.git` says is their word. */
+  hasDerived: boolean;
+  /** The checkout is looked up only once, because commands can rewrite `.git` to point anywhere. */
   located?: { checkout?: Checkout };
 };
 
@@ -73,11 +76,12 @@ export function createSandbox(options: SandboxOptions): Sandbox {
     machine: probeMachine(environment),
     folder: new PrivateFolder(environment),
     warned: new Set<string>(),
+    hasDerived: false,
   };
-  return sandboxOn(shared, options, false);
+  return buildSandbox(shared, options, false);
 }
 
-function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): Sandbox {
+function buildSandbox(shared: Shared, options: SandboxOptions, derived: boolean): Sandbox {
   const { machine, folder, warned } = shared;
   const { places, environment } = options;
   let { mode, commands, settings } = options;
@@ -96,35 +100,34 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
   function canRunCommands(): boolean {
     if (mode === "full-access" || settings.required === false) return true;
     if (lacksFfi({ mode, settings })) throw missingFlag("--allow-ffi");
-    const { landlockAbi, seatbelt } = machine.kernel();
-    return landlockAbi > 0 || seatbelt;
+    return machine.kernel().backend.name !== "none";
   }
 
   async function plan() {
-    const rights: Rights = {
+    const request: ConfinementRequest = {
       mode,
       runsCommands: canRunCommands() && commands !== "none",
       settings: derived || mode === "workspace-write" ? settings : { ...settings, network: false },
       forOperator: derived,
     };
     const { checkout } = shared.located ??= { checkout: findCheckout(places.workingDirectory) };
-    return { rights, confinement: await planConfinement(rights, { places, machine, folder, checkout, stores }) };
+    return { request, confinement: await planConfinement(request, { places, machine, folder, checkout, stores }) };
   }
 
   async function start(): Promise<Cell> {
     closing.signal.throwIfAborted();
-    const [{ rights, confinement }, { Cell }] = await Promise.all([plan(), import("./cell_host.ts"), slot.retired]);
-    await checkDenoFlags(rights, [folder.path, ...confinement.writable]);
+    const [{ request, confinement }, { Cell }] = await Promise.all([plan(), import("./host/cell.ts"), slot.retired]);
+    await checkDenoFlags(request, [folder.path, ...confinement.writable]);
     folder.make();
-    // Landlock can only grant what exists.
+    // The kernel can grant access only to a path that exists.
     for (const path of confinement.writable) {
       if (!tryLstat(path)) unlessFailing(() => Deno.mkdirSync(path, { recursive: true }));
     }
-    if (refusesHosts(confinement, rights.settings)) warn(HOSTS_REFUSED);
+    if (refusesHosts(confinement, request.settings)) warn(HOSTS_REFUSED);
     try {
       const inspectsOnly = commands !== "allowed";
       return await Cell.start(
-        { confinement, settings: rights.settings, environment, inspectsOnly, warn },
+        { confinement, settings: request.settings, environment, inspectsOnly, warn },
         closing.signal,
       );
     } catch (error) {
@@ -145,23 +148,23 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
     if (!canRunCommands()) {
       throw unavailable("this machine has no kernel sandbox. Set `sandbox.required: false` to run them without one");
     }
-    const asked = await cell();
-    const { writable, landlockAbi, mode } = asked.confinement;
-    if (!exposures.has(asked) && landlockAbi > 0 && mode === "workspace-write") {
-      exposures.set(asked, exposure(writable, places, settings));
+    const current = await cell();
+    const { writable, backend, mode } = current.confinement;
+    if (!exposures.has(current) && backend.exposesWritableFolders && mode === "workspace-write") {
+      exposures.set(current, findExposedStore(writable, places, settings));
     }
-    const exposed = exposures.get(asked);
+    const exposed = exposures.get(current);
     if (exposed) {
       throw unavailable(
         `${exposed}. Work in a folder below it, move the store out of it, or add the store to \`sandbox.readable\``,
       );
     }
     try {
-      await asked.networkReady();
-      return asked;
+      await current.networkReady();
+      return current;
     } catch (error) {
-      if (asked === slot.ready) {
-        // A helper that a command has ended is simply started again, with a new cell.
+      if (current === slot.ready) {
+        // A broken pipe means that a command killed the holder. A new cell simply starts another.
         if (!(error instanceof Deno.errors.BrokenPipe)) giveUpNamespaces(error);
         slot.retire();
       }
@@ -209,22 +212,25 @@ function sandboxOn(shared: Shared, options: SandboxOptions, derived: boolean): S
     },
 
     async enforcement() {
-      const { rights, confinement } = await plan();
-      return enforcementOf(confinement, rights.settings, { heldTo: machine.heldTo, hasDerived: shared.hasDerived });
+      const { request, confinement } = await plan();
+      return describeEnforcement(confinement, request.settings, {
+        override: machine.override,
+        hasOperatorCommands: shared.hasDerived,
+      });
     },
 
     async reconfigure(change) {
-      const rights = () => JSON.stringify([mode, commands, settings]);
-      const before = rights();
+      const snapshot = () => JSON.stringify([mode, commands, settings]);
+      const before = snapshot();
       if (change.settings) refuseExposingSetting(places, change.settings);
       ({ mode, commands, settings = settings } = change);
       hidden = undefined;
-      if (rights() !== before) await slot.retire();
+      if (snapshot() !== before) await slot.retire();
     },
 
     derive(change) {
       shared.hasDerived = true;
-      return sandboxOn(shared, { ...options, ...change, commands: "allowed" }, true);
+      return buildSandbox(shared, { ...options, ...change, commands: "allowed" }, true);
     },
 
     restoreControlFiles: () => slot.ready?.watch.restoreControlFiles() ?? slot.retired,
@@ -252,7 +258,8 @@ function unavailable(reason: string): AgentaoError {
 }
 
 function refuseExposingSetting(places: Places, settings: SandboxSettings): void {
-  const exposed = settings.writable?.length && exposure(writableBySetting(places, settings), places, settings);
+  const exposed = settings.writable?.length &&
+    findExposedStore(resolveWritableSetting(places, settings), places, settings);
   if (!exposed) return;
   throw invalidInput(
     `sandbox.writable: ${exposed}. Name a narrower folder, or add the store to sandbox.readable.`,

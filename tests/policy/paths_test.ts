@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { hiddenPaths } from "../../src/sandbox/credential_stores.ts";
+import { hiddenPaths } from "../../src/sandbox/plan/credential_stores.ts";
 import { fixture, shell } from "./fixture.ts";
 
 const onPath = (tool, action, file_path) => ({ tool, action, args: { file_path } });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { allowsHost, startHostProxy } from "../../src/sandbox/host_proxy.ts";
+import { allowsHost, startHostProxy } from "../../src/sandbox/host/proxy.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { lacks, noLandlock, noNamespace, sandboxed } from "./support.ts";
 

@@ -1,7 +1,8 @@
 // What is generated for platforms that the tests may not be running on.
 import assert from "node:assert/strict";
 import { seccompFilter } from "../../src/sandbox/linux/seccomp.ts";
-import { seatbeltLauncher } from "../../src/sandbox/seatbelt.ts";
+import { landlockFeatures } from "../../src/sandbox/backends/landlock.ts";
+import { seatbeltLauncher } from "../../src/sandbox/backends/seatbelt.ts";
 
 /** Runs a filter as the kernel would, and returns the error that it gives, or 0. */
 function errorFrom(filter, architecture, number, ...args) {
@@ -36,8 +37,8 @@ const ARCHITECTURES = {
 for (const [name, { audit, socket, socketpair, kill, openat, read, fchmodat }] of Object.entries(ARCHITECTURES)) {
   Deno.test(`the ${name} filter refuses what old Landlock leaves open, and nothing ordinary`, () => {
     const own = { process: 50, group: 40, thread: 60 };
-    const old = seccompFilter({ landlockAbi: 1, network: "off", unixSockets: false }, own, name);
-    const recent = seccompFilter({ landlockAbi: 9, network: "loopback", unixSockets: false }, own, name);
+    const old = seccompFilter({ backend: landlockFeatures(1), network: "off", unixSockets: false }, own, name);
+    const recent = seccompFilter({ backend: landlockFeatures(9), network: "loopback", unixSockets: false }, own, name);
     const refusedBy = (...call) => [old, recent].map((filter) => errorFrom(filter, audit, ...call) !== 0);
     for (const call of [[socket, 1], [socket, 2], [socket, 10], [socketpair, 1, 0x80002], [openat, 0, 0, 0x200]]) {
       assert.deepEqual(refusedBy(...call), [true, false], `${call}`);
@@ -48,7 +49,7 @@ for (const [name, { audit, socket, socketpair, kill, openat, read, fchmodat }] o
     for (const call of [[read], [kill, 51], [socketpair, 1, 0x80001], [openat, 0, 0, 0x241], [socket, 16, 3, 0]]) {
       assert.deepEqual(refusedBy(...call), [false, false], `${call}`);
     }
-    const keeping = seccompFilter({ landlockAbi: 9, network: "off", keepsAttributes: true }, own, name);
+    const keeping = seccompFilter({ backend: landlockFeatures(9), network: "off", keepsAttributes: true }, own, name);
     assert.deepEqual([recent, keeping].map((filter) => errorFrom(filter, audit, fchmodat)), [0, 1]);
     assert.notEqual(errorFrom(recent, 0x40000003, read), 0);
   });

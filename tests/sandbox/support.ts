@@ -1,4 +1,4 @@
-import { probeMachine } from "../../src/sandbox/machine.ts";
+import { probeMachine } from "../../src/sandbox/plan/machine.ts";
 import { findProgram } from "../../src/os/process/process.ts";
 import { statusesOf } from "../../src/os/process/process_table.ts";
 import { createSandbox } from "../../src/sandbox/sandbox.ts";
@@ -8,7 +8,8 @@ export const PATH = Deno.env.get("PATH");
 const hold = { AGENTAO_KERNEL_SANDBOX: Deno.env.get("AGENTAO_KERNEL_SANDBOX") ?? "" };
 const machine = probeMachine(hold);
 
-export const landlockAbi = machine.kernel().landlockAbi;
+const { backend } = machine.kernel();
+export const landlockAbi = backend.name === "landlock" ? backend.version : 0;
 export const noLandlock = landlockAbi === 0;
 export const noNamespace = noLandlock || await machine.namespace() === undefined;
 export const lacks = (...programs) => programs.some((name) => !findProgram(name, PATH));

@@ -35,7 +35,7 @@ export function takeOverProcess(): void {
   moveSecretsOutOfProc();
   if (kernel.call("prctl", PR_SET_CHILD_SUBREAPER, 1) < 0) return;
   // After `server & exec agentao`, or with `> >(tee log)`, we have children that are not ours to end.
-  const inherited = hasChildren(kernel) ? childrenOf(Deno.pid, statusesOf(processIds())) : [];
+  const inherited = hasChildren(kernel) ? findChildren(Deno.pid, statusesOf(processIds())) : [];
   subreaper = { kernel, inherited: new Set(inherited.map(({ pid }) => pid)) };
   Deno.unrefTimer(setInterval(orphanReaper(kernel), REAP_INTERVAL_MS));
 }
@@ -49,14 +49,14 @@ export async function endAllDescendants(): Promise<void> {
     // All that we start gets a session of its own, and no process can return to ours.
     const ownSession = table.find(({ pid }) => pid === Deno.pid)?.session;
     const found = new Set(
-      childrenOf(Deno.pid, table).filter((it) => it.session !== ownSession && !inherited.has(it.pid)),
+      findChildren(Deno.pid, table).filter((it) => it.session !== ownSession && !inherited.has(it.pid)),
     );
-    for (const { pid } of found) childrenOf(pid, table).forEach((child) => found.add(child));
+    for (const { pid } of found) findChildren(pid, table).forEach((child) => found.add(child));
     return [...found].filter(({ zombie }) => !zombie).map(({ pid }) => pid);
   });
 }
 
-function childrenOf(pid: number, table: readonly ProcessStatus[]): ProcessStatus[] {
+function findChildren(pid: number, table: readonly ProcessStatus[]): ProcessStatus[] {
   return table.filter(({ parent }) => parent === pid);
 }
 
@@ -73,7 +73,9 @@ function orphanReaper(kernel: Kernel): () => void {
   return () => {
     const info = new Int32Array(32);
     kernel.call("waitid", P_ALL, 0, info, WEXITED | WNOHANG | WNOWAIT, 0);
-    const zombies = info[0] === 0 ? [] : childrenOf(Deno.pid, statusesOf(processIds())).filter(({ zombie }) => zombie);
+    const zombies = info[0] === 0
+      ? []
+      : findChildren(Deno.pid, statusesOf(processIds())).filter(({ zombie }) => zombie);
     rounds = new Map(zombies.map(({ pid }) => [pid, (rounds.get(pid) ?? 0) + 1]));
     for (const { pid, session } of zombies) {
       if ((rounds.get(pid) ?? 0) > (pid === session ? 30 : 2)) kernel.call("wait4", pid, 0, WNOHANG, 0);

@@ -71,7 +71,7 @@ export function findProgram(name: string, searchPath: string): string | undefine
 /** Starts a program that is talked to over its pipes. The caller reads or cancels both output streams. */
 export function startProcess(launch: Launch): RunningProcess {
   const child = spawn(launch, "piped");
-  const exited = exitOf(child);
+  const exited = waitForExit(child);
   // A stream that the caller has locked could not be closed by `stop`, so the real writer stays here.
   const writer = child.stdin.getWriter();
   const closeStdin = () => writer.close().catch(() => {});
@@ -104,11 +104,11 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   const endChild = () => void (ending ??= end(child, groupOwner?.end ?? endGroup));
   const limits = watchLimits(request, endChild);
   signal?.addEventListener("abort", endChild);
-  const onStdout = request.onStdout && gathering(request.onStdout, child.status);
+  const onStdout = request.onStdout && batchReads(request.onStdout, child.status);
   const stdout = readOutput(child.stdout, "stdout", { ...request, onStdout }, limits.sawOutput);
   const stderr = readOutput(child.stderr, "stderr", request, limits.sawOutput);
 
-  const exit = await exitOf(child);
+  const exit = await waitForExit(child);
   const timedOut = limits.stop();
   signal?.removeEventListener("abort", endChild);
   if (!groupOwner) endChild();
@@ -141,7 +141,7 @@ function spawn({ argv, cwd, env, setsid }: Launch, stdin: "piped" | "null"): Den
   }).spawn();
 }
 
-async function exitOf(child: Deno.ChildProcess): Promise<ProcessExit> {
+async function waitForExit(child: Deno.ChildProcess): Promise<ProcessExit> {
   const { code, signal } = await child.status;
   return { exitCode: signal === null ? code : null, signal };
 }
@@ -181,7 +181,7 @@ function watchLimits({ timeoutMs = Infinity, idleTimeoutMs = Infinity }: Process
  * Lets a trickle of output gather in the pipe, since each read costs far more than its bytes do. Once the pipe is found
  * half full, waiting could hold the program up, and is given up.
  */
-function gathering(take: (chunk: Uint8Array) => void | Promise<void>, exited: Promise<unknown>) {
+function batchReads(take: (chunk: Uint8Array) => void | Promise<void>, exited: Promise<unknown>) {
   const started = performance.now();
   let trickles = true;
   return async (chunk: Uint8Array) => {

@@ -4,7 +4,7 @@ import type { ProcessResult } from "../../core/ports/capabilities.ts";
 import { writeAll } from "../../os/file_writes.ts";
 import { type Launch, type ProcessRequest, runProcess, startProcess } from "../../os/process/process.ts";
 import type { Channel } from "../channel.ts";
-import type { Confinement } from "../confinement.ts";
+import type { Confinement } from "../plan/confinement.ts";
 
 /** What the cell may ask of the host, which keeps the process groups because they outlive a Worker. */
 export type HostMethods = {

@@ -6,20 +6,28 @@ import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
 import { findGitFolder } from "../../os/git/checkout.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { GIT_CONTROL_NAMES } from "../../policy/protected_paths.ts";
-import type { Confinement } from "../confinement.ts";
+import type { Confinement } from "../plan/confinement.ts";
 import { disarm, isSample } from "./disarm.ts";
 import { filesThatGitRuns } from "./git_settings.ts";
 import { MarkerSearch } from "./marker_search.ts";
-import { type Ignores, type Outcome, reopen, restore, save, type Saved, withPresent } from "./saved_tree.ts";
+import {
+  type ControlFileChange,
+  type NameFilter,
+  restore,
+  restoreOwnerAccess,
+  save,
+  type SavedEntry,
+  updateSaved,
+} from "./saved_tree.ts";
 import { mayWrite } from "./writing.ts";
 
-const IGNORED_IN: Record<string, Ignores> = {
+const IGNORE_FILTERS: Record<string, NameFilter> = {
   hooks: isSample,
   // Our own records, which the host writes while commands run.
   ".agentao": (name) => /^(replays|sessions|memory\.db(-\w+)?|[\w.-]+\.log)$/.test(name),
 };
 
-const ignoredIn = (path: string) => IGNORED_IN[basename(path)];
+const ignoreFilter = (path: string) => IGNORE_FILTERS[basename(path)];
 
 export class ControlFiles {
   readonly #workspace: string;
@@ -28,7 +36,7 @@ export class ControlFiles {
   readonly #markers: Set<string>;
   readonly #home: string | undefined;
   readonly #search: MarkerSearch;
-  #saved = new Map<string, Saved>();
+  #saved = new Map<string, SavedEntry>();
   /** The `.git` entries that were folders, with their inodes. */
   #gitInodes = new Map<string, number | null>();
   #gitFolders = new Set<string>();
@@ -61,8 +69,8 @@ export class ControlFiles {
    * What changed while no command was running is the operator's doing, and becomes the state to keep. A command that
    * only looks does not wait for the survey: it runs with what has been found so far under guard.
    */
-  async beforeCommand(onlyLooks = false): Promise<void> {
-    if (!onlyLooks) {
+  async beforeCommand(onlyInspects = false): Promise<void> {
+    if (!onlyInspects) {
       await this.survey();
       this.#mayHaveWritten = true;
     }
@@ -78,14 +86,14 @@ export class ControlFiles {
   }
 
   /** `quiet` says that no process of any command is left. */
-  afterCommand(quiet: boolean): Outcome[] {
+  afterCommand(quiet: boolean): ControlFileChange[] {
     const outcomes = this.#exposed ? this.#restore() : [];
     if (quiet && this.#hostChanges === 0) this.#exposed = false;
     return outcomes;
   }
 
   /** Restores first, so that the host does not read a command's change and write it back as its own. */
-  beforeHostChange(): Outcome[] {
+  beforeHostChange(): ControlFileChange[] {
     const outcomes = this.afterCommand(false);
     this.#hostChanges++;
     return outcomes;
@@ -97,12 +105,12 @@ export class ControlFiles {
     const folder = this.#ownFolder;
     if (!this.#saved.has(folder)) return;
     for (const path of paths.filter((path) => isWithin(path, folder))) {
-      this.#saved.set(folder, withPresent(folder, this.#saved.get(folder), relative(folder, path).split(sep)));
+      this.#saved.set(folder, updateSaved(folder, this.#saved.get(folder), relative(folder, path).split(sep)));
     }
   }
 
   /** Also finds the repositories that commands made deeper in the workspace, which is too slow to do after each. */
-  async finish(quiet: boolean): Promise<Outcome[]> {
+  async finish(quiet: boolean): Promise<ControlFileChange[]> {
     // A nested `.agentao` that is new is left to project trust: it may be part of something that was cloned.
     if (this.#mayHaveWritten) {
       await this.#search.run((marker) => basename(marker) === ".git" && this.#markers.add(marker));
@@ -117,9 +125,9 @@ export class ControlFiles {
     return outcomes;
   }
 
-  #watch(markers: readonly string[], earlier: ReadonlyMap<string, Saved>): void {
+  #watch(markers: readonly string[], earlier: ReadonlyMap<string, SavedEntry>): void {
     const keep = (path: string) => {
-      if (!this.#saved.has(path)) this.#saved.set(path, save(path, earlier.get(path), ignoredIn(path)));
+      if (!this.#saved.has(path)) this.#saved.set(path, save(path, earlier.get(path), ignoreFilter(path)));
     };
     for (const marker of markers) {
       if (basename(marker) !== ".git") {
@@ -137,16 +145,16 @@ export class ControlFiles {
     }
   }
 
-  #restore(): Outcome[] {
+  #restore(): ControlFileChange[] {
     const outcomes = [...this.#gitInodes].flatMap(([dotGit, inode]) => this.#restoreGitFolder(dotGit, inode));
     for (const [folder, entries] of Map.groupBy(this.#saved, ([path]) => dirname(path))) {
       // A repository that was removed whole can run nothing.
       const info = writableFolder(folder);
       if (!info) continue;
-      if (this.#gitFolders.has(folder)) reopen(folder, info);
+      if (this.#gitFolders.has(folder)) restoreOwnerAccess(folder, info);
       for (const [path, saved] of entries) {
         if (path !== this.#ownFolder || this.#hostChanges === 0) {
-          outcomes.push(...restore(path, saved, ignoredIn(path)));
+          outcomes.push(...restore(path, saved, ignoreFilter(path)));
         }
       }
     }
@@ -154,7 +162,7 @@ export class ControlFiles {
   }
 
   /** A `.git` folder is too large to save, but one that was only renamed can be put back. */
-  #restoreGitFolder(dotGit: string, inode: number | null): Outcome[] {
+  #restoreGitFolder(dotGit: string, inode: number | null): ControlFileChange[] {
     const info = tryLstat(dotGit);
     const parent = dirname(dotGit);
     if (info?.isDirectory || !writableFolder(parent)) return [];
@@ -167,7 +175,7 @@ export class ControlFiles {
     return matters ? [{ path: dotGit, restored }] : [];
   }
 
-  #disarmNewGitFolders(): Outcome[] {
+  #disarmNewGitFolders(): ControlFileChange[] {
     return findGitFolders(this.#markers).filter((folder) => !this.#gitFolders.has(folder)).flatMap((folder) => {
       this.#newGitFolders.add(folder);
       return disarm(folder);

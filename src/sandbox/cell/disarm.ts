@@ -2,7 +2,7 @@
 import { basename, dirname, join } from "node:path";
 import { tryLstat, tryReadText } from "../../os/files.ts";
 import { GIT_CONTROL_NAMES } from "../../policy/protected_paths.ts";
-import { modeOf, type Outcome, restore } from "./saved_tree.ts";
+import { type ControlFileChange, permissionBits, restore } from "./saved_tree.ts";
 
 /** The settings that `git init`, `clone` and `submodule` write, and an identity. None of them names a program. */
 const HARMLESS: Record<string, string> = {
@@ -20,7 +20,7 @@ const HARMLESS: Record<string, string> = {
 export const isSample = (name: string) => name.endsWith(".sample");
 
 /** Leaves a git folder with no hook, and with no setting that names a program or another folder's settings. */
-export function disarm(folder: string): Outcome[] {
+export function disarm(folder: string): ControlFileChange[] {
   const harmless = (name: string, text: string) => {
     if (name !== "commondir") return harmlessGitConfig(text);
     return text.trim() === "../.." && basename(dirname(folder)) === "worktrees" ? text : undefined;
@@ -29,7 +29,7 @@ export function disarm(folder: string): Outcome[] {
     const path = join(folder, name);
     const info = tryLstat(path);
     if (!info) return [];
-    const mode = modeOf(info);
+    const mode = permissionBits(info);
     if (name === "hooks") {
       return restore(path, { kind: "directory", mode: mode | 0o700, children: new Map() }, isSample);
     }

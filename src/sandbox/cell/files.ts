@@ -7,7 +7,7 @@ import { assertUnchanged } from "../../core/splices.ts";
 import { tryLstat } from "../../os/files.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { isControlFile } from "../../policy/protected_paths.ts";
-import type { Confinement } from "../confinement.ts";
+import type { Confinement } from "../plan/confinement.ts";
 import { isRunByGit } from "./git_settings.ts";
 import { appendToFile, createFile, mayWrite, overwriteFile, spliceFile } from "./writing.ts";
 
@@ -39,7 +39,7 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
   return {
     stat(path: string): FileInfo | undefined {
       try {
-        return infoFrom(Deno.statSync(reachable(path)));
+        return toFileInfo(Deno.statSync(reachable(path)));
       } catch (error) {
         if (error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory) return undefined;
         throw error;
@@ -73,7 +73,7 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
     splice(path: string, splices: readonly Splice[], seen: FileInfo): void {
       const real = writable(path);
       const before = regularFile(real, Deno.lstatSync(real));
-      assertUnchanged(path, seen, infoFrom(before));
+      assertUnchanged(path, seen, toFileInfo(before));
       spliceFile(real, before, splices);
     },
 
@@ -81,13 +81,13 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
       const real = reachable(path);
       return [...Deno.readDirSync(real)].flatMap(({ name }) => {
         const info = tryLstat(join(real, name));
-        return info ? [{ name, ...infoFrom(info) }] : [];
+        return info ? [{ name, ...toFileInfo(info) }] : [];
       });
     },
   };
 }
 
-function infoFrom({ isFile, isDirectory, isSymlink, size, mtime }: Deno.FileInfo): FileInfo {
+function toFileInfo({ isFile, isDirectory, isSymlink, size, mtime }: Deno.FileInfo): FileInfo {
   const kind = isFile ? "file" : isDirectory ? "directory" : isSymlink ? "symlink" : "other";
   return { kind, size, modifiedMs: mtime?.getTime() ?? 0 };
 }

@@ -3,49 +3,53 @@ import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
 import { fileStamp, settledStamp } from "../../os/stamps.ts";
 
 /** What was at a path. Undefined stands for nothing. */
-export type Saved =
+export type SavedEntry =
   | { kind: "file"; mode: number; bytes: Uint8Array; stamp?: string }
   | { kind: "symlink"; target: string }
-  | { kind: "directory"; mode: number; children: Map<string, Saved> }
+  | { kind: "directory"; mode: number; children: Map<string, SavedEntry> }
   /** Unreadable, too large to keep, or neither file nor folder. */
   | { kind: "opaque"; stamp: string }
   | undefined;
 
 /** Whether a name directly in the saved folder is left alone. */
-export type Ignores = (name: string) => boolean;
+export type NameFilter = (name: string) => boolean;
 
-export type Outcome = { path: string; restored: boolean };
+export type ControlFileChange = { path: string; restored: boolean };
 
 const MAX_FILE_BYTES = 32 << 20;
-export const modeOf = (info: Deno.FileInfo) => (info.mode ?? 0) & 0o7777;
+export const permissionBits = (info: Deno.FileInfo) => (info.mode ?? 0) & 0o7777;
 /** `earlier` spares reading the files that have not changed since. */
-export function save(path: string, earlier?: Saved, ignores?: Ignores): Saved {
+export function save(path: string, earlier?: SavedEntry, ignores?: NameFilter): SavedEntry {
   const info = tryLstat(path);
   if (!info) return undefined;
   if (info.isSymlink) return { kind: "symlink", target: Deno.readLinkSync(path) };
   if (info.isDirectory) {
     const known = earlier?.kind === "directory" ? earlier.children : undefined;
-    const children = namesIn(path, ignores).map((name) => [name, save(join(path, name), known?.get(name))] as const);
-    return { kind: "directory", mode: modeOf(info), children: new Map(children) };
+    const children = listNames(path, ignores).map((name) => [name, save(join(path, name), known?.get(name))] as const);
+    return { kind: "directory", mode: permissionBits(info), children: new Map(children) };
   }
   if (earlier?.kind === "file" && earlier.stamp === fileStamp(info)) return earlier;
   const stamp = settledStamp(info);
   const bytes = info.isFile && info.size <= MAX_FILE_BYTES ? unlessFailing(() => Deno.readFileSync(path)) : undefined;
-  return bytes ? { kind: "file", mode: modeOf(info), bytes, stamp } : { kind: "opaque", stamp: fileStamp(info) };
+  return bytes
+    ? { kind: "file", mode: permissionBits(info), bytes, stamp }
+    : { kind: "opaque", stamp: fileStamp(info) };
 }
 
 /** `saved`, but with the entry that `names` lead to as it is now. Whatever else has changed under `path` stays out. */
-export function withPresent(path: string, saved: Saved, [name, ...below]: readonly string[]): Saved {
+export function updateSaved(path: string, saved: SavedEntry, [name, ...below]: readonly string[]): SavedEntry {
   if (name === undefined) return save(path);
   const info = tryLstat(path);
   if (!info?.isDirectory) return saved;
-  const folder = saved?.kind === "directory" ? saved : { mode: modeOf(info), children: new Map<string, Saved>() };
-  const child = withPresent(join(path, name), folder.children.get(name), below);
+  const folder = saved?.kind === "directory"
+    ? saved
+    : { mode: permissionBits(info), children: new Map<string, SavedEntry>() };
+  const child = updateSaved(join(path, name), folder.children.get(name), below);
   return { kind: "directory", mode: folder.mode, children: new Map(folder.children).set(name, child) };
 }
 
 /** Makes the path what it was, and returns what had changed. */
-export function restore(path: string, saved: Saved, ignores?: Ignores): Outcome[] {
+export function restore(path: string, saved: SavedEntry, ignores?: NameFilter): ControlFileChange[] {
   const info = tryLstat(path);
   try {
     if (info?.isDirectory && (saved?.kind === "directory" || (!saved && ignores))) {
@@ -63,33 +67,40 @@ export function restore(path: string, saved: Saved, ignores?: Ignores): Outcome[
 }
 
 /** A command may close a folder to its owner, so that what it put there is neither seen nor removed. */
-export function reopen(folder: string, info: Deno.FileInfo): void {
+export function restoreOwnerAccess(folder: string, info: Deno.FileInfo): void {
   if (info.mode !== null && (info.mode & 0o700) !== 0o700) {
-    unlessFailing(() => Deno.chmodSync(folder, modeOf(info) | 0o700));
+    unlessFailing(() => Deno.chmodSync(folder, permissionBits(info) | 0o700));
   }
 }
 
-function restoreFolder(path: string, info: Deno.FileInfo, saved: Saved, ignores?: Ignores): Outcome[] {
+function restoreFolder(
+  path: string,
+  info: Deno.FileInfo,
+  saved: SavedEntry,
+  ignores?: NameFilter,
+): ControlFileChange[] {
   const { mode, children } = saved?.kind === "directory" ? saved : { mode: undefined, children: new Map() };
-  if (modeOf(info) !== mode) reopen(path, info);
-  const names = new Set([...children.keys(), ...namesIn(path, ignores)]);
+  if (permissionBits(info) !== mode) restoreOwnerAccess(path, info);
+  const names = new Set([...children.keys(), ...listNames(path, ignores)]);
   const outcomes = [...names].flatMap((name) => restore(join(path, name), children.get(name)));
   // A folder that is new stays only if it holds something that is ignored.
   if (mode === undefined) unlessFailing(() => outcomes.length > 0 && Deno.removeSync(path));
-  else if (modeOf(info) !== mode) Deno.chmodSync(path, mode);
+  else if (permissionBits(info) !== mode) Deno.chmodSync(path, mode);
   return outcomes;
 }
 
-function namesIn(folder: string, ignores?: Ignores): string[] {
+function listNames(folder: string, ignores?: NameFilter): string[] {
   return tryReadDir(folder).map(({ name }) => name).filter((name) => !ignores?.(name));
 }
 
-function isUnchanged(path: string, info: Deno.FileInfo | undefined, saved: Saved): boolean {
+function isUnchanged(path: string, info: Deno.FileInfo | undefined, saved: SavedEntry): boolean {
   if (!info || !saved) return !info && !saved;
   if (saved.kind === "directory") return false;
   if (saved.kind === "symlink") return info.isSymlink && Deno.readLinkSync(path) === saved.target;
   if (saved.stamp === fileStamp(info)) return true;
-  if (saved.kind === "opaque" || !info.isFile || modeOf(info) !== saved.mode || info.size !== saved.bytes.length) {
+  if (
+    saved.kind === "opaque" || !info.isFile || permissionBits(info) !== saved.mode || info.size !== saved.bytes.length
+  ) {
     return false;
   }
   return Deno.readFileSync(path).every((byte, index) => byte === saved.bytes[index]);
@@ -98,13 +109,13 @@ function isUnchanged(path: string, info: Deno.FileInfo | undefined, saved: Saved
 function remove(path: string): void {
   const info = Deno.lstatSync(path);
   if (info.isDirectory) {
-    reopen(path, info);
-    for (const name of namesIn(path)) remove(join(path, name));
+    restoreOwnerAccess(path, info);
+    for (const name of listNames(path)) remove(join(path, name));
   }
   Deno.removeSync(path, { recursive: true });
 }
 
-function create(path: string, saved: Saved): void {
+function create(path: string, saved: SavedEntry): void {
   if (saved?.kind === "symlink") makeSymlink(saved.target, path);
   if (saved?.kind === "file") Deno.writeFileSync(path, saved.bytes, { createNew: true, mode: saved.mode });
   if (saved?.kind === "directory") {

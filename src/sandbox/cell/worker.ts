@@ -1,16 +1,17 @@
 // The cell: the Worker in which file and process operations run. It is bundled alone, and has to stay small.
 import type { Launch } from "../../os/process/process.ts";
+import type { ProcessFilter } from "../backends/backend.ts";
 import { Channel } from "../channel.ts";
-import type { Confinement } from "../confinement.ts";
 import { lockThread } from "../linux/lock.ts";
+import type { Confinement } from "../plan/confinement.ts";
 import { cellCommands, type HostMethods, type Job } from "./commands.ts";
 import { ControlFiles } from "./control_files.ts";
 import { cellFiles } from "./files.ts";
-import { type Holder, type HolderLaunch, startHolder } from "./namespace.ts";
+import { type Holder, type HolderLaunch, startHolder } from "./holder.ts";
 
 export type CellMethods = { lock: typeof lock } & ReturnType<typeof lockedMethods>;
 
-// No stack ever leaves the cell, and recording one is most of the cost of looking for a file that is not there.
+// Stack traces never leave the cell, and capturing one is most of the cost of a failed file lookup.
 Error.stackTraceLimit = 0;
 
 let methods: Partial<CellMethods> = { lock };
@@ -21,12 +22,12 @@ function lock(confinement: Confinement, holderLaunch?: HolderLaunch): void {
   let holder: Holder | undefined;
   // The holder has to reach the proxy's Unix socket, which the seccomp filter may close to commands.
   const beforeSeccomp = () => holder = holderLaunch && startHolder(holderLaunch, (pid) => host.call("mapIds", pid));
-  const inDomain = confinement.systemCalls ? lockThread(confinement, beforeSeccomp) : undefined;
+  const processFilter = confinement.systemCalls ? lockThread(confinement, beforeSeccomp) : undefined;
   Deno.permissions.revokeSync({ name: "ffi" });
-  methods = lockedMethods(confinement, holder, inDomain);
+  methods = lockedMethods(confinement, holder, processFilter);
 }
 
-function lockedMethods(confinement: Confinement, holder?: Holder, inDomain?: (pids: number[]) => number[]) {
+function lockedMethods(confinement: Confinement, holder?: Holder, processFilter?: ProcessFilter) {
   const commands = cellCommands(host, confinement);
   const guards = confinement.mode === "workspace-write" && confinement.runsCommands;
   const controlFiles = guards ? new ControlFiles(confinement) : undefined;
@@ -39,8 +40,8 @@ function lockedMethods(confinement: Confinement, holder?: Holder, inDomain?: (pi
     networkReady: () => holder?.ready(),
     stopHolder: () => holder?.stop(),
     search: (job: Job) => commands.run(job),
-    async runCommand(job: Job, onlyLooks: boolean) {
-      const result = await commands.run(inNamespace(job), () => controlFiles?.beforeCommand(onlyLooks));
+    async runCommand(job: Job, onlyInspects: boolean) {
+      const result = await commands.run(inNamespace(job), () => controlFiles?.beforeCommand(onlyInspects));
       return { ...result, changed: controlFiles?.afterCommand(false) ?? [] };
     },
     async startCommand(launch: Launch) {
@@ -48,8 +49,8 @@ function lockedMethods(confinement: Confinement, holder?: Holder, inDomain?: (pi
       return commands.startInBackground(inNamespace(launch));
     },
     abort: commands.abort,
-    /** Which of these processes come from commands. Without Landlock, that cannot be told. */
-    ownProcesses: (pids: number[]) => inDomain?.(pids).filter((pid) => pid !== holder?.pid) ?? [],
+    /** Which of these processes come from commands. Empty if the back end cannot tell. */
+    ownProcesses: (pids: number[]) => processFilter?.(pids).filter((pid) => pid !== holder?.pid) ?? [],
     surveyControlFiles: () => controlFiles?.survey(),
     checkControlFiles: (quiet: boolean) => controlFiles?.afterCommand(quiet) ?? [],
     beforeHostChange: () => controlFiles?.beforeHostChange() ?? [],

@@ -1,15 +1,20 @@
+// The host's part in starting a holder: the process that keeps the commands' network namespace alive, and forwards
+// their connections to the proxy.
 import { ownsProcess } from "../../os/process/own_process.ts";
 import { findProgram } from "../../os/process/process.ts";
-import type { Confinement } from "../confinement.ts";
+import { openKernel } from "../../os/system_calls.ts";
+import type { Confinement } from "../plan/confinement.ts";
 import { HOLDER_ARGUMENT, type HolderTask, holdNamespace, raiseLoopback } from "./namespace_holder.ts";
 
-/** Never the operator's path, which may hold a folder that commands can write to. */
+const O_WRONLY = 1;
+
+/** Where helper programs are looked up. The operator's PATH may name a folder that commands can write to. */
 export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
-/** The program that has to run in the commands' network namespace, if one has to. */
+/** The holder's command line, or undefined if no holder is needed. */
 export function holderCommand(namespace: Confinement["namespace"], proxy: HolderTask["proxy"]): string[] | undefined {
   if (namespace !== "user" && !proxy) return undefined;
-  // Where it is enough, `ip` is ready in a twentieth of the time that our runtime takes.
+  // Without a proxy, `ip` can do the job, and it starts twenty times faster than our runtime.
   const ip = !proxy && findProgram("ip", SYSTEM_PATH);
   if (ip) return ["/bin/sh", "-c", '"$0" link set lo up && echo ready && read -r _', ip];
   const task = JSON.stringify({ raisesLoopback: namespace === "user", proxy } satisfies HolderTask);
@@ -20,10 +25,23 @@ export function holderCommand(namespace: Confinement["namespace"], proxy: Holder
   return ownsProcess() ? [Deno.execPath(), HOLDER_ARGUMENT, task] : ["/bin/false"];
 }
 
-/**
- * The program's first call. The sandbox may start the program as its helper in a network namespace: then this does
- * that work, and never returns.
- */
+/** The program calls this first. If it was started as a holder, this does the holder's work and never returns. */
 export async function serveSandboxIfAsked(args: readonly string[]): Promise<void> {
   if (args[0] === HOLDER_ARGUMENT) await holdNamespace(JSON.parse(args[1] ?? "{}"), raiseLoopback);
+}
+
+/** Maps our user and group ids to themselves in the holder's new user namespace. */
+export function mapOwnIds(pid: number): void {
+  using kernel = openKernel();
+  // Deno's own calls for these would need two more permission flags from a program that embeds us.
+  const [user, group] = [kernel.call("geteuid") >>> 0, kernel.call("getegid") >>> 0];
+  const files = { setgroups: "deny", gid_map: `${group} ${group} 1`, uid_map: `${user} ${user} 1` };
+  for (const [name, text] of Object.entries(files)) {
+    const written = kernel.withOpen(
+      `/proc/${pid}/${name}`,
+      O_WRONLY,
+      (file) => kernel.call("write", file, text, text.length),
+    );
+    if (written !== text.length) throw new Error(`the kernel refused to write ${name}`);
+  }
 }

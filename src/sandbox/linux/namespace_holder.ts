@@ -1,5 +1,5 @@
-// A process of our own runtime that lives in the commands' network namespace. Under `deno run` these functions are
-// passed to it as source text, so they may refer to nothing outside themselves.
+// The code that runs in the holder process. Under `deno run` these functions are passed to `deno eval` as source text,
+// so they may refer to nothing outside themselves.
 
 /** The argument that makes the compiled program a holder. */
 export const HOLDER_ARGUMENT = "--hold-network-namespace";
@@ -24,9 +24,9 @@ export function raiseLoopback(): void {
   if (result < 0) throw new Error("the kernel refused to bring up the loopback interface");
 }
 
-/** Prepares the namespace, says so with a line, and carries connections to the proxy until stdin is closed. */
+/** Prepares the namespace, prints "ready", and forwards connections to the proxy until stdin is closed. */
 export async function holdNamespace({ raisesLoopback, proxy }: HolderTask, raise: () => void): Promise<never> {
-  // No seccomp filter holds this process, so commands must not be able to take it over.
+  // This process has no seccomp filter, so commands must not be able to trace it.
   const PR_SET_DUMPABLE = 4;
   Deno.dlopen("libc.so.6", { prctl: { parameters: ["i32", "u64"], result: "i32" } }).symbols.prctl(PR_SET_DUMPABLE, 0n);
   if (raisesLoopback) raise();
@@ -39,12 +39,12 @@ export async function holdNamespace({ raisesLoopback, proxy }: HolderTask, raise
       }
       await to.closeWrite();
     };
-    const carry = async (inside: Deno.Conn) => {
+    const relay = async (inside: Deno.Conn) => {
       const outside = await Deno.connect({ transport: "unix", path: proxy.socket });
       await Promise.all([forward(inside, outside), forward(outside, inside)]).finally(() => outside.close());
     };
     (async () => {
-      for await (const inside of listener) carry(inside).catch(() => {}).finally(() => inside.close());
+      for await (const inside of listener) relay(inside).catch(() => {}).finally(() => inside.close());
     })();
   }
   console.log("ready");

@@ -1,9 +1,9 @@
 import { isAbsolute, join } from "node:path";
-import type { Environment } from "../base/json.ts";
-import { messageOf } from "../core/errors.ts";
-import { readRipgrep } from "../libs/assets.ts";
-import { removeTree } from "../os/file_writes.ts";
-import { unlessFailing } from "../os/files.ts";
+import type { Environment } from "../../base/json.ts";
+import { messageOf } from "../../core/errors.ts";
+import { readRipgrep } from "../../libs/assets.ts";
+import { removeTree } from "../../os/file_writes.ts";
+import { unlessFailing } from "../../os/files.ts";
 
 /** A folder that only this user can enter. Tools may write to `tempDirectory` in it, and to nothing else. */
 export class PrivateFolder {

@@ -1,8 +1,8 @@
 // The only way out of the commands' network namespace: an HTTP proxy that opens the listed hosts.
-import type { Environment } from "../base/json.ts";
-import { messageOf } from "../core/errors.ts";
-import { proxyFor } from "../net/proxy.ts";
-import { unlessFailing } from "../os/files.ts";
+import type { Environment } from "../../base/json.ts";
+import { messageOf } from "../../core/errors.ts";
+import { proxyFor } from "../../net/proxy.ts";
+import { unlessFailing } from "../../os/files.ts";
 
 export type HostProxy = { close(): Promise<void> };
 
@@ -24,7 +24,7 @@ export function allowsHost(hosts: readonly string[], target: URL): boolean {
   return hosts.some((entry) => {
     const [, wildcard, name, port] = /^(\*\.)?(.*?)(?::(\d+))?$/.exec(entry.trim()) ?? [];
     const hostname = URL.parse(`http://${name}`)?.hostname;
-    if (!hostname || (port !== undefined && Number(port) !== portOf(target))) return false;
+    if (!hostname || (port !== undefined && Number(port) !== effectivePort(target))) return false;
     return wildcard ? target.hostname.endsWith(`.${hostname}`) : target.hostname === hostname;
   });
 }
@@ -41,7 +41,7 @@ export function startHostProxy({ socket, hosts, environment, warn }: HostProxyOp
     const tunnels = method === "CONNECT";
     const target = URL.parse(tunnels ? `https://${address}` : address);
     if (!target || (!tunnels && target.protocol !== "http:")) return await reply(client, "400 Bad Request");
-    const authority = `${target.hostname}:${portOf(target)}`;
+    const authority = `${target.hostname}:${effectivePort(target)}`;
     if (!allowsHost(hosts, target)) {
       const refusal = `A command was refused a connection to ${authority}, which is not in sandbox.network.`;
       if (refused.size < MAX_REPORTED_HOSTS && refused.add(authority)) warn(refusal);
@@ -106,12 +106,12 @@ export function startHostProxy({ socket, hosts, environment, warn }: HostProxyOp
   };
 }
 
-function portOf(url: URL): number {
+function effectivePort(url: URL): number {
   return Number(url.port || (url.protocol === "https:" ? 443 : 80));
 }
 
 function connect(url: URL, signal: AbortSignal): Promise<Deno.TcpConn> {
-  return Deno.connect({ hostname: url.hostname.replace(/^\[|\]$/g, ""), port: portOf(url), signal });
+  return Deno.connect({ hostname: url.hostname.replace(/^\[|\]$/g, ""), port: effectivePort(url), signal });
 }
 
 function closeAll(connections: Deno.Conn[]): void {

@@ -1,15 +1,16 @@
-import { endAll, endGroup, ProcessGroups } from "../os/process/process_group.ts";
-import { processIds, statusesOf } from "../os/process/process_table.ts";
-import type { Outcome } from "./cell/saved_tree.ts";
-import type { CellMethods } from "./cell/worker.ts";
-import type { Channel } from "./channel.ts";
-import { controlFileNotes } from "./command_notes.ts";
-import type { Confinement } from "./confinement.ts";
+import { endAll, endGroup, ProcessGroups } from "../../os/process/process_group.ts";
+import { processIds, statusesOf } from "../../os/process/process_table.ts";
+import { BACKENDS } from "../backends/table.ts";
+import type { ControlFileChange } from "../cell/saved_tree.ts";
+import type { CellMethods } from "../cell/worker.ts";
+import type { Channel } from "../channel.ts";
+import type { Confinement } from "../plan/confinement.ts";
+import { controlFileNotes } from "../report/command_notes.ts";
 
 /** Longer than it takes for a reply's next command to start, and shorter than any model takes to reply. */
 const QUIET_CHECK_DELAY_MS = 20;
 
-/** Follows what a cell's commands leave behind: processes, and changes to control files for as long as any is left. */
+/** Tracks the processes that a cell's commands leave running, and has control files checked while any remain. */
 export class CommandWatch {
   readonly groups = new ProcessGroups();
   readonly #channel: Channel<CellMethods>;
@@ -45,7 +46,7 @@ export class CommandWatch {
     }
   }
 
-  /** From now on nothing is checked unasked. */
+  /** Stops the check that follows each command. */
   stop(): void {
     this.#isStopped = true;
     clearTimeout(this.#quietTimer);
@@ -66,23 +67,22 @@ export class CommandWatch {
     }
   }
 
-  /** Ends all that commands started: their groups, and under Landlock also what has left them. */
+  /** Ends the commands' process groups and, where the back end can find them, the daemons that left those groups. */
   async endProcesses(): Promise<void> {
     if (Deno.build.os === "windows") return void await Promise.all(this.groups.alive().map((pid) => endGroup(pid)));
-    await endAll(() => this.#survivors());
+    await endAll(() => this.#findSurvivors());
   }
 
-  /** Tells the operator, and returns what the model is to be told. */
-  report(changed: Outcome[]): string[] {
+  /** Warns the operator of changed control files, and returns the same notes for the model. */
+  report(changed: ControlFileChange[]): string[] {
     const notes = controlFileNotes(changed, this.#confinement.workspace);
     for (const note of notes) this.#warn(note);
     return notes;
   }
 
-  /** As targets for a signal: groups are negative. */
-  async #survivors(): Promise<number[]> {
-    const { landlockAbi, mode } = this.#confinement;
-    const candidates = landlockAbi > 0 && mode !== "full-access" ? processIds() : [];
+  /** The commands' processes that still run, as targets for `kill`: a negative id is a process group. */
+  async #findSurvivors(): Promise<number[]> {
+    const candidates = BACKENDS[this.#confinement.backend.name].createProcessFilter ? processIds() : [];
     const own = await this.#channel.call("ownProcesses", candidates).catch(() => []);
     const groups = this.groups.alive();
     const strays = statusesOf(own).filter(({ zombie, group }) => !zombie && !groups.includes(group));
@@ -92,7 +92,7 @@ export class CommandWatch {
   async #restore(method: "checkControlFiles" | "finishControlFiles"): Promise<void> {
     if (this.#confinement.mode !== "workspace-write") return;
     const started = this.#started;
-    const quiet = this.#running === 0 && (await this.#survivors()).length === 0;
+    const quiet = this.#running === 0 && (await this.#findSurvivors()).length === 0;
     this.report(await this.#channel.call(method, quiet && started === this.#started));
   }
 }

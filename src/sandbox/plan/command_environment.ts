@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import type { Environment } from "../base/json.ts";
-import { isWithin } from "../base/paths.ts";
-import type { SandboxSettings } from "../core/ports/permissions.ts";
-import { tryLstat } from "../os/files.ts";
-import { isSecretName } from "../policy/secrets/names.ts";
-import { type Confinement, hostsOf } from "./confinement.ts";
+import type { Environment } from "../../base/json.ts";
+import { isWithin } from "../../base/paths.ts";
+import type { SandboxSettings } from "../../core/ports/permissions.ts";
+import { tryLstat } from "../../os/files.ts";
+import { isSecretName } from "../../policy/secrets/names.ts";
+import { allowedHosts, type Confinement } from "./confinement.ts";
 
 /** Where commands find our proxy in their own network namespace: no server's usual port, and no ephemeral one. */
 export const PROXY_PORT = 61_873;
@@ -68,7 +68,7 @@ export function commandEnvironment(
     TMPDIR: tempDirectory,
     TMP: tempDirectory,
     TEMP: tempDirectory,
-    ...caches(environment, confinement),
+    ...cacheVariables(environment, confinement),
     ...withGitSettings(environment, {
       "safe.directory": checkout?.top ?? workspace,
       "core.fsmonitor": "false",
@@ -76,12 +76,12 @@ export function commandEnvironment(
       // a rule allows, this would only break the test suites that use bare repositories.
       ...(inspectsOnly && { "safe.bareRepository": "explicit" }),
     }),
-    ...(network === "hosts" && proxyVariables(hostsOf(settings))),
+    ...(network === "hosts" && proxyVariables(allowedHosts(settings))),
   };
 }
 
 /** A cache stays where it is if commands may write there, and otherwise moves to the temp folder. What is installed stays. */
-function caches(
+function cacheVariables(
   environment: Environment,
   { writable, tempDirectory }: Pick<Confinement, "writable" | "tempDirectory">,
 ) {

@@ -1,5 +1,5 @@
-import { messageOf } from "../core/errors.ts";
-import type { Cell } from "./cell_host.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Cell } from "./cell.ts";
 
 /** Holds a sandbox's one cell, which starts on first use. A lock cannot be undone, so any change takes a new cell. */
 export class CellSlot {

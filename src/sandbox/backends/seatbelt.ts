@@ -1,6 +1,9 @@
-import type { Confinement } from "./confinement.ts";
+// The macOS back end. Each command is started through `sandbox-exec`; the cell itself is not confined.
+import { unlessFailing } from "../../os/files.ts";
+import type { Confinement } from "../plan/confinement.ts";
+import type { Backend } from "./backend.ts";
 
-export const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
+const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
 /** User and group lookup, the temp folder's name, and logging. Nothing here can start a program or open a key chain. */
 const SERVICES = [
@@ -22,7 +25,18 @@ const NETWORK_SERVICES = [
 
 const DEVICES = ["/dev/null", "/dev/zero", "/dev/tty", "/dev/ptmx", "/dev/dtracehelper"];
 
-/** The command line to put before a command on macOS. Paths travel as parameters, so none can break the profile. */
+export const seatbelt: Backend = {
+  probe() {
+    if (Deno.build.os !== "darwin") return undefined;
+    // A profile cannot be applied inside another one, so it is not enough that the program is installed.
+    const args = ["-p", "(version 1)(allow default)", "/usr/bin/true"];
+    const works = unlessFailing(() => new Deno.Command(SANDBOX_EXEC, { args, clearEnv: true }).outputSync().success);
+    return works ? { closesNetwork: true } : undefined;
+  },
+  launcher: seatbeltLauncher,
+};
+
+/** Paths are passed as parameters of the profile, so that no path can inject a rule. */
 export function seatbeltLauncher(
   { writable, hidden, network, unixSockets }: Pick<Confinement, "writable" | "hidden" | "network" | "unixSockets">,
 ): string[] {

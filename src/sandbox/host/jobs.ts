@@ -1,4 +1,4 @@
-import type { OutputListener } from "../core/ports/capabilities.ts";
+import type { OutputListener } from "../../core/ports/capabilities.ts";
 
 export type Listeners = { onOutput?: OutputListener; onStdout?(chunk: Uint8Array): void; signal?: AbortSignal };
 

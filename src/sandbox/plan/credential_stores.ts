@@ -1,11 +1,11 @@
 // Where the credential stores really are, and which of them a writable folder would expose.
 import { basename, dirname, join } from "node:path";
-import { isWithin } from "../base/paths.ts";
-import type { Places } from "../core/places.ts";
-import type { SandboxSettings } from "../core/ports/permissions.ts";
-import { tryLstat, unlessFailing } from "../os/files.ts";
-import { resolveLinksOrKeep } from "../os/real_paths.ts";
-import { credentialStores, isEnvFile } from "../policy/protected_paths.ts";
+import { isWithin } from "../../base/paths.ts";
+import type { Places } from "../../core/places.ts";
+import type { SandboxSettings } from "../../core/ports/permissions.ts";
+import { tryLstat, unlessFailing } from "../../os/files.ts";
+import { resolveLinksOrKeep } from "../../os/real_paths.ts";
+import { credentialStores, isEnvFile } from "../../policy/protected_paths.ts";
 
 /** Every run pays for this. Most stores do not exist, and listing their few folders beats failing to find each. */
 export function hiddenPaths(places: Places, settings: SandboxSettings): string[] {
@@ -37,7 +37,7 @@ export function hiddenPaths(places: Places, settings: SandboxSettings): string[]
 }
 
 /** Says so if one of the usual credential stores lies in a writable folder, where Landlock could not hide it. */
-export function exposure(
+export function findExposedStore(
   writable: readonly string[],
   places: Places,
   { readable }: SandboxSettings,

@@ -1,27 +1,26 @@
 // The host's side of one cell: its Worker, and the requests to it.
 import { join } from "node:path";
-import type { Environment } from "../base/json.ts";
-import { delay } from "../base/time.ts";
-import { AgentaoError, messageOf } from "../core/errors.ts";
-import type { FileSystem, ProcessResult, ShellRequest } from "../core/ports/capabilities.ts";
-import type { SandboxSettings } from "../core/ports/permissions.ts";
-import { cellWorkerUrl } from "../libs/assets.ts";
-import { findProgram, type Launch, shellArgv } from "../os/process/process.ts";
-import { endGroup } from "../os/process/process_group.ts";
-import { parseCommandLine } from "../policy/shell/command_line.ts";
-import { isInspection } from "../policy/shell/inspection.ts";
-import type { HostMethods } from "./cell/commands.ts";
-import type { CellMethods } from "./cell/worker.ts";
-import { Channel } from "./channel.ts";
-import { commandEnvironment, PROXY_PORT, withheldNames } from "./command_environment.ts";
-import { failureNotes } from "./command_notes.ts";
+import type { Environment } from "../../base/json.ts";
+import { delay } from "../../base/time.ts";
+import { AgentaoError, messageOf } from "../../core/errors.ts";
+import type { FileSystem, ProcessResult, ShellRequest } from "../../core/ports/capabilities.ts";
+import type { SandboxSettings } from "../../core/ports/permissions.ts";
+import { cellWorkerUrl } from "../../libs/assets.ts";
+import { findProgram, type Launch, shellArgv } from "../../os/process/process.ts";
+import { endGroup } from "../../os/process/process_group.ts";
+import { parseCommandLine } from "../../policy/shell/command_line.ts";
+import { isInspection } from "../../policy/shell/inspection.ts";
+import { BACKENDS } from "../backends/table.ts";
+import type { HostMethods } from "../cell/commands.ts";
+import type { CellMethods } from "../cell/worker.ts";
+import { Channel } from "../channel.ts";
+import { holderCommand, mapOwnIds, SYSTEM_PATH } from "../linux/holder_command.ts";
+import { commandEnvironment, PROXY_PORT, withheldNames } from "../plan/command_environment.ts";
+import { allowedHosts, cellPermissions, type Confinement } from "../plan/confinement.ts";
+import { failureNotes } from "../report/command_notes.ts";
 import { CommandWatch } from "./command_watch.ts";
-import { cellPermissions, type Confinement, hostsOf } from "./confinement.ts";
-import type { HostProxy } from "./host_proxy.ts";
 import { Jobs } from "./jobs.ts";
-import { holderCommand, SYSTEM_PATH } from "./linux/holder_command.ts";
-import { mapOwnIds } from "./linux/id_maps.ts";
-import { seatbeltLauncher } from "./seatbelt.ts";
+import type { HostProxy } from "./proxy.ts";
 
 export type CellOptions = {
   confinement: Confinement;
@@ -43,7 +42,7 @@ export class Cell {
   broken = false;
   readonly #options: CellOptions;
   readonly #worker: Worker;
-  /** The commands' variables, by whether a command only looks. */
+  /** The commands' environment: under `true` for inspection commands, and under `false` for all others. */
   readonly #environments = new Map<boolean, Environment>();
   readonly #setsid = Deno.build.os === "linux" ? findProgram("setsid", SYSTEM_PATH) : undefined;
   readonly #jobs = new Jobs((job) => this.channel.notify("abort", job));
@@ -51,7 +50,7 @@ export class Cell {
   #closing = false;
   #proxy?: HostProxy;
 
-  /** Aborting gives the start up at once. */
+  /** Starts a Worker and locks it. An abort rejects at once, without waiting for the Worker. */
   static async start(options: CellOptions, signal: AbortSignal): Promise<Cell> {
     signal.throwIfAborted();
     const cell = new Cell(options);
@@ -95,8 +94,8 @@ export class Cell {
     const { network, namespace, privateFolder, tempDirectory } = confinement;
     const socket = join(privateFolder, `${crypto.randomUUID().slice(-4)}.sock`);
     if (network === "hosts") {
-      const { startHostProxy } = await import("./host_proxy.ts");
-      this.#proxy = startHostProxy({ socket, hosts: hostsOf(settings), environment, warn });
+      const { startHostProxy } = await import("./proxy.ts");
+      this.#proxy = startHostProxy({ socket, hosts: allowedHosts(settings), environment, warn });
     }
     const argv = holderCommand(namespace, this.#proxy && { port: PROXY_PORT, socket });
     // Not in the temp folder itself, where an earlier cell's commands could have planted a cache for the holder.
@@ -106,7 +105,7 @@ export class Cell {
     this.#hasHolder = holder !== undefined;
   }
 
-  /** Rejects if commands' network namespace cannot be used. */
+  /** Rejects if the commands' network namespace cannot be used. */
   async networkReady(): Promise<void> {
     if (this.#hasHolder) await this.channel.call("networkReady");
   }
@@ -131,18 +130,24 @@ export class Cell {
   async run(request: ShellRequest): Promise<ProcessResult> {
     const { timeoutMs, idleTimeoutMs, maxOutputBytes, onOutput, signal } = request;
     const limits = { timeoutMs, idleTimeoutMs, maxOutputBytes };
-    const onlyLooks = this.confinement.mode !== "full-access" && isInspection(await parseCommandLine(request.command));
-    const launch = { ...this.#launchOf(request, onlyLooks), ...limits, setsid: this.#setsid, showsOutput: !!onOutput };
+    const onlyInspects = this.confinement.mode !== "full-access" &&
+      isInspection(await parseCommandLine(request.command));
+    const launch = {
+      ...this.#prepareLaunch(request, onlyInspects),
+      ...limits,
+      setsid: this.#setsid,
+      showsOutput: !!onOutput,
+    };
     this.#assertOpen();
     const { changed, ...result } = await this.watch.follow(() =>
-      this.#jobs.run((job) => this.channel.call("runCommand", { ...launch, job }, onlyLooks), { onOutput, signal })
+      this.#jobs.run((job) => this.channel.call("runCommand", { ...launch, job }, onlyInspects), { onOutput, signal })
     );
     const restored = this.watch.report(changed);
     const { environment, settings, warn } = this.#options;
     const causes = result.exitCode === 0
       ? []
       : failureNotes(request.command, result, this.confinement, withheldNames(environment, settings));
-    for (const { text, setting } of causes) warn(text, setting);
+    for (const { text, topic } of causes) warn(text, topic);
     const notes = [...new Set(causes.map(({ text }) => text)), ...restored];
     return notes.length > 0 ? { ...result, notes } : result;
   }
@@ -150,7 +155,7 @@ export class Cell {
   async runBackground(request: ShellRequest): Promise<{ pid: number; logPath: string }> {
     request.signal?.throwIfAborted();
     this.#assertOpen();
-    return await this.watch.follow(() => this.channel.call("startCommand", this.#launchOf(request, false)));
+    return await this.watch.follow(() => this.channel.call("startCommand", this.#prepareLaunch(request, false)));
   }
 
   async endProcesses(): Promise<void> {
@@ -161,7 +166,7 @@ export class Cell {
     this.#closing = true;
     this.watch.stop();
     this.#jobs.abortAll();
-    // The cell answers in order, so after this no write is half done and no command is about to start unseen.
+    // The cell handles calls in order, so once this one returns, earlier writes are done and earlier commands have started.
     if (this.channel.isBusy) await this.channel.call("ownProcesses", []).catch(() => {});
     await this.endProcesses();
     if (!this.broken) await this.watch.restoreControlFiles();
@@ -173,13 +178,12 @@ export class Cell {
     await this.#proxy?.close();
   }
 
-  #launchOf({ command, cwd, env }: ShellRequest, onlyLooks: boolean): Launch {
+  #prepareLaunch({ command, cwd, env }: ShellRequest, onlyInspects: boolean): Launch {
     const { confinement, environment, settings, inspectsOnly } = this.#options;
-    const { seatbelt, mode } = confinement;
-    const variables = this.#environments.get(onlyLooks) ??
-      commandEnvironment(environment, confinement, settings, inspectsOnly || onlyLooks);
-    this.#environments.set(onlyLooks, variables);
-    const launcher = seatbelt && mode !== "full-access" ? seatbeltLauncher(confinement) : [];
+    const variables = this.#environments.get(onlyInspects) ??
+      commandEnvironment(environment, confinement, settings, inspectsOnly || onlyInspects);
+    this.#environments.set(onlyInspects, variables);
+    const launcher = BACKENDS[confinement.backend.name].launcher?.(confinement) ?? [];
     const argv = [...launcher, ...shellArgv(command, variables)];
     return { argv, cwd, env: { ...variables, ...env } };
   }

@@ -1,30 +1,30 @@
-// In somebody else's process, a Deno flag that we need may be missing. That has to be an error which names it.
-import { AgentaoError } from "../core/errors.ts";
-import { ownsProcess } from "../os/process/own_process.ts";
-import type { Rights } from "./confinement.ts";
+// A program that embeds us may lack a Deno flag that the sandbox needs. The error then has to name that flag.
+import { AgentaoError } from "../../core/errors.ts";
+import { ownsProcess } from "../../os/process/own_process.ts";
+import type { ConfinementRequest } from "../plan/confinement.ts";
 
 export function missingFlag(flag: string, remedy = ""): AgentaoError {
   const message = `The sandbox needs Deno's ${flag} flag. Start Deno with it${remedy}.`;
   return new AgentaoError({ type: "sandbox_unavailable", message });
 }
 
-/** Without it there is no kernel layer on Linux, which must not go unnoticed unless the operator has accepted that. */
-export function lacksFfi({ mode, settings }: Pick<Rights, "mode" | "settings">): boolean {
+/** On Linux the kernel sandbox needs FFI. Lacking it is an error, unless the operator accepts running unconfined. */
+export function lacksFfi({ mode, settings }: Pick<ConfinementRequest, "mode" | "settings">): boolean {
   return Deno.build.os === "linux" && mode !== "full-access" && settings.required !== false &&
     Deno.permissions.querySync({ name: "ffi" }).state !== "granted";
 }
 
-/** A Worker cannot be given more than its parent has. */
-export async function checkDenoFlags(rights: Rights, writable: readonly string[]): Promise<void> {
+/** Checks that this process has every permission that the cell needs, since a Worker cannot exceed its parent. */
+export async function checkDenoFlags(request: ConfinementRequest, writable: readonly string[]): Promise<void> {
   if (ownsProcess()) return;
   const lacks = (permission: Deno.PermissionDescriptor) => Deno.permissions.querySync(permission).state !== "granted";
   const missing = [
     lacks({ name: "read" }) && "--allow-read",
-    rights.mode === "full-access" && lacks({ name: "write" }) && "--allow-write",
+    request.mode === "full-access" && lacks({ name: "write" }) && "--allow-write",
     ...writable.map((path) => lacks({ name: "write", path }) && `--allow-write=${path}`),
     lacks({ name: "run" }) && "--allow-run",
     lacks({ name: "env" }) && "--allow-env",
-    lacksFfi(rights) && "--allow-ffi",
+    lacksFfi(request) && "--allow-ffi",
   ].find((flag) => flag !== false);
   if (missing) throw missingFlag(missing);
   if (!await (workerOptionsEnabled ??= probeWorkerOptions())) {

@@ -1,22 +1,22 @@
 // One plan says what a cell may do. The cell applies it, and the report of what was enforced is read from it.
-import { absolutePath, isWithin } from "../base/paths.ts";
-import type { Places } from "../core/places.ts";
-import type { Enforcement, PermissionMode, SandboxSettings } from "../core/ports/permissions.ts";
-import type { Checkout } from "../os/git/checkout.ts";
-import { resolveLinks } from "../os/real_paths.ts";
+import { absolutePath, isWithin } from "../../base/paths.ts";
+import type { Places } from "../../core/places.ts";
+import type { Enforcement, PermissionMode, SandboxSettings } from "../../core/ports/permissions.ts";
+import type { Checkout } from "../../os/git/checkout.ts";
+import { resolveLinks } from "../../os/real_paths.ts";
+import type { PrivateFolder } from "../host/private_folder.ts";
 import type { KernelSupport, Machine, NamespaceKind } from "./machine.ts";
-import type { PrivateFolder } from "./private_folder.ts";
 
-/** What is asked of a sandbox. */
-export type Rights = {
+/** What the caller asks for. The plan combines it with what the machine can enforce. */
+export type ConfinementRequest = {
   mode: PermissionMode;
   runsCommands: boolean;
   settings: SandboxSettings;
-  /** The commands are the operator's, as under `verify`. */
+  /** Whether the commands come from the operator (`setup`, `verify`) and not from the model. */
   forOperator: boolean;
 };
 
-/** Plain data, which is sent to the cell. All paths are real. */
+/** The plan. It is plain data, which is sent to the cell. All paths are real. */
 export type Confinement = KernelSupport & {
   mode: PermissionMode;
   runsCommands: boolean;
@@ -26,20 +26,21 @@ export type Confinement = KernelSupport & {
   privateFolder: string;
   tempDirectory: string;
   ripgrep: string;
-  /** Means nothing in `full-access`. */
+  /** Ignored in `full-access`, where everything is writable. */
   writable: string[];
   hidden: string[];
+  /** Whether commands may use /dev/shm. */
   sharedMemory: boolean;
   network: Enforcement["network"];
   namespace?: NamespaceKind;
   /** Whether Unix sockets outside the writable folders are open. */
   unixSockets: boolean;
-  /** No file's mode, owner or times can be changed, anywhere. Builds need that, so it is for modes that only read. */
+  /** Commands cannot change any file's mode, owner or times. That breaks builds, so only read-only modes set it. */
   keepsAttributes: boolean;
 };
 
 export async function planConfinement(
-  { mode, runsCommands, settings, forOperator }: Rights,
+  { mode, runsCommands, settings, forOperator }: ConfinementRequest,
   { places, machine, folder, checkout, stores }: {
     places: Places;
     machine: Machine;
@@ -57,7 +58,7 @@ export async function planConfinement(
     ? [
       workspace,
       ...checkout?.gitFolders.filter((path) => !isWithin(path, workspace)) ?? [],
-      ...writableBySetting(places, settings),
+      ...resolveWritableSetting(places, settings),
     ]
     : [];
   const hidden = confined ? stores() : [];
@@ -65,12 +66,13 @@ export async function planConfinement(
   function network(): Confinement["network"] {
     if (!confined) return "on";
     if (!runsCommands) return "off";
-    if (namespace) return hostsOf(settings).length > 0 ? "hosts" : "loopback";
-    return settings.network !== true && (support.seccomp || support.seatbelt) ? "off" : "on";
+    if (namespace) return allowedHosts(settings).length > 0 ? "hosts" : "loopback";
+    return settings.network !== true && (support.seccomp || support.backend.closesNetwork) ? "off" : "on";
   }
 
   return {
     ...support,
+    backend: confined ? support.backend : { name: "none" },
     mode,
     runsCommands,
     workspace,
@@ -90,12 +92,12 @@ export async function planConfinement(
   };
 }
 
-export function hostsOf({ network }: SandboxSettings): readonly string[] {
+export function allowedHosts({ network }: SandboxSettings): readonly string[] {
   return typeof network === "object" ? network : [];
 }
 
-/** A path below a writable one adds nothing, except where a checkout or a command has made it a link to elsewhere. */
-export function writableBySetting(places: Places, settings: SandboxSettings): string[] {
+/** Resolves `sandbox.writable`. A path inside a writable folder is dropped, since it could be a planted symlink. */
+export function resolveWritableSetting(places: Places, settings: SandboxSettings): string[] {
   const paths = (settings.writable ?? []).map((path) => absolutePath(path, places));
   const folders = [places.workingDirectory, ...paths];
   return paths.filter((path) => !folders.some((folder) => folder !== path && isWithin(path, folder))).map(resolveLinks);

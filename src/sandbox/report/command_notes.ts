@@ -1,0 +1,138 @@
+// What the model and the operator are told after a command: which setting would help if the sandbox is likely why it
+// failed, and which control files it changed.
+import { dirname, relative } from "node:path";
+import { isWithin } from "../../base/paths.ts";
+import type { ProcessResult } from "../../core/ports/capabilities.ts";
+import type { FailureCause } from "../backends/backend.ts";
+import { BACKENDS } from "../backends/table.ts";
+import type { ControlFileChange } from "../cell/saved_tree.ts";
+import type { Confinement } from "../plan/confinement.ts";
+
+/** The operator is warned once for each `topic`. */
+export type FailureNote = { topic: string; text: string };
+
+const SCANNED_CHARACTERS = 4_000;
+const LISTED_PATHS = 8;
+const CANNOT_EXECUTE = 126;
+
+const UNIX_SOCKETS: FailureCause = {
+  topic: "unix_sockets",
+  cause: "Unix sockets are closed",
+  remedy: "set `sandbox.unix_sockets: true`",
+};
+
+export function failureNotes(
+  command: string,
+  result: ProcessResult,
+  confinement: Confinement,
+  withheld: readonly string[],
+): FailureNote[] {
+  if (confinement.mode === "full-access") return [];
+  const output = [result.stdout, result.stderr]
+    .flatMap(({ head, tail }) => [head.slice(0, SCANNED_CHARACTERS), (tail || head).slice(-SCANNED_CHARACTERS)])
+    .join("\n");
+  const causes = [
+    explainNetwork(output, confinement),
+    explainAttributes(output, result, confinement) ??
+      (result.exitCode === CANNOT_EXECUTE ? undefined : explainAccess(output, confinement)),
+    explainKernelLimit(output, confinement),
+    explainVariables(`${command}\n${output}`, withheld),
+  ];
+  return causes.filter((found) => found !== undefined).map(({ topic, cause, remedy }) => ({
+    topic,
+    text: `The sandbox may be why a command failed: ${cause}. To lift that, ${remedy}.`,
+  }));
+}
+
+function explainNetwork(output: string, { network, mode }: Confinement): FailureCause | undefined {
+  const unreachable =
+    /not resolve|name resolution|service not known|no such host|network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|connection refused|ECONNREFUSED|(couldn't|could not|failed to) connect|tunnel failed|not in sandbox\.network/i;
+  if (network === "on" || !unreachable.test(output)) return undefined;
+  const cause = {
+    off: "commands have no network, not even loopback",
+    loopback: "commands have no network, and a loopback of their own that is not the host's",
+    hosts: "commands reach only the listed hosts, through the proxy in HTTPS_PROXY",
+  }[network];
+  const remedy = network === "hosts" ? "add the host to `sandbox.network`" : "set `sandbox.network: true`";
+  return {
+    topic: "network",
+    cause,
+    remedy: mode === "workspace-write" ? remedy : `use workspace-write mode and ${remedy}`,
+  };
+}
+
+/** A linker that cannot make its output executable fails silently, so that shows only as exit code 126 later. */
+function explainAttributes(
+  output: string,
+  { exitCode }: ProcessResult,
+  confinement: Confinement,
+): FailureCause | undefined {
+  const isLikely = exitCode === CANNOT_EXECUTE || /operation not permitted|EPERM/i.test(output);
+  if (!confinement.keepsAttributes || !isLikely) return undefined;
+  const cause =
+    `in ${confinement.mode} mode, commands cannot change a file's mode, owner or times, not even in $TMPDIR`;
+  return { topic: "attributes", cause, remedy: "use workspace-write mode" };
+}
+
+function explainAccess(output: string, { mode, writable, hidden, unixSockets }: Confinement): FailureCause | undefined {
+  const lines = output.split("\n").filter((line) => /permission denied|EACCES|operation not permitted/i.test(line));
+  for (const line of lines) {
+    // The first word is the program's own name, which is often a path too.
+    const path = line.replace(/^\/\S+: (?=.*: )/, "").match(/(?<![\w.~-])\/[\w.@+/-]{1,300}/g)?.at(-1);
+    const store = path && hidden.find((store) => isWithin(path, store));
+    if (store) {
+      return { topic: "readable", cause: `${store} is hidden from commands`, remedy: "add it to `sandbox.readable`" };
+    }
+    if (path && writable.some((folder) => isWithin(path, folder))) continue;
+    if (!unixSockets && /\.sock(et)?\b/.test(line)) return UNIX_SOCKETS;
+    if (mode !== "workspace-write") {
+      return {
+        topic: "mode",
+        cause: `in ${mode} mode, commands can write only to $TMPDIR`,
+        remedy: "use workspace-write mode",
+      };
+    }
+    if (!path || /^\/(proc|sys)\//.test(path)) continue;
+    const folder = dirname(path) === "/" ? path : dirname(path);
+    return {
+      topic: "writable",
+      cause: `commands cannot write to ${path}`,
+      remedy: `add a folder such as ${folder} to \`sandbox.writable\``,
+    };
+  }
+}
+
+function explainKernelLimit(output: string, confinement: Confinement): FailureCause | undefined {
+  const { unixSockets, backend } = confinement;
+  if (!unixSockets && !backend.confinesUnixSockets && /family not supported|EAFNOSUPPORT/i.test(output)) {
+    return UNIX_SOCKETS;
+  }
+  const ofBackend = BACKENDS[backend.name].explainFailure?.(output, confinement);
+  if (ofBackend) return ofBackend;
+  if (/no new privileges|out of pty devices/i.test(output)) {
+    return /pty/.test(output)
+      ? { topic: "pty", cause: "commands cannot open terminals", remedy: "add /dev/pts to `sandbox.writable`" }
+      : { topic: "privileges", cause: "commands cannot gain privileges", remedy: "use full-access mode" };
+  }
+}
+
+function explainVariables(text: string, withheld: readonly string[]): FailureCause | undefined {
+  const names = withheld.filter((name) => text.includes(name)).join(", ");
+  return names
+    ? { topic: "env", cause: `commands do not get ${names}`, remedy: "list the name in `sandbox.env`" }
+    : undefined;
+}
+
+export function controlFileNotes(changes: ControlFileChange[], workspace: string): string[] {
+  return [true, false].flatMap((restored) => {
+    const paths = changes.filter((change) => change.restored === restored)
+      .map(({ path }) => JSON.stringify(isWithin(path, workspace) ? relative(workspace, path) : path));
+    if (paths.length === 0) return [];
+    const more = paths.length > LISTED_PATHS ? ` and ${paths.length - LISTED_PATHS} more` : "";
+    const list = paths.slice(0, LISTED_PATHS).join(", ") + more;
+    return restored
+      ? `A command changed control files, which were restored: ${list}. They decide what runs outside the sandbox, ` +
+        "so only full-access mode may change them; `git -c name=value` sets an option for one command."
+      : `A command changed control files that could not be restored: ${list}. Check them before running git here.`;
+  });
+}
