@@ -74,6 +74,8 @@ export {
   type SubagentLifecycleEvent,
   type ToolLifecycleEvent,
 } from "./src/records/host_events.ts";
+export { parseReplayEvents, readReplayEvents } from "./src/records/replay/decode.ts";
+export { type SessionEvent, sessionEvents } from "./src/records/sessions/events.ts";
 
 // Storage
 export { type Storage, workspaceStorage } from "./src/host/storage.ts";

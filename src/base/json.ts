@@ -28,3 +28,9 @@ export function tryParseJson(text: string): Json | undefined {
     return undefined;
   }
 }
+
+/** The object that JSON text holds, or undefined if it holds anything else. */
+export function tryParseObject(text: string): JsonObject | undefined {
+  const value = tryParseJson(text);
+  return isJsonObject(value) ? value : undefined;
+}

@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
 import { unlessMissing } from "../os/files.ts";
 
-/** Names a workspace among our own records: its last component, for people, and a hash (FNV-1a) of the whole path. */
+/** The name under which a workspace's records are stored: its folder's name, and a hash (FNV-1a) of its whole path. */
 export function workspaceKey(workingDirectory: string): string {
   let hash = 0xcbf29ce484222325n;
   for (const byte of new TextEncoder().encode(workingDirectory)) {
@@ -11,10 +11,10 @@ export function workspaceKey(workingDirectory: string): string {
   return `${name}-${hash.toString(16).padStart(16, "0")}`;
 }
 
-/** The paths of a folder's regular files with this ending. Symlinks and pipes are left out. */
-export function filesIn(folder: string, ending: string): string[] {
+/** The paths of a folder's regular files with this extension. Symlinks and pipes are left out. */
+export function filesIn(folder: string, extension: string): string[] {
   const entries = unlessMissing(() => [...Deno.readDirSync(folder)]) ?? [];
-  return entries.filter(({ isFile, name }) => isFile && name.endsWith(ending)).map(({ name }) => join(folder, name));
+  return entries.filter(({ isFile, name }) => isFile && name.endsWith(extension)).map(({ name }) => join(folder, name));
 }
 
 export function newestFirst(paths: readonly string[]): { path: string; modified: Date }[] {
@@ -27,8 +27,8 @@ export function newestFirst(paths: readonly string[]): { path: string; modified:
 }
 
 /**
- * Removes a file unless a writer holds its lock, and says whether it is gone. One that was chosen for its age comes with
- * that time, and stays if it has been written since.
+ * Removes a file unless a writer holds its lock, and says whether it is gone. With `modified`, the file also stays if it
+ * has been written since that time.
  */
 export function removeUnlessInUse({ path, modified }: { path: string; modified?: Date }): boolean {
   using file = unlessMissing(() => Deno.openSync(path, { read: true, write: true }));

@@ -40,6 +40,7 @@ export type SubagentLifecycleEvent = {
   parent_session_id: string | null;
   /** The id of a background task. */
   parent_task_id: string | null;
+  /** Always null, since a sub-agent works in its parent's session. */
   child_session_id: string | null;
   child_task_id: string;
   phase: "spawned" | "completed" | "failed" | "cancelled";

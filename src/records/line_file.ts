@@ -1,4 +1,4 @@
-import { OWNER_ONLY_FILE } from "../os/file_writes.ts";
+import { OWNER_ONLY_FILE, writeAll } from "../os/file_writes.ts";
 
 /**
  * Creates an owner-only file and locks it. Neither an existing file nor a symlink is accepted. The kernel drops the
@@ -25,12 +25,12 @@ export function closeLocked(file: Deno.FsFile): void {
 /** Appends all of the data or none of it, so that a full disk leaves no half line. Gives the number of bytes. */
 export function appendWhole(file: Deno.FsFile, data: string | Uint8Array): number {
   const bytes = typeof data === "string" ? new TextEncoder().encode(data) : data;
-  let written = 0;
+  const { size } = file.statSync();
   try {
-    while (written < bytes.length) written += file.writeSync(bytes.subarray(written));
+    writeAll(file, bytes);
   } catch (error) {
-    if (written > 0) file.truncateSync(file.statSync().size - written);
+    if (file.statSync().size > size) file.truncateSync(size);
     throw error;
   }
-  return written;
+  return bytes.length;
 }

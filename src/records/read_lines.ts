@@ -1,15 +1,14 @@
 import { Buffer } from "node:buffer";
-import { isJsonObject, type JsonObject, tryParseJson } from "../base/json.ts";
 import { invalidInput } from "../core/errors.ts";
 
 const BLOCK_BYTES = 64 * 1024;
 const MAX_LINE_BYTES = 256 * 1024 * 1024;
 const NEWLINE = 0x0a;
 
-/** A line without its break, and the offset of its first byte. */
+/** A line without its newline, and the offset of its first byte. */
 export type Line = { text: string; offset: number };
 
-/** A file's lines, first to last, in the memory of one line. The last is empty if the file ends with a break. */
+/** A file's lines, first to last, holding one line in memory. The last is empty if the file ends with a newline. */
 export function* linesForward(file: Deno.FsFile, path: string): Generator<Line> {
   let pieces: Uint8Array[] = [];
   let offset = 0;
@@ -42,12 +41,6 @@ export function* linesBackward(file: Deno.FsFile, path: string): Generator<Line>
     checkLength(pieces, path);
   }
   yield { text: decode(pieces), offset: 0 };
-}
-
-/** The JSON object that a text holds, or undefined if it holds anything else. */
-export function objectIn(text: string): JsonObject | undefined {
-  const value = tryParseJson(text);
-  return isJsonObject(value) ? value : undefined;
 }
 
 function readBlock(file: Deno.FsFile, position: number, length: number): Uint8Array {

@@ -14,7 +14,7 @@ function checker(name) {
 
 Deno.test("the published schemas are what the program prints", async () => {
   await using site = await project();
-  await Promise.all(["spec", "result", "event", "replay"].map(async (name) => {
+  await Promise.all(["spec", "result", "event", "host-event", "replay"].map(async (name) => {
     const { stdout } = await site.agentao(["schema", name]);
     assert.ok(stdout === published(name), `Run: agentao schema ${name} > docs/schema/${name}.json`);
   }));
@@ -24,7 +24,9 @@ Deno.test("the published schemas are what the program prints", async () => {
 });
 
 Deno.test("real specs, results, events and replay lines fit their schemas, and altered ones do not", async () => {
-  const fits = Object.fromEntries(["spec", "result", "event", "replay"].map((name) => [name, checker(name)]));
+  const fits = Object.fromEntries(
+    ["spec", "result", "event", "host-event", "replay"].map((name) => [name, checker(name)]),
+  );
   await using site = await project({
     files: { "long.txt": "line\n".repeat(1900), ".agentao/agents/helper.md": "---\ndescription: Helps\n---\nHelp." },
     replies: [

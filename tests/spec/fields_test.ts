@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { fingerprintOfSpec } from "../../src/run/batch/plan.ts";
+import { fingerprintSpec } from "../../src/run/batch/plan.ts";
 import { agentOptionsOf, modelOptionsOf } from "../../src/run/prepare.ts";
 import { FIELDS, SPEC_FIELDS } from "../../src/run/spec/fields.ts";
 import { root } from "../support/program.ts";
@@ -101,7 +101,7 @@ const RELEASED = [
 
 async function fingerprints() {
   const specs = await Promise.all(RELEASED.map(([fields, overrides]) => loadAtRoot(fields, { overrides })));
-  return await Promise.all(specs.map((spec) => fingerprintOfSpec(spec, "/dev")));
+  return await Promise.all(specs.map((spec) => fingerprintSpec(spec, "/dev")));
 }
 
 Deno.test("a task keeps the fingerprint that the released version gave it", async () => {
@@ -115,7 +115,7 @@ Deno.test("a new field with a default changes only the fingerprints of tasks tha
   try {
     assert.equal((await loadAtRoot({})).later, false);
     assert.deepEqual(await fingerprints(), before);
-    assert.notEqual(await fingerprintOfSpec(await loadAtRoot({ later: true }), "/dev"), before[0]);
+    assert.notEqual(await fingerprintSpec(await loadAtRoot({ later: true }), "/dev"), before[0]);
   } finally {
     delete FIELDS.later;
     SPEC_FIELDS.pop();

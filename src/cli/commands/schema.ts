@@ -19,6 +19,7 @@ export default {
     spec: printing("spec", "A run spec, for editors to complete and check"),
     result: printing("result", "The result of --format json"),
     event: printing("event", "A line of --format jsonl"),
+    "host-event": printing("host-event", "An event that the library derives for hosts"),
     replay: printing("replay", "A line of a replay file"),
   },
 } satisfies CommandGroup;

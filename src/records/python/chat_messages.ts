@@ -22,7 +22,7 @@ export function fromChatMessage(stored: z.infer<typeof chatMessageSchema>): Mess
   const parts = typeof content === "string" ? [{ text: content }] : content ?? [];
   const text = parts.flatMap((part) => part.text ?? []).join("\n");
   switch (role) {
-    // These are the notes that compaction left. Our system text never changes, so they become notes of ours.
+    // Stored system messages are compaction summaries. Our system prompt is fixed, so they become reminders.
     case "system":
       return { role: "user", content: reminder(text) };
     case "user": {
@@ -47,7 +47,7 @@ function inlineImage(url: string): Image[] {
   return prefix && mimeType ? [{ data: url.slice(prefix.length), mimeType }] : [];
 }
 
-/** Keys that we do not know, such as reasoning and signatures, are the server's to get back. */
+/** Keys that we do not know, such as reasoning and signatures, are kept, to be sent back to the server. */
 function asProviderData(keys: Record<string, unknown>, api?: string): { providerData?: JsonObject } {
   if (Object.keys(keys).length === 0) return {};
   return { providerData: (api ? { [api]: keys } : keys) as JsonObject };

@@ -1,14 +1,14 @@
+import { tryParseObject } from "../../base/json.ts";
 import type { Message } from "../../core/messages.ts";
 import * as z from "../../libs/zod.ts";
-import { objectIn } from "../read_lines.ts";
 import type { ReplayLine } from "../replay/format.ts";
 import { chatMessageSchema, fromChatMessage } from "./chat_messages.ts";
 
 /**
- * Brings the lines of the Python Agentao to ours. There, a reply's text is only in its chunks, and its calls and their
+ * Converts the Python Agentao's replay lines to our format. There, a reply's text is only in its chunks, and its calls and their
  * results are only in the next request's `llm_call_delta`.
  */
-export function upgradeLines(lines: readonly ReplayLine[]): ReplayLine[] {
+export function upgradePythonLines(lines: readonly ReplayLine[]): ReplayLine[] {
   const upgraded = new Map<ReplayLine, ReplayLine[]>();
   for (const turn of Map.groupBy(lines, (line) => line.turn_id).values()) upgradeTurn(turn, upgraded);
 
@@ -40,7 +40,7 @@ function upgradeTurn(lines: readonly ReplayLine[], upgraded: Map<ReplayLine, Rep
         ...calls.map(({ id, name, arguments: args }) => ({
           ...line,
           kind: "tool_requested",
-          payload: { call_id: id, tool: name, args: objectIn(args) ?? {} },
+          payload: { call_id: id, tool: name, args: tryParseObject(args) ?? {} },
         })),
       ]);
     } else if (kind === "tool_lifecycle" && payload.phase !== "started") {
@@ -54,7 +54,7 @@ function upgradeTurn(lines: readonly ReplayLine[], upgraded: Map<ReplayLine, Rep
       };
       upgraded.set(line, [{ ...line, kind: "tool_result", payload: ending }]);
     } else if (kind === "tool_result") {
-      // Only some calls have one, and the lifecycle line has stood in for it.
+      // Only some calls have this line, so every result is made from `tool_lifecycle` instead.
       upgraded.set(line, []);
     } else if (kind.startsWith("tool_confirmation_")) {
       upgraded.set(line, [{ ...line, payload: { call_id: String(callId), ...payload } }]);

@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { tryParseObject } from "../../base/json.ts";
 import { validate } from "../../config/documents/validation.ts";
 import { invalidInput } from "../../core/errors.ts";
 import type { SessionSummary, StoredSession } from "../../core/ports/sessions.ts";
@@ -6,8 +7,7 @@ import * as z from "../../libs/zod.ts";
 import { readText } from "../../os/files.ts";
 import { existingProjectFolder } from "../../os/project_folder.ts";
 import { filesIn } from "../files.ts";
-import { objectIn } from "../read_lines.ts";
-import { titleOf } from "../sessions/format.ts";
+import { deriveTitle } from "../sessions/format.ts";
 import { chatMessageSchema, fromChatMessage } from "./chat_messages.ts";
 
 const MAX_FILE_BYTES = 128 * 1024 * 1024;
@@ -31,23 +31,23 @@ export function pythonSessionFiles(workingDirectory: string): string[] {
   return folder ? filesIn(folder, ".json").sort().reverse() : [];
 }
 
-export function stemOf(path: string): string {
+export function pythonFileId(path: string): string {
   return basename(path, ".json");
 }
 
 export function readPythonSession(path: string): StoredSession {
   const { mtime } = Deno.lstatSync(path);
-  const value = objectIn(readText(path, MAX_FILE_BYTES) ?? "");
+  const value = tryParseObject(readText(path, MAX_FILE_BYTES) ?? "");
   if (!value) throw invalidInput(`${path}: this is not a JSON object, so it holds no session`);
   const stored = validate(fileSchema, value, path);
   const messages = stored.messages.map(fromChatMessage);
-  const updatedAt = timeOf(stored.updated_at ?? stored.timestamp) ?? (mtime ?? new Date()).toISOString();
+  const updatedAt = parseTime(stored.updated_at ?? stored.timestamp) ?? (mtime ?? new Date()).toISOString();
   return {
-    // The id goes on to name files and to appear in results, and a checkout may have chosen it.
-    id: (stored.session_id || stemOf(path)).replace(/[^\w-]/g, "_").slice(0, 100),
-    title: titleOf(stored.title ? [{ role: "user", content: stored.title }] : messages),
+    // The id is sanitised: it is used in file names and results, and an untrusted checkout may have chosen it.
+    id: (stored.session_id || pythonFileId(path)).replace(/[^\w-]/g, "_").slice(0, 100),
+    title: deriveTitle(stored.title ? [{ role: "user", content: stored.title }] : messages),
     model: stored.model ?? "",
-    createdAt: timeOf(stored.created_at) ?? updatedAt,
+    createdAt: parseTime(stored.created_at) ?? updatedAt,
     updatedAt,
     messages,
     activeSkills: stored.active_skills ?? [],
@@ -60,7 +60,7 @@ export function readPythonSummary(path: string): SessionSummary {
 }
 
 /** Reads ISO 8601, and the `YYYYMMDD_HHMMSS` in local time of the oldest files. */
-function timeOf(text: string | null | undefined): string | undefined {
+function parseTime(text: string | null | undefined): string | undefined {
   const time = new Date(text?.replace(/^(\d{4})(\d\d)(\d\d)_(\d\d)(\d\d)(\d\d).*/, "$1-$2-$3T$4:$5:$6") ?? NaN);
   return Number.isNaN(time.getTime()) ? undefined : time.toISOString();
 }

@@ -9,7 +9,7 @@ export function sha256(text: string): string {
   return createHash("sha256").update(text).digest("hex");
 }
 
-export function hmacOf(hash: string, key: string): string {
+export function signHash(hash: string, key: string): string {
   return createHmac("sha256", key).update(hash).digest("hex");
 }
 
@@ -19,11 +19,11 @@ export function hmacOf(hash: string, key: string): string {
  */
 export function seal(body: string, key: string | undefined): { line: string; hash: string } {
   const hash = sha256(body);
-  const signature = key ? `,"chain_hmac":"${hmacOf(hash, key)}"` : "";
+  const signature = key ? `,"chain_hmac":"${signHash(hash, key)}"` : "";
   return { line: `${body.slice(0, -1)},"hash":"${hash}"${signature}}`, hash };
 }
 
-/** The reverse of `seal`, or undefined for a line that has no seal. */
+/** The reverse of `seal`, or undefined for a line that does not end with a hash. */
 export function unseal(line: string): { body: string; hash: string; hmac?: string } | undefined {
   const start = line.lastIndexOf(',"hash":"');
   const [, hash, hmac] = SEAL.exec(line.slice(start)) ?? [];

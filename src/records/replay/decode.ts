@@ -1,38 +1,51 @@
 import type { JsonObject } from "../../base/json.ts";
 import { classify } from "../../core/event_stream.ts";
 import type { EventBody, RunEvent } from "../../core/events.ts";
-import { upgradeLines } from "../python/replays.ts";
-import { EVENT_SCHEMAS } from "./event_schemas.ts";
+import { upgradePythonLines } from "../python/replays.ts";
+import { EVENT_SCHEMAS } from "../schemas/events.ts";
 import { replayFiles } from "./folder.ts";
-import { type Entry, fileNameOf, type ReplayLine } from "./format.ts";
-import { isPythonHeader, readReplayLines } from "./read.ts";
+import { type ReplayEntry, type ReplayLine, safeFileName } from "./format.ts";
+import { isPythonHeader, parseReplayLine, readReplayLines } from "./read.ts";
 
-/** The events of a replay file. The chunks of one stream come as one, and long texts as they were shortened. */
+/**
+ * The events of a replay file, ours or the Python Agentao's. Each stream comes as one chunk, and long texts stay as the
+ * recorder shortened them. Malformed lines are skipped, and the hash chain is not checked.
+ */
 export function readReplayEvents(path: string): IteratorObject<RunEvent> {
-  return eventsOf(readReplayLines(path));
+  return decodeLines(readReplayLines(path));
 }
 
-/** The events of all of a session's files. Their headers give the order, since copying a file changes its times. */
-export function* readSessionEvents(workingDirectory: string, sessionId: string): Generator<RunEvent> {
+/** Like {@linkcode readReplayEvents}, for the lines of one replay that are stored elsewhere, as text or parsed. */
+export function parseReplayEvents(lines: Iterable<string | JsonObject>): IteratorObject<RunEvent> {
+  return decodeLines(
+    Iterator.from(lines).flatMap((stored, index) => {
+      const line = parseReplayLine(stored, index + 1, "The replay");
+      return line ? [line] : [];
+    }),
+  );
+}
+
+/** The events of all of a session's replay files. Their headers give the order, since copying a file changes its times. */
+export function* readSessionReplays(workingDirectory: string, sessionId: string): Generator<RunEvent> {
   const files = replayFiles(workingDirectory).flatMap(({ path, sessionId: name }) => {
-    const [header] = name === fileNameOf(sessionId) ? readReplayLines(path) : [];
+    const [header] = name === safeFileName(sessionId) ? readReplayLines(path) : [];
     return header?.session_id === sessionId ? [{ path, started: header.ts ?? "" }] : [];
   });
   for (const { path } of files.sort((a, b) => a.started < b.started ? -1 : 1)) yield* readReplayEvents(path);
 }
 
-export function* eventsOf(lines: Iterable<ReplayLine>): Generator<RunEvent> {
-  let older: ReplayLine[] | undefined;
+export function* decodeLines(lines: Iterable<ReplayLine>): Generator<RunEvent> {
+  let pythonLines: ReplayLine[] | undefined;
   for (const line of lines) {
-    if (line.kind === "replay_header" && isPythonHeader(line.payload)) older ??= [];
-    if (older) older.push(line);
-    else yield* eventOf(line);
+    if (line.kind === "replay_header" && isPythonHeader(line.payload)) pythonLines ??= [];
+    if (pythonLines) pythonLines.push(line);
+    else yield* decodeLine(line);
   }
-  if (older) yield* upgradeLines(older).flatMap(eventOf);
+  if (pythonLines) yield* upgradePythonLines(pythonLines).flatMap(decodeLine);
 }
 
-function eventOf(line: ReplayLine): RunEvent[] {
-  const { kind, payload } = inEventSpelling(line) ?? {};
+function decodeLine(line: ReplayLine): RunEvent[] {
+  const { kind, payload } = renameToEvent(line) ?? {};
   if (!kind || !Object.hasOwn(EVENT_SCHEMAS, kind)) return [];
   const type = kind as EventBody["type"];
   const time = new Date(line.ts ?? NaN);
@@ -47,12 +60,12 @@ function eventOf(line: ReplayLine): RunEvent[] {
     created_at: new Date(time.getTime() || 0).toISOString(),
     classification: classify(type),
   };
-  // Through JSON, an absent field is absent again and not undefined.
+  // The round trip through JSON drops the keys whose value is undefined.
   return [JSON.parse(JSON.stringify(fields))];
 }
 
-/** Undoes the renaming in `encode.ts`. Undefined for a line whose event another line holds in full. */
-function inEventSpelling({ kind, payload }: Entry): Entry | undefined {
+/** Undoes the renaming in `encode.ts`. Undefined for a line that only repeats a part of another. */
+function renameToEvent({ kind, payload }: ReplayEntry): ReplayEntry | undefined {
   const as = (kind: string, more: JsonObject = {}) => ({ kind, payload: { ...payload, ...more } });
   switch (kind) {
     case "turn_started":

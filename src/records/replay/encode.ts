@@ -3,21 +3,21 @@ import type { RunEvent } from "../../core/events.ts";
 import type { Message } from "../../core/messages.ts";
 import type { RecordedRequest } from "../../core/ports/audit.ts";
 import { hostEventsOf } from "../host_events.ts";
-import type { Entry } from "./format.ts";
+import type { ReplayEntry } from "./format.ts";
 
 /** Turns one stream of events into the entries of a replay file, before redaction. `decode.ts` is its reverse. */
-export function entryEncoder(captureDelta: boolean): (event: RunEvent) => Entry[] {
+export function entryEncoder(captureDelta: boolean): (event: RunEvent) => ReplayEntry[] {
   const hostEvents = hostEventsOf();
   const delta = deltaTracker();
   return (event) => [
-    ...ownEntries(event),
+    ...encodeEvent(event),
     ...captureDelta ? delta(event) : [],
     ...hostEvents(event).map((payload) => ({ kind: payload.event_type, payload })),
   ];
 }
 
-/** A whole request, in the terms of Chat Completions whichever API it went to. */
-export function requestEntry(attempt: number, { system, messages, tools }: RecordedRequest): Entry {
+/** A whole request, in the Chat Completions format whichever API it went to. */
+export function requestEntry(attempt: number, { system, messages, tools }: RecordedRequest): ReplayEntry {
   const payload = {
     attempt,
     messages: [{ role: "system", content: system }, ...messages.map(asChatMessage)],
@@ -29,10 +29,10 @@ export function requestEntry(attempt: number, { system, messages, tools }: Recor
   return { kind: "llm_call_io", payload };
 }
 
-function ownEntries(event: RunEvent): Entry[] {
+function encodeEvent(event: RunEvent): ReplayEntry[] {
   const { type, seq: _seq, created_at: _time, classification: _class, ...rest } = event;
   const { session_id, turn_id: _turn, parent_turn_id: _parent, agent: _agent, ...body } = rest;
-  const plain = (more: JsonObject = {}, kind: string = type): Entry => ({ kind, payload: { ...body, ...more } });
+  const plain = (more: JsonObject = {}, kind: string = type): ReplayEntry => ({ kind, payload: { ...body, ...more } });
 
   switch (event.type) {
     case "session_started":
@@ -68,12 +68,12 @@ function ownEntries(event: RunEvent): Entry[] {
       return [{ kind: "llm_call_completed", payload: { ...payload, model_latency_ms: duration_ms } }];
     }
     case "permission_decision":
-      // Its host event has the same kind and says the same.
+      // The host event of the same kind is written in its place.
       return [];
     case "tool_started":
       return [plain({ tool_source: event.tool.startsWith("mcp_") ? "mcp" : "builtin" })];
     case "tool_completed":
-      return toolEnding(event);
+      return encodeToolResult(event);
     case "subagent_started":
       return [plain({ agent: event.name })];
     case "subagent_completed":
@@ -90,7 +90,7 @@ function ownEntries(event: RunEvent): Entry[] {
   }
 }
 
-function toolEnding(event: Extract<RunEvent, { type: "tool_completed" }>): Entry[] {
+function encodeToolResult(event: Extract<RunEvent, { type: "tool_completed" }>): ReplayEntry[] {
   const { tool, call_id, outcome, duration_ms, content, change, saved_to } = event;
   const status = outcome === "ok" ? "ok" : outcome === "error" || outcome === "invalid" ? "error" : "cancelled";
   const ending = { tool, call_id, status, outcome, duration_ms, error: outcome === "ok" ? null : content };
@@ -102,10 +102,10 @@ function toolEnding(event: Extract<RunEvent, { type: "tool_completed" }>): Entry
 }
 
 /** Gives each request the messages that its conversation has gained since the last one. */
-function deltaTracker(): (event: RunEvent) => Entry[] {
+function deltaTracker(): (event: RunEvent) => ReplayEntry[] {
   const added = new Map<string | undefined, JsonObject[]>();
   return (event) => {
-    const message = messageOf(event);
+    const message = eventToMessage(event);
     const messages = added.get(event.turn_id) ?? [];
     if (message) added.set(event.turn_id, [...messages, asChatMessage(message)]);
     if (event.type === "turn_completed") added.delete(event.turn_id);
@@ -121,7 +121,7 @@ function deltaTracker(): (event: RunEvent) => Entry[] {
   };
 }
 
-function messageOf(event: RunEvent): Message | undefined {
+function eventToMessage(event: RunEvent): Message | undefined {
   if (event.type === "turn_started" || event.type === "note_added") return { role: "user", content: event.content };
   if (event.type === "tool_completed") {
     return { role: "tool", toolCallId: event.call_id, name: event.tool, content: event.content };
@@ -130,7 +130,7 @@ function messageOf(event: RunEvent): Message | undefined {
   return { role: "assistant", content: event.content, toolCalls: event.tool_calls };
 }
 
-/** An image is only named: every later request would repeat its bytes. */
+/** Only the type of an image is stored, since every later request would repeat its bytes. */
 function asChatMessage(message: Message): JsonObject {
   const { role, content } = message;
   switch (message.role) {

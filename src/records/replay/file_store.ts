@@ -5,7 +5,7 @@ import type { AuditLog, AuditStore } from "../../core/ports/audit.ts";
 import { unlessMissing } from "../../os/files.ts";
 import { appendWhole, closeLocked, createLocked } from "../line_file.ts";
 import { makeReplayFolder, pruneReplays } from "./folder.ts";
-import { fileNameOf, REPLAY_ENDING } from "./format.ts";
+import { REPLAY_EXTENSION, safeFileName } from "./format.ts";
 import { randomId, type Recorder, startRecorder } from "./recorder.ts";
 
 export type { ReplaySettings };
@@ -19,14 +19,14 @@ export function fileAuditStore(options: FileAuditOptions): AuditStore {
     open: (sessionId) => Promise.try(() => openLog(sessionId, options)),
 
     async *readEvents(sessionId) {
-      yield* (await import("./decode.ts")).readSessionEvents(options.workingDirectory, sessionId);
+      yield* (await import("./decode.ts")).readSessionReplays(options.workingDirectory, sessionId);
     },
   };
 }
 
 function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey }: FileAuditOptions): AuditLog {
   const instanceId = randomId();
-  const name = `${fileNameOf(sessionId)}.${instanceId}${REPLAY_ENDING}`;
+  const name = `${safeFileName(sessionId)}.${instanceId}${REPLAY_EXTENSION}`;
   const path = join(makeReplayFolder(workingDirectory), name);
   const file = createLocked(path);
   let recorder: Recorder;
@@ -35,7 +35,7 @@ function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey 
   } catch (cause) {
     file.close();
     Deno.removeSync(path);
-    throw cannotWrite(path, cause);
+    throw writeError(path, cause);
   }
   pruneReplays(workingDirectory, settings.max_instances);
 
@@ -49,7 +49,7 @@ function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey 
       try {
         if (!closed && !failure) recorder.recordRequest(request);
       } catch (cause) {
-        failure = cannotWrite(path, cause);
+        failure = writeError(path, cause);
       }
     },
     record(event) {
@@ -58,7 +58,7 @@ function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey 
       try {
         recorder.record(event);
       } catch (cause) {
-        throw failure = cannotWrite(path, cause);
+        throw failure = writeError(path, cause);
       }
     },
     close() {
@@ -69,7 +69,7 @@ function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey 
         restoreIfRemoved(file, path, workingDirectory);
         pruneReplays(workingDirectory, settings.max_instances);
       } catch (cause) {
-        throw cannotWrite(path, cause);
+        throw writeError(path, cause);
       } finally {
         closeLocked(file);
       }
@@ -78,7 +78,7 @@ function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey 
   };
 }
 
-/** A command such as `git clean` can remove the record while it is being written. We still hold its contents. */
+/** A command such as `git clean` can remove the record while it is being written. The open descriptor still reads it. */
 function restoreIfRemoved(file: Deno.FsFile, path: string, workingDirectory: string): void {
   makeReplayFolder(workingDirectory);
   const present = unlessMissing(() => Deno.lstatSync(path));
@@ -90,6 +90,6 @@ function restoreIfRemoved(file: Deno.FsFile, path: string, workingDirectory: str
   for (let count; (count = file.readSync(block));) appendWhole(copy, block.subarray(0, count));
 }
 
-function cannotWrite(path: string, cause: unknown): Error {
+function writeError(path: string, cause: unknown): Error {
   return new Error(`cannot write ${path}: ${messageOf(cause)}`, { cause });
 }

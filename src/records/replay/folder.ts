@@ -1,25 +1,25 @@
-import { basename, join } from "node:path";
-import { OWNER_ONLY_FOLDER } from "../../os/file_writes.ts";
-import { existingProjectFolder } from "../../os/project_folder.ts";
+import { basename } from "node:path";
+import { tryLstat } from "../../os/files.ts";
+import { existingProjectFolder, makeProjectFolder, projectPath } from "../../os/project_folder.ts";
 import { filesIn, newestFirst, removeUnlessInUse } from "../files.ts";
 import { select } from "../select.ts";
-import { REPLAY_ENDING } from "./format.ts";
+import { REPLAY_EXTENSION } from "./format.ts";
 
 export const DEFAULT_MAX_INSTANCES = 20;
 
-/** A recording in a workspace's folder of replays. */
+/** A file in a workspace's `.agentao/replays`. */
 export type ReplayFile = { path: string; modified: Date; sessionId: string; instanceId: string };
 
-/** A workspace's recordings, newest first. A file with another kind of name is the user's, and none of ours. */
+/** A workspace's replays, newest first. A file that is not named `SESSION.INSTANCE.jsonl` is the user's, and is left out. */
 export function replayFiles(workingDirectory: string): ReplayFile[] {
   const folder = existingProjectFolder(workingDirectory, "replays");
-  return newestFirst(folder ? filesIn(folder, REPLAY_ENDING) : []).flatMap((file) => {
-    const [, sessionId, instanceId] = /^([^.]+)\.([0-9a-f]{12})$/.exec(basename(file.path, REPLAY_ENDING)) ?? [];
+  return newestFirst(folder ? filesIn(folder, REPLAY_EXTENSION) : []).flatMap((file) => {
+    const [, sessionId, instanceId] = /^([^.]+)\.([0-9a-f]{12})$/.exec(basename(file.path, REPLAY_EXTENSION)) ?? [];
     return sessionId && instanceId ? [{ ...file, sessionId, instanceId }] : [];
   });
 }
 
-/** The recording named by both ids, by their short form, by either alone, or by the start of one of those. */
+/** Finds a replay by `SESSION.INSTANCE`, by the short form of that, by either id, or by a prefix of any of these. */
 export function findReplay(workingDirectory: string, selector: string): ReplayFile | undefined {
   return select(replayFiles(workingDirectory), selector, ({ sessionId, instanceId }) => [
     `${sessionId}.${instanceId}`,
@@ -29,27 +29,19 @@ export function findReplay(workingDirectory: string, selector: string): ReplayFi
   ]);
 }
 
-/** Makes the folder one level at a time, so that nothing is created behind a symlink. */
 export function makeReplayFolder(workingDirectory: string): string {
-  let folder = workingDirectory;
-  for (const name of [".agentao", "replays"]) {
-    folder = join(folder, name);
-    try {
-      Deno.mkdirSync(folder, { mode: OWNER_ONLY_FOLDER });
-    } catch (error) {
-      if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
-      if (!Deno.lstatSync(folder).isDirectory) throw new Error(`${folder} is a symlink or a file, not a folder`);
-    }
-  }
-  return folder;
+  const paths = [projectPath(workingDirectory), projectPath(workingDirectory, "replays")];
+  const obstacle = paths.find((path) => tryLstat(path)?.isDirectory === false);
+  if (obstacle) throw new Error(`${obstacle} is a symlink or a file, not a folder`);
+  return makeProjectFolder(workingDirectory, "replays");
 }
 
-/** Removes the oldest recordings beyond the limit, but none that is still being written. */
+/** Removes the oldest replays beyond the limit, but none that is still being written. */
 export function pruneReplays(workingDirectory: string, maxInstances = DEFAULT_MAX_INSTANCES): void {
   try {
     const kept = maxInstances >= 1 ? maxInstances : DEFAULT_MAX_INSTANCES;
     for (const file of replayFiles(workingDirectory).slice(kept)) removeUnlessInUse(file);
   } catch {
-    // An old file that will not go is no reason to fail a recording.
+    // Failing to remove an old replay must not fail the new one.
   }
 }

@@ -2,15 +2,15 @@ import type { JsonObject } from "../../base/json.ts";
 
 /** Minor versions only add kinds and fields. */
 export const REPLAY_VERSION = "1.3";
-/** The Python Agentao counts its versions apart from ours. This is the last that we know. */
+/** The Python Agentao numbers its formats independently. This is the latest one that we can read. */
 export const PYTHON_REPLAY_VERSION = "1.6";
-export const REPLAY_ENDING = ".jsonl";
+export const REPLAY_EXTENSION = ".jsonl";
 
-/** What a line says, without where it stands. */
-export type Entry = { kind: string; payload: JsonObject };
+/** A line's content, without its ids, time and hashes. */
+export type ReplayEntry = { kind: string; payload: JsonObject };
 
 /** A line of a replay file. A script of replies has only `kind` and `payload`. */
-export type ReplayLine = Entry & {
+export type ReplayLine = ReplayEntry & {
   session_id?: string;
   ts?: string;
   turn_id?: string;
@@ -22,6 +22,6 @@ export type ReplayLine = Entry & {
   lineNumber: number;
 };
 
-export function fileNameOf(sessionId: string): string {
+export function safeFileName(sessionId: string): string {
   return sessionId.replace(/[^\p{L}\p{N}_-]/gu, "_");
 }

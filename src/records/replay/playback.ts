@@ -1,24 +1,30 @@
+import { tryParseObject } from "../../base/json.ts";
 import { AgentaoError } from "../../core/errors.ts";
 import type { RunEvent, ToolOutcome } from "../../core/events.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import type { ModelClient, ModelReply, ModelRequest } from "../../core/ports/model.ts";
-import { objectIn } from "../read_lines.ts";
-import { readRecording, type RecordedCall, type RecordedReply, type Recording, type Track } from "./recording.ts";
+import {
+  type AgentReplies,
+  type PlaybackScript,
+  readPlaybackScript,
+  type RecordedCall,
+  type RecordedReply,
+} from "./playback_script.ts";
 import { hasRedactionMark, mapStrings } from "./redact.ts";
 
 /** A model that repeats a recording, and the listener through which it learns how the calls went this time. */
 export type Playback = { model: ModelClient; listener(event: RunEvent): void };
 
-/** Arguments that name places. File contents are left alone: there, `/app` may well be a route. */
-const PLACE_ARGUMENT = /path|director|^(cwd|dir|file|files|command|pattern)$/;
+/** Arguments that hold paths. File contents are left alone: there, `/app` may well be a route. */
+const PATH_ARGUMENT = /path|director|^(cwd|dir|file|files|command|pattern)$/;
 
 /** Loads a replay file, or a script of replies, to stand in for the model. */
 export function loadPlayback(path: string): Promise<Playback> {
-  return Promise.try(() => playbackOf(readRecording(path)));
+  return Promise.try(() => createPlayback(readPlaybackScript(path)));
 }
 
-function playbackOf(recording: Recording): Playback {
-  /** Where the recording's paths are in this run. */
+function createPlayback(script: PlaybackScript): Playback {
+  /** Maps each path of the recorded run to its counterpart in this run. */
   const moved = new Map<string, string>();
   const running = new Map<string, RecordedCall>();
   const usedIds = new Set<string>();
@@ -29,8 +35,8 @@ function playbackOf(recording: Recording): Playback {
   }
 
   /** Two runs of one sub-agent may overlap, so they are told apart by their tasks. */
-  function trackFor({ agent, messages }: ModelRequest): Track | undefined {
-    const open = recording.tracks.filter((track) => track.agent === agent && track.steps.length > 0);
+  function findAgentReplies({ agent, messages }: ModelRequest): AgentReplies | undefined {
+    const open = script.agents.filter((replies) => replies.agent === agent && replies.steps.length > 0);
     const fitting = open.filter(({ task }) => messages[0]?.content.includes(task));
     return fitting.sort((a, b) => b.task.length - a.task.length)[0] ?? open[0];
   }
@@ -38,32 +44,32 @@ function playbackOf(recording: Recording): Playback {
   function nextReply(request: ModelRequest): ModelReply {
     request.signal.throwIfAborted();
     if (divergence) throw divergence;
-    const track = trackFor(request);
+    const replies = findAgentReplies(request);
     if (request.purpose === "summary") {
-      // Output of another length can move a compaction. No reply depends on a summary, so that is no divergence.
-      const summary = track?.summaries.shift();
+      // Tool output of another length can shift a compaction. No recorded reply depends on that, so it is no divergence.
+      const summary = replies?.summaries.shift();
       const content = summary?.content ?? "The earlier steps were played back from a recording.";
       return {
         message: { role: "assistant", content, toolCalls: [] },
         finishReason: "stop",
-        usage: summary && usageOf(summary),
+        usage: summary && recordedUsage(summary),
       };
     }
-    const reply = track?.steps.shift();
+    const reply = replies?.steps.shift();
     if (!reply) throw diverge(`the recording has no more replies${request.agent ? ` for ${request.agent}` : ""}`);
-    if (reply.finish_reason === "tool_calls" && reply.calls.length === 0 && !recording.knowsFailures) {
+    if (reply.finish_reason === "tool_calls" && reply.calls.length === 0 && !script.recordsFailures) {
       throw diverge("the recording does not hold the calls of its next reply");
     }
-    const toolCalls = reply.calls.map(toCall);
+    const toolCalls = reply.calls.map(repeatCall);
     if (reply.content) request.observer.text(reply.content);
     return {
       message: { role: "assistant", content: reply.content, toolCalls },
       finishReason: reply.finish_reason ?? (toolCalls.length > 0 ? "tool_calls" : "stop"),
-      usage: usageOf(reply),
+      usage: recordedUsage(reply),
     };
   }
 
-  function toCall(call: RecordedCall): ToolCall {
+  function repeatCall(call: RecordedCall): ToolCall {
     if (hasRedactionMark(call.arguments)) {
       throw diverge(
         `an argument of ${call.name} was redacted when it was recorded, so the call cannot be repeated. ` +
@@ -75,17 +81,17 @@ function playbackOf(recording: Recording): Playback {
     while (!id || usedIds.has(id)) id = `${id || "call"}_${usedIds.size + 1}`;
     usedIds.add(id);
     running.set(id, call);
-    return { id, name: call.name, arguments: relocated(call.arguments) };
+    return { id, name: call.name, arguments: relocatePaths(call.arguments) };
   }
 
-  function relocated(text: string): string {
-    const args = objectIn(text);
+  function relocatePaths(text: string): string {
+    const args = tryParseObject(text);
     if (!args || moved.size === 0) return text;
-    const places = [...moved.keys()].sort((a, b) => b.length - a.length).map((path) => RegExp.escape(path));
-    const recordedPath = new RegExp(String.raw`(?<![\w./~-])(?:${places.join("|")})(?![\p{L}\p{N}_.-])`, "gu");
+    const oldPaths = [...moved.keys()].sort((a, b) => b.length - a.length).map((path) => RegExp.escape(path));
+    const recordedPath = new RegExp(String.raw`(?<![\w./~-])(?:${oldPaths.join("|")})(?![\p{L}\p{N}_.-])`, "gu");
     return JSON.stringify(mapStrings(args, (value, keys) => {
       const key = keys.at(-1) ?? "";
-      return !PLACE_ARGUMENT.test(key) ? value : value.replace(recordedPath, (path) => {
+      return !PATH_ARGUMENT.test(key) ? value : value.replace(recordedPath, (path) => {
         const now = moved.get(path) ?? path;
         // Unquoted, `rm -r /new place/build` would mean something else.
         if (key === "command" && /[^\p{L}\p{N}_./@+:-]/u.test(now)) {
@@ -101,13 +107,13 @@ function playbackOf(recording: Recording): Playback {
   }
 
   function succeeded(outcome: ToolOutcome): boolean {
-    return outcome === "ok" || (outcome === "error" && !recording.knowsFailures);
+    return outcome === "ok" || (outcome === "error" && !script.recordsFailures);
   }
 
   return {
-    model: { model: recording.model || "playback", complete: (request) => Promise.try(() => nextReply(request)) },
+    model: { model: script.model || "playback", complete: (request) => Promise.try(() => nextReply(request)) },
     listener(event) {
-      if (event.type === "session_started") noteMove(recording.workingDirectory, event.cwd);
+      if (event.type === "session_started") noteMove(script.workingDirectory, event.cwd);
       if (event.type !== "tool_completed") return;
       const { outcome, savedTo } = running.get(event.call_id) ?? {};
       running.delete(event.call_id);
@@ -119,7 +125,7 @@ function playbackOf(recording: Recording): Playback {
   };
 }
 
-function usageOf({ prompt_tokens, completion_tokens, cached_tokens }: RecordedReply): ModelReply["usage"] {
+function recordedUsage({ prompt_tokens, completion_tokens, cached_tokens }: RecordedReply): ModelReply["usage"] {
   if (prompt_tokens === 0) return undefined;
   return { promptTokens: prompt_tokens, completionTokens: completion_tokens, cachedTokens: cached_tokens };
 }

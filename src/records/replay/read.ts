@@ -1,10 +1,10 @@
-import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
+import { isJsonObject, type Json, type JsonObject, tryParseObject } from "../../base/json.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { linesForward, objectIn } from "../read_lines.ts";
-import { newerFormat } from "../versions.ts";
+import { linesForward } from "../read_lines.ts";
+import { newerFormatError } from "../versions.ts";
 import { PYTHON_REPLAY_VERSION, REPLAY_VERSION, type ReplayLine } from "./format.ts";
 
-/** Told of a line that is not a replay line. `last` marks one that a crash may have cut short. */
+/** Is called for a line that is not a replay line. `last` marks one that a crash may have cut short. */
 export type OnMalformed = (lineNumber: number, last: boolean) => void;
 
 /** The lines of a file that are not blank, with their numbers. `last` marks one without a line break. */
@@ -23,27 +23,31 @@ export function* numberedLines(path: string): Generator<{ text: string; lineNumb
 /** The lines of a replay file, ours or the Python Agentao's. It refuses a newer version. */
 export function* readReplayLines(path: string, onMalformed?: OnMalformed): Generator<ReplayLine> {
   for (const { text, lineNumber, last } of numberedLines(path)) {
-    const line = objectIn(text);
-    if (typeof line?.kind !== "string" || !isJsonObject(line.payload)) {
-      onMalformed?.(lineNumber, last);
-      continue;
-    }
-    if (line.kind === "replay_header") refuseNewer(path, line.payload);
-    yield {
-      kind: line.kind,
-      payload: line.payload,
-      session_id: textOrNothing(line.session_id),
-      ts: textOrNothing(line.ts),
-      turn_id: textOrNothing(line.turn_id),
-      parent_turn_id: textOrNothing(line.parent_turn_id),
-      agent: textOrNothing(line.agent),
-      event_seq: typeof line.event_seq === "number" ? line.event_seq : undefined,
-      lineNumber,
-    };
+    const line = parseReplayLine(text, lineNumber, path);
+    if (line) yield line;
+    else onMalformed?.(lineNumber, last);
   }
 }
 
-/** From 1.3 on both programs use the same numbers. Only our header says whether the file is `signed`. */
+/** Undefined if the text or object is not a replay line. `path` names the replay in the error for a newer version. */
+export function parseReplayLine(stored: string | JsonObject, lineNumber: number, path: string): ReplayLine | undefined {
+  const line = typeof stored === "string" ? tryParseObject(stored.trim()) : stored;
+  if (typeof line?.kind !== "string" || !isJsonObject(line.payload)) return undefined;
+  if (line.kind === "replay_header") refuseNewer(path, line.payload);
+  return {
+    kind: line.kind,
+    payload: line.payload,
+    session_id: optionalString(line.session_id),
+    ts: optionalString(line.ts),
+    turn_id: optionalString(line.turn_id),
+    parent_turn_id: optionalString(line.parent_turn_id),
+    agent: optionalString(line.agent),
+    event_seq: typeof line.event_seq === "number" ? line.event_seq : undefined,
+    lineNumber,
+  };
+}
+
+/** From 1.3 on both programs use the same version numbers, but only our header has the key `signed`. */
 export function isPythonHeader(header: JsonObject): boolean {
   const lacksOurMark = "capture_flags" in header && !("signed" in header);
   return compareVersion(header, REPLAY_VERSION) < 0 ||
@@ -52,7 +56,7 @@ export function isPythonHeader(header: JsonObject): boolean {
 
 export function refuseNewer(path: string, header: JsonObject): void {
   if (compareVersion(header, REPLAY_VERSION) > 0 && !isPythonHeader(header)) {
-    throw newerFormat(path, String(header.schema_version), REPLAY_VERSION);
+    throw newerFormatError(path, String(header.schema_version), REPLAY_VERSION);
   }
 }
 
@@ -72,6 +76,6 @@ function openRegularFile(path: string): Deno.FsFile {
   }
 }
 
-function textOrNothing(value: Json | undefined): string | undefined {
+function optionalString(value: Json | undefined): string | undefined {
   return typeof value === "string" ? value : undefined;
 }

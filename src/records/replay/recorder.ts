@@ -5,7 +5,7 @@ import type { RunEvent } from "../../core/events.ts";
 import type { RecordedRequest } from "../../core/ports/audit.ts";
 import { GENESIS, seal, sha256 } from "./chain.ts";
 import { entryEncoder, requestEntry } from "./encode.ts";
-import { type Entry, REPLAY_VERSION } from "./format.ts";
+import { REPLAY_VERSION, type ReplayEntry } from "./format.ts";
 import { countMarks, redactPayload } from "./redact.ts";
 import { type JoinedStream, streamJoiner } from "./streams.ts";
 
@@ -38,6 +38,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
     capture_llm_delta: settings.capture_flags?.capture_llm_delta ?? true,
     capture_full_llm_io: settings.capture_flags?.capture_full_llm_io ?? false,
     capture_tool_result_full: settings.capture_flags?.capture_tool_result_full ?? false,
+    // Format 1.3 has this flag, but no setting turns it on.
     capture_plugin_hook_output_full: false,
   };
   const encode = entryEncoder(captureFlags.capture_llm_delta);
@@ -48,7 +49,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
   let lineCount = 0;
   let lastRequest: Extract<RunEvent, { type: "llm_call_started" }> | undefined;
 
-  function writeLine({ kind, payload }: Entry, event?: RunEvent): void {
+  function writeLine({ kind, payload }: ReplayEntry, event?: RunEvent): void {
     const body = JSON.stringify({
       event_id: randomId(),
       session_id: sessionId,
@@ -69,8 +70,8 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
     lineCount++;
   }
 
-  /** Redaction comes first: a cut could leave a part of a secret that no pattern knows. */
-  function writeEntries(entries: Entry[], event: RunEvent, originalChars?: number): void {
+  /** Redacts before it shortens, since a cut could leave a part of a secret that no pattern matches. */
+  function writeEntries(entries: ReplayEntry[], event: RunEvent, originalChars?: number): void {
     for (const entry of entries) {
       const payload = shortened(entry.kind, redactPayload(entry.payload), originalChars);
       const hits = Object.entries(countMarks(JSON.stringify(payload)));
@@ -104,7 +105,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
         return { ...payload, error };
       case "tool_result": {
         const maxChars = captureFlags.capture_tool_result_full ? Infinity : RESULT_CHARS;
-        // Of the redacted text, or the hash would let a short secret be guessed.
+        // This hashes the redacted text. A hash of the original would let a short secret be guessed.
         const content_hash = sha256(String(payload.content));
         return { ...payload, error, content_hash, ...cut("content", maxChars, "content_truncation") };
       }
@@ -144,6 +145,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
           closed_at: timestamp(),
           event_count: lineCount,
           redaction_hits: redactionHits,
+          // Format 1.3 has this key, but no field is ever dropped.
           dropped_field_hits: {},
           truncated_field_hits: truncationHits,
           capture_flags: captureFlags,

@@ -1,11 +1,11 @@
 import type { RunEvent } from "../../core/events.ts";
 
-/** How much of each end of a call's live output is kept: more than any secret's length beyond what a line shows. */
+/** How much is kept at each end of a call's output. It is far more than is stored, so redaction sees secrets whole. */
 const KEPT_CHARS = 32 * 1024;
 
 type Chunk = Extract<RunEvent, { chunk: string }>;
 
-/** The whole of one stream as a single chunk event, with the length that it had. */
+/** The whole of one stream as a single chunk event, and its length before any cut. */
 export type JoinedStream = { event: Chunk; originalChars: number };
 
 /**
@@ -21,7 +21,7 @@ export function streamJoiner() {
 
   return {
     add(event: Chunk): void {
-      const key = `${event.turn_id} ${event.type} ${callOf(event)}`;
+      const key = `${event.turn_id} ${event.type} ${streamCallId(event)}`;
       const stream = open.get(key) ?? { event: { ...event, chunk: "" }, originalChars: 0 };
       open.set(key, stream);
       stream.originalChars += event.chunk.length;
@@ -37,7 +37,7 @@ export function streamJoiner() {
         case "llm_call_failed":
         case "llm_call_retrying":
         case "tool_completed":
-          return take((chunk) => chunk.turn_id === event.turn_id && callOf(chunk) === callOf(event));
+          return take((chunk) => chunk.turn_id === event.turn_id && streamCallId(chunk) === streamCallId(event));
         case "turn_completed":
           return take((chunk) => chunk.turn_id === event.turn_id);
         default:
@@ -49,6 +49,6 @@ export function streamJoiner() {
   };
 }
 
-function callOf(event: RunEvent): string | undefined {
+function streamCallId(event: RunEvent): string | undefined {
   return "call_id" in event ? event.call_id : undefined;
 }

@@ -1,7 +1,6 @@
 import { timingSafeEqual } from "node:crypto";
-import { isJsonObject, type JsonObject } from "../../base/json.ts";
-import { objectIn } from "../read_lines.ts";
-import { GENESIS, hmacOf, sha256, unseal } from "./chain.ts";
+import { isJsonObject, type JsonObject, tryParseObject } from "../../base/json.ts";
+import { GENESIS, sha256, signHash, unseal } from "./chain.ts";
 import { isPythonHeader, numberedLines, refuseNewer } from "./read.ts";
 
 const MAX_PROBLEMS = 20;
@@ -17,7 +16,7 @@ export type ChainCheck = {
   complete: boolean;
   /** `unchecked` means that the file has HMACs and no key was given. */
   hmac: "checked" | "unchecked" | "none";
-  /** The first few. */
+  /** The first 20 problems. */
   problems: { line: number; message: string }[];
 };
 
@@ -44,10 +43,10 @@ export function verifyReplay(path: string, expected: { head?: string; key?: stri
   for (const { text, lineNumber } of numberedLines(path)) {
     lastLine = lineNumber;
     const sealed = unseal(text);
-    const line = objectIn(text);
+    const line = tryParseObject(text);
     if (++result.lines === 1 && line?.kind === "replay_header") {
       const payload: JsonObject = isJsonObject(line.payload) ? line.payload : {};
-      // An edited header is a finding, even where the edit makes it look newer.
+      // An edited header is reported as tampering, even if the edit raised its version.
       if (!sealed || sha256(sealed.body) === sealed.hash) refuseNewer(path, payload);
       if (!sealed && isPythonHeader(payload)) {
         result.chained = false;
@@ -61,9 +60,9 @@ export function verifyReplay(path: string, expected: { head?: string; key?: stri
     else if (previousHash !== undefined && line.prev_hash !== previousHash) {
       fail("the line does not follow the one before it: a line was dropped, added, moved or rewritten");
     } else if (!sealed.hmac) {
-      // With a key this holds whatever the header says, which a forger would have rewritten too.
+      // With a key, every line needs an HMAC even if the header says unsigned, since a forger could rewrite that too.
       if (expected.key || result.hmac !== "none") fail("the line has no HMAC");
-    } else if (expected.key && !sameText(sealed.hmac, hmacOf(sealed.hash, expected.key))) {
+    } else if (expected.key && !sameText(sealed.hmac, signHash(sealed.hash, expected.key))) {
       fail("the HMAC does not fit: the line was forged, or the key is another");
     }
     previousHash = sealed?.hash;

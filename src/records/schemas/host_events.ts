@@ -43,3 +43,9 @@ export const subagentLifecycle = exactly<SubagentLifecycleEvent>()(z.object({
   task_summary: textOrNull,
   ...period,
 }));
+
+export const hostEventSchema = z.discriminatedUnion("event_type", [
+  permissionDecision,
+  toolLifecycle,
+  subagentLifecycle,
+]);

@@ -1,6 +1,6 @@
 import * as z from "../../libs/zod.ts";
 import { GENESIS } from "../replay/chain.ts";
-import { EVENT_TYPES, fieldsOf, type Shape } from "./events.ts";
+import { EVENT_TYPES, publishedFields, type Shape } from "./events.ts";
 import { permissionDecision, subagentLifecycle, toolLifecycle } from "./host_events.ts";
 import { count, described, digest, failure, jsonObject, text, time } from "./shared.ts";
 
@@ -8,10 +8,10 @@ const flag = z.boolean();
 const counts = z.record(text, count);
 const captureFlags = z.record(text, flag);
 const ending = { error: z.nullable(text), failure: z.optional(failure) };
-const { content, change, saved_to: _savedTo, ...call } = fieldsOf("tool_completed");
+const { content, change, saved_to: _savedTo, ...call } = publishedFields("tool_completed");
 const callEnding = { ...call, status: z.enum(["ok", "error", "cancelled"]), error: z.nullable(text) };
 
-/** The kinds whose payload is not just the fields of the event of that name. */
+/** The line kinds whose payload differs from the fields of the event with the same name. */
 const OWN_PAYLOADS: Record<string, Shape> = {
   replay_header: {
     schema_version: text,
@@ -30,8 +30,8 @@ const OWN_PAYLOADS: Record<string, Shape> = {
     capture_flags: captureFlags,
   },
   turn_started: { has_user_message: flag },
-  user_message: fieldsOf("turn_started"),
-  turn_completed: { ...fieldsOf("turn_completed"), ...ending, finish_reason_missing: z.optional(flag) },
+  user_message: publishedFields("turn_started"),
+  turn_completed: { ...publishedFields("turn_completed"), ...ending, finish_reason_missing: z.optional(flag) },
   assistant_thought_chunk: { text },
   llm_call_delta: {
     attempt: count,
@@ -42,7 +42,7 @@ const OWN_PAYLOADS: Record<string, Shape> = {
   llm_call_io: { attempt: count, messages: z.array(jsonObject), tools: z.array(jsonObject) },
   // A request that failed has none of a reply's fields.
   llm_call_completed: {
-    ...z.partial(z.object(fieldsOf("llm_call_completed"))).shape,
+    ...z.partial(z.object(publishedFields("llm_call_completed"))).shape,
     attempt: count,
     status: z.enum(["ok", "error"]),
     duration_ms: count,
@@ -59,7 +59,7 @@ const OWN_PAYLOADS: Record<string, Shape> = {
     saved_to_disk: flag,
     disk_path: z.nullable(text),
   },
-  subagent_completed: { ...fieldsOf("subagent_completed"), ...ending },
+  subagent_completed: { ...publishedFields("subagent_completed"), ...ending },
   readonly_mode_changed: { previous: flag, current: flag },
   permission_decision: permissionDecision.shape,
   tool_lifecycle: toolLifecycle.shape,
@@ -67,7 +67,9 @@ const OWN_PAYLOADS: Record<string, Shape> = {
 };
 
 const payloads = {
-  ...Object.fromEntries(EVENT_TYPES.filter((type) => type !== "llm_call_failed").map((type) => [type, fieldsOf(type)])),
+  ...Object.fromEntries(
+    EVENT_TYPES.filter((type) => type !== "llm_call_failed").map((type) => [type, publishedFields(type)]),
+  ),
   ...OWN_PAYLOADS,
 };
 

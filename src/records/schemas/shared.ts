@@ -6,7 +6,7 @@ import { ruleSchema } from "../../policy/rule_schema.ts";
 
 type Same<A, B> = [A, keyof A] extends [B, keyof B] ? [B, keyof B] extends [A, keyof A] ? unknown : never : never;
 
-/** Gives a schema back, and compiles only while it describes exactly `T`: no key or value more, and none fewer. */
+/** Returns the schema unchanged. It compiles only while the schema has exactly the keys and value types of `T`. */
 export function exactly<T>() {
   return <Schema extends z.ZodMiniType>(schema: Schema & Same<z.output<Schema>, T>): Schema => schema;
 }
@@ -53,12 +53,12 @@ export const failure = exactly<Failure>()(z.object({
   suggested_rule: described(z.optional(rule), "A rule for permissions.allow that would let the call run."),
 })).check(z.meta({ id: "failure" }));
 
-/** What a schema's values look like once written. */
-export function jsonSchemaOf(schema: z.ZodMiniType, title: string): JsonObject {
+/** The JSON Schema of what the program writes, for publishing. */
+export function toPublishedSchema(schema: z.ZodMiniType, title: string): JsonObject {
   const written = z.toJSONSchema(schema, {
     unrepresentable: "any",
     override({ jsonSchema }) {
-      // These are for reading damaged files. What we write has every field.
+      // Defaults only serve the reading of damaged files. What we write has every field.
       delete jsonSchema.default;
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
     },

@@ -9,14 +9,14 @@ import { sessionLog } from "./log.ts";
 import { pruneSessions } from "./prune.ts";
 
 /** Where a workspace's sessions are kept, if anywhere. */
-export function sessionFolderOf({ agentaoHome, workingDirectory }: Places): string | undefined {
+export function sessionFolder({ agentaoHome, workingDirectory }: Places): string | undefined {
   return agentaoHome && join(agentaoHome, "sessions", workspaceKey(workingDirectory));
 }
 
-/** Keeps each session of a workspace as one append-only file under our own folder. */
+/** Keeps each session of a workspace as one append-only file under Agentao's home folder. */
 export function fileSessionStore(places: Places): SessionStore {
   const { workingDirectory } = places;
-  const folder = sessionFolderOf(places);
+  const folder = sessionFolder(places);
 
   function create(id: string, createdAt = new Date().toISOString()): SessionLog {
     return sessionLog({
@@ -32,14 +32,14 @@ export function fileSessionStore(places: Places): SessionStore {
           if (file.statSync().size === 0) Deno.removeSync(sessionPath(folder, id));
           pruneSessions(folder);
         } catch {
-          // Tidying up is no part of this session, and the next one tries again.
+          // A failed clean-up must not fail this session. The next one tries again.
         }
         closeLocked(file);
       },
     });
   }
 
-  // Every run writes a session and few read one, so the reading half loads on first use.
+  // Every run writes a session and few read one, so the catalogue loads on first use.
   const catalog = async () => (await import("./catalog.ts")).sessionCatalog({ folder, workingDirectory, create });
 
   return {

@@ -1,11 +1,19 @@
 import { basename } from "node:path";
+import { tryParseObject } from "../../base/json.ts";
 import { type AgentaoError, invalidInput } from "../../core/errors.ts";
 import type { Message } from "../../core/messages.ts";
 import type { SessionSummary, StoredSession } from "../../core/ports/sessions.ts";
 import * as z from "../../libs/zod.ts";
-import { type Line, linesBackward, linesForward, objectIn } from "../read_lines.ts";
-import { newerFormat } from "../versions.ts";
-import { EMPTY_STATE, type Header, SESSION_ENDING, SESSION_VERSION, type State, titleOf } from "./format.ts";
+import { type Line, linesBackward, linesForward } from "../read_lines.ts";
+import { newerFormatError } from "../versions.ts";
+import {
+  deriveTitle,
+  EMPTY_STATE,
+  SESSION_EXTENSION,
+  SESSION_VERSION,
+  type SessionHeader,
+  type SessionState,
+} from "./format.ts";
 
 const headerSchema = z.object({
   type: z.literal("session"),
@@ -48,16 +56,16 @@ export function readSummary(file: Deno.FsFile, path: string): SessionSummary | u
   const header = readHeader(file, path);
   if (!header) return undefined;
   for (const { text } of linesBackward(file, path)) {
-    const state = /^\{\s*"type":\s*"state"/.test(text) && stateSchema.safeParse(objectIn(text)).data;
-    if (state) return summaryOf(file, path, header, state);
+    const state = /^\{\s*"type":\s*"state"/.test(text) && stateSchema.safeParse(tryParseObject(text)).data;
+    if (state) return buildSummary(file, path, header, state);
   }
-  return summaryOf(file, path, header, EMPTY_STATE);
+  return buildSummary(file, path, header, EMPTY_STATE);
 }
 
 export type SessionFile = {
   session: StoredSession;
-  state: State;
-  /** What follows the last line break: nothing, a whole entry, or the torn start of one. */
+  state: SessionState;
+  /** What follows the last line break: nothing, a whole entry, or a part of one (`torn`) that a crash left. */
   tail: Line & { torn: boolean };
 };
 
@@ -67,27 +75,27 @@ export function readSession(file: Deno.FsFile, path: string): SessionFile | unde
   if (!header) return undefined;
   const newestFirst: Message[] = [];
   let context: Message[] | undefined;
-  let state: State | undefined;
+  let state: SessionState | undefined;
   let tail: SessionFile["tail"] | undefined;
   for (const line of linesBackward(file, path)) {
-    const value = objectIn(line.text);
+    const value = tryParseObject(line.text);
     if (!tail && (tail = { ...line, torn: !value }).torn) continue;
     if (line.text.trim() === "") continue;
     const entry = lineSchema.safeParse(value).data;
-    if (!entry) throw damaged(file, path, line.offset);
+    if (!entry) throw damagedLineError(file, path, line.offset);
     if (entry.type === "state") state ??= entry;
     else if (entry.type === "context") context ??= entry.messages;
     else if (entry.type === "message" && !context) newestFirst.push(entry.message);
     if (context && state) break;
   }
   const messages = (context ?? []).concat(newestFirst.reverse());
-  state ??= { ...EMPTY_STATE, title: titleOf(messages) };
-  const session = { ...summaryOf(file, path, header, state), messages, activeSkills: [...state.active_skills] };
+  state ??= { ...EMPTY_STATE, title: deriveTitle(messages) };
+  const session = { ...buildSummary(file, path, header, state), messages, activeSkills: [...state.active_skills] };
   return tail && { session, state, tail };
 }
 
-export function idOf(path: string): string {
-  const name = basename(path, SESSION_ENDING);
+export function idFromPath(path: string): string {
+  const name = basename(path, SESSION_EXTENSION);
   try {
     return decodeURIComponent(name);
   } catch {
@@ -95,24 +103,29 @@ export function idOf(path: string): string {
   }
 }
 
-function readHeader(file: Deno.FsFile, path: string): Header | undefined {
+function readHeader(file: Deno.FsFile, path: string): SessionHeader | undefined {
   const [first, second] = linesForward(file, path);
-  const value = objectIn(first?.text ?? "");
+  const value = tryParseObject(first?.text ?? "");
   if (!value && !second) return undefined;
   if (typeof value?.version === "number" && value.version > SESSION_VERSION) {
-    throw newerFormat(path, value.version, SESSION_VERSION);
+    throw newerFormatError(path, value.version, SESSION_VERSION);
   }
   const header = headerSchema.safeParse(value).data;
-  if (!header) throw damaged(file, path, 0);
+  if (!header) throw damagedLineError(file, path, 0);
   return header;
 }
 
-function summaryOf(file: Deno.FsFile, path: string, header: Header, { title, model }: State): SessionSummary {
+function buildSummary(
+  file: Deno.FsFile,
+  path: string,
+  header: SessionHeader,
+  { title, model }: SessionState,
+): SessionSummary {
   const updatedAt = file.statSync().mtime?.toISOString() ?? header.created_at;
-  return { id: idOf(path), title, model, createdAt: header.created_at, updatedAt };
+  return { id: idFromPath(path), title, model, createdAt: header.created_at, updatedAt };
 }
 
-function damaged(file: Deno.FsFile, path: string, offset: number): AgentaoError {
+function damagedLineError(file: Deno.FsFile, path: string, offset: number): AgentaoError {
   const number = linesForward(file, path).reduce((count, line) => count + Number(line.offset <= offset), 0);
   return invalidInput(
     `${path}:${number}: this is not a session entry. Repair or remove the line, or delete the session`,

@@ -4,42 +4,43 @@ import type { RunEvent } from "../../core/events.ts";
 import { removeTree } from "../../os/file_writes.ts";
 import { tryLstat, unlessFailing } from "../../os/files.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
-import { fileSessionStore, sessionFolderOf } from "../../records/sessions/file_store.ts";
+import { fileSessionStore, sessionFolder } from "../../records/sessions/file_store.ts";
 import type { Envelope } from "../envelope.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
 import { type RunOptions, runResolvedSpec } from "../task_run.ts";
 import type { TaskFolder } from "./task_folder.ts";
-import { canWrite, Original, type WorkplaceOptions } from "./workplace.ts";
+import { canWrite, SourceWorkspace, type WorkspaceOptions } from "./workspace.ts";
 
 export type Attempt = {
   spec: ResolvedSpec;
   fingerprint: string;
   folder: TaskFolder;
-  options: WorkplaceOptions & RunOptions & { signal: AbortSignal };
+  options: WorkspaceOptions & RunOptions & { signal: AbortSignal };
   onStart(resumed: boolean): void;
 };
 
-/** Saved at the first request. By then the copy is whole, `setup` has run, and the session holds the task. */
-type Begun = { fingerprint: string; sessionId: string };
+/** Saved at the first request. By then the copy is complete, `setup` has run, and the session holds the task. */
+type StartedSession = { fingerprint: string; sessionId: string };
 
-const GO_ON = "This task was interrupted. The files are as you left them, but no process of yours still runs. " +
+const RESUME_PROMPT =
+  "This task was interrupted. The files are as you left them, but no process of yours still runs. " +
   "Continue from where you stopped, and do not repeat what is already done.";
 
-/** Runs a task from its start or, if an earlier batch was interrupted in it, from there. */
-export async function attempt({ spec, fingerprint, folder, options, onStart }: Attempt): Promise<Envelope> {
+/** Runs a task from its start or, if an earlier batch was interrupted during it, from where it stopped. */
+export async function runAttempt({ spec, fingerprint, folder, options, onStart }: Attempt): Promise<Envelope> {
   const { checkpoint, work } = folder;
-  const original = await Original.of(spec, options);
+  const original = await SourceWorkspace.load(spec, options);
   const inCopy = canWrite(spec);
-  const placed = inCopy ? original.specIn(work) : spec;
-  const begun = checkpoint.load<Begun>("session");
-  const places = { ...original.configuration, workingDirectory: placed.cwd };
+  const taskSpec = inCopy ? original.specForCopy(work) : spec;
+  const started = checkpoint.load<StartedSession>("session");
+  const places = { ...original.configuration, workingDirectory: taskSpec.cwd };
   const sessions = fileSessionStore(places);
-  const resumed = begun?.fingerprint === fingerprint && await sessions.show(begun.sessionId) ? begun : undefined;
+  const resumed = started?.fingerprint === fingerprint && await sessions.show(started.sessionId) ? started : undefined;
   onStart(resumed !== undefined);
 
   const warnings: string[] = [];
   if (!resumed) {
-    if (begun?.fingerprint === fingerprint) {
+    if (started?.fingerprint === fingerprint) {
       warnings.push("The interrupted run left no session here, so the task began anew");
     }
     folder.clearWork();
@@ -50,22 +51,22 @@ export async function attempt({ spec, fingerprint, folder, options, onStart }: A
   function onEvent(event: RunEvent): void {
     options.onEvent?.(event);
     if (isSaved || event.type !== "llm_call_started") return;
-    checkpoint.save<Begun>("session", { fingerprint, sessionId: event.session_id });
+    checkpoint.save<StartedSession>("session", { fingerprint, sessionId: event.session_id });
     isSaved = true;
   }
   const envelope = await runResolvedSpec({
-    ...placed,
-    ...resumed && { resume: resumed.sessionId, prompt: GO_ON, setup: [], attachments: [] },
+    ...taskSpec,
+    ...resumed && { resume: resumed.sessionId, prompt: RESUME_PROMPT, setup: [], attachments: [] },
     output: { ...spec.output, patch: inCopy ? folder.patch : undefined },
   }, {
     ...options,
-    trustProject: inCopy ? await original.trustsCopyIn(work) : options.trustProject,
+    trustProject: inCopy ? await original.isCopyTrusted(work) : options.trustProject,
     checkpoint,
     onEvent,
   });
   if (!options.signal.aborted) {
-    // A copy's sessions would stay behind for a workspace that is gone. The others would push out the user's own.
-    const ownFolder = inCopy && sessionFolderOf(places);
+    // The task's session is deleted: its workspace copy is going away, or else pruning would evict the user's own.
+    const ownFolder = inCopy && sessionFolder(places);
     if (ownFolder) unlessFailing(() => removeTree(ownFolder));
     else if (isSaved) await sessions.delete(envelope.session_id).catch(() => {});
   }
@@ -73,12 +74,12 @@ export async function attempt({ spec, fingerprint, folder, options, onStart }: A
     ...envelope,
     cwd: spec.cwd,
     warnings: [...warnings, ...envelope.warnings],
-    replay_path: inCopy ? keptReplay(envelope.replay_path, folder) : envelope.replay_path,
+    replay_path: inCopy ? moveReplayOut(envelope.replay_path, folder) : envelope.replay_path,
   };
 }
 
 /** The copy will be removed, and the audit record in it must not go with it. */
-function keptReplay(path: string | undefined, folder: TaskFolder): string | undefined {
+function moveReplayOut(path: string | undefined, folder: TaskFolder): string | undefined {
   if (!path || !tryLstat(path)?.isFile || !isWithin(resolveLinks(path), folder.work)) return undefined;
   const kept = join(folder.path, basename(path));
   Deno.renameSync(path, kept);

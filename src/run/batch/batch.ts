@@ -2,47 +2,48 @@ import { join } from "node:path";
 import { findHome } from "../../config/places.ts";
 import { timeLimit } from "../../core/budget.ts";
 import { type Failure, failureOf, messageOf } from "../../core/errors.ts";
+import { replaceFile } from "../../os/file_writes.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { envelopeOf } from "../envelope.ts";
 import { agentOptionsOf, modelOptionsOf } from "../prepare.ts";
 import type { ResolvedSpec, SpecInput } from "../spec/load.ts";
-import { attempt } from "./attempt.ts";
-import { junitOf } from "./junit.ts";
-import { Allowance, type BatchLimits } from "./limits.ts";
-import { fingerprintOfSpec, type PlanRequest, planTasks, specOf, type Task } from "./plan.ts";
-import { type Outcome, outcomeOf, type Summary, summaryOf } from "./summary.ts";
-import { prepareOutFolder, publish, TaskFolder } from "./task_folder.ts";
-import { Original, type WorkplaceOptions } from "./workplace.ts";
+import { runAttempt } from "./attempt.ts";
+import { formatJunit } from "./junit.ts";
+import { BatchBudget, type BatchLimits } from "./limits.ts";
+import { fingerprintSpec, loadTaskSpec, type PlanRequest, planTasks, type Task } from "./plan.ts";
+import { type Outcome, summarizeBatch, summarizeTask, type Summary } from "./summary.ts";
+import { prepareOutFolder, TaskFolder } from "./task_folder.ts";
+import { SourceWorkspace, type WorkspaceOptions } from "./workspace.ts";
 
 export type BatchRequest = Omit<PlanRequest, "check" | "home"> & {
-  options: WorkplaceOptions & { pluginDirectories: readonly string[] };
+  options: WorkspaceOptions & { pluginDirectories: readonly string[] };
   jobs: number;
   limits: BatchLimits;
 };
 
-/** Is told how the batch goes. */
+/** Receives the batch's progress. */
 export type BatchObserver = {
   note(task: string, text: string): void;
   ended(outcome: Outcome, warnings: readonly string[]): void;
 };
 
-/** Many tasks, some at a time, in this process. */
+/** Runs many tasks in this process, up to `jobs` at a time. */
 export class Batch {
   readonly tasks: readonly Task[];
   readonly #request: BatchRequest & Pick<SpecInput, "home">;
-  readonly #allowance: Allowance;
+  readonly #budget: BatchBudget;
 
   private constructor(request: BatchRequest, tasks: readonly Task[]) {
     this.tasks = tasks;
     this.#request = request;
-    this.#allowance = new Allowance(request.limits);
+    this.#budget = new BatchBudget(request.limits);
   }
 
   /** Checks every spec and row. It starts nothing, and writes nothing. */
   static async plan(given: BatchRequest): Promise<Batch> {
     const options = { ...given.options, out: resolveLinks(given.options.out) };
     const request = { ...given, options, home: findHome(options.environment) };
-    return new Batch(request, await planTasks({ ...request, check: (spec) => check(spec, request) }));
+    return new Batch(request, await planTasks({ ...request, check: (spec) => checkRunnable(spec, request) }));
   }
 
   /** Runs what has not succeeded yet, and writes the summary. Whatever `stop` interrupts, the next run resumes. */
@@ -55,43 +56,43 @@ export class Batch {
     const outcomes: Outcome[] = [];
     const queue = this.tasks.entries();
     const work = async () => {
-      for (const [index, task] of queue) outcomes[index] = await this.#settle(task, signal, observer);
+      for (const [index, task] of queue) outcomes[index] = await this.#runAndReport(task, signal, observer);
     };
     await Promise.all(Array.from({ length: Math.min(jobs, this.tasks.length) }, work));
 
-    const summary = summaryOf(outcomes, this.#reasonToStop(signal), Math.round(performance.now() - startedAt));
+    const summary = summarizeBatch(outcomes, this.#reasonToStop(signal), Math.round(performance.now() - startedAt));
     const suffix = shard ? `-${shard.index}-of-${shard.count}` : "";
-    publish(join(out, `summary${suffix}.json`), `${JSON.stringify(summary, null, 2)}\n`);
-    publish(join(out, `junit${suffix}.xml`), junitOf(summary));
+    replaceFile(join(out, `summary${suffix}.json`), `${JSON.stringify(summary, null, 2)}\n`);
+    replaceFile(join(out, `junit${suffix}.xml`), formatJunit(summary));
     return summary;
   }
 
   #reasonToStop(signal: AbortSignal): Failure | undefined {
-    return signal.aborted ? failureOf(signal.reason) : this.#allowance.refusal;
+    return signal.aborted ? failureOf(signal.reason) : this.#budget.reasonNotToStart;
   }
 
-  /** It never rejects: one task's trouble, even with the disk, is that task's alone. */
-  async #settle(task: Task, signal: AbortSignal, observer: BatchObserver): Promise<Outcome> {
-    const { outcome, warnings = [] } = await this.#carryOut(task, signal, observer).catch((error) => ({
-      outcome: outcomeOf(task, signal.aborted ? "interrupted" : "failed", { error: failureOf(error) }),
+  /** Never rejects: any error, even one of the disk, fails only this task. */
+  async #runAndReport(task: Task, signal: AbortSignal, observer: BatchObserver): Promise<Outcome> {
+    const { outcome, warnings = [] } = await this.#runTask(task, signal, observer).catch((error) => ({
+      outcome: summarizeTask(task, signal.aborted ? "interrupted" : "failed", { error: failureOf(error) }),
       warnings: undefined,
     }));
-    if (outcome.status === "failed") this.#allowance.countFailure();
+    if (outcome.status === "failed") this.#budget.countFailure();
     observer.ended(outcome, warnings);
     return outcome;
   }
 
-  async #carryOut(
+  async #runTask(
     task: Task,
     stop: AbortSignal,
     observer: BatchObserver,
   ): Promise<{ outcome: Outcome; warnings?: string[] }> {
     const { options, processDirectory } = this.#request;
     const { name, source, parameters } = task;
-    const spec = await specOf(task, this.#request);
-    const fingerprint = await fingerprintOfSpec(spec, processDirectory);
+    const spec = await loadTaskSpec(task, this.#request);
+    const fingerprint = await fingerprintSpec(spec, processDirectory);
     const folder = new TaskFolder(options.out, name);
-    const tidy = () =>
+    const removeCopy = () =>
       Promise.try(() => folder.clearWork()).catch((error) =>
         observer.note(name, `its copy stays: ${messageOf(error)}`)
       );
@@ -101,10 +102,10 @@ export class Batch {
 
     const earlier = folder.read();
     if (earlier?.status === "ok" && earlier.task?.fingerprint === fingerprint) {
-      if (lock) await tidy();
-      return { outcome: outcomeOf(task, "skipped", earlier) };
+      if (lock) await removeCopy();
+      return { outcome: summarizeTask(task, "skipped", earlier) };
     }
-    if (!lock || this.#reasonToStop(stop)) return { outcome: outcomeOf(task, "not_run", {}) };
+    if (!lock || this.#reasonToStop(stop)) return { outcome: summarizeTask(task, "not_run", {}) };
 
     folder.clearResult();
     // `AbortSignal.any` would leave an entry on the batch's signal for every task.
@@ -112,26 +113,26 @@ export class Batch {
     const forward = () => controller.abort(stop.reason);
     stop.addEventListener("abort", forward);
     const { signal } = controller;
-    const envelope = await attempt({
+    const envelope = await runAttempt({
       spec,
       fingerprint,
       folder,
-      options: { ...options, signal, onEvent: this.#allowance.watcher(agentOptionsOf(spec).pricing, controller) },
+      options: { ...options, signal, onEvent: this.#budget.watcher(agentOptionsOf(spec).pricing, controller) },
       onStart: (resumed) => observer.note(name, resumed ? "resumed" : "started"),
     }).catch((error) => envelopeOf({ cwd: spec.cwd, error: failureOf(error), duration_ms: 0 }));
     stop.removeEventListener("abort", forward);
 
     folder.write({ ...envelope, task: { name, spec: source.name, parameters, fingerprint } });
     const status = !envelope.error ? "succeeded" : signal.aborted ? "interrupted" : "failed";
-    if (status !== "interrupted") await tidy();
-    return { outcome: outcomeOf(task, status, envelope), warnings: envelope.warnings };
+    if (status !== "interrupted") await removeCopy();
+    return { outcome: summarizeTask(task, status, envelope), warnings: envelope.warnings };
   }
 }
 
-async function check(spec: ResolvedSpec, { options, limits }: BatchRequest): Promise<void> {
+async function checkRunnable(spec: ResolvedSpec, { options, limits }: BatchRequest): Promise<void> {
   if (spec.resume !== undefined) throw new Error("resume cannot be used in a batch, which resumes its tasks by itself");
   if (limits.costUsd !== undefined && !spec.pricing) throw new Error("--max-cost needs pricing in the spec");
-  const original = await Original.of(spec, options);
+  const original = await SourceWorkspace.load(spec, options);
   original.checkApartFromResults();
   original.configuration.modelSettings(modelOptionsOf(spec));
 }

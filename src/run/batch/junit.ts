@@ -3,7 +3,7 @@ import { type Content, markup } from "../../views/report/markup.ts";
 import type { Outcome, Summary } from "./summary.ts";
 
 /** A test case for each task. One that succeeded in an earlier run passes; one that never ran counts as skipped. */
-export function junitOf({ tasks, counts, duration_ms }: Summary): string {
+export function formatJunit({ tasks, counts, duration_ms }: Summary): string {
   const totals =
     markup`name="agentao batch" tests="${tasks.length}" failures="${counts.failed}" errors="${counts.interrupted}"`;
   const time = seconds(duration_ms);
@@ -13,17 +13,17 @@ export function junitOf({ tasks, counts, duration_ms }: Summary): string {
     markup`<testsuite ${totals} skipped="${counts.not_run}" time="${time}">`,
     ...tasks.map((task) =>
       markup`<testcase classname="${task.spec}" name="${task.name}" time="${seconds(task.duration_ms)}">
-        ${verdictOf(task)}
+        ${resultElement(task)}
       </testcase>`
     ),
     markup`</testsuite>`,
     markup`</testsuites>`,
   ];
-  // XML has no way to write these two.
+  // XML forbids the characters U+FFFE and U+FFFF.
   return lines.map(({ source }) => `${source}\n`).join("").replace(/[\ufffe\uffff]/g, "\ufffd");
 }
 
-function verdictOf({ status, error }: Outcome): Content {
+function resultElement({ status, error }: Outcome): Content {
   if (status === "not_run") return markup`<skipped message="The batch stopped before this task"/>`;
   const tag = status === "failed" ? "failure" : "error";
   return error &&

@@ -2,11 +2,11 @@ import { Budget, type Pricing } from "../../core/budget.ts";
 import { AgentaoError, type Failure } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/events.ts";
 
-/** What all the tasks of one invocation may take together. */
+/** What all the tasks of one invocation may spend together. */
 export type BatchLimits = { failures?: number; timeMs?: number; tokens?: number; costUsd?: number };
 
 /** Adds up what tasks spend as they spend it, so that a long task is stopped too. */
-export class Allowance {
+export class BatchBudget {
   readonly #limits: BatchLimits;
   #tokens = 0;
   #costUsd = 0;
@@ -16,16 +16,16 @@ export class Allowance {
     this.#limits = limits;
   }
 
-  /** Why no task may make another request, if that is so. */
-  get exhaustion(): Failure | undefined {
+  /** The token or cost limit that has been reached, if any. No task may then make another request. */
+  get exceededBudget(): Failure | undefined {
     const { tokens = Infinity, costUsd = Infinity } = this.#limits;
-    if (this.#tokens >= tokens) return usedUp("tokens", `${tokens} tokens`);
-    return this.#costUsd >= costUsd ? usedUp("cost_usd", `${costUsd} USD`) : undefined;
+    if (this.#tokens >= tokens) return budgetFailure("tokens", `${tokens} tokens`);
+    return this.#costUsd >= costUsd ? budgetFailure("cost_usd", `${costUsd} USD`) : undefined;
   }
 
-  /** Why no other task may start, if that is so. */
-  get refusal(): Failure | undefined {
-    if (this.#failures < (this.#limits.failures ?? Infinity)) return this.exhaustion;
+  /** The limit that keeps further tasks from starting, if any. */
+  get reasonNotToStart(): Failure | undefined {
+    if (this.#failures < (this.#limits.failures ?? Infinity)) return this.exceededBudget;
     return {
       type: "runtime_error",
       reason: "max_failures",
@@ -40,8 +40,8 @@ export class Allowance {
   /** Watches one task, and stops it at its first request past the budget. A reply that is paid for is still used. */
   watcher(pricing: Pricing | undefined, task: AbortController): (event: RunEvent) => void {
     return (event) => {
-      const exhaustion = event.type === "llm_call_started" && this.exhaustion;
-      if (exhaustion) task.abort(new AgentaoError(exhaustion));
+      const exceededBudget = event.type === "llm_call_started" && this.exceededBudget;
+      if (exceededBudget) task.abort(new AgentaoError(exceededBudget));
       if (event.type !== "llm_call_completed") return;
       const { prompt_tokens: promptTokens, completion_tokens: completionTokens, cached_tokens: cachedTokens } = event;
       const request = new Budget(pricing);
@@ -52,6 +52,6 @@ export class Allowance {
   }
 }
 
-function usedUp(reason: string, limit: string): Failure {
+function budgetFailure(reason: string, limit: string): Failure {
   return { type: "budget_exceeded", reason, message: `The batch's budget of ${limit} is used up` };
 }

@@ -1,4 +1,4 @@
-// A task's name is its folder's. It comes from what the task is, never from its place in a list.
+// A task's name is also its folder's name. It comes from the spec's path and the row's values, never from their order.
 import { basename, extname } from "node:path";
 import { sha256 } from "../../config/fingerprint.ts";
 
@@ -7,16 +7,16 @@ const HASH_CHARS = 8;
 
 /** Each spec's name: its file's, with a hash of the path where two files would get the same. */
 export function specNames(paths: readonly string[]): Promise<string[]> {
-  const nameOf = (path: string) => slug(basename(path, extname(path))) || "task";
-  const byName = Map.groupBy(paths, nameOf);
+  const baseSlug = (path: string) => slug(basename(path, extname(path))) || "task";
+  const byName = Map.groupBy(paths, baseSlug);
   return Promise.all(
     paths.map(async (path) =>
-      byName.get(nameOf(path))!.length > 1 ? `${nameOf(path)}-${await hash(path)}` : nameOf(path)
+      byName.get(baseSlug(path))!.length > 1 ? `${baseSlug(path)}-${await hash(path)}` : baseSlug(path)
     ),
   );
 }
 
-/** The values are there for people. The hash keeps rows apart that read the same once cut and cleaned. */
+/** The values make the name readable. The hash tells apart rows whose values give the same slug. */
 export async function rowName(specName: string, values: Readonly<Record<string, string>>): Promise<string> {
   const sorted = Object.entries(values).sort(([a], [b]) => a < b ? -1 : 1);
   const readable = slug(sorted.map(([, value]) => value).join("-"));

@@ -47,11 +47,11 @@ export async function planTasks(request: PlanRequest): Promise<Task[]> {
     for (const row of request.rows ?? [undefined]) {
       const place = row?.place ?? source.name;
       try {
-        const values = row && valuesOf(row, declared, unused);
+        const values = row && matchColumns(row, declared, unused);
         const name = values ? await rowName(names[index]!, values) : names[index]!;
         if (places.has(name)) throw new Error(`is the same task as ${places.get(name)}; remove one`);
         const task = { name, source, parameters: { ...request.parameters, ...values } };
-        const spec = await specOf(task, request);
+        const spec = await loadTaskSpec(task, request);
         if (!checked.has(spec.cwd)) await request.check(spec);
         checked.add(spec.cwd);
         if (places.size % shard.count === shard.index) tasks.push(task);
@@ -66,7 +66,7 @@ export async function planTasks(request: PlanRequest): Promise<Task[]> {
   return tasks;
 }
 
-export function specOf({ source, parameters }: Task, input: Omit<SpecInput, "source">): Promise<ResolvedSpec> {
+export function loadTaskSpec({ source, parameters }: Task, input: Omit<SpecInput, "source">): Promise<ResolvedSpec> {
   return loadSpec({ ...input, source, parameters });
 }
 
@@ -74,7 +74,7 @@ export function specOf({ source, parameters }: Task, input: Omit<SpecInput, "sou
  * A hash that changes with the task, but not with a comment or with the checkout's location. Results are stored under
  * it, so the defaults of fields that later releases add are left out: an upgrade must not make finished tasks run again.
  */
-export function fingerprintOfSpec(spec: ResolvedSpec, processDirectory: string): Promise<string> {
+export function fingerprintSpec(spec: ResolvedSpec, processDirectory: string): Promise<string> {
   const portable = (_key: string, value: unknown) =>
     typeof value === "string" && isAbsolute(value) && isWithin(value, processDirectory)
       ? `.${value.slice(processDirectory.length)}`
@@ -87,9 +87,9 @@ export function fingerprintOfSpec(spec: ResolvedSpec, processDirectory: string):
 
 /**
  * A header such as `Package name` stands for the parameter `package_name`. A column such as `Remarks` goes to `unused`.
- * One that looks like a slip stays, as does a row with no known column, for `loadSpec` to refuse.
+ * A likely typo is kept, as is a row with no known column, so that `loadSpec` refuses it.
  */
-function valuesOf(row: Row, declared: readonly string[], unused: Set<string>): Record<string, string> {
+function matchColumns(row: Row, declared: readonly string[], unused: Set<string>): Record<string, string> {
   const fold = (name: string) => name.trim().toLowerCase().replace(/[\s-]+/g, "_");
   const values = new Map<string, string>();
   for (const [given, value] of row.values) {
@@ -106,7 +106,7 @@ function valuesOf(row: Row, declared: readonly string[], unused: Set<string>): R
   return Object.fromEntries(values);
 }
 
-/** What is wrong with the declarations is left for `loadSpec` to say. */
+/** Skips invalid declarations, which `loadSpec` reports. */
 function declaredNames({ text, name }: SpecFile): string[] {
   const document = parseDocument(text, name);
   const declared = isJsonObject(document) && Array.isArray(document.parameters) ? document.parameters : [];

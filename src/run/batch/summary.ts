@@ -5,13 +5,13 @@ import type { Task } from "./plan.ts";
 
 /** `skipped` had succeeded in an earlier run. `interrupted` is resumed by the next one. */
 const STATUSES = ["succeeded", "skipped", "failed", "interrupted", "not_run"] as const;
-export type Status = typeof STATUSES[number];
+export type TaskStatus = typeof STATUSES[number];
 
-/** The little that is held in memory of a task that has ended. */
+/** A finished task's entry in the summary. Only this stays in memory, and not the task's whole result. */
 export type Outcome = {
   name: string;
   spec: string;
-  status: Status;
+  status: TaskStatus;
   error?: Pick<Failure, "type" | "message">;
   changed_files: number;
   tokens: number;
@@ -24,7 +24,7 @@ export type Summary = {
   status: "ok" | "error";
   /** Why some tasks were left unfinished. */
   stopped_by?: Failure;
-  counts: Record<Status, number>;
+  counts: Record<TaskStatus, number>;
   tokens: number;
   cost_usd?: number;
   duration_ms: number;
@@ -33,9 +33,9 @@ export type Summary = {
 
 const MAX_MESSAGE_CHARS = 1_000;
 
-export function outcomeOf(
+export function summarizeTask(
   task: Task,
-  status: Status,
+  status: TaskStatus,
   { error, changes, usage, duration_ms }: Partial<Envelope>,
 ): Outcome {
   return {
@@ -50,9 +50,13 @@ export function outcomeOf(
   };
 }
 
-export function summaryOf(tasks: readonly Outcome[], reasonToStop: Failure | undefined, durationMs: number): Summary {
-  const countOf = (status: Status) => tasks.filter((task) => task.status === status).length;
-  const counts = Object.fromEntries(STATUSES.map((status) => [status, countOf(status)])) as Summary["counts"];
+export function summarizeBatch(
+  tasks: readonly Outcome[],
+  reasonToStop: Failure | undefined,
+  durationMs: number,
+): Summary {
+  const countTasks = (status: TaskStatus) => tasks.filter((task) => task.status === status).length;
+  const counts = Object.fromEntries(STATUSES.map((status) => [status, countTasks(status)])) as Summary["counts"];
   const ran = tasks.filter(({ status }) => status !== "skipped");
   const costs = ran.flatMap(({ cost_usd }) => cost_usd ?? []);
   const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);

@@ -1,7 +1,7 @@
-import { basename, dirname, join } from "node:path";
+import { join } from "node:path";
 import { delay } from "../../base/time.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { OWNER_ONLY_FOLDER, removeTree } from "../../os/file_writes.ts";
+import { OWNER_ONLY_FOLDER, removeTree, replaceFile } from "../../os/file_writes.ts";
 import { tryReadDir, unlessFailing, unlessMissing } from "../../os/files.ts";
 import { Checkpoint } from "../changes/checkpoint.ts";
 import type { Envelope } from "../envelope.ts";
@@ -15,7 +15,7 @@ export type TaskResult = Envelope & {
 const WORK_FOLDER = ".work";
 const LOCK_POLL_MS = 100;
 
-/** Creates the batch's folder. A new one ignores itself, so that it is never committed, searched or counted as a change. */
+/** Creates the batch's folder. A new one gets a `.gitignore`, so it is never committed, searched or seen as a change. */
 export function prepareOutFolder(out: string): void {
   try {
     Deno.mkdirSync(out, { recursive: true });
@@ -24,13 +24,6 @@ export function prepareOutFolder(out: string): void {
   } catch (cause) {
     throw invalidInput(`--out ${out} cannot be used: ${messageOf(cause)}`, { cause });
   }
-}
-
-/** Replaces a file in one step, so that a reader or a crash never sees a part of it. */
-export function publish(path: string, text: string): void {
-  const draft = join(dirname(path), `.${basename(path)}.${crypto.randomUUID()}`);
-  Deno.writeTextFileSync(draft, text, { createNew: true });
-  Deno.renameSync(draft, path);
 }
 
 /** All that a batch keeps of one task. Only the holder of its lock may use it. */
@@ -50,7 +43,7 @@ export class TaskFolder {
     this.checkpoint = new Checkpoint(join(this.work, "checkpoint"));
   }
 
-  /** Waits while another batch has the task. The system drops the lock with its holder, so none is ever stale. */
+  /** Waits while another batch has the task. The kernel drops the lock with its holder, so none is ever stale. */
   async lock(signal: AbortSignal, onWait: () => void): Promise<Disposable> {
     const file = Deno.openSync(`${this.work}.lock`, { create: true, write: true });
     for (let tries = 0; !file.tryLockSync(true); tries++) {
@@ -68,16 +61,16 @@ export class TaskFolder {
   }
 
   write(result: TaskResult): void {
-    publish(this.#result, `${JSON.stringify(result, null, 2)}\n`);
+    replaceFile(this.#result, `${JSON.stringify(result, null, 2)}\n`);
   }
 
-  /** No earlier result or patch may pass for that of the run which is about to start. */
+  /** Removes an earlier run's result and patch, so that they cannot be mistaken for those of the next run. */
   clearResult(): void {
     Deno.mkdirSync(this.path, { recursive: true });
     for (const path of [this.#result, this.patch]) unlessMissing(() => Deno.removeSync(path));
   }
 
-  /** It is moved away first, so that a half-removed copy is never resumed. */
+  /** Renames the folder first, so that a half-removed copy is never resumed. */
   clearWork(): void {
     const removed = `${this.work}.removed`;
     removeTree(removed);

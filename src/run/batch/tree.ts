@@ -1,18 +1,18 @@
-// Copies and removes whole workspaces.
+// Copies whole workspaces.
 import { join, sep } from "node:path";
 import { Yielder } from "../../base/yielder.ts";
 import { isAbsent, tryLstat } from "../../os/files.ts";
 import { findCheckout, findGitFolder } from "../../os/git/checkout.ts";
 import { UndecodableNames } from "../../os/undecodable_names.ts";
 
-export type Copying = {
+export type CopyOptions = {
   /** Real paths. */
   leaveOut: ReadonlySet<string>;
   signal: AbortSignal;
   warn(message: string): void;
 };
 
-/** Objects are borrowed; the others belong to other working trees, which get git folders of their own. */
+/** Objects are shared through `alternates`. The others belong to other working trees, which get git folders of their own. */
 const UNCOPIED_GIT_NAMES = ["objects", "worktrees", "modules", "commondir", "gitdir", "locked", "index.lock"];
 
 /** What the common git folder holds for its own working tree, and not for a linked one. */
@@ -22,9 +22,9 @@ const MAIN_TREE_STATE = /^([A-Z_]+|index|config\.worktree|rebase-(merge|apply)|s
  * Copies a folder as it stands, with modes and times, since build tools go by them. Symlinks stay links. Where the file
  * system can, the runtime's copy shares blocks with the original.
  */
-export async function copyTree(source: string, target: string, { leaveOut, signal, warn }: Copying): Promise<void> {
+export async function copyTree(source: string, target: string, { leaveOut, signal, warn }: CopyOptions): Promise<void> {
   using undecodableNames = new UndecodableNames();
-  const pace = new Yielder(signal);
+  const yielder = new Yielder(signal);
 
   async function copyFolder(from: string, to: string, takes = (_name: string) => true): Promise<void> {
     const entries = [...Deno.readDirSync(from)];
@@ -41,7 +41,7 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
         if (error instanceof Deno.errors.PermissionDenied) warn(`The task's copy lacks ${path}: permission denied`);
         else if (!isAbsent(error)) throw error;
       }
-      if (pace.isPauseDue) await pace.pause();
+      if (yielder.isPauseDue) await yielder.pause();
     }
   }
 
@@ -54,7 +54,7 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
     if (mtime) Deno.utimeSync(to, atime ?? mtime, mtime);
   }
 
-  /** Gives a checkout, a linked worktree or a submodule a git folder that stands alone, but for the old objects. */
+  /** Gives a checkout, a linked worktree or a submodule a git folder of its own, which shares only the existing objects. */
   async function copyRepository(top: string, to: string): Promise<boolean> {
     const checkout = findCheckout(top);
     const common = checkout?.top === top ? checkout.gitFolders[0] : undefined;
@@ -83,7 +83,7 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
 }
 
 /** Makes a folder an empty repository, so that git and the sandbox do not take it for part of one around it. */
-export function endRepositoryAt(folder: string): void {
+export function initEmptyRepository(folder: string): void {
   for (const name of ["objects", "refs"]) Deno.mkdirSync(join(folder, ".git", name), { recursive: true });
   Deno.writeTextFileSync(join(folder, ".git", "HEAD"), "ref: refs/heads/main\n");
 }

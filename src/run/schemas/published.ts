@@ -1,15 +1,16 @@
 import type { JsonObject } from "../../base/json.ts";
 import * as z from "../../libs/zod.ts";
-import { eventSchemas } from "../../records/schemas/events.ts";
+import { publishedEventSchemas } from "../../records/schemas/events.ts";
+import { hostEventSchema } from "../../records/schemas/host_events.ts";
 import { replaySchema } from "../../records/schemas/replay.ts";
-import { jsonSchemaOf } from "../../records/schemas/shared.ts";
+import { toPublishedSchema } from "../../records/schemas/shared.ts";
 import { buildSpecSchema, FIELDS } from "../spec/fields.ts";
 import { resultSchema } from "./result.ts";
 
 /** A line of `--format jsonl`: an event, or the result that comes last. */
 const eventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("result"), result: resultSchema }),
-  ...eventSchemas,
+  ...publishedEventSchemas(),
 ]);
 
 /** The JSON Schema of a spec, with a description of each field. */
@@ -26,7 +27,8 @@ export function specJsonSchema(): JsonObject {
 /** The JSON Schemas of the product's formats. `docs/schema` has a copy of each. */
 export const PUBLISHED_SCHEMAS = {
   spec: specJsonSchema,
-  result: (): JsonObject => jsonSchemaOf(resultSchema, "Agentao run result"),
-  event: (): JsonObject => jsonSchemaOf(eventSchema, "Agentao event"),
-  replay: (): JsonObject => jsonSchemaOf(replaySchema, "Agentao replay line"),
+  result: (): JsonObject => toPublishedSchema(resultSchema, "Agentao run result"),
+  event: (): JsonObject => toPublishedSchema(eventSchema, "Agentao event"),
+  "host-event": (): JsonObject => toPublishedSchema(hostEventSchema, "Agentao host event"),
+  replay: (): JsonObject => toPublishedSchema(replaySchema, "Agentao replay line"),
 };

@@ -14,6 +14,7 @@ import {
   withoutUnset,
 } from "../../config/schemas.ts";
 import { DEFAULT_MAX_ITERATIONS } from "../../core/budget.ts";
+import { MODEL_API_NAMES } from "../../core/ports/model.ts";
 import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/ports/permissions.ts";
 import { mcpServerSchema } from "../../extensions/mcp/config.ts";
 import type { EnvironmentOptions } from "../../host/options.ts";
@@ -128,7 +129,7 @@ const TABLE: FieldTable = {
   },
   api: {
     description: "Chat Completions or Responses. Default: responses for OpenAI's own endpoint, else chat.",
-    schema: () => z.enum(["chat", "responses"]),
+    schema: () => z.enum(MODEL_API_NAMES),
     modelOptions: (api) => ({ api }),
   },
   reasoning_effort: {

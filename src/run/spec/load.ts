@@ -9,7 +9,7 @@ import { invalidInput, messageOf } from "../../core/errors.ts";
 import { readText } from "../../os/files.ts";
 import { buildSpecSchema, type FieldName, FIELDS, type ResolveContext, SPEC_FIELDS } from "./fields.ts";
 import { parameterValues } from "./parameters.ts";
-import { secretsIn } from "./secrets.ts";
+import { findSecrets } from "./secrets.ts";
 import type { ResolvedSpec, Spec } from "./types.ts";
 
 export type { ResolvedSpec };
@@ -97,7 +97,7 @@ function validateSpec(document: unknown, source: Source): Spec {
   checkExtent(document, "spec");
   const value = withoutEmptyFields(document);
   if (Object.keys(value).length === 0) return {};
-  const secrets = secretsIn(value);
+  const secrets = findSecrets(value);
   if (secrets.length > 0) throw refusal(secrets, source);
   const fields = SPEC_FIELDS.filter((field) => field in value);
   // An unknown key needs the whole schema, to find the field that was meant.

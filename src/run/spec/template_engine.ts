@@ -9,10 +9,10 @@ export const MAX_MEMORY_MB = 64;
 const PAGES_PER_MB = 16;
 const MEMORY_SECTION = 5;
 
-/** The library has one instance for the process. Reading its megabyte for each template would be most of the work. */
+/** The WebAssembly instance is shared by all templates, since loading it takes longer than rendering. */
 let wasm: ReturnType<typeof initSync> | undefined;
 
-/** Renders one template, with no access to files or to JavaScript. A broken limit throws like any other fault. */
+/** Renders one template, with no access to files or to JavaScript. Exceeding a limit throws. */
 export function renderTemplate(template: string, values: Readonly<Record<string, string>>): string {
   wasm ??= initSync({ module: withMemoryLimit(readTemplateEngine()) });
   const moveStackPointer = wasm.__wbindgen_add_to_stack_pointer;
@@ -47,7 +47,7 @@ export function renderTemplate(template: string, values: Readonly<Record<string,
   }
 }
 
-/** Fuel counts steps, and forty of them can double a string to 4 GB. So the module's one memory is given a maximum. */
+/** Patches a maximum into the WebAssembly memory section. Fuel only counts steps, and forty can double a string to 4 GB. */
 function withMemoryLimit(module: Uint8Array): Uint8Array<ArrayBuffer> {
   let offset = 8;
   function readNumber(): number {

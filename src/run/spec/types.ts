@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../base/json.ts";
 import type { BudgetSettings, PricingSettings } from "../../config/schemas.ts";
 import type { BudgetLimits } from "../../core/budget.ts";
+import type { ModelSettings } from "../../core/ports/model.ts";
 import type { PermissionMode, Rule, SandboxSettings } from "../../core/ports/permissions.ts";
 import type { McpServerConfig } from "../../extensions/mcp/config.ts";
 
@@ -40,7 +41,7 @@ export type Spec = {
   provider?: string;
   model?: string;
   base_url?: string;
-  api?: "chat" | "responses";
+  api?: ModelSettings["api"];
   reasoning_effort?: string;
   /** Tried in turn when the model is overloaded or gone. */
   fallback_models?: readonly string[];
@@ -74,6 +75,7 @@ export type Spec = {
   output?: { format?: OutputFormat; schema?: string | JsonObject; patch?: string };
 };
 
+/** The fields that always have a value once a spec is loaded. */
 type Defaulted =
   | "prompt"
   | "cwd"
@@ -89,6 +91,7 @@ type Defaulted =
   | "max_iterations"
   | "replay";
 
+/** The fields whose resolved form has another type than the written one. */
 type Rewritten = "$schema" | "parameters" | "permissions" | "verify" | "budget" | "output";
 
 /** A spec that is ready to run: merged and rendered, with its defaults, a real `cwd`, and every other path absolute. */

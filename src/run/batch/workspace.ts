@@ -10,34 +10,34 @@ import { findCheckout } from "../../os/git/checkout.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { credentialStores } from "../../policy/protected_paths.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
-import { type Copying, copyTree, endRepositoryAt } from "./tree.ts";
+import { type CopyOptions, copyTree, initEmptyRepository } from "./tree.ts";
 
-export type WorkplaceOptions = { out: string; environment: Environment; isolated?: boolean; trustProject?: boolean };
+export type WorkspaceOptions = { out: string; environment: Environment; isolated?: boolean; trustProject?: boolean };
 
 /** `setup` writes in any mode, and MCP servers run outside the sandbox. */
 export function canWrite({ permission_mode, setup, mcp_servers }: ResolvedSpec): boolean {
   return !["read-only", "plan"].includes(permission_mode) || setup.length + Object.keys(mcp_servers).length > 0;
 }
 
-/** A spec's workspace as the batch found it. */
-export class Original {
+/** The user's workspace that a spec names, from which a task's copy is made. */
+export class SourceWorkspace {
   readonly configuration: Configuration;
   readonly #spec: ResolvedSpec;
-  readonly #options: WorkplaceOptions;
+  readonly #options: WorkspaceOptions;
   /** What is copied: the whole checkout, since builds and git need more than the working directory. */
   readonly #top: string;
 
-  private constructor(spec: ResolvedSpec, options: WorkplaceOptions, configuration: Configuration) {
+  private constructor(spec: ResolvedSpec, options: WorkspaceOptions, configuration: Configuration) {
     this.configuration = configuration;
     this.#spec = spec;
     this.#options = options;
     this.#top = findCheckout(spec.cwd)?.top ?? spec.cwd;
   }
 
-  static async of(spec: ResolvedSpec, options: WorkplaceOptions): Promise<Original> {
-    // The task's own run gives the warnings.
+  static async load(spec: ResolvedSpec, options: WorkspaceOptions): Promise<SourceWorkspace> {
+    // Configuration warnings are dropped here, since the task's own run reports them.
     const request = { ...options, workingDirectory: spec.cwd, provider: spec.provider };
-    return new Original(spec, options, await loadConfiguration(request));
+    return new SourceWorkspace(spec, options, await loadConfiguration(request));
   }
 
   /** Throws if a task could reach the results, or if they would take the workspace's place. */
@@ -51,16 +51,16 @@ export class Original {
     }
   }
 
-  async copyInto(work: string, copying: Omit<Copying, "leaveOut">): Promise<void> {
+  async copyInto(work: string, copying: Omit<CopyOptions, "leaveOut">): Promise<void> {
     const { configuration } = this;
     const { cwd, sandbox } = this.#spec;
     const { agentaoHome } = configuration;
-    // The sandbox hides these by their paths, so a copy of one would be open.
+    // The sandbox hides these by their paths, so a copy of one would be readable.
     const hidden = credentialStores(configuration, mergedSandboxSettings(configuration, sandbox));
     const leaveOut = new Set([this.#options.out, ...hidden, ...agentaoHome ? [agentaoHome] : []].map(resolveLinks));
-    const top = this.#moved(this.#top, work);
+    const top = this.#pathInCopy(this.#top, work);
     await copyTree(this.#top, top, { ...copying, leaveOut });
-    if (findCheckout(top) && !findCheckout(cwd)) endRepositoryAt(top);
+    if (findCheckout(top) && !findCheckout(cwd)) initEmptyRepository(top);
 
     // The search for `.env` goes upwards. From the copy it must find what it finds from the original, and no other.
     const envFile = (await inspectCheckout(cwd, () => {})).envFile?.path;
@@ -69,9 +69,9 @@ export class Original {
   }
 
   /** The spec, with each path into the workspace leading into the copy. */
-  specIn(work: string): ResolvedSpec {
+  specForCopy(work: string): ResolvedSpec {
     const spec = this.#spec;
-    const moved = (path: string) => this.#moved(path, work);
+    const moved = (path: string) => this.#pathInCopy(path, work);
     const movedGlob = (glob: string): string =>
       glob.startsWith("!") ? `!${movedGlob(glob.slice(1))}` : glob.startsWith(spec.cwd) ? moved(glob) : glob;
     const isResult = (path: string) => isWithin(path, this.#options.out);
@@ -85,12 +85,12 @@ export class Original {
     };
   }
 
-  /** Trust holds for a copy while all that it covers is the same there. An interrupted task may have changed that. */
-  async trustsCopyIn(work: string): Promise<boolean> {
+  /** A copy inherits the project's trust while the trusted files are identical. An interrupted task may have edited them. */
+  async isCopyTrusted(work: string): Promise<boolean> {
     if (this.#options.trustProject) return true;
     if (await reasonToDistrust(this.configuration) !== undefined) return false;
     const { cwd } = this.#spec;
-    const [trusted, copied] = await Promise.all([cwd, this.#moved(cwd, work)].map(fingerprintOf));
+    const [trusted, copied] = await Promise.all([cwd, this.#pathInCopy(cwd, work)].map(fingerprintOf));
     return Object.keys({ ...trusted, ...copied }).every((path) => trusted![path] === copied![path]);
   }
 
@@ -99,8 +99,8 @@ export class Original {
     return paths.map((path) => resolveLinks(absolutePath(path, this.configuration)));
   }
 
-  /** The copy keeps the folder's name, from which some tools take a project's. */
-  #moved(path: string, work: string): string {
+  /** The copy keeps the folder's name, since some tools take the project's name from it. */
+  #pathInCopy(path: string, work: string): string {
     return isWithin(path, this.#top) ? join(work, "copy", basename(this.#top), relative(this.#top, path)) : path;
   }
 }
