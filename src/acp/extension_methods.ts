@@ -1,4 +1,4 @@
-// What we add to the protocol. The server checks its input with these, and docs/schema/acp.json is made from them.
+// Our extensions to ACP. The server validates its input with these, and docs/schema/acp.json is generated from them.
 import type { JsonObject } from "../base/json.ts";
 import * as z from "../libs/zod.ts";
 

@@ -7,7 +7,7 @@ import { logSafe } from "../views/log_safe.ts";
 import type { Output } from "../views/output.ts";
 import { appendStepSummary, codeSpan, list } from "./step_summary.ts";
 
-/** A warning that every task gives is shown once. This bounds what is remembered to that end. */
+/** Each distinct warning is shown once, however many tasks give it, and only this many are shown. */
 const MAX_WARNINGS = 50;
 
 /** A plain line as each task starts and ends. With `quiet`, only failures and warnings. */
@@ -30,7 +30,7 @@ export function batchProgress(stderr: Output, total: number, quiet = false): Bat
   };
 }
 
-/** The counts and what was spent, on one line that holds only our own words. */
+/** Describes the task counts and the spending on one line, which holds no untrusted text. */
 export function describeTotals({ counts, tokens, cost_usd, duration_ms, stopped_by }: Summary): string {
   const counted = Object.entries(counts).filter(([, count]) => count > 0);
   const tasks = counted.map(([status, count]) => `${count} ${status.replace("_", " ")}`).join(", ") || "No tasks";

@@ -10,7 +10,7 @@ export type FlagValues<F extends Flags> = {
     : boolean;
 };
 
-/** The process as a command sees it. */
+/** A command's parsed arguments, with the process's environment and streams. */
 export type Invocation<F extends Flags = Flags> = {
   flags: FlagValues<F>;
   positionals: string[];
@@ -25,7 +25,7 @@ export type Invocation<F extends Flags = Flags> = {
 export type Command<F extends Flags = Flags> = {
   /** One line for lists of commands. */
   summary: string;
-  /** More for its own help page. */
+  /** Further text for the command's help page. */
   details?: string;
   /** As a usage line shows them: `FILE`, `[NAME]`, `SPEC...`. Their number is checked against this. */
   positionals?: readonly string[];

@@ -17,7 +17,7 @@ export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command 
   completions: () => import("./commands/completions.ts"),
 };
 
-/** All of them, for the pages that list them. */
+/** Loads every command, for the help page and the completion scripts. */
 export async function loadCommands(): Promise<Record<string, Command | CommandGroup>> {
   const loading = Object.entries(COMMANDS).map(async ([name, load]) => [name, (await load()).default] as const);
   return Object.fromEntries(await Promise.all(loading));

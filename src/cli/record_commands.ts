@@ -13,7 +13,7 @@ export function resolveWorkspace({ flags: { cwd = "." }, processDirectory }: Rec
   return existingFolder(resolve(processDirectory, cwd));
 }
 
-/** Makes and prints the form that was asked for. */
+/** Prints the result as JSON with `--json`, and otherwise as text. */
 export function printResult({ flags, stdout }: RecordInvocation, forms: { json(): unknown; text(): string }): 0 {
   if (flags.json) stdout.json(forms.json());
   else stdout.line(logSafe(forms.text()));

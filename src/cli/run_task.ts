@@ -15,7 +15,7 @@ import type { Invocation } from "./command.ts";
 export type Task = {
   /** Reads the spec. What it throws is reported like any other fault of the spec. `stop` ends the run. */
   input(stop: AbortController): Promise<Pick<SpecInput, "source" | "overrides" | "parameters">>;
-  /** From the flag, which alone counts if the spec cannot be read. */
+  /** The `--format` flag. It decides how to report a spec that cannot be read. */
   format?: OutputFormat;
   quiet?: boolean;
   options: RunOptions;
@@ -59,7 +59,10 @@ export async function runTask(task: Task, io: ProcessContext): Promise<number> {
   return await flushOutput(io, stop.signal) ? exitCode : exitCodeOf(failureOf(stop.signal.reason));
 }
 
-/** A signal must not cut the result short for a slow reader, nor wait for ever for one that has stopped reading. */
+/**
+ * Flushes the output, and says whether all was written. After a signal, a slow reader gets a grace period and is then
+ * given up.
+ */
 async function flushOutput({ stdout, stderr }: ProcessContext, stop: AbortSignal): Promise<boolean> {
   const flushed = Promise.all([stdout.flush(), stderr.flush()]);
   try {

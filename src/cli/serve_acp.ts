@@ -11,7 +11,7 @@ export async function serveAcpOnStdio(
   start: Omit<ServerStart, "directory">,
   { stdout, stderr, processDirectory }: Pick<Invocation, "stdout" | "stderr" | "processDirectory">,
 ): Promise<number> {
-  // Stdout is the protocol's alone, whatever a library prints.
+  // Only protocol messages may go to stdout, so whatever a library logs goes to stderr.
   console.log = console.info = console.debug = console.error;
   using interrupted = interruption();
   const decoder = new TextDecoder();

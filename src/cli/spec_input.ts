@@ -18,7 +18,7 @@ export async function readSpecFile(name: string, processDirectory: string): Prom
 }
 
 /** The values of `--param KEY=VALUE`. */
-export function parametersOf(pairs: readonly string[] = []): Record<string, string> {
+export function parseParameters(pairs: readonly string[] = []): Record<string, string> {
   const parameters = new Map<string, string>();
   for (const pair of pairs) {
     const [, name, value] = /^([A-Za-z_]\w*)=(.*)$/s.exec(pair) ?? [];

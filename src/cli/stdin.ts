@@ -6,7 +6,7 @@ import { borrowKernel } from "../os/process/own_process.ts";
 const FIONREAD = 0x541b;
 const CAN_ASK_KERNEL = Deno.build.os === "linux";
 
-/** Where the kernel cannot be asked, only a read shows what a pipe holds, and it may take this long. */
+/** Without the FIONREAD ioctl, only a read shows whether a pipe holds data, and it gets this long. */
 const READ_MS = CAN_ASK_KERNEL ? 0 : 50;
 
 /** What stdin is connected to. A terminal and `/dev/null` give no input. */
@@ -22,7 +22,7 @@ export function stdinKind(): "none" | "file" | "pipe" {
 
 /**
  * Piped input, read to its end. Undefined if there is none, or if a pipe stays silent for `waitMs`: many parents
- * leave one open that they never write to. `onLateInput` is called if it speaks after that.
+ * leave one open that they never write to. `onLateInput` is called if data arrives later.
  */
 export async function pipedInput(waitMs?: number, onLateInput?: () => void): Promise<string | undefined> {
   const first = await firstChunk(waitMs, onLateInput);

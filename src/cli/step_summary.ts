@@ -1,4 +1,4 @@
-// The Markdown that GitHub shows for a step. Others' text goes in only as code, where no markup, link or mention works.
+// GitHub's step summary. Untrusted text appears only as code, where markup, links and mentions have no effect.
 import type { Environment } from "../base/json.ts";
 import { headAndTail, oneLine, terminalSafe } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
@@ -30,7 +30,7 @@ export function writeStepSummary(envelope: Envelope, environment: Environment, w
   appendStepSummary(blocks, environment, warn);
 }
 
-/** Appends blocks of Markdown. A summary that cannot be written does not change the result that it tells of. */
+/** Appends blocks of Markdown. A failure to write them is only a warning, and does not change the run's result. */
 export function appendStepSummary(blocks: readonly string[], environment: Environment, warn?: Warn): void {
   const path = environment.GITHUB_STEP_SUMMARY;
   if (!path) return;

@@ -15,7 +15,7 @@ import { answerQuestion, approvalByUser } from "./questions.ts";
 import { TaskRecord } from "./task_record.ts";
 import type { View } from "./view.ts";
 
-/** What slash commands work with: the agent, the person, and what the terminal keeps beside the conversation. */
+/** The state that slash commands work on: the agent, the view, and what the terminal keeps beside the conversation. */
 export class TerminalApp implements AsyncDisposable {
   readonly agent: Agentao;
   readonly view: View;
@@ -23,17 +23,17 @@ export class TerminalApp implements AsyncDisposable {
   readonly plan = new PlanMode(this);
   readonly goal = new GoalLoop(this);
   readonly task = new TaskRecord();
-  /** They go with the next message. */
+  /** The staged images, which are sent with the next message. */
   images: Image[] = [];
   /** Absent until the agent has started, which the prompt does not wait for. */
   features: Features | undefined;
   promptCommands: readonly PromptCommand[] = [];
   acpAgents: AcpAgents | undefined;
-  /** What a new session goes back to from full access or plan mode. */
+  /** The mode that `/new` returns to from full access or plan mode. */
   usualMode: PermissionMode;
-  /** What it goes back to from a network that was opened for one session. */
+  /** The network setting that `/new` returns to. */
   usualNetwork: boolean | readonly string[];
-  /** What `/temperature on` brings back. */
+  /** The value that `/temperature on` restores. */
   lastTemperature: number | undefined;
   isLeaving = false;
   readonly #lifetime = new AbortController();
@@ -93,12 +93,12 @@ export class TerminalApp implements AsyncDisposable {
     );
   }
 
-  /** One turn, with the staged images. The view learns how it went from the events. */
+  /** Takes one turn, with the staged images. The view shows its outcome from the events. */
   takeTurn(message: string, signal: AbortSignal): Promise<TurnResult> {
     return this.agent.runTurn(message, { signal, images: this.images.splice(0) });
   }
 
-  /** A turn, and in plan mode the review that may follow it. */
+  /** Takes a turn, followed in plan mode by the user's review of the plan. */
   async send(message: string, signal: AbortSignal): Promise<void> {
     await this.plan.review(await this.takeTurn(message, signal), signal);
   }

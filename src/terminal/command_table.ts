@@ -35,7 +35,7 @@ const help: SlashCommand = {
   },
 };
 
-/** The one table, for dispatch, `/help`, completion and docs/terminal.md. */
+/** The built-in commands. Dispatch, `/help`, completion and docs/terminal.md all follow this table. */
 export const SLASH_COMMANDS: readonly SlashCommand[] = [
   ...[help, status, exit, newSession, clear, resume, sessions],
   ...[model, provider, temperature, thinking],
@@ -45,7 +45,7 @@ export const SLASH_COMMANDS: readonly SlashCommand[] = [
   ...[skills, crystallize, memory, tools, mcp, plugins, agent, agents, acp, replay],
 ];
 
-/** With the commands of plugins and MCP servers, once the agent has started. Ours come first, and win. */
+/** Adds the commands of plugins and MCP servers, once the agent has started. A built-in command wins a name clash. */
 export function allCommands(app: TerminalApp): SlashCommand[] {
   return [...SLASH_COMMANDS, ...app.promptCommands.map(fromPromptCommand)];
 }

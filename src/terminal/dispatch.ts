@@ -5,10 +5,10 @@ import { sendToAgent } from "./commands/acp.ts";
 import { firstWord, selectForm } from "./slash_command.ts";
 import type { Completion } from "./view.ts";
 
-/** A message may well start with a path, which has a second slash. */
+/** A first word with a second slash is a path, so that line is a message and not a command. */
 const COMMAND = /^\/[^\s/]+(\s|$)/;
 
-/** Does what the person typed. Whatever goes wrong is shown, and the session goes on. */
+/** Handles one line of input. An error is shown, and the session goes on. */
 export async function handleInput(input: string, app: TerminalApp, signal: AbortSignal): Promise<void> {
   try {
     if (COMMAND.test(input)) return await runCommand(input.slice(1), app, signal);
@@ -24,13 +24,13 @@ export async function handleInput(input: string, app: TerminalApp, signal: Abort
 
 async function runCommand(line: string, app: TerminalApp, signal: AbortSignal): Promise<void> {
   const [name, typed] = firstWord(line);
-  // Only a name that may be a plugin's or a server's has to wait for them.
+  // Only commands of plugins and MCP servers have to wait for the agent to start.
   if (!findCommand(name, app)) await app.started(signal);
   const { action, text } = selectForm(findCommand(name, app) ?? unknownCommand(name, app), typed);
   await action.run(app, text, signal);
 }
 
-/** What the line's last word could become. The word itself comes first, so that Enter never runs something else. */
+/** Completes the line's last word. An exact match comes first, so that Enter never runs another command. */
 export function completeLine(line: string, app: TerminalApp): Completion[] {
   const words = line.split(/ +/);
   const typed = words.pop()!.toLowerCase();

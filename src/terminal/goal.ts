@@ -100,7 +100,7 @@ export class GoalLoop implements Extension {
           break;
         }
         const { error } = await this.#timedTurn(goal, message, signal);
-        // Running out of steps is the one failure that another turn cures.
+        // Reaching the iteration limit is the only failure that another turn can fix.
         if (error && error.type !== "max_iterations") break;
         message = reminder(`Continue with the goal: ${goal.objective}\n${HOW_TO_END}`);
       }

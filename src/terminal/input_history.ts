@@ -10,7 +10,7 @@ const MAX_ENTRIES = 100;
 /** Anything longer was pasted, and nobody looks for it with the arrow keys. */
 const MAX_ENTRY_CHARS = 8_000;
 
-/** What the person typed before, oldest first. In the file each line of an entry starts with `+`. */
+/** What the user typed before, oldest first. In the file each line of an entry starts with `+`. */
 export function inputHistory(agent: Agentao): InputContext["history"] {
   const { agentaoHome } = agent.surroundings;
   if (agentaoHome === undefined) return { read: () => [], add() {} };

@@ -58,7 +58,7 @@ export class LineMode implements FrontEnd {
     this.print(text);
   }
 
-  /** What is written cannot be changed. */
+  /** Line output cannot be redrawn, so there is no live table. */
   showLive(): undefined {}
 
   showEvent(event: RunEvent): void {
@@ -69,7 +69,7 @@ export class LineMode implements FrontEnd {
     else this.print(event.final_text ?? "");
   }
 
-  /** The output holds only what is new. */
+  /** A resumed session's history is not printed again. */
   showHistory(): void {}
 
   showRemote(name: string, { kind, text }: RemoteUpdate): void {
@@ -92,7 +92,7 @@ export class LineMode implements FrontEnd {
   }
 }
 
-/** Not `node:readline`, which has no limit on a line, and reads on while nobody takes its lines. */
+/** Reads lines on demand. `node:readline` has no limit on a line's length, and applies no backpressure. */
 async function* readLines(input: ReadableStream<Uint8Array<ArrayBuffer>>): AsyncGenerator<string> {
   let line = "";
   for await (const text of input.pipeThrough(new TextDecoderStream()).values({ preventCancel: true })) {

@@ -20,7 +20,7 @@ const PLAN_HEADING =
 
 type Draft = { id: string; content: string; savedAt: number };
 
-/** Gives the model its two tools while the mode is `plan`, and takes a finished plan to the person. */
+/** Offers the two plan tools while the mode is `plan`, and asks the user to approve a finished plan. */
 export class PlanMode implements Extension {
   readonly #app: TerminalApp;
   #tools: readonly Tool[] | undefined;
@@ -56,12 +56,12 @@ export class PlanMode implements Extension {
     await agent.setPermissionMode("plan");
   }
 
-  /** Goes back to the earlier mode, or to the least one in which a plan can be carried out. */
+  /** Returns to the earlier mode, or to workspace-write if that was read-only, so that the plan can be carried out. */
   async leave(): Promise<void> {
     await this.#app.agent.setPermissionMode(this.modeForWork);
   }
 
-  /** Gives the plan up, and with it any claim to more rights than there were before. */
+  /** Archives the plan and returns to exactly the earlier mode. */
   async abandon(): Promise<void> {
     await this.#archive();
     this.reset();
@@ -80,7 +80,7 @@ export class PlanMode implements Extension {
     await files.remove(PLAN_FILE);
   }
 
-  /** After a turn: keeps a plan that the model only wrote out, and asks about one that it has finalized. */
+  /** Runs after a turn. It saves a plan that the model wrote only in its answer, and asks about a finalized one. */
   async review({ status, text }: TurnResult, signal: AbortSignal): Promise<void> {
     if (!this.isOn || status !== "ok") return;
     const { view } = this.#app;
@@ -95,7 +95,7 @@ export class PlanMode implements Extension {
       { id: "yes", label: `Yes, in ${this.modeForWork} mode` },
       { id: "no", label: "No, keep planning" },
     ];
-    // As source, since rendering leaves out comments, which the model would be told were approved.
+    // The source is shown, since rendering hides comments, which the model would then take as approved.
     if (await view.choose({ title: "Carry out this plan?", subject: draft.content, options }, signal) !== "yes") {
       await this.#write(draft, "Draft");
       return view.print("Still planning. Say what to change, or leave with /plan implement.", "note");
@@ -137,7 +137,7 @@ export class PlanMode implements Extension {
   }
 
   async #save(content: string): Promise<Draft> {
-    // An id counts seconds, and two drafts must not share one.
+    // An id is a timestamp in seconds, and two drafts must not share one.
     const savedAt = Math.max(Date.now(), (this.#draft?.savedAt ?? 0) + 1000);
     const draft = { id: localTime(savedAt).replace(/\D/g, ""), content: this.#app.agent.mask(content), savedAt };
     await this.#archive();

@@ -6,7 +6,7 @@ import { writePrivateText } from "../os/file_writes.ts";
 import { readText, unlessMissing } from "../os/files.ts";
 import { checkedProjectPath, projectPath } from "../os/project_folder.ts";
 
-/** The workspace's `.agentao`. We work on it from outside the sandbox, so a symlink anywhere on the way is refused. */
+/** Reads and writes the workspace's `.agentao` folder. That happens outside the sandbox, so symlinks are refused. */
 export class ProjectFiles {
   readonly #agent: Agentao;
 
@@ -23,7 +23,9 @@ export class ProjectFiles {
     return readText(this.path(name));
   }
 
-  /** Runs work that writes or removes this one file, so that the sandbox does not undo it as a command's doing. */
+  /**
+   * Runs work that writes or removes this file. The sandbox would otherwise revert that as a shell command's change.
+   */
   change(name: string, work: (path: string) => Awaitable<unknown>): Promise<unknown> {
     const agent = this.#agent;
     return agent.changeControlFiles(() => work(this.path(name)), [projectPath(agent.workingDirectory, name)]);
@@ -45,12 +47,14 @@ export class ProjectFiles {
     await this.change(name, (path) => unlessMissing(() => Deno.removeSync(path)));
   }
 
-  /** Changes something that trust covers. The person's own change does not cost the project its trust, nor win it. */
+  /**
+   * Changes a file that project trust covers. A trusted project stays trusted, and an untrusted one stays untrusted.
+   */
   async updateTrusted(name: string, update: (current: JsonObject) => JsonObject): Promise<{ trusted: boolean }> {
     const agent = this.#agent;
     const { grantTrust, reasonToDistrust } = await import("../config/trust.ts");
     const trusted = await reasonToDistrust(agent.surroundings) === undefined;
-    // No command may be left that could slip a change of its own into what we are about to trust.
+    // A background command could otherwise add a change of its own to what is about to be trusted.
     if (trusted) await agent.endProcesses();
     await this.updateJson(name, update);
     if (trusted) await grantTrust(agent.surroundings);

@@ -37,7 +37,7 @@ async function approvalChoice(request: ApprovalRequest, mask: (text: string) => 
   return choice;
 }
 
-/** In full. A command comes last, next to the question, and without its time limit, which grants nothing. */
+/** Shows the arguments in full. A shell command comes last, next to the question, and its timeout is left out. */
 function formatArguments({ toolName, args }: ApprovalRequest): string {
   if (toolName !== SHELL_TOOL) return argumentLines(args).join("\n");
   const { command, timeout: _timeout, ...others } = args;
@@ -50,7 +50,7 @@ function argumentLines(args: JsonObject): string[] {
   );
 }
 
-/** Undefined if the person dismisses the question. */
+/** Asks the model's question. It gives undefined if the user dismisses it. */
 export async function answerQuestion(view: View, question: Question, signal: AbortSignal): Promise<string | undefined> {
   const { header, options = [], multiple, allow_custom: allowsCustom = true } = question;
   const title = header ? `${header}: ${question.question}` : question.question;

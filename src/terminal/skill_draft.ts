@@ -5,7 +5,7 @@ import { type Message, withoutReminders } from "../core/messages.ts";
 import * as z from "../libs/zod.ts";
 import type { TerminalApp } from "./app.ts";
 
-/** A skill in the making. `feedback` is all that the person has asked for so far. */
+/** A skill that `/crystallize` has drafted. `feedback` holds every change that the user has asked for. */
 export type SkillDraft = { name: string; description: string; body: string; feedback: string[] };
 
 const INSTRUCTIONS = `Turn a recorded session into a skill: instructions that let an agent do this kind of task again.
@@ -37,7 +37,7 @@ export async function redraft(
   signal: AbortSignal,
 ): Promise<SkillDraft> {
   const { agent, files } = app;
-  // About a quarter of the window.
+  // A token is about four characters, so this fills about a quarter of the context window.
   const record = headAndTail(agent.history.flatMap(transcriptLines).join("\n"), agent.context.maxTokens);
   const prompt = [
     `<session>\n${record}\n</session>`,
@@ -54,7 +54,7 @@ export function formatSkillFile({ name, description, body }: SkillDraft): string
   return `---\nname: ${name}\ndescription: ${JSON.stringify(description)}\n---\n\n${body}\n`;
 }
 
-/** The name becomes a folder's, so it is checked as an installed skill's is. */
+/** The name becomes a folder name, so it must pass the same check as an installed skill's. */
 export async function checkSkillName(text: string): Promise<string> {
   const { isSkillName, normalisedName } = await import("../extensions/skills/install/skill_package.ts");
   const name = normalisedName(text);
@@ -62,7 +62,7 @@ export async function checkSkillName(text: string): Promise<string> {
   throw invalidInput(`"${name}" cannot name a skill. Give letters, digits and hyphens: /crystallize create NAME`);
 }
 
-/** Models like to put a word before the file, and a fence around it. */
+/** Parses the model's reply, which often has an introduction and a code fence around the file. */
 async function parseSkill(reply: string): Promise<Omit<SkillDraft, "feedback">> {
   const { parseDefinition } = await import("../extensions/definition_file.ts");
   const start = Math.max(0, reply.search(/^---\s*\n(name|description):/im));
@@ -79,7 +79,7 @@ async function parseSkill(reply: string): Promise<Omit<SkillDraft, "feedback">> 
 
 function transcriptLines(message: Message): string[] {
   if (message.role === "tool") return [`result: ${headAndTail(message.content, CALL_CHARS)}`];
-  // A compacted session lives on in a note of ours, so a message that is only a note is kept.
+  // A compacted session's summary is a system reminder, so a message that holds only a reminder is kept.
   if (message.role === "user") return [`user: ${withoutReminders(message.content) || message.content}`];
   return [
     ...message.content ? [`assistant: ${message.content}`] : [],

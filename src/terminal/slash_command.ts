@@ -11,18 +11,18 @@ export type Action = {
   summary: string;
   /** The values that its first argument can have. */
   choices?(app: TerminalApp): readonly string[];
-  /** What it throws is shown to the person, and the session goes on. */
+  /** What it throws is shown to the user, and the session goes on. */
   run(app: TerminalApp, text: string, signal: AbortSignal): Awaitable<unknown>;
 };
 
-/** The command is its own first form. `actions` are the others, by the word that selects each. */
+/** A command runs as an action itself. `actions` are its subcommands, by the word that selects each. */
 export type SlashCommand = Action & {
   name: string;
   aliases?: readonly string[];
   actions?: Readonly<Record<string, Action>>;
 };
 
-/** Each form's usage and summary. */
+/** Lists the usage and summary of a command and of each of its subcommands. */
 export function listForms(command: SlashCommand): [usage: string, summary: string][] {
   const { name, aliases = [], actions = {} } = command;
   const also = aliases.map((alias) => ` (also /${alias})`).join("");
@@ -35,7 +35,7 @@ export function listForms(command: SlashCommand): [usage: string, summary: strin
   ];
 }
 
-/** The form that was meant, and its arguments. */
+/** Selects the command or the subcommand that the typed text means, and checks its arguments. */
 export function selectForm(command: SlashCommand, typed: string): { action: Action; text: string } {
   const { name, actions = {} } = command;
   const [word, rest] = firstWord(typed);
@@ -54,7 +54,7 @@ export function firstWord(text: string): [word: string, rest: string] {
   return [word, text.slice(word.length).trim()];
 }
 
-/** A path as people type it, or as a terminal writes a file that is dropped on it. */
+/** Resolves a typed path. It may be quoted or escaped, as it is when a file is dropped onto a terminal. */
 export function parsePath(typed: string, { agent }: TerminalApp): string {
   return absolutePath(typed.replace(/^(["'])(.*)\1$/, "$2").replaceAll("\\ ", " "), agent.surroundings);
 }

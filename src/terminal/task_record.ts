@@ -2,7 +2,10 @@ import type { Extension } from "../core/extension.ts";
 import { type Message, withoutReminders } from "../core/messages.ts";
 import type { Rule } from "../core/ports/permissions.ts";
 
-/** What the person has asked for, approved and been told in this conversation. The history loses that to compaction. */
+/**
+ * Keeps the user's requests, one-time approvals and last answer for `/export-spec` and `/copy`, since compaction
+ * removes them from the history.
+ */
 export class TaskRecord implements Extension {
   requests: string[] = [];
   /** For each call that was approved just once, the rule that would have let it run. */

@@ -12,7 +12,7 @@ import { completeLine, handleInput } from "./dispatch.ts";
 import { inputHistory } from "./input_history.ts";
 import type { FrontEnd, Status } from "./view.ts";
 
-/** Works with a person until they leave or their input ends, and gives the exit code. */
+/** Runs the interactive terminal until the user leaves or the input ends, and gives the exit code. */
 export async function runTerminal(
   { options, resume }: { options: EnvironmentOptions; resume?: string },
   streams: Streams,
@@ -61,7 +61,7 @@ async function createFrontEnd(
     : new (await import("./line_mode.ts")).LineMode(Deno.stdin.readable, streams);
 }
 
-/** Asked for with every frame, so it reads no file. */
+/** This is called for every frame, so it must not read any file. */
 function currentStatus({ agent, features, goal, images }: TerminalApp): Status {
   const { provider, model } = agent.model;
   const { usedTokens, maxTokens } = agent.context;
@@ -84,7 +84,10 @@ function homeRelative(path: string, home: string | undefined): string {
   return home !== undefined && isWithin(path, home) ? join("~", relative(home, path)) : path;
 }
 
-/** Left alone, these would end the process on the spot, with the terminal in raw mode and commands still running. */
+/**
+ * Turns uncaught errors and SIGQUIT into a clean stop. They would otherwise end the process at once, with the terminal
+ * in raw mode and commands still running.
+ */
 function abortOnCrash(stop: AbortController): Disposable {
   const onError = (event: ErrorEvent | PromiseRejectionEvent) => {
     event.preventDefault();

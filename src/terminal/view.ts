@@ -9,7 +9,7 @@ export type Tone = "plain" | "note" | "warning" | "error";
 
 export type Rows = readonly (readonly string[])[];
 
-/** A question with fixed answers. `subject` is what the person decides on, and is always shown whole. */
+/** A question with fixed answers. `subject` is what the user decides on, and is always shown whole. */
 export type Choice<Id extends string = string> = {
   title: string;
   subject?: string | FileChange;
@@ -18,7 +18,7 @@ export type Choice<Id extends string = string> = {
   options: readonly { id: Id; label: string; key?: string }[];
 };
 
-/** How commands reach the person. It takes anybody's text as it is, and sees to it that text stays text. */
+/** How commands print and ask. It accepts untrusted text, and escapes terminal control codes in it. */
 export type View = {
   /** Whether there is somebody to put a question to. */
   readonly canAsk: boolean;
@@ -32,7 +32,7 @@ export type View = {
   showRemote(name: string, update: RemoteUpdate): void;
   /** Switches between rendered Markdown and its source, and says whether it is now rendered. */
   toggleMarkdown(): boolean;
-  /** Undefined if the person dismisses it, the signal aborts, or nobody can be asked. */
+  /** Undefined if the user dismisses it, the signal aborts, or nobody can be asked. */
   choose<Id extends string>(choice: Choice<Id>, signal: AbortSignal): Promise<Id | undefined>;
   /** The same for a line of text. */
   ask(title: string, signal: AbortSignal): Promise<string | undefined>;
@@ -49,7 +49,7 @@ export type Status = {
 
 export type Completion = { value: string; description?: string };
 
-/** What a front end shows and offers around the conversation. */
+/** What a front end needs for its prompt: the status line, completions and the input history. */
 export type InputContext = {
   workingDirectory: string;
   status(): Status;
@@ -58,12 +58,12 @@ export type InputContext = {
   history: { read(): string[]; add(input: string): void };
 };
 
-/** A view that also takes the person's input. */
+/** A view that also takes the user's input. */
 export type FrontEnd = View & {
   open(context: InputContext): void;
-  /** The next message or command, with a signal by which the person stops its work. Undefined at the end of input. */
+  /** The next message or command, with a signal by which the user stops its work. Undefined at the end of input. */
   nextInput(): Promise<{ text: string; signal: AbortSignal } | undefined>;
-  /** Gives the terminal back as it was. */
+  /** Restores the terminal's settings. */
   close(): void;
 };
 

@@ -1,12 +1,12 @@
 import type { FileChange } from "../core/tool.ts";
 import { type StructuredPatch, structuredPatch } from "../libs/diff.ts";
 
-/** Finding a diff takes time with the square of its size. Beyond this the file is shown as replaced. */
+/** Diffing takes quadratic time, so a file with more edits than this is shown as replaced whole. */
 const MAX_EDITS = 1000;
 
 export type LineCounts = { added: number; removed: number };
 
-/** A change as the lines of a unified diff, without the two that name the file. */
+/** Gives the lines of a change's unified diff, without the two header lines that name the file. */
 export function diffLines({ before, after, line = 1 }: FileChange): string[] {
   const hunks = structuredPatch("", "", before ?? "", after, "", "", { context: 3, maxEditLength: MAX_EDITS })?.hunks;
   return hunks ? hunkLines(hunks, line - 1) : [...withSign("-", before ?? ""), ...withSign("+", after)];

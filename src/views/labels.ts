@@ -44,14 +44,14 @@ export function describeRule({ tool = "*", args = {}, domain, commands }: Rule):
   ].filter(Boolean).join(" ");
 }
 
-/** What a plugin adds, as in `skills: 2, hooks: 1`. A failed one adds nothing. */
+/** Counts what a plugin adds, as in `skills: 2, hooks: 1`. A plugin that failed to load adds nothing. */
 export function describeAdditions({ status, skills, agents, commands, hooks, mcpServers }: Plugin): string {
   if (status !== "ok") return "";
   const parts = { skills, "sub-agents": agents, commands, hooks, "MCP servers": Object.keys(mcpServers) };
   return Object.entries(parts).flatMap(([kind, { length }]) => length > 0 ? `${kind}: ${length}` : []).join(", ");
 }
 
-/** Each with its plugin's name before it. */
+/** Collects the plugins' warnings and errors, each prefixed with its plugin's name. */
 export function pluginProblems(plugins: readonly Plugin[]): { warnings: string[]; errors: string[] } {
   const named = (kind: "warnings" | "errors") =>
     plugins.flatMap((plugin) => plugin[kind].map((text) => `${plugin.name}: ${text}`));

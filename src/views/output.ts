@@ -33,7 +33,7 @@ export class Output {
     this.write(`${text}\n`);
   }
 
-  /** A report for programs, indented for people. */
+  /** Prints a value as indented JSON. */
   json(value: unknown): void {
     this.line(safeJson(value, 2));
   }
@@ -51,7 +51,7 @@ export class Output {
 
   async #drain(): Promise<void> {
     try {
-      // Waiting once lets the writes of this tick share a system call.
+      // Yielding once lets all writes of this tick share one system call.
       await undefined;
       while (this.#queued.length > 0) await this.#writeAll(new TextEncoder().encode(this.#queued.splice(0).join("")));
     } catch (error) {

@@ -9,7 +9,7 @@ export const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;
 const CLEAR_LINE = "\r\x1b[2K";
 
-/** Tells of a run on stderr: one plain line for each call and, on a terminal, a live line for what is going on. */
+/** Shows a run's progress on stderr: one plain line for each call and, on a terminal, a live status line. */
 export class Progress implements Disposable {
   readonly #stderr: Output;
   readonly #calls = new Map<string, string>();

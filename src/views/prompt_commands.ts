@@ -12,7 +12,7 @@ export type PromptCommand = {
   expand(typed: string, signal: AbortSignal): Awaitable<string>;
 };
 
-/** Plugins' commands as `plugin:name`, unless they are disabled, and MCP prompts as `server:name`. */
+/** Lists the plugins' enabled commands as `plugin:name`, and the MCP servers' prompts as `server:name`. */
 export async function promptCommands(features: Features, signal?: AbortSignal): Promise<PromptCommand[]> {
   const { plugins, skills, mcp } = features;
   const disabled = new Set(skills.list().filter(({ enabled }) => !enabled).map(({ name }) => name));
@@ -45,7 +45,7 @@ function mcpCommand(mcp: Mcp, { server, name, description, arguments: parameters
   };
 }
 
-/** Up to `count` words, where quotes keep words together and the last one takes all that is left. */
+/** Splits text into at most `count` arguments. Quotes group words, and the last argument takes the rest. */
 function splitArguments(typed: string, count: number): string[] {
   const words = [...typed.matchAll(/"([^"]*)"|\S+/g)];
   return words.slice(0, count).map((word, position) =>

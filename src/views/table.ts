@@ -3,7 +3,7 @@ import { logSafe } from "./log_safe.ts";
 
 const MAX_CELL_CHARS = 200;
 
-/** Rows in aligned columns. Cells may hold others' text: each stays on its line, and none reaches the terminal raw. */
+/** Formats rows in aligned columns. Cells may be untrusted, so each is cut to one line and escaped. */
 export function table(rows: readonly (readonly string[])[]): string {
   const cells = rows.map((row) => row.map((cell) => logSafe(oneLine(cell, MAX_CELL_CHARS))));
   const widths = (cells[0] ?? []).map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));

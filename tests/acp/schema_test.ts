@@ -3,12 +3,9 @@ import snapshot from "../../docs/schema/acp.json" with { type: "json" };
 import { extensionMethodsSchema } from "../../src/acp/extension_methods.ts";
 import { schemaFaults } from "../support/acp_schema.ts";
 
-Deno.test("the published schema of our own methods is the one that the server checks", async () => {
-  if (Deno.args.includes("--update")) {
-    const path = new URL("../../docs/schema/acp.json", import.meta.url);
-    return await Deno.writeTextFile(path, `${JSON.stringify(extensionMethodsSchema(), null, 2)}\n`);
-  }
-  assert.deepEqual(snapshot, JSON.parse(JSON.stringify(extensionMethodsSchema())), "Run this test with -- --update");
+Deno.test("the published schema of our own methods is the one that the server checks", () => {
+  const expected = JSON.stringify(extensionMethodsSchema(), null, 2);
+  assert.deepEqual(snapshot, JSON.parse(expected), `docs/schema/acp.json should hold:\n${expected}`);
 });
 
 Deno.test("the check on every message refuses one that the schemas do not allow", () => {

@@ -104,3 +104,31 @@ Deno.test("doctor --online makes one tool-calling request and explains a failure
   assert.match(refused.errors[0].message, /401.*check OPENAI_API_KEY/);
   assert.equal(refused.stdout.includes("test-key-0123456789"), false);
 });
+
+Deno.test("doctor --online sends nothing of the project, asks only once, and writes no file", async () => {
+  await using app = await project({ files: { "AGENTAO.md": "Private instructions" }, replies: [say("")] });
+  const before = [await app.work.contents(), await app.home.contents()];
+
+  const { code, errors } = await report(app, ["doctor", "--online"]);
+
+  assert.deepEqual([code, app.server.requests.length], [1, 1]);
+  assert.match(errors[0].message, /answered nothing and called no tool/);
+  const [request] = app.server.requests;
+  assert.deepEqual(request.body.tools.map((tool) => tool.function.name), ["report_status"]);
+  assert.doesNotMatch(JSON.stringify(request.body), /Private instructions/);
+  assert.deepEqual([await app.work.contents(), await app.home.contents()], before);
+});
+
+Deno.test("doctor does not report a capture flag that has no effect", async () => {
+  const settings = { replay: { capture_flags: { capture_plugin_hook_output_full: true } } };
+  await using app = await project({ files: { ".agentao/settings.json": JSON.stringify(settings) } });
+
+  const { sections, stdout } = await report(app, ["doctor"]);
+
+  assert.deepEqual(sections.replay.capture_flags, {
+    capture_llm_delta: true,
+    capture_full_llm_io: false,
+    capture_tool_result_full: false,
+  });
+  assert.doesNotMatch(stdout, /capture_plugin_hook_output_full/);
+});

@@ -25,10 +25,55 @@ Deno.test("the manual's table of commands is the program's", async () => {
 
 Deno.test("every command that only shows something works in an empty project", async () => {
   await using session = await openTerminal();
-  const inputs = "help,help goal,status,sessions,model,provider,temperature,thinking,mode,permission,sandbox,todos," +
-    "plan show,plan history,context,compact,image,markdown,skills,memory,memory status,memory session,memory review," +
-    "tools,tools glob,mcp,plugin,agent,agents,acp,replay,replay prune";
-  for (const input of inputs.split(",")) assert.match(await session.type(`/${input}`), /^(?!error)./, input);
+  const outputs = {
+    "help": /^\/help \| List the commands.*\n\/status \| [^]*\n\/replay … \| .*\n\/help COMMAND shows/,
+    "help goal": /^\/goal \[OBJECTIVE\] .*\n\/goal show \| [^]*\n\/goal clear \| Forget the goal$/,
+    "status": [
+      `Session | ${session.agent.sessionId}, 0 messages`,
+      `Directory | ${session.agent.workingDirectory}`,
+      "Model | scripted",
+      "Mode | workspace-write",
+      "Context | about 0 of 200,000 tokens",
+      "Tokens | 0 in (0 cached), 0 out",
+      "Active skills | none",
+      "Memories | 0 of the project, 0 of yours",
+      "MCP servers | not started",
+    ].join("\n"),
+    "sessions": "This workspace has no sessions.",
+    "model": "The model is scripted.\n* scripted",
+    "provider": "None was found.",
+    "temperature": "The temperature is left to the server.",
+    "thinking": "The reasoning effort is left to the server.",
+    "mode": "The mode is workspace-write.",
+    "permission": /^ACTION \| CALLS\nallow \| write_file\n[^]*\nMode: workspace-write\. Sources: preset:[\w-]+\.$/,
+    "sandbox": /^Mode \| workspace-write\nKernel \| \S+\nNetwork \| \S+/,
+    "todos": "The task list is empty.",
+    "plan show": "There is no plan. /plan starts one.",
+    "plan history": "There are no earlier plans.",
+    "context": "The context holds about 0 of 200,000 tokens.",
+    "compact": "The history is as short as a summary would make it.",
+    "image": "No image is staged.",
+    "markdown": "Answers are now shown as source.",
+    "skills": /^NAME \| STATE \| SOURCE \| DESCRIPTION\nskill-creator \| {2}\| bundled \| .+$/,
+    "memory": "No memory was found.",
+    "memory status": "Project | 0\nUser | 0\nSummaries | 0\nTo review | 0",
+    "memory session": "This session has not been summarised.",
+    "memory review": "There is nothing to review.",
+    "tools": /^activate_skill \| [^]*\nread_file \| [^]*\nwrite_file \| .+$/,
+    "tools glob": /^glob: Find files .*\n{[^]*"required": \[\s+"pattern"\s+\]\n}$/,
+    "mcp": "No MCP server is running.",
+    "plugin": "No plugin is loaded.",
+    "agent": "There is no sub-agent. Add one to .agentao/agents/.",
+    "agents": "There is no background task.",
+    "acp": "There is no agent in a trusted .agentao/acp.json.",
+    "replay": "There is no replay. /replay on starts recording.",
+    "replay prune": "Deleted 0 replays.",
+  };
+  for (const [input, expected] of Object.entries(outputs)) {
+    const output = await session.type(`/${input}`);
+    if (expected instanceof RegExp) assert.match(output, expected);
+    else assert.equal(output, expected);
+  }
   assert.deepEqual([await session.work.contents(), session.model.requests], [{}, []]);
 });
 

@@ -4,10 +4,10 @@ import { configuredAgents } from "./config.ts";
 import { AcpClientError } from "./errors.ts";
 import { type AgentState, RemoteAgent, type RemoteAgentOptions } from "./remote_agent.ts";
 
-/** `problem` is what went wrong last. */
+/** `problem` is the agent's most recent error. */
 export type AgentStatus = { name: string; state: AgentState; description: string; problem?: string };
 
-/** The other agents of a project. What fails throws an `AcpClientError`. */
+/** The external ACP agents that a project configures. A method that fails throws an `AcpClientError`. */
 export type AcpAgents = {
   list(): AgentStatus[];
   /** Without a name, starts each agent that has `autoStart`. One of those that fails shows its `problem` in the list. */
@@ -18,7 +18,7 @@ export type AcpAgents = {
   cancel(name: string): void;
   /** The last lines of its error output. */
   logs(name: string, count?: number): string[];
-  /** Starts the agent if need be, and shows its reply to the person as it comes. Aborting gives `cancelled`. */
+  /** Starts the agent if necessary, and streams its reply to the user. Aborting gives `cancelled`. */
   send(name: string, text: string, signal?: AbortSignal): Promise<StopReason>;
   /** The agent that a line of input is meant for, and the rest of the line, which may be empty. */
   addressedIn(input: string): { name: string; text: string } | undefined;

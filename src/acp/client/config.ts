@@ -47,7 +47,7 @@ export async function configuredAgents(context: OperatorContext): Promise<Record
   }
 }
 
-/** The defaults of these keys ask for nothing, so only another value is worth a word. */
+/** These keys have no effect. That only matters if they ask for something, so their defaults cause no warning. */
 function warnOfUnused({ capabilities = {}, nonInteractivePolicy }: AgentConfig, warn: (message: string) => void): void {
   if (Object.keys(capabilities).length > 0) {
     warn("capabilities has no effect: an agent is offered neither our files nor our terminal");

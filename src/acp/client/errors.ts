@@ -1,4 +1,4 @@
-/** Why another agent could not be used. */
+/** Why an external agent could not be used. */
 export type AcpErrorCode =
   | "config_invalid"
   | "server_not_found"

@@ -11,13 +11,13 @@ import { ASK_USER, type ParamsOf, type ResultOf } from "../extension_methods.ts"
 import type { AgentConfig } from "./config.ts";
 import type { RemoteUpdate } from "./remote_agent.ts";
 
-/** How long the pipes of a process that has exited get to deliver its last words. Its children may hold them open. */
+/** How long to read an exited process's remaining output. Its children may hold the pipes open. */
 const DRAIN_MS = 200;
 const MAX_INPUT_SHOWN_CHARS = 4_000;
 
-/** What a link tells its handlers, and asks of it. */
+/** The callbacks for what the agent sends: updates, error output and questions. */
 export type LinkHandlers = {
-  /** The agent has sent an update, which may be nothing to show. */
+  /** Called for every session update. `update` is absent if there is nothing to show. */
   onUpdate(update?: RemoteUpdate): void;
   onLog(text: string): void;
   choose(title: string, options: { id: string; label: string }[], signal: AbortSignal): Promise<string | undefined>;
@@ -29,7 +29,7 @@ export type Link = {
   handshake(): Promise<void>;
   prompt(text: string): Promise<acp.StopReason>;
   cancel(): void;
-  /** Nothing more can be said to it. `ended` follows. */
+  /** The connection is closed, and `ended` will settle soon. */
   readonly isClosed: boolean;
   /** Settles once the process and its group are gone. */
   readonly ended: Promise<ProcessExit>;
@@ -86,7 +86,7 @@ export function openLink(config: AgentConfig, context: OperatorContext, handlers
   };
 }
 
-/** A provider key reaches an agent only where its entry names the variable. One that is not set stays as written. */
+/** Provider keys are withheld unless the agent's `env` names them. A `$VARIABLE` that is not set stays as written. */
 function buildEnvironment(
   { env }: AgentConfig,
   { environment, childEnvironment }: OperatorContext,

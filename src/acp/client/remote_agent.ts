@@ -23,7 +23,7 @@ export type AgentState =
 /** A piece of an agent's reply or of its reasoning, or one line about a tool call. */
 export type RemoteUpdate = { kind: "text" | "thought" | "tool"; text: string };
 
-/** Whoever follows the agents and answers them. An answer of `undefined` declines. All text is the agent's own. */
+/** Shows the agents' output and answers their questions; `undefined` declines. All text is untrusted. */
 export type UserInterface = {
   show(name: string, update: RemoteUpdate): void;
   choose(
@@ -49,7 +49,7 @@ const MAX_FAILED_HANDSHAKES = 2;
 
 /** One entry of `acp.json`: starts its process on demand, gives it one prompt at a time, and decides on restarts. */
 export class RemoteAgent {
-  /** What went wrong last, until the next good start. */
+  /** The most recent error. A successful start clears it. */
   problem: string | undefined;
   readonly #options: Required<RemoteAgentOptions>;
   #phase: Exclude<AgentState, "busy" | "waiting_for_user"> = "configured";
@@ -76,7 +76,7 @@ export class RemoteAgent {
     return this.#log && count > 0 ? lines.slice(-Math.min(count, MAX_LOG_LINES)) : [];
   }
 
-  /** A start by hand, which also gives an agent that failed for good another chance. */
+  /** Starts the agent at the user's request, which also resets the limits on automatic restarts. */
   async start(): Promise<void> {
     this.#failures = { crashes: 0, handshakes: 0, needsRestart: false };
     await this.#started();
@@ -115,7 +115,7 @@ export class RemoteAgent {
     } finally {
       given?.removeEventListener("abort", cancel);
       clearTimeout(this.#silence);
-      // Takes back any question that the agent left open.
+      // This withdraws any question that the agent left open.
       this.cancel();
       this.#turn = undefined;
     }
@@ -131,7 +131,7 @@ export class RemoteAgent {
     } catch (error) {
       if (signal.aborted) {
         link.cancel();
-        // An agent that works on unseen would take the next prompt in the middle of this one.
+        // An agent that ignores the cancel would get the next prompt in the middle of this one, so it is stopped.
         if (!await settlesWithin(answer, this.#options.graceMs)) await this.stop();
         throw error;
       }
@@ -140,7 +140,7 @@ export class RemoteAgent {
     }
   }
 
-  /** The time limit is on silence, so neither long work that reports nor a person who thinks can pass it. */
+  /** Restarts the idle timeout. Every update restarts it, and it is suspended while the user answers a question. */
   #watchSilence(): void {
     clearTimeout(this.#silence);
     const turn = this.#turn;
@@ -201,7 +201,7 @@ export class RemoteAgent {
     if (this.#phase === "stopping") return;
     this.#phase = "failed";
     this.problem = `The agent "${this.name}" broke off: ${this.#describeExit(exit)}`;
-    // Whoever killed it, a person or the kernel short of memory, would not want it back unasked.
+    // A process that the user or the out-of-memory killer ended is not restarted automatically.
     this.#failures.needsRestart = exit.signal !== null || ++this.#failures.crashes > this.config.maxRecoverableRestarts;
   }
 

@@ -4,7 +4,7 @@ import type { PermissionOption, PermissionOptionKind, ToolCall } from "../../lib
 import type { Editor } from "./editor.ts";
 import { type ToolCalls, verbatim } from "./tool_calls.ts";
 
-/** Asks the client about one session's calls. An "always" lives here alone, so it ends with the session. */
+/** Asks the client to approve a session's calls. An "always" answer is kept in memory and ends with the session. */
 export class Approvals {
   readonly #editor: Editor;
   readonly #toolCalls: ToolCalls;
@@ -20,13 +20,15 @@ export class Approvals {
   async decide(request: ApprovalRequest, call: ToolCall): Promise<boolean> {
     const { toolName: tool, args, explanation, signal } = request;
     if (this.#remembered.get(tool) === "reject") return false;
-    // Policy says what an approval of the whole tool covers. It never answers a hook's question.
+    // Policy decides whether approving the whole tool would cover this call. It never covers a call that a hook asks
+    // about.
     const canRemember = await request.coveredBy([{ tool }]);
     if (canRemember && this.#remembered.get(tool) === "allow") return true;
 
     const change = await request.preview();
     const edit = change && this.#toolCalls.edit(change);
-    // Events also hide whatever looks like a secret, and a part of a command may. Whoever approves has to see it all.
+    // Events redact anything that looks like a secret, which could hide part of a command. The approver must see all of
+    // it, so only known secrets are masked here.
     const rawInput: unknown = JSON.parse(
       JSON.stringify(args, (_key, value) => typeof value === "string" ? this.#agent.mask(value) : value),
     );

@@ -3,7 +3,7 @@ import type { Agentao } from "../../host/agentao.ts";
 import { describeSkillState } from "../../views/labels.ts";
 import type { Pickers } from "./pickers.ts";
 
-/** A slash command that we answer ourselves. Its reply is Markdown, and the model sees neither. */
+/** A slash command that the server answers itself, in Markdown. The model sees neither the command nor the reply. */
 export type BuiltInCommand = {
   name: string;
   description: string;
@@ -81,7 +81,7 @@ export const BUILT_IN_COMMANDS: readonly BuiltInCommand[] = [
   },
 ];
 
-/** Names and descriptions may be a checkout's or a server's, so nothing in them can make a link, an image or a tag. */
+/** Formats a Markdown list. Items may come from a checkout or a server, so links, images and HTML are escaped. */
 function list(lines: readonly string[]): string {
   return lines.map((line) => `- ${oneLine(line, 600).replace(/[\\`[\]<]/g, "\\$&")}`).join("\n");
 }

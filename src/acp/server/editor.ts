@@ -12,7 +12,7 @@ export type Peer = { client: acp.AgentContext; capabilities: ClientCapabilities;
 
 const USER_UNAVAILABLE = "(user unavailable)";
 
-/** The client, as one session sees it. A cancel takes a request back, so a client that never answers holds nothing up. */
+/** One session's connection to the client. Every request can be cancelled, so a silent client blocks nothing. */
 export class Editor {
   readonly #peer: Peer;
   readonly #agent: Agentao;
@@ -39,7 +39,7 @@ export class Editor {
     );
   }
 
-  /** The id of the option that was chosen, if one was. */
+  /** Asks for permission, and gives the id of the chosen option, if there is one. */
   async choose(toolCall: acp.ToolCallUpdate, options: acp.PermissionOption[], signal: AbortSignal): Promise<unknown> {
     const reply = await this.#request("session/request_permission", { toolCall, options }, signal);
     // Existing clients send the outcome without its wrapper.

@@ -3,7 +3,7 @@ import { failureOf, messageOf } from "../../core/errors.ts";
 import { RequestError } from "../../libs/acp.ts";
 import type * as z from "../../libs/zod.ts";
 
-/** This code is the one that existing clients know. A client that follows the protocol never gets it for this cause. */
+/** Existing clients expect this code. A client that follows the protocol never causes this error. */
 export const notInitialized = (): RequestError => new RequestError(-32002, "Send initialize first");
 
 /** The session is unknown, busy or cannot be loaded. */
@@ -18,7 +18,7 @@ export function asRequestError(error: unknown): RequestError {
   return new RequestError(-32603, message, { type, reason });
 }
 
-/** A parser whose error names the field and the fault. */
+/** Makes a parser whose error names the field and what is wrong with it. */
 export function paramsParser<T>(schema: z.core.$ZodType<T>): (params: unknown) => T {
   return (params) => {
     try {

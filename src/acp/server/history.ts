@@ -4,7 +4,7 @@ import type { SessionUpdate, ToolCall } from "../../libs/acp.ts";
 import { type ToolCalls, verbatim } from "./tool_calls.ts";
 import { chunkUpdate } from "./updates.ts";
 
-/** A stored conversation as updates, without our own notes to the model. */
+/** Turns a stored conversation into session updates, leaving out the system reminders. */
 export function* historyUpdates(
   messages: readonly Message[],
   toolCalls: ToolCalls,

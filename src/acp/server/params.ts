@@ -1,4 +1,4 @@
-// The params that we read differently from the protocol's library. It checks all the others.
+// Schemas for the params that we read differently from the ACP library. The library validates all others.
 import { isAbsolute } from "node:path";
 import { existingFolder } from "../../config/places.ts";
 import { messageOf } from "../../core/errors.ts";

@@ -19,10 +19,10 @@ type ModelChange = { provider?: string; model: string };
 export class Pickers {
   readonly #agent: Agentao;
   readonly #editor: Editor;
-  /** As `provider/model`: those used so far, and those that an endpoint has listed. */
+  /** The picker's models, as `provider/model`: those used so far, and those that an endpoint has listed. */
   readonly #offered = new Set<string>();
   #listed: string[] = [];
-  /** Present during a turn, which keeps its model. `next` is the one that was picked meanwhile. */
+  /** Set during a turn, when the model cannot change. `next` is the model that was picked in the meantime. */
   #turn: { next?: ModelChange } | undefined;
 
   constructor(agent: Agentao, editor: Editor) {
@@ -54,7 +54,10 @@ export class Pickers {
     ];
   }
 
-  /** Gives the mode now in force, which a managed policy may have lowered. Clients may also have labels of their own. */
+  /**
+   * Sets the mode and gives the one in force, which a managed policy may have lowered. An unknown id only gets a
+   * warning.
+   */
   async setMode(modeId: string): Promise<string> {
     const mode = findMode(modeId);
     if (mode) await this.#agent.setPermissionMode(mode);

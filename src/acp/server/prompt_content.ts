@@ -11,7 +11,10 @@ const MAX_BASE64_CHARS = Math.ceil(MAX_IMAGE_BYTES / 3) * 4;
 /** The largest prompt that the limits on images allow, with room for its text. */
 export const MAX_MESSAGE_BYTES = (MAX_IMAGES + 1) * MAX_BASE64_CHARS;
 
-/** Nothing that a block points to is opened: the model can ask for it, and policy then judges that call. */
+/**
+ * Converts a prompt's blocks. Linked resources are not opened: the model can read them with a tool, which policy
+ * judges.
+ */
 export function parsePrompt(blocks: readonly ContentBlock[]): PromptContent {
   const parts = blocks.map((block, index) => parseBlock(block, `prompt[${index}]`));
   const passages = parts.filter((part) => typeof part === "string").filter((passage) => passage.trim());
@@ -56,7 +59,9 @@ function attachment(uri: string, text: string): string {
   return `<attachment uri=${JSON.stringify(uri)}>\n${text}\n</attachment>`;
 }
 
-/** Model APIs refuse an image whose label differs from its bytes, so the bytes decide where we know them. */
+/**
+ * Model APIs refuse an image whose MIME type differs from its content, so a detected type wins over the declared one.
+ */
 function toImage(bytes: Uint8Array, label: string, uri: string | null | undefined): Image {
   return { data: bytes.toBase64(), mimeType: imageTypeOf(bytes) ?? label, ...uri && { uri } };
 }

@@ -26,7 +26,7 @@ export type Channel = {
   stop: AbortSignal;
 };
 
-/** `signal` aborts when the client takes the request back, or the input ends. */
+/** `signal` aborts when the client cancels the request, or when the input ends. */
 type Handler<Params, Result> = (params: Params, context: { peer: Peer; signal: AbortSignal }) => Awaitable<Result>;
 
 const INITIALIZE_RESPONSE: acp.InitializeResponse = {

@@ -15,7 +15,7 @@ import { parsePrompt, type PromptContent } from "./prompt_content.ts";
 import { ToolCalls } from "./tool_calls.ts";
 import { chunkUpdate, planUpdate, Updates } from "./updates.ts";
 
-/** The endings that the protocol has a word for. Any other is the prompt's error. */
+/** The failures that ACP has a stop reason for. Any other failure becomes an error reply to the prompt. */
 const STOP_REASONS: Partial<Record<FailureType, StopReason>> = {
   max_iterations: "max_turn_requests",
   doom_loop: "max_turn_requests",
@@ -49,7 +49,7 @@ export class AcpSession {
     this.agent = agent;
     this.editor = new Editor(peer, agent);
     this.pickers = new Pickers(agent, this.editor);
-    this.#toolCalls = new ToolCalls(agent.surroundings);
+    this.#toolCalls = new ToolCalls(agent);
     this.#updates = new Updates(this.#toolCalls, this.editor);
     this.#approvals = new Approvals(this.editor, this.#toolCalls, agent);
     agent.subscribe(this.#updates.listener);
@@ -64,7 +64,10 @@ export class AcpSession {
     });
   }
 
-  /** Takes note of the stored calls' ids either way, since the client has seen them. */
+  /**
+   * Sends the stored conversation if `show` is set. Its call ids are reserved either way, since the client has seen
+   * them.
+   */
   replayHistory({ show }: { show: boolean }): void {
     for (const update of historyUpdates(this.agent.history, this.#toolCalls, (text) => this.agent.mask(text))) {
       if (show) this.editor.send(update);
@@ -137,7 +140,7 @@ export class AcpSession {
     const { agent } = this;
     const text = passages.join("\n\n");
     const tokens = estimateTokens(text);
-    // Once in the history, it would be in the way of every later prompt too.
+    // An oversized prompt would stay in the history and make every later request fail too.
     if (tokens > agent.context.maxTokens) {
       throw invalidParams(`The prompt has about ${tokens} tokens, and the window holds ${agent.context.maxTokens}`);
     }

@@ -88,7 +88,7 @@ export class Sessions {
     const id = session.agent.sessionId;
     this.#active.set(id, session);
     session.replayHistory(history);
-    // After the reply: a client drops an update for a session that it has not yet heard of.
+    // This is deferred until after the reply, since a client drops updates for a session that it does not know yet.
     setTimeout(() => this.#active.get(id) === session && session.start());
     return session;
   }

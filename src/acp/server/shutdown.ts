@@ -36,7 +36,7 @@ export function withGracefulShutdown(stream: Stream, stop: AbortSignal, onEnding
   return { readable, writable };
 }
 
-/** Anything else gets no reply under its id. */
+/** Only a well-formed request gets a reply with its id, so shutdown must not wait for any other message. */
 function isRequest(message: AnyMessage): message is AnyMessage & { id: unknown } {
   const { jsonrpc, method, id } = message as Record<string, unknown>;
   return jsonrpc === "2.0" && typeof method === "string" && (typeof id === "string" || Number.isFinite(id));

@@ -9,14 +9,14 @@ import { invalidParams } from "./errors.ts";
 import { requireAbsolute } from "./params.ts";
 
 const PAGE_LENGTH = 100;
-/** A session's place in a list. As a cursor it stays good when sessions come and go between two pages. */
+/** The sort key is also the cursor, which so stays valid when sessions are added or deleted between two pages. */
 const SORT_KEY = /^\d{4}-\d\d-\d\dT[\d:.]+Z /;
 const sortKey = ({ updatedAt, sessionId }: { updatedAt: string; sessionId: string }) => `${updatedAt} ${sessionId}`;
 
 /** The sessions on disk, which need no model. They are kept by workspace. */
 export class StoredSessions {
   readonly #environment: Environment;
-  /** What a request that names no folder is about: the process's, and those that the client has named. */
+  /** The folders to search when a request names none: the process's own, and those that the client has named before. */
   readonly #folders: Set<string>;
 
   constructor(environment: Environment, directory: string) {
@@ -28,7 +28,7 @@ export class StoredSessions {
     this.#folders.add(realPath);
   }
 
-  /** A store also takes `latest` and the start of an id, which would give a client another session than it named. */
+  /** Checks for an exact id. The store also accepts `latest` and prefixes, which could select another session. */
   async holds(folder: string, id: string): Promise<boolean> {
     return (await this.#openStore(folder)?.list() ?? []).some((summary) => summary.id === id);
   }
@@ -53,7 +53,10 @@ export class StoredSessions {
     for (const folder of this.#folders) if (await this.holds(folder, id)) await this.#openStore(folder)?.delete(id);
   }
 
-  /** A folder that is gone, as a removed worktree is, has no sessions. Whatever else is amiss, opening one reports. */
+  /**
+   * A missing folder, such as a removed worktree, has no sessions. Other problems are reported when a session is
+   * opened.
+   */
   #openStore(folder: string): SessionStore | undefined {
     if (!unlessMissing(() => Deno.statSync(folder))?.isDirectory) return undefined;
     return fileSessionStore(findPlaces(folder, this.#environment, () => {}));

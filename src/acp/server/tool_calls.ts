@@ -1,53 +1,43 @@
 import type { JsonObject } from "../../base/json.ts";
 import { absolutePath } from "../../base/paths.ts";
-import type { Places } from "../../core/places.ts";
+import type { Agentao } from "../../host/agentao.ts";
 import type { FileChange } from "../../core/tool.ts";
-import type { ToolCall, ToolCallContent, ToolCallLocation, ToolKind } from "../../libs/acp.ts";
+import type { ToolCall, ToolCallContent, ToolCallLocation } from "../../libs/acp.ts";
 import { withAgent } from "../../views/labels.ts";
 import { codeFence } from "../../views/markdown.ts";
-
-const KINDS: ReadonlyMap<string, ToolKind> = new Map([
-  ["read_file", "read"],
-  ["list_directory", "read"],
-  ["write_file", "edit"],
-  ["replace", "edit"],
-  ["glob", "search"],
-  ["search_file_content", "search"],
-  ["web_search", "search"],
-  ["run_shell_command", "execute"],
-  ["web_fetch", "fetch"],
-]);
 
 /** A call by the model or, with `agent`, by a sub-agent. */
 export type RequestedCall = { id: string; tool: string; args: JsonObject; agent?: string };
 
 /** Puts one session's tool calls into the protocol's terms. */
 export class ToolCalls {
-  readonly #places: Places;
+  readonly #agent: Agentao;
   readonly #uses = new Map<string, number>();
 
-  constructor(places: Places) {
-    this.#places = places;
+  constructor(agent: Agentao) {
+    this.#agent = agent;
   }
 
   /** A call keeps the model's id. Some servers give the same one in every reply, so a repeat gets a number. */
   open(call: RequestedCall): ToolCall {
     const uses = (this.#uses.get(call.id) ?? 0) + 1;
     this.#uses.set(call.id, uses);
+    const kind = this.#agent.listTools().find(({ name }) => name === call.tool)?.kind ?? "other";
     return {
       toolCallId: uses === 1 ? call.id : `${call.id}#${uses}`,
       title: withAgent(call.tool, call.agent),
       name: call.tool,
-      kind: KINDS.get(call.tool) ?? "other",
+      kind,
       status: "pending",
       rawInput: call.args,
-      locations: this.#findLocations(call),
+      // In a tool of no known kind, an argument such as `file_path` may mean something else.
+      locations: kind === "other" ? undefined : this.#findLocations(call.args),
     };
   }
 
   /** An edit as a diff, and the first line that it changes. */
   edit({ path: shown, before, after, line = 1 }: FileChange): { diff: ToolCallContent; location: ToolCallLocation } {
-    const path = absolutePath(shown, this.#places);
+    const path = absolutePath(shown, this.#agent.surroundings);
     const [oldLines, newLines] = [(before ?? "").split("\n"), after.split("\n")];
     const offset = newLines.findIndex((text, index) => text !== oldLines[index]);
     return {
@@ -56,14 +46,13 @@ export class ToolCalls {
     };
   }
 
-  /** An argument of another tool may have the same name and mean something else. */
-  #findLocations({ tool, args }: RequestedCall): ToolCallLocation[] | undefined {
-    const path = KINDS.has(tool) && (args.file_path ?? args.directory_path);
-    return path && typeof path === "string" ? [{ path: absolutePath(path, this.#places) }] : undefined;
+  #findLocations(args: JsonObject): ToolCallLocation[] | undefined {
+    const path = args.file_path ?? args.directory_path;
+    return path && typeof path === "string" ? [{ path: absolutePath(path, this.#agent.surroundings) }] : undefined;
   }
 }
 
-/** Editors render content as Markdown. A fence that nothing inside can close keeps a tool's text as it is. */
+/** Wraps text in a code block, since editors render content as Markdown. */
 export function verbatim(text: string): ToolCallContent {
   const fence = codeFence(text, 3);
   return { type: "content", content: { type: "text", text: `${fence}\n${text.replace(/\n$/, "")}\n${fence}` } };

@@ -58,7 +58,7 @@ export class Updates {
         return this.#aside(`The sub-agent ${event.name} ended as ${event.state}, after ${work}${cause}`);
       }
     }
-    // A sub-agent's words are no part of the answer. They arrive as the result of the call that started it.
+    // A sub-agent's text is not part of the answer. It arrives as the result of the call that started the sub-agent.
     if (event.agent === undefined) this.#onOwnEvent(event);
   };
 
@@ -81,7 +81,7 @@ export class Updates {
     }
   }
 
-  /** The protocol cannot take text back, so the broken reply is marked as such, and the next is a message of its own. */
+  /** ACP cannot retract text, so the broken reply gets a marker and the retry starts a new message. */
   #onRetry({ reason, delay_ms }: EventOf<"llm_call_retrying">): void {
     const { id, hasText } = this.#message;
     if (hasText) {
@@ -147,7 +147,7 @@ export class Updates {
     if (isAnnounced) this.#editor.send({ sessionUpdate: "tool_call_update", toolCallId, ...changes });
   }
 
-  /** News of our own goes out as a thought, which no client adds to the answer. */
+  /** Sends a status note as a thought, because clients do not add thoughts to the answer. */
   #aside(text: string): void {
     this.#editor.send(asideUpdate(text));
   }

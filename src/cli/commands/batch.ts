@@ -11,7 +11,7 @@ import { UsageError } from "../../views/arguments.ts";
 import { logSafe } from "../../views/log_safe.ts";
 import { batchProgress, describeTotals, writeBatchStepSummary } from "../batch_report.ts";
 import { CWD_FLAG, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
-import { parametersOf, readSpecFile } from "../spec_input.ts";
+import { parseParameters, readSpecFile } from "../spec_input.ts";
 
 const DEFAULT_JOBS = 4;
 
@@ -64,7 +64,7 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
       ...settings,
       specs,
       rows: flags.params === undefined ? undefined : await readRows(flags.params, processDirectory),
-      parameters: parametersOf(flags.param),
+      parameters: parseParameters(flags.param),
       overrides: withoutUnset({ cwd: flags.cwd, model: flags.model }),
       processDirectory,
       warn,

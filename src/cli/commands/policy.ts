@@ -12,7 +12,7 @@ import { UsageError } from "../../views/arguments.ts";
 import { logSafe } from "../../views/log_safe.ts";
 import { type CommandGroup, CWD_FLAG, defineCommand, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 import { NO_MODEL } from "../no_model.ts";
-import { parametersOf, readSpecFile } from "../spec_input.ts";
+import { parseParameters, readSpecFile } from "../spec_input.ts";
 
 const FLAGS = {
   spec: { value: "FILE", help: "Apply this spec's mode, rules and sandbox" },
@@ -70,7 +70,7 @@ async function prepare({ flags, environment, processDirectory }: Invocation<type
     source: flags.spec === undefined ? { value: {} } : await readSpecFile(flags.spec, processDirectory),
     // The prompt has no bearing on the policy, and a spec may leave it to the command line.
     overrides: { prompt: "unused", ...cwd && { cwd }, ...mode && { permission_mode: mode } },
-    parameters: parametersOf(flags.param),
+    parameters: parseParameters(flags.param),
     processDirectory,
     home: findHome(environment),
   });
@@ -104,7 +104,7 @@ async function explainCall(agent: Agentao, name: string, args: JsonObject): Prom
   };
 }
 
-/** The tools that exist only once servers have started or skills and sub-agents have been found. */
+/** Makes a stand-in for a tool that exists only once the agent has started, since this command starts nothing. */
 function standInFor(name: string, agent: Agentao): Tool | undefined {
   const tool = { name, description: "", parameters: { type: "object" }, execute: () => "" };
   if (/^agent_./.test(name)) return { ...tool, source: "agent", readOnly: true };

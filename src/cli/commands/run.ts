@@ -7,7 +7,7 @@ import type { Spec } from "../../run/spec/types.ts";
 import { UsageError } from "../../views/arguments.ts";
 import { CWD_FLAG, defineCommand, type FlagValues, TRUST_FLAG } from "../command.ts";
 import { runTask } from "../run_task.ts";
-import { parametersOf, readSpecFile } from "../spec_input.ts";
+import { parseParameters, readSpecFile } from "../spec_input.ts";
 import { pipedInput, stdinHoldsData } from "../stdin.ts";
 
 const FLAGS = {
@@ -42,12 +42,12 @@ Example: agentao run --spec task.yaml --param package=api --format json`,
   flags: FLAGS,
   run({ flags, ...process }) {
     const path = (name: string | undefined) => name && resolve(process.processDirectory, name);
-    const overrides = overridesOf(flags);
+    const overrides = specOverrides(flags);
     return runTask({
       input: async (stop) => ({
         overrides,
-        parameters: parametersOf(flags.param),
-        source: await sourceOf(flags, process.processDirectory, stop),
+        parameters: parseParameters(flags.param),
+        source: await readSpecSource(flags, process.processDirectory, stop),
       }),
       format: flags.format,
       quiet: flags.quiet,
@@ -61,7 +61,7 @@ Example: agentao run --spec task.yaml --param package=api --format json`,
   },
 });
 
-async function sourceOf(
+async function readSpecSource(
   flags: FlagValues<typeof FLAGS>,
   processDirectory: string,
   stop: AbortController,
@@ -81,7 +81,7 @@ async function sourceOf(
   return source;
 }
 
-function overridesOf(flags: FlagValues<typeof FLAGS>): Partial<Spec> {
+function specOverrides(flags: FlagValues<typeof FLAGS>): Partial<Spec> {
   const iterations = flags["max-iterations"];
   if (iterations !== undefined && !/^[-+]?\d+$/.test(iterations)) {
     throw new UsageError(`--max-iterations must be a whole number, not "${iterations}"`);

@@ -69,7 +69,7 @@ function formatTranscript({ id, model, createdAt, messages }: StoredSession): st
   return [oneLine(`Session ${id}, ${model}, ${createdAt}`, 300), ...messages.flatMap(formatMessage)].join("\n\n");
 }
 
-/** Stored text is indented, so none of it can pose as a heading of ours. */
+/** Stored text is indented, so that it cannot imitate one of the transcript's headings. */
 function formatMessage(message: Message): string[] {
   const paragraph = (heading: string, text: string) =>
     text.trim() ? [`${oneLine(heading, 100)}:\n${text.trimEnd().replace(/^/gm, "  ")}`] : [];

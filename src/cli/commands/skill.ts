@@ -108,7 +108,7 @@ const update = defineCommand({
       .filter(({ store, record }) => record.source_type !== "manual" && store.scope === (flags.scope ?? store.scope));
     if (all.length === 0) process.stdout.line("No skills are installed.");
     for (const skill of all) await attempt(process, `update ${skill.record.name}`, () => refresh(skill));
-    // Scripts call this on the way to other work, which one unreachable source should not stop.
+    // Scripts run this before other work, which one unreachable source should not stop.
     return 0;
   },
 });

@@ -1,7 +1,7 @@
 import type { Flag } from "../../views/arguments.ts";
 import { type Command, type CommandGroup, COMMON_FLAGS } from "../command.ts";
 
-/** What can stand in a place: one of some words, a path, or text that we cannot guess. */
+/** What a flag or a positional accepts: one of some words, a path, or free text. */
 export type Value = readonly string[] | "file" | "folder" | "text";
 
 export type Option = {
@@ -63,7 +63,7 @@ function toOptions([long, flag]: [string, Flag]): Option[] {
     : [option];
 }
 
-/** The name that a help page shows says what the value is. */
+/** Infers a value's type from its placeholder in the help page, such as FILE or DIR. */
 function valueFromPlaceholder(name: string): Value {
   if (name.includes("|")) return name.split("|");
   return /FILE|SPEC|SOURCE/.test(name) ? "file" : /DIR/.test(name) ? "folder" : "text";

@@ -8,7 +8,7 @@ import { createRedactor } from "../../policy/secrets/redactor.ts";
 import { CWD_FLAG, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 import { type Finding, Findings, printReport } from "./report.ts";
 
-/** What a section looks at. Warnings from `surroundings` become findings of the section at hand. */
+/** The input of a section's checks. A warning from loading configuration becomes a finding of the current section. */
 export type CheckContext = Variables & {
   managed?: ManagedPolicy;
   pluginDirectories: readonly string[];

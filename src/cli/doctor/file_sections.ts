@@ -172,7 +172,7 @@ export async function pluginsSection({ surroundings, pluginDirectories, findings
 }
 
 async function trustSection({ surroundings, managed }: CheckContext): Promise<JsonObject> {
-  // For the warnings about what the project's settings may not do. A faulty file has its finding already.
+  // Loading the settings warns of what an untrusted project may not set. A faulty file has been reported already.
   await loadSettings(surroundings).catch(() => {});
   return {
     project: surroundings.workingDirectory,
@@ -185,7 +185,7 @@ function userAndProjectPaths(name: string, { agentaoHome, workingDirectory }: Pl
   return { user: agentaoHome && join(agentaoHome, name), project: projectPath(workingDirectory, name) };
 }
 
-/** The user's file of this name, then the project's. */
+/** Reads the user's file of this name and then the project's, and gives the status of each. */
 async function checkUserAndProjectFiles<T>(
   name: string,
   places: Places,

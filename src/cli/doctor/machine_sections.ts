@@ -16,7 +16,9 @@ export function optionalProgramsSection({ surroundings: { environment } }: Check
   );
 }
 
-/** What would confine a run that may use commands. One is really run, since a layer can be installed and not work. */
+/**
+ * Reports what would confine a run's commands. It runs one, since a sandbox layer can be installed and still not work.
+ */
 export async function enforcementSection(context: CheckContext): Promise<JsonObject> {
   const { surroundings, findings } = context;
   const settings = await loadSettings(surroundings).catch(() => undefined);

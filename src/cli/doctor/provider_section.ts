@@ -35,7 +35,7 @@ export async function providerSection(context: CheckContext): Promise<JsonObject
   };
 }
 
-/** What is not a URL may be a key in the wrong variable. */
+/** Strips credentials from a URL. Text that is not a URL is left out, since it may be a key in the wrong variable. */
 function withoutCredentials(text: string | undefined): string | null {
   const url = URL.parse(text ?? "");
   return url?.host ? url.origin + url.pathname.replace(/^\/$/, "") : null;

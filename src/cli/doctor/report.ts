@@ -8,7 +8,7 @@ import type { Output } from "../../views/output.ts";
 export type Finding = { level: "info" | "warning" | "error"; area: string; message: string; source?: string };
 export type Report = { ok: boolean; sections: Record<string, JsonObject>; findings: Finding[] };
 
-/** Where one section's checks put what they find. */
+/** Collects the findings of one section. */
 export class Findings {
   constructor(private readonly area: string, private readonly all: Finding[]) {}
 

@@ -49,7 +49,7 @@ export const agent: SlashCommand = {
     if (!typed) return await list.run(app, "", signal);
     const task = await (await app.started(signal)).subAgents.run(...parseAssignment(typed), { signal });
     app.view.printMarkdown(report(task));
-    // The person's next message is likely to refer to it.
+    // The user's next message is likely to refer to it.
     app.agent.addMessage("user", reminder(`The user asked the sub-agent ${typed}\nIts report:\n${report(task)}`));
   },
   actions: {

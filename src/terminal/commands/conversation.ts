@@ -105,7 +105,7 @@ export const copy: SlashCommand = {
     const input = task.lastAnswer(agent.history);
     if (!input) throw invalidInput("There is no answer to copy yet");
     const { runProcess } = await import("../../os/process/process.ts");
-    // Not from the workspace, where a relative entry of PATH could find a program of the checkout's.
+    // These run outside the workspace, where a relative PATH entry could find a program from the checkout.
     const setting = { cwd: "/", env: agent.surroundings.childEnvironment, input, timeoutMs: 5_000, signal };
     for (const argv of CLIPBOARD_PROGRAMS) {
       const result = await runProcess({ ...setting, argv }).catch(() => signal.throwIfAborted());

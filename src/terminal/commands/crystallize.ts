@@ -78,7 +78,7 @@ function requireDraft(app: TerminalApp): SkillDraft {
   return draft;
 }
 
-/** As source, since rendering could hide a part of what every later session will be told. */
+/** Shows the draft's source, since rendered Markdown could hide text that later sessions will be given. */
 function show({ view }: TerminalApp, draft: SkillDraft): void {
   view.print(formatSkillFile(draft).trimEnd());
   view.print("/crystallize feedback TEXT changes it, and /crystallize create saves it.", "note");

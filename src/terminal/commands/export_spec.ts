@@ -53,7 +53,7 @@ function toSpecRule({ tool = "*", args, domain }: Rule): SpecRule {
   return { tool, args, domain };
 }
 
-/** JSON is YAML too. Only the prompt, which people will edit, needs more than that. */
+/** JSON is valid YAML, so values are written as JSON. Only the prompt is a block scalar, since people will edit it. */
 function formatYaml({ prompt, permission_mode, skills, sandbox, permissions: { allow } }: ExportedSpec): string {
   return [
     "prompt: |-",

@@ -91,7 +91,7 @@ function requireGoals({ agent, plan }: TerminalApp): void {
 
 async function pursue(app: TerminalApp, goal: Goal, signal: AbortSignal): Promise<void> {
   requireGoals(app);
-  // A saved goal may have come with the checkout, so the person gets to see it.
+  // A saved goal may have come with the checkout, so the user gets to see it.
   app.view.print(`Working on the goal: ${goal.objective}`, "note");
   show(app, await app.goal.pursue(goal, signal));
 }

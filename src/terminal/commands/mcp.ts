@@ -74,7 +74,7 @@ function parseServer(words: string[]) {
   return { name, server };
 }
 
-/** Keeps the file's own layout, which may be another client's. */
+/** Edits the servers and keeps the file's layout, since another MCP client may read it too. */
 async function editServers({ files }: TerminalApp, change: (servers: JsonObject) => JsonObject) {
   const { readMcpFile } = await import("../../extensions/mcp/config_file.ts");
   return await files.updateTrusted("mcp.json", (document) => {

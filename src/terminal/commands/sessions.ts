@@ -21,7 +21,7 @@ export const newSession: SlashCommand = {
     await agent.clearHistory();
     app.images = [];
     await agent.setSandboxNetwork(app.usualNetwork);
-    // Somebody who chose read-only does not gain rights by starting afresh.
+    // A user who chose read-only does not gain permissions by starting a new session.
     if (agent.permissionMode === "full-access" || agent.permissionMode === "plan") {
       await agent.setPermissionMode(app.usualMode);
     }

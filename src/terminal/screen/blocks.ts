@@ -1,4 +1,4 @@
-// Others' text enters the screen through this file alone, and each function here passes it through `printable`.
+// Untrusted text reaches the screen only through this file, where each function escapes it with `printable`.
 import { terminalSafe } from "../../base/text.ts";
 import { loadMarkdown, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "../../libs/terminal_ui.ts";
 import type { Rows } from "../view.ts";
@@ -14,12 +14,12 @@ export function printable(text: string): string {
   return terminalSafe(text).replaceAll("\t", "    ");
 }
 
-/** The same on one line. */
+/** Escapes text like `printable`, and puts it on one line. */
 export function inline(text: string): string {
   return printable(text).replaceAll("\n", " ");
 }
 
-/** The renderer gives up on a line that is wider than the window. */
+/** Truncates lines to the width, since the renderer throws on a line that is wider than the window. */
 export function fitted(lines: readonly string[], width: number): string[] {
   return lines.map((line) => visibleWidth(line) > width ? truncateToWidth(line, width, "…") : line);
 }
@@ -66,11 +66,11 @@ export function tableBlock(rows: Rows, theme: Theme): Block {
 export async function markdownBlocks(theme: Theme): Promise<(text: () => string) => Block> {
   const { Markdown } = await loadMarkdown();
   return (text) => {
-    // In a shell's world, two dollar signs are two variables and not a formula.
+    // Text about shell commands often has two dollar signs, which must not be read as a formula.
     const markdown = new Markdown("", 0, 0, theme.markdown, undefined, { renderLatex: false });
     return (width) => {
       markdown.setText(printable(text()));
-      // The component pads each line, which would end up in whatever the person copies.
+      // The component pads each line, which would end up in whatever the user copies.
       return markdown.render(width).map((line) => line.trimEnd());
     };
   };

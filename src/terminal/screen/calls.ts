@@ -24,7 +24,7 @@ export function runningCall({ label, output }: OpenCall, spinner: string, theme:
 export function finishedCall(call: OpenCall, event: RunEvent & { type: "tool_completed" }, theme: Theme): Block {
   const { outcome, change, content, tool } = event;
   const heading = callHeading(call.label, outcome, theme);
-  // A change that the person approved is on the screen already.
+  // A change that the user approved is on the screen already.
   if (change) return stacked(heading, !call.wasAsked && gutter(shortDiff(change, DIFF_LINES, theme), theme));
   if (outcome === "cancelled") return stacked(heading, gutter(lastLines(call.output, theme), theme));
   if (tool === "run_shell_command" && call.isRunning) {
@@ -33,7 +33,7 @@ export function finishedCall(call: OpenCall, event: RunEvent & { type: "tool_com
   return stacked(heading, outcome !== "ok" && gutter(paragraph(content.slice(0, 400).trim(), theme.note), theme));
 }
 
-/** Without an outcome, for a call of an earlier session or of another agent. */
+/** `outcome` is absent for a call of a resumed session or of an external agent. */
 export function callHeading(label: string, outcome: ToolOutcome | undefined, theme: Theme): Block {
   const mark = outcome === undefined ? theme.note("•") : outcome === "ok" ? theme.good("✓") : theme.error("✗");
   const isPlain = outcome === undefined || outcome === "ok" || outcome === "error";
@@ -59,7 +59,9 @@ function lastLines(output: string, theme: Theme): Block {
   return clipped(shown, theme.note);
 }
 
-/** As a terminal would leave them: without colour codes, and with only the last state of a progress bar. */
+/**
+ * Gives the lines that a terminal would show: without escape sequences, and with only the last state of a progress bar.
+ */
 function visibleLines(output: string): string[] {
   const text = stripVTControlCharacters(output).trimEnd();
   return text ? text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "") : [];

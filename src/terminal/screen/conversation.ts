@@ -83,8 +83,8 @@ export class Conversation {
     if (event.agent === undefined) this.#followTurn(event);
   }
 
-  /** The work on an input is over, however it ended. */
-  settle(): void {
+  /** Ends the reply that is streaming, and clears the reasoning line. */
+  endReply(): void {
     this.transcript.endReply();
     this.#think(undefined);
   }
@@ -116,7 +116,7 @@ export class Conversation {
         this.transcript.dropReply();
         return this.print(`Trying again in ${Math.ceil(event.delay_ms / 1000)} s: ${event.reason}`, "warning");
       case "llm_call_completed":
-        return this.settle();
+        return this.endReply();
       case "turn_completed":
         if (event.status === "cancelled") this.print("Stopped.", "warning");
         else if (event.error) this.print(event.error.message, "error");
@@ -140,7 +140,7 @@ export class Conversation {
     if (event.type === "tool_output_chunk") call.output = (call.output + event.chunk).slice(-KEPT_OUTPUT_CHARS);
     if (event.type !== "tool_completed") return;
     this.#calls.delete(key);
-    // A sub-agent's reading would drown the conversation, and a task list or an answer has just been shown.
+    // A sub-agent's reads would flood the transcript, and a task list or an answer has just been shown in its own form.
     const isRoutine = event.agent === undefined
       ? SHOWN_BY_THEMSELVES.includes(event.tool)
       : !event.change && !call.wasAsked;

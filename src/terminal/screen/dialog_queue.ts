@@ -1,6 +1,9 @@
 import type { Dialog, Typing } from "./dialogs.ts";
 
-/** Longer than the gaps within typing and than a key's delay before it repeats; shorter than reading a command. */
+/**
+ * This is longer than the gap between two keystrokes and than the key-repeat delay, but shorter than reading a command
+ * takes.
+ */
 const PAUSE_MS = 600;
 
 type Waiting = { open(): Dialog };
@@ -44,7 +47,7 @@ export class DialogQueue {
     return this.#shown?.block(this.#typing)(width) ?? [];
   }
 
-  /** False if the key is the editor's. */
+  /** Gives false if the key should go to the editor. */
   handleKey(data: string): boolean {
     const fate = this.#shown?.handleKey(data, this.#typing);
     if (fate === "dropped" || fate === "passed") this.#awaitPause();

@@ -3,7 +3,7 @@ import type { Choice } from "../view.ts";
 import { type Block, inline, marked, paragraph, stacked } from "./blocks.ts";
 import type { Theme } from "./theme.ts";
 
-/** What a dialog has to know of the typing that it broke into. */
+/** The state of the typing that a dialog has interrupted. */
 export type Typing = {
   /** A half-written message is in the editor. */
   hasDraft: boolean;

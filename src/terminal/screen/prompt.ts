@@ -27,7 +27,7 @@ export class Prompt {
       if (!text) return;
       editor.addToHistory(text);
       context.history.add(text);
-      if (this.#deliver) this.#hand(text);
+      if (this.#deliver) this.#deliverInput(text);
       else this.#queued.push(text);
     };
   }
@@ -44,14 +44,14 @@ export class Prompt {
   }
 
   end(): void {
-    this.#hand(undefined);
+    this.#deliverInput(undefined);
   }
 
   clear(): void {
     this.#editor.setText("");
   }
 
-  /** Whoever stops a turn does not want the next one to start by itself. */
+  /** Moves queued messages back into the editor, so that stopping a turn does not start the next one. */
   takeBackQueued(): void {
     if (this.#queued.length === 0) return;
     const editor = this.#editor;
@@ -81,7 +81,10 @@ export class Prompt {
     return isUnderDialog && !this.hasDraft ? queued : [...queued, ...this.#editor.render(width)];
   }
 
-  /** The list lags behind fast typing, so Enter must not pick from it unasked. A command's name is completed anew. */
+  /**
+   * Closes the completion list, which lags behind fast typing, so that Enter picks no stale entry. A command's name is
+   * completed from the current text.
+   */
   #closeList(): void {
     const editor = this.#editor;
     const text = editor.getText();
@@ -90,7 +93,7 @@ export class Prompt {
     if (name) editor.setText(name);
   }
 
-  #hand(text: string | undefined): void {
+  #deliverInput(text: string | undefined): void {
     this.#deliver?.(text);
     this.#deliver = undefined;
   }

@@ -13,7 +13,7 @@ import { wholeDiff } from "./diff_block.ts";
 import { Prompt } from "./prompt.ts";
 import { createTheme, type Theme } from "./theme.ts";
 
-/** About what a dialog, a draft and the status line take up. */
+/** The approximate height of a dialog, a draft and the status line together. */
 const DIALOG_ROWS = 14;
 
 /** The editor cannot wrap a wide character into less. */
@@ -41,7 +41,8 @@ export class Screen implements FrontEnd {
   #offersToLeave = false;
 
   constructor({ colour, onHangUp }: { colour: boolean; onHangUp(): void }) {
-    // A link whose target cannot be seen is a trap, and detecting what a terminal can do starts a process.
+    // Hyperlinks are off because they hide their target. Capabilities are fixed because detecting them starts a
+    // process.
     setCapabilities({ images: null, trueColor: false, hyperlinks: false });
     this.#theme = createTheme(colour);
     this.#conversation = new Conversation(this.#theme);
@@ -139,7 +140,7 @@ export class Screen implements FrontEnd {
     return text;
   }
 
-  /** The conversation, for a change that the next frame will show. */
+  /** Gives the conversation and schedules a redraw, for callers that change it. */
   get #changed(): Conversation {
     this.#tui.requestRender();
     return this.#conversation;
@@ -153,7 +154,10 @@ export class Screen implements FrontEnd {
     this.#changed.transcript.add(paragraph(`${question} ❯ ${answer}`, this.#theme.note), "question");
   }
 
-  /** In the transcript it can have any length. Gives a warning if its start has scrolled out of sight. */
+  /**
+   * Prints a choice's subject into the transcript, where it fits at any length. It gives a warning if the start has
+   * scrolled out of sight.
+   */
   #showSubject({ subject }: Choice): string | undefined {
     if (!subject) return undefined;
     const theme = this.#theme;
@@ -172,7 +176,7 @@ export class Screen implements FrontEnd {
   #endWork(): void {
     clearInterval(this.#work?.animation);
     this.#work = undefined;
-    this.#changed.settle();
+    this.#changed.endReply();
   }
 
   #render(width: number): string[] {

@@ -11,7 +11,7 @@ export type Theme = Record<Tone | "strong" | "accent" | "good", Style> & {
 const sgr = (on: number, off: number): Style => (text) => `\x1b[${on}m${text}\x1b[${off}m`;
 const plain: Style = (text) => text;
 
-/** Only the terminal's own palette, so that it reads on any background. Colour never carries a meaning alone. */
+/** Uses only the terminal's own palette, which is legible on any background. Colour is never the only cue. */
 export function createTheme(colour: boolean): Theme {
   const hue = (code: number) => colour ? sgr(code, 39) : plain;
   const [strong, note, accent, underline] = [sgr(1, 22), sgr(2, 22), hue(36), sgr(4, 24)];

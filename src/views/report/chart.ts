@@ -6,7 +6,9 @@ const MIN_SLOTS = 24;
 
 type Series = { name: string; of(step: Step): number };
 
-/** Two stacked values for each step. Each bar links to its step; in a very long run, to the tallest of its neighbours. */
+/**
+ * Draws a stacked bar for each step, which links to it. In a very long run, a bar shows the tallest of several steps.
+ */
 export function chart(
   title: string,
   steps: readonly Step[],

@@ -1,6 +1,6 @@
 import { terminalSafe } from "../../base/text.ts";
 
-/** Markup that is safe to put into a page. Only `markup` makes it from others' text. */
+/** HTML that is safe to put into a page. Untrusted text may only become this through `markup`. */
 export class Markup {
   constructor(readonly source: string) {}
 }
@@ -16,6 +16,7 @@ function render(content: Content): string {
   if (content instanceof Markup) return content.source;
   if (content === false || content === undefined) return "";
   if (Array.isArray(content)) return content.map(render).join("");
+  // Only colours are removed. Any other escape sequence is spelled out, so that it cannot hide text from a report.
   // deno-lint-ignore no-control-regex
   const uncoloured = String(content).replace(/\x1b\[[\d;]{0,40}m/g, "");
   // The page may be printed into a CI log, where `::` and `##` start commands to the runner.

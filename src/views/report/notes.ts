@@ -4,7 +4,7 @@ import { formatCount, formatDuration } from "../format.ts";
 /** How a report describes an event that lies between two steps. */
 export type Note = { title: string; body?: string; problem?: boolean };
 
-/** Undefined for an event that tells a reader nothing. */
+/** Describes an event, or gives undefined for one that a report leaves out. */
 export function describeEvent(event: RunEvent): Note | undefined {
   switch (event.type) {
     case "turn_started":

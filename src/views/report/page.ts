@@ -13,7 +13,7 @@ import { outcomeOf, type Step, type Timeline, type TimelineCall } from "./timeli
 
 const LINKS_PER_FILE = 8;
 
-/** One page that needs no other file and no script, and that a browser will not let load or run any. */
+/** Renders a self-contained HTML page. Its Content Security Policy forbids scripts and external resources. */
 export function htmlReport(timeline: Timeline, verification: ChainCheck, patch?: readonly StructuredPatch[]): string {
   const { steps, items } = timeline;
   const title = oneLine(timeline.task, 160) || "Recorded run";

@@ -20,7 +20,7 @@ export function readPatch(path: string): StructuredPatch[] {
   return files;
 }
 
-/** All that a run changed, whatever changed it. A replay knows only the edits of file tools. */
+/** Renders the run's patch. Unlike the replay, it also has the changes that shell commands made. */
 export function patchView(files: readonly StructuredPatch[]): Markup {
   const rest = files.length > MAX_FILES &&
     markup`<p>… ${formatCount(files.length - MAX_FILES)} more are in the patch</p>`;
@@ -51,8 +51,8 @@ function fileView({ oldFileName, newFileName, isCreate, isDelete, oldMode, newMo
 }
 
 /**
- * The page is passed on like the replay, so it is redacted like one. Meanwhile white space stands in for the signs,
- * which would break up a secret of many lines and disguise one at the start of a line.
+ * Redacts a hunk as a replay is redacted, since the page gets shared too. During the search, white space replaces each
+ * line's `+` or `-`, which would break up a multi-line secret and hide one at the start of a line.
  */
 function redactLines(lines: readonly string[]): string[] {
   const unsigned = lines.map((line) => line.replace(/^-/, "\v").replace(/^\+/, "\f")).join("\n");

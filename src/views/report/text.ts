@@ -5,7 +5,9 @@ import { outcomeOf, recordedSubject, type Step, stepTokens, type Timeline, type 
 
 const LINE_CHARS = 200;
 
-/** A record for a terminal. Each recorded text is held to one line, so none can pose as a line of ours. */
+/**
+ * Renders a replay as plain text. Each recorded text is cut to one line, so that none can imitate a line of the report.
+ */
 export function textReport(timeline: Timeline): string {
   const { start, steps, items } = timeline;
   const tokens = steps.reduce((sum, step) => sum + stepTokens(step), 0);

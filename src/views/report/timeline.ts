@@ -23,10 +23,10 @@ export type Step = {
   durationMs: number;
 };
 
-/** A record as people read it: steps, with the other events between them. */
+/** A replay arranged for reading: its steps, with the other events between them. */
 export type Timeline = {
   start?: EventOf<"session_started">;
-  /** The first thing that was asked. */
+  /** The prompt of the first turn. */
   task: string;
   /** How the last turn ended; absent if the record stops before that. */
   ending?: EventOf<"turn_completed">;
