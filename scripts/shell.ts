@@ -14,6 +14,16 @@ export async function run(argv: readonly string[], options: Deno.CommandOptions 
   if (code !== 0) throw new Error(`"${argv.slice(0, 2).join(" ")}" ended with exit code ${code}`);
 }
 
+/** Runs a program and shows its output only in the error, if it fails. `what` is the subject of that message. */
+export async function runQuietly(what: string, argv: readonly string[], options: Deno.CommandOptions = {}) {
+  const [program, ...args] = argv;
+  const { code, stdout, stderr } = await new Deno.Command(program!, { args, cwd: root, stdin: "null", ...options })
+    .output();
+  if (code === 0) return;
+  const output = [stdout, stderr].map((bytes) => new TextDecoder().decode(bytes)).join("").trim();
+  throw new Error(`${what} failed with exit code ${code}: ${output}`);
+}
+
 export function exists(path: string): Promise<boolean> {
   return Deno.stat(path).then(() => true, () => false);
 }
@@ -26,7 +36,7 @@ export async function sha256(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
 export async function readFromPackage(name: string, version: string, file: string): Promise<Uint8Array<ArrayBuffer>> {
   const folder = await Deno.makeTempDir();
   try {
-    await run(["sh", join(root, "scripts/fetch-package"), name, version, folder]);
+    await runQuietly(`Downloading ${name}`, ["sh", join(root, "scripts/fetch-package"), name, version, folder]);
     return await Deno.readFile(join(folder, "package", file));
   } finally {
     await Deno.remove(folder, { recursive: true });

@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { parseArgs } from "../../src/libs/arguments.ts";
+import { parseArgs } from "node:util";
 import { installedRipgrep } from "../../src/libs/assets.ts";
 import { scratchFolder } from "../files.ts";
 import { chosen, positiveInteger, script } from "../options.ts";

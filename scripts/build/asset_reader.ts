@@ -5,7 +5,7 @@ const spans: Spans = JSON.parse(Deno.readTextFileSync(new URL(SPANS_FILE, import
 export function readAsset(name: string): Uint8Array<ArrayBuffer> {
   if (!spans[name]) return Deno.readFileSync(new URL(`${ASSET_FOLDER}/${name}`, import.meta.url));
   const [offset, length] = spans[name];
-  // Unlike the program's path, this still leads to it after a command has deleted or replaced it.
+  // Unlike `Deno.execPath()`, this still opens the executable after a command has deleted or replaced it.
   using executable = Deno.openSync("/proc/self/exe");
   executable.seekSync(offset, Deno.SeekMode.Start);
   const bytes = new Uint8Array(length);

@@ -1,8 +1,10 @@
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { cellWorkerUrl, installedRipgrep, readTemplateEngine } from "../../src/libs/assets.ts";
+import { removeTree } from "../../src/os/file_writes.ts";
+import { rewriteAsScript } from "./rewrite.ts";
 import { readFromPackage, root, run } from "../shell.ts";
-import { clearBytecode, recordBytecode } from "./bytecode.ts";
+import { checkBytecode, clearBytecode, recordBytecode } from "./bytecode.ts";
 import {
   ASSET_FOLDER,
   CELL_FILE,
@@ -11,27 +13,27 @@ import {
   REHEARSAL_FILE,
   RIPGREP_ASSET,
   SEPARATE_LIBRARIES,
-  sourceOf,
+  sourceAsset,
   SPANS_FILE,
   TEMPLATE_ENGINE_ASSET,
 } from "./layout.ts";
 import { programName, RIPGREP_PLATFORMS } from "./targets.ts";
 
-/** The flags that the program needs of Deno. It narrows them itself, for its tools. */
+/** Deno's flags for the program. It gives its tools fewer permissions, in a Worker. */
 export const RUNTIME_FLAGS: readonly string[] = [
   "--allow-all",
   "--no-prompt",
   "--unstable-worker-options",
-  // A young heap of this size spares a short run every garbage collection.
+  // With a young generation of 8 MB, a short run ends before its first garbage collection.
   "--v8-flags=--min-semi-space-size=8",
   "--no-config",
   "--no-lock",
 ];
 
-/** Writes the whole program as plain JavaScript, with bytecode for this Deno, and gives its entry point. */
+/** Writes the program as plain JavaScript and gives its entry point. Only a bundle for this machine gets bytecode. */
 export async function bundle(folder: string, target: string = Deno.build.target): Promise<string> {
   const asset = (name: string) => join(folder, ASSET_FOLDER, name);
-  await Deno.remove(folder, { recursive: true }).catch(() => {});
+  removeTree(folder);
   await Deno.mkdir(join(folder, ASSET_FOLDER), { recursive: true });
 
   const importMap = join(folder, "import_map.json");
@@ -41,21 +43,24 @@ export async function bundle(folder: string, target: string = Deno.build.target)
     JSON.stringify({ imports: { [assets]: import.meta.resolve("./bundled_assets.ts") } }),
   );
   const separate = SEPARATE_LIBRARIES.map((name) => `--external=*/libs/${name}.ts`);
-  // The first call installs Deno's bundler, which several at once would trip over.
+  // The first call installs Deno's bundler. It runs alone, since concurrent installations collide.
   await bundleModule("scripts/build/launcher.ts", join(folder, LAUNCHER_FILE));
   await Promise.all([
-    bundleScript("src/cli/main.ts", asset(sourceOf(PROGRAM)), [`--import-map=${importMap}`, ...separate]),
-    ...SEPARATE_LIBRARIES.map((name) => bundleScript(`src/libs/${name}.ts`, asset(sourceOf(name)))),
+    bundleScript(folder, PROGRAM, "src/cli/main.ts", [`--import-map=${importMap}`, ...separate]),
+    ...SEPARATE_LIBRARIES.map((name) => bundleScript(folder, name, `src/libs/${name}.ts`)),
     bundleModule(fileURLToPath(cellWorkerUrl), join(folder, CELL_FILE)),
     bundleModule("scripts/build/rehearsal.ts", join(folder, REHEARSAL_FILE)),
   ]);
   await Deno.remove(importMap);
 
   await Deno.writeFile(asset(TEMPLATE_ENGINE_ASSET), readTemplateEngine());
-  await Deno.writeFile(asset(RIPGREP_ASSET), await ripgrepFor(target));
+  await Deno.writeFile(asset(RIPGREP_ASSET), await readRipgrepFor(target));
   await Deno.writeTextFile(join(folder, SPANS_FILE), "{}");
   await clearBytecode(folder);
-  await recordBytecode(folder, bundleCommand(join(folder, REHEARSAL_FILE)));
+  if (target === Deno.build.target) {
+    await recordBytecode(folder, bundleCommand(join(folder, REHEARSAL_FILE)));
+    await checkBytecode(folder, bundleCommand(join(folder, LAUNCHER_FILE)));
+  }
   return join(folder, LAUNCHER_FILE);
 }
 
@@ -63,24 +68,10 @@ function bundleModule(entryPoint: string, output: string, flags: readonly string
   return run([Deno.execPath(), "bundle", "--quiet", "--minify", ...flags, "--output", output, entryPoint]);
 }
 
-/** A function expression for the script loader to call. */
-async function bundleScript(entryPoint: string, output: string, flags: readonly string[] = []): Promise<void> {
+async function bundleScript(folder: string, name: string, entryPoint: string, flags: string[] = []): Promise<void> {
+  const output = join(folder, ASSET_FOLDER, sourceAsset(name));
   await bundleModule(entryPoint, output, ["--format=cjs", ...flags]);
-  const code = withOwnUrl(await Deno.readTextFile(output))
-    // A script has no module loader behind it.
-    .replace(/\bimport\(("[^"]+")\)/g, "Promise.try(require,$1).then(m=>({default:m,...m}))")
-    // One character beyond ASCII would double the size of the whole text in memory.
-    .replace(/[\u0080-\uffff]/g, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
-  await Deno.writeTextFile(output, `(function(module,exports,require,bundleUrl,readAsset){"use strict";${code}\n})`);
-}
-
-/** In a script, `import.meta` has become an empty object. A library that hands its URL to `createRequire` gets ours. */
-function withOwnUrl(code: string): string {
-  const names = [...code.matchAll(/createRequire\)?\(([\w$]+)\.url\)/g)].map(([, name]) => name!);
-  return names.reduce(
-    (code, name) => code.replace(RegExp(`(?<![\\w$.])${RegExp.escape(name)}\\.url\\b`, "g"), "bundleUrl"),
-    code,
-  );
+  await Deno.writeTextFile(output, rewriteAsScript(name, await Deno.readTextFile(output)));
 }
 
 /** The command line that runs a bundle on this Deno. */
@@ -88,10 +79,10 @@ export function bundleCommand(entryPoint: string): string[] {
   return [Deno.execPath(), "run", ...RUNTIME_FLAGS, entryPoint];
 }
 
-async function ripgrepFor(target: string): Promise<Uint8Array> {
-  const ours = await installedRipgrep();
-  if (target === Deno.build.target) return await Deno.readFile(ours);
-  const { version } = JSON.parse(await Deno.readTextFile(join(dirname(ours), "../package.json")));
+async function readRipgrepFor(target: string): Promise<Uint8Array> {
+  const installed = await installedRipgrep();
+  if (target === Deno.build.target) return await Deno.readFile(installed);
+  const { version } = JSON.parse(await Deno.readTextFile(join(dirname(installed), "../package.json")));
   return await readFromPackage(
     `@vscode/ripgrep-${RIPGREP_PLATFORMS[target]}`,
     version,

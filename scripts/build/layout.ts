@@ -1,4 +1,4 @@
-// The files of a bundle.
+// The names of a bundle's files, which the build and the launcher share.
 
 export const LAUNCHER_FILE = "cli.js";
 export const CELL_FILE = "cell.js";
@@ -6,22 +6,29 @@ export const REHEARSAL_FILE = "rehearsal.js";
 export const ASSET_FOLDER = "assets";
 export const SPANS_FILE = "spans.json";
 
-/** For each asset that lies in the executable before the runtime's own payload, its offset and its length. */
+/** The offset and the length of each asset in the executable. Only a build with `npm_runtime.ts` has any. */
 export type Spans = Record<string, readonly [number, number]>;
 
 export const RIPGREP_ASSET = "rg";
 export const TEMPLATE_ENGINE_ASSET = "minijinja";
 
+/** The script that holds our own code, and the libraries that every run needs. */
 export const PROGRAM = "program";
 
-/** Large libraries that most runs never use. Each is a script of its own, so that the program's stays quick to load. */
+/** Makes the launcher report whether V8 accepts the bytecode of the scripts that are named after it. */
+export const CHECK_BYTECODE_FLAG = "--check-bytecode";
+
+/**
+ * The libraries that a run does not load at its start. Each is a script of its own, which keeps the program's quick to
+ * load. `tests/scripts/build_test.ts` compares this list with the module graph.
+ */
 export const SEPARATE_LIBRARIES: readonly string[] = [
   ...["acp", "archives", "csv", "json_schema", "mcp_client", "mdream", "opentelemetry", "re2js", "templates"],
-  ...["terminal_ui", "unbash", "diff", "ipaddr", "ignore", "picomatch"],
+  ...["terminal_ui", "unbash", "diff", "ipaddr", "ignore", "picomatch", "json_comments"],
 ];
 
 export const SCRIPTS: readonly string[] = [PROGRAM, ...SEPARATE_LIBRARIES];
 
 // With `.js`, Deno's compiler would take a script for a module.
-export const sourceOf = (script: string): string => `${script}.txt`;
-export const bytecodeOf = (script: string): string => `${script}.bytecode`;
+export const sourceAsset = (script: string): string => `${script}.txt`;
+export const bytecodeAsset = (script: string): string => `${script}.bytecode`;

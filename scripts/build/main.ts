@@ -1,19 +1,19 @@
 // Usage: deno task build [--target TRIPLE] [--out DIR] [--runtime-from-npm]
 import { join, resolve } from "node:path";
-import { messageOf } from "../../src/core/errors.ts";
-import { parseArgs } from "../../src/libs/arguments.ts";
+import { parseArgs } from "node:util";
+import { script } from "../options.ts";
 import { root } from "../shell.ts";
 import { bundle } from "./bundle.ts";
-import { compile } from "./compile.ts";
+import { compile, runtimeFromNpmOption } from "./compile.ts";
 import { programName, RIPGREP_PLATFORMS } from "./targets.ts";
 
-try {
+await script("build", async () => {
   const { values: { target, out, "runtime-from-npm": runtimeFromNpm } } = parseArgs({
     args: Deno.args,
     options: {
       target: { type: "string", default: Deno.build.target },
       out: { type: "string", default: join(root, "dist") },
-      "runtime-from-npm": { type: "boolean", default: false },
+      "runtime-from-npm": runtimeFromNpmOption(),
     },
   });
   if (!Object.hasOwn(RIPGREP_PLATFORMS, target)) {
@@ -22,7 +22,4 @@ try {
   const output = resolve(out, programName("agentao", target));
   await compile({ entryPoint: await bundle(resolve(out, "bundle"), target), output, target, runtimeFromNpm });
   console.log(`Built ${output} (${Math.round((await Deno.stat(output)).size / 1e6)} MB)`);
-} catch (error) {
-  console.error(`build: ${messageOf(error)}`);
-  Deno.exit(1);
-}
+});

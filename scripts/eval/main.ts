@@ -3,7 +3,7 @@
 // Scores the model that the environment names, or with --local one that llama.cpp runs here. See docs/evaluation.md.
 import { resolve } from "node:path";
 import type { Envelope } from "../../mod.ts";
-import { parseArgs } from "../../src/libs/arguments.ts";
+import { parseArgs } from "node:util";
 import { scratchFolder } from "../files.ts";
 import { chosen, interruption, positiveInteger, script } from "../options.ts";
 import { startLlamaServer } from "../real_server/llama_server.ts";

@@ -6,7 +6,7 @@ import { join, resolve } from "node:path";
 import { messageOf } from "../../src/core/errors.ts";
 import type { RunEvent } from "../../src/core/events.ts";
 import type { Environment, JsonObject } from "../../src/base/json.ts";
-import { parseArgs } from "../../src/libs/arguments.ts";
+import { parseArgs } from "node:util";
 import { scratchFolder } from "../files.ts";
 import { positiveInteger, script } from "../options.ts";
 import { root, run } from "../shell.ts";

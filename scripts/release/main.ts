@@ -2,7 +2,7 @@
 // Builds an archive for each target, by default for all, and SHA256SUMS.
 import { join, resolve } from "node:path";
 import manifest from "../../deno.json" with { type: "json" };
-import { parseArgs } from "../../src/libs/arguments.ts";
+import { parseArgs } from "node:util";
 import { bundle } from "../build/bundle.ts";
 import { compile } from "../build/compile.ts";
 import { NPM_RUNTIME_TARGET } from "../build/npm_runtime.ts";

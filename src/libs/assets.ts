@@ -1,6 +1,6 @@
 // Files that are not imported as modules. A build replaces this module with `scripts/build/bundled_assets.ts`.
 
-/** The entry point of the cell's Worker. */
+/** The entry point of the cell: the Worker that does the tools' file and process work. */
 export const cellWorkerUrl: URL = new URL("../sandbox/cell/worker.ts", import.meta.url);
 
 /** Where the installed ripgrep is. A bundle has no such file. */

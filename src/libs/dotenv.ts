@@ -1,4 +1,4 @@
-// Not the `dotenv` package: its `require` calls make the bundle load node:module at every start.
+// The `dotenv` package is not used, because its `require` calls make the bundle load node:module at every start.
 import { parseEnv } from "node:util";
 
 export function parseDotenv(text: string): Record<string, string> {

@@ -1,4 +1,4 @@
-// Module by module, since the package's index also loads its full-screen mode, its layout engine and node:crypto.
+// Imported module by module, since the package's index also loads its full-screen mode, its layout engine and node:crypto.
 export {
   type AutocompleteItem,
   type AutocompleteProvider,
@@ -14,5 +14,5 @@ export { TuiMainScreen } from "npm:@earendil-works/pi-tui@1.11.0/dist/tui-main-s
 export type { TUI } from "npm:@earendil-works/pi-tui@1.11.0/dist/tui.js";
 export { truncateToWidth, visibleWidth, wrapTextWithAnsi } from "npm:@earendil-works/pi-tui@1.11.0/dist/utils.js";
 
-/** Its parser takes some 13 ms to set up, which the first prompt should not wait for. */
+/** The Markdown parser takes some 13 ms to set up, which the first prompt should not wait for. */
 export const loadMarkdown = () => import("npm:@earendil-works/pi-tui@1.11.0/dist/components/markdown.js");
