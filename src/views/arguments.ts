@@ -1,5 +1,5 @@
+import { parseArgs } from "node:util";
 import { didYouMean } from "../base/text.ts";
-import { parseArgs } from "../libs/arguments.ts";
 
 export type ParsedArguments = { flags: Record<string, string | string[] | boolean>; positionals: string[] };
 

@@ -1,2 +1,0 @@
-// Stands in for `@std/cli`.
-export { parseArgs } from "node:util";
