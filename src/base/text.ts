@@ -36,6 +36,14 @@ function startOf(text: string, maxChars: number): string {
 }
 
 // deno-lint-ignore no-control-regex
+const ESCAPE_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])/g;
+
+/** Removes ANSI escape sequences. `stripVTControlCharacters` would leave parts of titles, links and some colours. */
+export function stripEscapeSequences(text: string): string {
+  return text.replace(ESCAPE_SEQUENCE, "");
+}
+
+// deno-lint-ignore no-control-regex
 const CONTROL_CHARACTERS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
 /** Spells out every character that a terminal would obey, so that others' text stays text. Tabs and newlines stay. */

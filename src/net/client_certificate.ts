@@ -20,7 +20,7 @@ export function checkClientCertificate({ cert, key }: { cert: string; key: strin
   }
 }
 
-/** Parses the first PEM block of a kind. The parser's own message is dropped, lest it quote the key. */
+/** Parses the first PEM block of a kind. The parser's own error is dropped, since it might quote the key. */
 function parseBlock<T>(text: string, kind: string, parse: (pem: string) => T): T | undefined {
   try {
     return parse(new RegExp(`-----BEGIN [A-Z ]*${kind}-----[^]*?-----END [A-Z ]+-----`).exec(text)?.[0] ?? "");
@@ -29,10 +29,10 @@ function parseBlock<T>(text: string, kind: string, parse: (pem: string) => T): T
   }
 }
 
-/** Later versions have their number, tagged 0xa0, as the first thing inside the certificate's two outer sequences. */
+/** In DER, later versions have a version field, tagged 0xa0, first inside the certificate's two outer sequences. */
 function isVersion1(der: Uint8Array): boolean {
-  const contentOf = (at: number) => at + 2 + Math.max(0, (der[at + 1] ?? 0) - 0x80);
-  return der[contentOf(contentOf(0))] !== 0xa0;
+  const skipHeader = (at: number) => at + 2 + Math.max(0, (der[at + 1] ?? 0) - 0x80);
+  return der[skipHeader(skipHeader(0))] !== 0xa0;
 }
 
 function isSupported({ asymmetricKeyType: type, asymmetricKeyDetails }: KeyObject): boolean {

@@ -57,8 +57,8 @@ export function createHttp(
   }
 
   /**
-   * `fetch` has no limit on connecting, and does not tell when it has connected, so a first answer that is late may be
-   * a slow model's or a dead host's. A second connection finds out which.
+   * Adds a connect timeout to `fetch`, which has none and does not tell when it has connected. If the first response
+   * from a server is late, a second connection finds out whether the server is slow or unreachable.
    */
   async function fetchIfReachable(url: URL, peer: URL, init: RequestInit & { client: Deno.HttpClient }) {
     const [unanswered, settled] = [new AbortController(), new AbortController()];
@@ -90,7 +90,7 @@ export function createHttp(
       return await fetchIfReachable(url, proxy ? new URL(proxy) : url, { ...init, client });
     } catch (error) {
       init.signal?.throwIfAborted();
-      if (client) throw unreachable(url, proxy, error);
+      if (client) throw unreachableError(url, proxy, error);
       throw new NetworkError(`Cannot set up the connection to ${url.origin}: ${messageOf(error)}`, true);
     }
   }
@@ -148,13 +148,13 @@ function newClient(options: Deno.CreateHttpClientOptions, proxy: string | undefi
   }
 }
 
-/** What the runtime says about a failed transfer, without the URL. Newer versions of Deno put it in the cause. */
+/** The runtime's description of a failed transfer, without the URL. Newer versions of Deno put it in `cause`. */
 export function transferProblem(error: unknown): string {
   const detail = messageOf(error instanceof Error && error.cause ? error.cause : error);
   return detail.replace(/^error sending request.*?:\/\/\S+( \(\S+\):)? (client error \(\w+\): )?/, "");
 }
 
-function unreachable(url: URL, proxy: string | undefined, error: unknown): NetworkError {
+function unreachableError(url: URL, proxy: string | undefined, error: unknown): NetworkError {
   const detail = transferProblem(error);
   const remedy = /UnknownIssuer|CaUsedAsEndEntity|BadSignature/.test(detail)
     ? "Its certificate is not trusted: add the CA to the system's store, or set SSL_CERT_FILE to the CA's PEM file"

@@ -1,5 +1,6 @@
 import type { Environment } from "../base/json.ts";
 
+/** The lower-case name wins, as it does in curl. */
 function variable(environment: Environment, name: string): string | undefined {
   return environment[name.toLowerCase()]?.trim() || environment[name]?.trim() || undefined;
 }
@@ -10,7 +11,7 @@ export function proxyFor(url: URL, environment: Environment): string | undefined
   const name = names.find((name) => variable(environment, name));
   if (!name || isLoopback(url.hostname)) return undefined;
   const exceptions = variable(environment, "NO_PROXY")?.toLowerCase().split(/[\s,]+/) ?? [];
-  if (exceptions.some((entry) => entry !== "" && covers(entry, url))) return undefined;
+  if (exceptions.some((entry) => entry !== "" && matchesNoProxyEntry(entry, url))) return undefined;
   const value = variable(environment, name) ?? "";
   const proxy = value.includes("://") ? value : `http://${value}`;
   // The value is left out of the message: it may hold a password.
@@ -25,26 +26,28 @@ function isLoopback(hostname: string): boolean {
 }
 
 /** Whether an entry of `NO_PROXY` names this URL: `*`, a domain with its subdomains, an address or a network. */
-function covers(entry: string, url: URL): boolean {
+function matchesNoProxyEntry(entry: string, url: URL): boolean {
   if (entry === "*") return true;
   const [, name = entry, port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];
   if (port && port !== (url.port || (url.protocol === "https:" ? "443" : "80"))) return false;
-  const [network = "", length] = name.split("/");
-  const [networkBits, hostBits] = [bitsOf(network), bitsOf(url.hostname)];
-  if (networkBits || hostBits) {
-    if (!networkBits || networkBits.length !== hostBits?.length || !/^\d+$/.test(length ?? "0")) return false;
-    return hostBits.startsWith(networkBits.slice(0, Number(length ?? networkBits.length)));
-  }
+  if (looksLikeAddress(url.hostname)) return isInNetwork(url.hostname, name);
   return `.${url.hostname.replace(/\.$/, "")}`.endsWith(`.${name.replace(/^\*?\.|\.$/g, "")}`);
 }
 
-/** An address as a string of zeros and ones, or undefined for a name. */
-function bitsOf(address: string): string | undefined {
-  const binary = (parts: string[], radix: number, width: number) =>
-    parts.map((part) => parseInt(part, radix).toString(2).padStart(width, "0")).join("");
-  if (/^\d+(\.\d+){3}$/.test(address)) return binary(address.split("."), 10, 8);
-  const canonical = URL.parse(`http://[${address.replace(/^\[|\]$/g, "")}]`)?.hostname.slice(1, -1);
-  if (!canonical) return undefined;
-  const [head = "", tail = ""] = canonical.split("::").map((half) => binary(half.split(":").filter(Boolean), 16, 16));
-  return head + tail.padStart(128 - head.length, "0");
+function looksLikeAddress(host: string): boolean {
+  return /^\d+(\.\d+){3}$|:/.test(host);
+}
+
+/** `network` is an address or a CIDR range. A malformed one contains nothing. */
+function isInNetwork(hostname: string, network: string): boolean {
+  const [, base = "", prefix] = /^\[?([\da-f:.]*)\]?(?:\/(\d+))?$/.exec(network) ?? [];
+  if (!looksLikeAddress(base)) return false;
+  // Loading this module takes milliseconds, which most runs need not spend.
+  const { BlockList, isIP } = process.getBuiltinModule("node:net");
+  const address = hostname.replace(/^\[|\]$/g, "");
+  const [family, bits] = isIP(address) === 4 ? ["ipv4", 32] as const : ["ipv6", 128] as const;
+  if (isIP(base) !== isIP(address)) return false;
+  const list = new BlockList();
+  list.addSubnet(base, Math.min(Number(prefix ?? bits), bits), family);
+  return list.check(address, family);
 }

@@ -2,7 +2,7 @@ import { isJsonObject } from "../base/json.ts";
 import { closestName } from "../base/text.ts";
 import type { Tool } from "../core/tool.ts";
 
-/** What models that were trained on other tools call our parameters. */
+/** The names that models trained on other tools use for our parameters. */
 const OTHER_NAMES: Record<string, string[]> = {
   file_path: ["path", "file", "filename"],
   directory: ["path", "dir", "dir_path", "folder", "directory_path", "file_path"],
@@ -20,8 +20,8 @@ const OTHER_NAMES: Record<string, string[]> = {
 };
 
 /**
- * Extra arguments are harmless, unless one stands for a parameter that is missing: ignoring `apend` would overwrite a
- * file, and ignoring `cwd` would run a command in the wrong place. Such a call is sent back; nothing is guessed.
+ * Refuses a call with an unknown argument that probably stands for a missing one: ignoring `apend` would overwrite a
+ * file, and ignoring `cwd` would run a command in the wrong place. Other unknown arguments are ignored.
  */
 export function refusingMisnamedArguments(tool: Tool): Tool {
   const { properties } = tool.parameters;

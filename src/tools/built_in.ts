@@ -14,8 +14,8 @@ import { webSearchTool } from "./web_search.ts";
 import { writeFileTool } from "./write_file.ts";
 
 /**
- * The tools that keep no state. Their files hold the schemas, which every request carries and so are terse; the work
- * is in modules that load on first use.
+ * The tools that keep no state. Their files hold only the schemas, which are terse because every request carries them.
+ * The implementations load on first use.
  */
 export function builtInTools(options: { shellName: string; web: WebOptions; environment: Environment }): Tool[] {
   return [

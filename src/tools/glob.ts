@@ -1,7 +1,7 @@
 import { defineTool } from "../core/define_tool.ts";
 import type { Tool } from "../core/tool.ts";
 import * as z from "../libs/zod.ts";
-import { targetOf } from "./search/target.ts";
+import { parseTarget } from "./search/target.ts";
 
 export function globTool(): Tool {
   return defineTool({
@@ -11,9 +11,9 @@ export function globTool(): Tool {
     kind: "search",
     readOnly: true,
     effects: ({ pattern, directory }) => [
-      { kind: "read", path: targetOf(pattern, directory).path, argument: "directory", folder: true },
+      { kind: "read", path: parseTarget(pattern, directory).path, argument: "directory", folder: true },
     ],
     execute: async ({ pattern, directory }, context) =>
-      (await import("./search/find_files.ts")).findFiles(targetOf(pattern, directory), context),
+      (await import("./search/find_files.ts")).findFiles(parseTarget(pattern, directory), context),
   });
 }

@@ -2,19 +2,19 @@ import { relative } from "node:path";
 import { isWithin } from "../base/paths.ts";
 import type { ToolContext } from "../core/tool.ts";
 
-/** Room for a result's heading and closing notes. */
+/** Reserved for a result's heading and closing notes. */
 const FRAME_CHARS = 600;
 
-// Secrets are masked later and only when whole, so a cut should not fall inside a word that may be one.
+// Secrets are masked later, and only if they are whole, so a cut must not fall inside a word that may be one.
 const LONGEST_WORD = 200;
 const WORD_CHARACTER = /[\w+/=.~-]/;
 
 /** How many characters the body of a result may take. */
-export function roomIn({ maxResultChars }: ToolContext): number {
+export function maxBodyChars({ maxResultChars }: ToolContext): number {
   return Math.max(maxResultChars - FRAME_CHARS, Math.floor(maxResultChars / 2));
 }
 
-/** As many leading lines as fit. */
+/** As many leading lines as fit in `room` characters, and at least one. */
 export function linesThatFit(lines: readonly string[], room: number): string[] {
   const end = lines.findIndex((line) => (room -= line.length + 1) < 0);
   return lines.slice(0, end < 0 ? undefined : Math.max(end, 1));
@@ -35,7 +35,7 @@ export function shownPath(path: string, { workingDirectory }: ToolContext): stri
   return isWithin(path, workingDirectory) ? relative(workingDirectory, path) || "." : path;
 }
 
-/** Keeps a name with a line break in it from passing for two results. */
+/** Quotes a name with a line break in it, which would otherwise look like two results. */
 export function onOneLine(name: string): string {
   return /[\n\r]/.test(name) ? JSON.stringify(name) : name;
 }

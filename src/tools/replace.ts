@@ -1,7 +1,7 @@
 import { defineTool } from "../core/define_tool.ts";
 import type { Tool } from "../core/tool.ts";
 import * as z from "../libs/zod.ts";
-import { editing } from "./files/edit.ts";
+import { editingTool } from "./files/edit.ts";
 
 const parameters = z.object({
   file_path: z.string(),
@@ -17,7 +17,7 @@ export function replaceTool(): Tool {
     name: "replace",
     description: "Edit a file. Copy old_text exactly, without line numbers; it must be unique unless replace_all.",
     parameters,
-    ...editing<ReplaceArguments>(async (args, context) =>
+    ...editingTool<ReplaceArguments>(async (args, context) =>
       (await import("./files/replacement.ts")).planReplacement(args, context)
     ),
   });

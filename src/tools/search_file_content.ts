@@ -1,7 +1,7 @@
 import { defineTool } from "../core/define_tool.ts";
 import type { Tool } from "../core/tool.ts";
 import * as z from "../libs/zod.ts";
-import { type Target, targetOf } from "./search/target.ts";
+import { parseTarget, type Target } from "./search/target.ts";
 
 export function searchFileContentTool(): Tool {
   return defineTool({
@@ -16,16 +16,16 @@ export function searchFileContentTool(): Tool {
     }),
     kind: "search",
     readOnly: true,
-    effects: (args) => [{ kind: "read", path: searched(args).path, argument: "directory", folder: true }],
+    effects: (args) => [{ kind: "read", path: searchTarget(args).path, argument: "directory", folder: true }],
     async execute(args, context) {
       const query = { pattern: args.pattern, caseSensitive: args.case_sensitive, regex: args.regex ?? false };
-      return (await import("./search/find_lines.ts")).findLines(query, searched(args), context);
+      return (await import("./search/find_lines.ts")).findLines(query, searchTarget(args), context);
     },
   });
 }
 
 /** As with grep's `--include`, a pattern without a slash is for names at any depth. */
-function searched({ file_pattern, directory }: { file_pattern?: string; directory?: string }): Target {
+function searchTarget({ file_pattern, directory }: { file_pattern?: string; directory?: string }): Target {
   const pattern = file_pattern || "*";
-  return targetOf(pattern.includes("/") ? pattern : pattern.replace(/^!?/, "$&**/"), directory);
+  return parseTarget(pattern.includes("/") ? pattern : pattern.replace(/^!?/, "$&**/"), directory);
 }

@@ -32,7 +32,7 @@ Deno.test("a glob is anchored, and knows **, braces, hidden files and odd folder
 
 Deno.test("policy is shown the folder that a pattern really leads to", async () => {
   assert.deepEqual(await inMemory().effects("glob", { pattern: "../../keys/*.pem", directory: "src" }), [
-    { kind: "read", path: "src/../../keys/", argument: "directory" },
+    { kind: "read", path: "src/../../keys/", argument: "directory", folder: true },
   ]);
 });
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { eventually } from "../support/workspace.ts";
-import { onDisk } from "./support.ts";
+import { onDisk, toolbox } from "./support.ts";
 
 Deno.test("the result of a command tells how it ended", async (test) => {
   await using disk = await onDisk({ "sub/a.txt": "inside" });
@@ -42,4 +42,11 @@ Deno.test("the result of a command tells how it ended", async (test) => {
   await step("a missing working directory is named", async () => {
     await assert.rejects(run("true", { working_directory: "nope" }), /Folder not found: .*nope/);
   });
+});
+
+Deno.test("titles, links and every form of colour are taken out of a command's output", async () => {
+  const head = "\x1b]0;a title\x07\x1b[38:5:1mred\x1b(B\x1b[m \x1b]8;;http://a.test/(b)\x1b\\link\x1b]8;;\x1b\\";
+  const captured = (head) => ({ head, tail: "", droppedBytes: 0 });
+  const shell = { run: () => Promise.resolve({ exitCode: 0, stdout: captured(head), stderr: captured("") }) };
+  assert.equal(await toolbox({ shell }).call("run_shell_command", { command: "colours" }), "STDOUT:\nred link");
 });

@@ -1,16 +1,16 @@
 import type { FileChange } from "../../core/tool.ts";
 import { countNewlines } from "./text.ts";
 
-/** Above this size a change is given as a passage, and a passage is cut. */
+/** For a longer file, a change holds only the changed passage, which is cut to this length too. */
 const MAX_CHANGE_CHARS = 64 * 1024;
 /** Long texts are compared this many characters at a time. */
-const BLOCK = 8 * 1024;
+const BLOCK_CHARS = 8 * 1024;
 
-/** What a person is shown of an edit, and whether some of the edit is missing from it. */
-export type Shown = { change: FileChange; isCut: boolean };
+/** An edit as the user sees it. `isCut` says that part of the edit is missing from it. */
+export type EditPreview = { change: FileChange; isCut: boolean };
 
 /** If the texts are only a part of the file, `firstLine` says where they start. */
-export function changeOf(path: string, before: string | null, after: string, firstLine?: number): Shown {
+export function previewEdit(path: string, before: string | null, after: string, firstLine?: number): EditPreview {
   const old = before ?? "";
   if (firstLine === undefined && Math.max(old.length, after.length) <= MAX_CHANGE_CHARS) {
     return { change: { path, before, after }, isCut: false };
@@ -43,10 +43,13 @@ export function commonEnds<Items extends string | string[]>(a: Items, b: Items):
   return { prefix, suffix: longestRun(shorter - prefix, (from, to) => same(-to, -from || undefined)) };
 }
 
-/** How far from zero `holds` is true, up to `limit`. It goes by blocks first, as most of a large file is unchanged. */
+/**
+ * How far from zero `holds` stays true, up to `limit`. It tests whole blocks first, as most of a large file is
+ * unchanged.
+ */
 function longestRun(limit: number, holds: (from: number, to: number) => boolean): number {
   let length = 0;
-  for (const step of [BLOCK, 1]) {
+  for (const step of [BLOCK_CHARS, 1]) {
     while (length + step <= limit && holds(length, length + step)) length += step;
   }
   return length;

@@ -1,35 +1,35 @@
 import { type Encoding, encodingOf } from "../../base/encoding.ts";
 import type { ByteRange } from "../../core/ports/capabilities.ts";
-import { countNewlines, piecesOf, type Reader } from "./text.ts";
+import { countNewlines, readChunks, type ReadContext } from "./text.ts";
 
 const WINDOW_BYTES = 1024 * 1024;
 
-/** A stretch of a window's units. */
+/** A range of a window's code units. */
 export type Span = { start: number; end: number };
 
-/** A part of a file, as bytes and as a string to search. */
+/** A part of a file, as bytes and as a string to search, with one character for each code unit. */
 export type Window = {
   codec: Codec;
   bytes: Uint8Array;
   units: string;
   /** Where `bytes` start in the file. */
   offset: number;
-  /** The number of the line that they start in. */
+  /** The number of the line in which `bytes` start. */
   line: number;
-  /** Each unit of the file is the own of one window. The units around these are shared with its neighbours. */
+  /** Windows overlap. Each code unit of the file is in the `own` range of exactly one, and the rest is margin. */
   own: Span;
 };
 
 /** A text file of any size, which is never in memory as a whole. */
 export type Document = {
   codec: Codec;
-  /** Whether it starts with a byte order mark, which is in no window. */
-  hasMark: boolean;
-  /** The start of the file. */
+  /** Whether the file starts with a byte order mark. Windows leave that out. */
+  hasBom: boolean;
+  /** The first window, without a margin. */
   head: Window;
-  /** Whether that is all of it. */
+  /** Whether `head` is the whole file. */
   isSmall: boolean;
-  /** Goes through the file, with `margin` units around each window's own. A window is valid until the next comes. */
+  /** Reads the file window by window, with `margin` units of overlap. A window is valid only until the next is read. */
   windows(margin: number): AsyncIterable<Window>;
 };
 
@@ -52,8 +52,8 @@ class Codec {
   }
 
   /**
-   * One character for each code unit, valid or not, with ASCII as itself. Unlike one in decoded text, a place in this
-   * is a place in the bytes, so an edit cannot disturb what it does not touch.
+   * Gives one character for each code unit, valid or not, with ASCII as itself. An index into this string maps directly
+   * to a byte offset, so an edit leaves all other bytes as they are, even invalid ones.
    */
   unitsOf(bytes: Uint8Array): string {
     return this.#units.decode(bytes);
@@ -67,13 +67,13 @@ class Codec {
   }
 }
 
-export async function openDocument(path: string, size: number, reader: Reader): Promise<Document> {
+export async function openDocument(path: string, size: number, reader: ReadContext): Promise<Document> {
   const first = size > 0 ? await reader.files.readBytes(path, { offset: 0, length: WINDOW_BYTES }) : new Uint8Array();
-  // A file with half a unit at its end is not UTF-16, whatever it starts with.
+  // A file of odd length is not UTF-16, whatever it starts with.
   const codec = new Codec(size % 2 === 0 ? encodingOf(first) : "utf-8");
   const mark = codec.encode("\ufeff");
-  const hasMark = mark.every((byte, at) => byte === first[at]);
-  const bytes = first.subarray(hasMark ? mark.length : 0);
+  const hasBom = mark.every((byte, at) => byte === first[at]);
+  const bytes = first.subarray(hasBom ? mark.length : 0);
   const units = codec.unitsOf(bytes);
   const head = {
     codec,
@@ -90,11 +90,11 @@ export async function openDocument(path: string, size: number, reader: Reader): 
     const step = Math.max(WINDOW_BYTES / codec.unitBytes, 4 * margin);
     const rangeAt = (index: number) => {
       const span = { start: Math.max(index * step - margin, 0), end: (index + 1) * step + margin };
-      const { offset, length } = rangeOf(head, span);
+      const { offset, length } = toByteRange(head, span);
       return { offset: head.offset + offset, length };
     };
     let line = 1;
-    for await (const { bytes, index, last } of piecesOf(path, reader, rangeAt)) {
+    for await (const { bytes, index, last } of readChunks(path, reader, rangeAt)) {
       const units = codec.unitsOf(bytes);
       const start = index === 0 ? 0 : margin;
       const own = { start, end: last ? units.length : start + step };
@@ -102,30 +102,30 @@ export async function openDocument(path: string, size: number, reader: Reader): 
       line += countNewlines(units, 0, own.end - margin);
     }
   }
-  return { codec, hasMark, head, isSmall, windows };
+  return { codec, hasBom, head, isSmall, windows };
 }
 
 /** Where a span is in its window's bytes. */
-export function rangeOf({ codec: { unitBytes } }: Window, { start, end }: Span): ByteRange {
+export function toByteRange({ codec: { unitBytes } }: Window, { start, end }: Span): ByteRange {
   return { offset: start * unitBytes, length: (end - start) * unitBytes };
 }
 
-export function bytesIn(window: Window, span: Span): Uint8Array {
-  const { offset, length } = rangeOf(window, span);
+export function sliceBytes(window: Window, span: Span): Uint8Array {
+  const { offset, length } = toByteRange(window, span);
   return window.bytes.subarray(offset, offset + length);
 }
 
-export function isOwn({ own }: Window, index: number): boolean {
+export function ownsIndex({ own }: Window, index: number): boolean {
   return index >= own.start && index < own.end;
 }
 
 export function holdsValidText(window: Window, span: Span): boolean {
-  const [{ codec }, bytes] = [window, bytesIn(window, span)];
+  const [{ codec }, bytes] = [window, sliceBytes(window, span)];
   const again = codec.encode(codec.decode(bytes));
   return again.length === bytes.length && again.every((byte, at) => byte === bytes[at]);
 }
 
-/** Calls back with each line's text, and its span without and with its ending. */
+/** Calls `visit` with each line's text, its start, its end before the line ending, and the start of the next line. */
 export function eachLine(
   { codec, bytes, units }: Window,
   visit: (text: string, start: number, end: number, next: number) => void,

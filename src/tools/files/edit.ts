@@ -1,16 +1,18 @@
 import type { Tool, ToolContext } from "../../core/tool.ts";
-import type { Shown } from "./change.ts";
+import type { EditPreview } from "./change.ts";
 
-/** A write that is worked out and not yet made. */
+/** A write that is planned and not yet made. */
 export type Edit = {
   write(): Promise<void>;
-  /** What the model is told once it is made. */
+  /** The result that the model gets after the write. */
   report: string;
-  shown?: Shown;
+  preview?: EditPreview;
 };
 
-/** What the tools that write share. One plan serves both the preview and the write, so the two cannot differ. */
-export function editing<Args extends { file_path: string }>(
+/**
+ * The members that the writing tools share. One plan serves both the preview and the write, so the two cannot differ.
+ */
+export function editingTool<Args extends { file_path: string }>(
   plan: (args: Args, context: ToolContext) => Promise<Edit>,
 ): Omit<Tool<Args>, "name" | "description" | "parameters"> {
   return {
@@ -18,15 +20,15 @@ export function editing<Args extends { file_path: string }>(
     destructive: true,
     requiresConfirmation: true,
     effects: ({ file_path }) => [{ kind: "write", path: file_path, argument: "file_path", folder: false }],
-    // An edit that cannot be made has nothing to show; running it reports why.
-    // Nobody should approve a part for the whole: without a preview, they are shown the call's arguments.
+    // An edit that cannot be made has no preview; running it reports why. A cut preview is withheld too, so that the
+    // user approves the call's full arguments and not a part of the change.
     preview: (args, context) =>
-      plan(args, context).then(({ shown }) => shown?.isCut ? undefined : shown?.change, () => undefined),
+      plan(args, context).then(({ preview }) => preview?.isCut ? undefined : preview?.change, () => undefined),
     async execute(args, context) {
-      const { write, report, shown } = await plan(args, context);
+      const { write, report, preview } = await plan(args, context);
       context.signal.throwIfAborted();
       await write();
-      return { text: report, change: shown?.change };
+      return { text: report, change: preview?.change };
     },
   };
 }

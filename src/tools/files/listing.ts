@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import type { DirectoryEntry } from "../../core/ports/capabilities.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { linesThatFit, onOneLine, roomIn } from "../output.ts";
+import { linesThatFit, maxBodyChars, onOneLine } from "../output.ts";
 import { SKIPPED_FOLDERS } from "../search/skipped_folders.ts";
-import { assertFolder } from "./problems.ts";
+import { assertFolder } from "./assertions.ts";
 
 /** Lists level by level, so that a listing which has to be cut still shows the top of the tree. */
 export async function listFolder(name: string, recursive: boolean, context: ToolContext): Promise<string> {
@@ -13,7 +13,7 @@ export async function listFolder(name: string, recursive: boolean, context: Tool
 
   const result = [`Directory: ${name}`];
   const folders = [""];
-  let room = roomIn(context);
+  let room = maxBodyChars(context);
   for (const folder of folders) {
     signal.throwIfAborted();
     const entries = await files.listDir(join(root, folder)).catch((error) => {

@@ -1,52 +1,54 @@
-import { type Document, eachLine, holdsValidText, isOwn, type Span, type Window } from "./document.ts";
+import { type Document, eachLine, holdsValidText, ownsIndex, type Span, type Window } from "./document.ts";
 
-/** How closely the file has the text: as it is, but for spaces at the ends of lines, or as whole lines that are alike. */
-export type Fit = "exact" | "ends" | "lines";
+/** How the text matched: exactly, ignoring spaces at the ends of lines, or as whole lines after normalising each. */
+export type MatchKind = "exact" | "trailing_space" | "lines";
 
-/** The places in one window. */
-export type Matches = { window: Window; spans: Span[]; fit: Fit };
+/** The matches in one window. */
+export type Matches = { window: Window; spans: Span[]; kind: MatchKind };
 
-/** What a match may pass over at the end of a line. */
+/** The characters that a match may ignore at the end of a line. */
 const CARRIAGE_RETURN = /\r(?=\n)/g;
 const TRAILING_SPACE = /(?<![ \t\r])[ \t\r]+(?=\n)/g;
 
-/** A loose match may take this many units more than its characters do, at four units each. */
+/** A loose match may span four units for each unit of the text, and this many more. */
 const MAX_EXTRA_UNITS = 32 * 1024;
 
 /**
- * Where the text occurs, under the strictest fit that finds it at all. Places that overlap show an ambiguity, and are
- * left out if they are all to be replaced.
+ * Finds the text with the strictest kind of match that finds it at all. With `overlapping`, matches may overlap, which
+ * reveals an ambiguity; without, they can all be replaced.
  */
-export async function* matchesOf(document: Document, text: string, overlapping: boolean): AsyncIterable<Matches> {
+export async function* findMatches(document: Document, text: string, overlapping: boolean): AsyncIterable<Matches> {
   const { codec } = document;
   const needle = codec.unitsOf(codec.encode(text));
   const longest = 4 * needle.length + MAX_EXTRA_UNITS;
-  const steps: [Fit, (window: Window, from: number) => Span[]][] = [
+  const strategies: [MatchKind, (window: Window, from: number) => Span[]][] = [
     ["exact", ({ units }, from) => textMatches(units, from, needle, CARRIAGE_RETURN, overlapping)],
     ["lines", (window) => lineMatches(window, text, (line) => line.trim())],
-    ["lines", (window) => lineMatches(window, text, folded)],
-    ["ends", ({ units }, from) => /\S/.test(text) ? textMatches(units, from, needle, TRAILING_SPACE, overlapping) : []],
+    ["lines", (window) => lineMatches(window, text, normalizeTypography)],
+    [
+      "trailing_space",
+      ({ units }, from) => /\S/.test(text) ? textMatches(units, from, needle, TRAILING_SPACE, overlapping) : [],
+    ],
   ];
   // A replacement character would match any invalid byte, which the edit would then overwrite.
   const mayBeInvalid = text.toWellFormed().includes("\ufffd");
 
-  for (const [fit, find] of steps) {
-    /** Where in the file the last match ended. */
-    let done = 0;
+  for (const [kind, find] of strategies) {
+    let lastMatchEnd = 0;
     for await (const window of document.windows(longest)) {
       const { offset } = window;
-      let from = overlapping ? 0 : Math.max(done - offset, 0) / codec.unitBytes;
+      let from = overlapping ? 0 : Math.max(lastMatchEnd - offset, 0) / codec.unitBytes;
       const spans = find(window, from).filter((span) => {
-        const isTaken = span.start >= from && isOwn(window, span.start) &&
+        const isTaken = span.start >= from && ownsIndex(window, span.start) &&
           span.end - span.start <= longest && (!mayBeInvalid || holdsValidText(window, span));
         if (isTaken && !overlapping) from = span.end;
         return isTaken;
       });
       if (spans.length === 0) continue;
-      done = offset + spans.at(-1)!.end * codec.unitBytes;
-      yield { window, spans, fit };
+      lastMatchEnd = offset + spans.at(-1)!.end * codec.unitBytes;
+      yield { window, spans, kind };
     }
-    if (done > 0) return;
+    if (lastMatchEnd > 0) return;
   }
 }
 
@@ -54,7 +56,9 @@ export async function* matchesOf(document: Document, text: string, overlapping: 
 function textMatches(all: string, from: number, text: string, ignored: RegExp, overlapping: boolean): Span[] {
   const [units, needle] = [all.slice(from), text.replace(ignored, "")];
   const haystack = /[\r\n]/.test(needle) ? units.replace(ignored, "") : units;
-  const [startAt, endAt] = haystack.length < units.length ? [offsetsIn(units, ignored), offsetsIn(units, ignored)] : [];
+  const [startAt, endAt] = haystack.length < units.length
+    ? [offsetMapper(units, ignored), offsetMapper(units, ignored)]
+    : [];
   const spans: Span[] = [];
   for (let at = haystack.indexOf(needle); at >= 0;) {
     const end = at + needle.length;
@@ -65,8 +69,8 @@ function textMatches(all: string, from: number, text: string, ignored: RegExp, o
   return spans;
 }
 
-/** Maps rising offsets in the text without `ignored` back to the text as it is. */
-function offsetsIn(units: string, ignored: RegExp): (offset: number) => number {
+/** Maps offsets in the text without `ignored` back to the original text. Call it with ascending offsets. */
+function offsetMapper(units: string, ignored: RegExp): (offset: number) => number {
   const gaps = units.matchAll(ignored);
   let [removed, gap] = [0, gaps.next().value];
   return (offset) => {
@@ -75,8 +79,8 @@ function offsetsIn(units: string, ignored: RegExp): (offset: number) => number {
   };
 }
 
-/** A line without what models often get wrong: outer whitespace, and typographic quotes, dashes and spaces. */
-function folded(line: string): string {
+/** Normalises what models often copy wrongly: outer whitespace, and typographic quotes, dashes and spaces. */
+function normalizeTypography(line: string): string {
   if (!/[^\0-\x7f]/.test(line)) return line.trim();
   return line.normalize("NFKC")
     .replace(/[\u2018-\u201b]/g, "'")

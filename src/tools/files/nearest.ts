@@ -1,21 +1,21 @@
 import { cutPoint } from "../output.ts";
-import { type Document, eachLine, isOwn } from "./document.ts";
-import { numbered } from "./page.ts";
+import { type Document, eachLine, ownsIndex } from "./document.ts";
+import { numberLine } from "./page.ts";
 
-const MIN_LIKENESS = 0.4;
+const MIN_SIMILARITY = 0.4;
 const MAX_LINES = 20;
 const MAX_LINE_CHARS = 300;
 const WORD = /[\p{L}\p{N}_]+/gu;
 
-/** The numbered lines that share the most words with the text, if they share enough. It takes one pass. */
+/** The passage that shares the most words with the text, as numbered lines, if it shares enough. It takes one pass. */
 export async function nearestPassage(document: Document, text: string): Promise<string[]> {
   const wanted = text.trim().split("\n", MAX_LINES);
-  const words = wanted.flatMap(wordsOf);
+  const words = wanted.flatMap(splitWords);
   const known = new Set(words);
 
   type Line = { text: string; number: number; shared: string[]; words: number };
   const recent: Line[] = [];
-  // How many more of each word the text has than the recent lines.
+  // For each word, how many more times it occurs in the text than in the recent lines.
   const missing = new Map<string, number>();
   for (const word of words) missing.set(word, (missing.get(word) ?? 0) + 1);
   let [number, shared, total] = [0, 0, 0];
@@ -28,24 +28,29 @@ export async function nearestPassage(document: Document, text: string): Promise<
     }
   };
 
-  let best = { likeness: MIN_LIKENESS, lines: [] as Line[] };
+  let best = { similarity: MIN_SIMILARITY, lines: [] as Line[] };
   function visit(text: string) {
-    const own = wordsOf(text);
-    const line = { text, number: ++number, shared: own.filter((word) => known.has(word)), words: own.length };
+    const lineWords = splitWords(text);
+    const line = {
+      text,
+      number: ++number,
+      shared: lineWords.filter((word) => known.has(word)),
+      words: lineWords.length,
+    };
     count(line, 1);
     if (recent.push(line) > wanted.length) count(recent.shift()!, -1);
-    const likeness = 2 * shared / (total + words.length);
-    if (likeness > best.likeness) best = { likeness, lines: [...recent] };
+    const similarity = 2 * shared / (total + words.length);
+    if (similarity > best.similarity) best = { similarity, lines: [...recent] };
   }
-  // The margin holds all that counts of a line, at up to four units a character.
+  // The margin covers the part of a line that is compared, at up to four code units a character.
   for await (const window of document.windows(4 * MAX_LINE_CHARS)) {
-    eachLine(window, (line, start) => isOwn(window, start) && visit(line));
+    eachLine(window, (line, start) => ownsIndex(window, start) && visit(line));
   }
   return best.lines.map(({ text, number }) =>
-    numbered(number, text.length > MAX_LINE_CHARS ? `${text.slice(0, cutPoint(text, MAX_LINE_CHARS, -1))}…` : text)
+    numberLine(number, text.length > MAX_LINE_CHARS ? `${text.slice(0, cutPoint(text, MAX_LINE_CHARS, -1))}…` : text)
   );
 }
 
-function wordsOf(line: string): string[] {
+function splitWords(line: string): string[] {
   return line.slice(0, MAX_LINE_CHARS).toLowerCase().match(WORD) ?? [];
 }

@@ -1,8 +1,8 @@
 import { isBinary } from "../../base/encoding.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { cutPoint, roomIn } from "../output.ts";
-import { assertFile } from "./problems.ts";
-import { countNewlineBytes, lineSplitter, NEWLINE, textOf } from "./text.ts";
+import { cutPoint, maxBodyChars } from "../output.ts";
+import { assertFile } from "./assertions.ts";
+import { countNewlineBytes, lineSplitter, NEWLINE, readTextChunks } from "./text.ts";
 
 const DEFAULT_LINES = 2000;
 const MAX_LINE_CHARS = 2000;
@@ -18,7 +18,7 @@ export async function readPage({ file_path, offset = 1, limit = 0 }: PageRequest
   const first = Math.max(offset, 1);
   const size = async () => `${(await context.files.stat(path))?.size} bytes`;
 
-  // Looking at the file only after a failure saves the usual read a round trip.
+  // Calling `stat` only after a failure saves a successful read one round trip to the sandbox.
   const page = await scan(path, first, limit || DEFAULT_LINES, context).catch(async (error) => {
     context.signal.throwIfAborted();
     assertFile(await context.files.stat(path), file_path);
@@ -38,21 +38,21 @@ export async function readPage({ file_path, offset = 1, limit = 0 }: PageRequest
   return result.join("\n");
 }
 
-export function numbered(number: number, line: string): string {
+export function numberLine(number: number, line: string): string {
   return `${String(number).padStart(6)}\t${line}`;
 }
 
-/** Undefined for a binary file. */
+/** Collects `count` lines from line `first` on. Gives undefined for a binary file. */
 async function scan(path: string, first: number, count: number, context: ToolContext): Promise<Page | undefined> {
   const page: Page = { lines: [], linesSeen: 0, reachedEnd: false, hasCutLines: false };
-  let room = roomIn(context);
+  let room = maxBodyChars(context);
   let full = false;
   const width = Math.min(MAX_LINE_CHARS, room);
   const split = lineSplitter(width + 1, (line, length) => {
     if (++page.linesSeen < first || full) return;
     const kept = length > width ? cutPoint(line, width, -1) : length;
     const cut = kept < length;
-    const shown = numbered(page.linesSeen, cut ? `${line.slice(0, kept)} [${length - kept} more characters]` : line);
+    const shown = numberLine(page.linesSeen, cut ? `${line.slice(0, kept)} [${length - kept} more characters]` : line);
     room -= shown.length + 1;
     if (room >= 0 || page.lines.length === 0) {
       page.lines.push(shown);
@@ -70,7 +70,7 @@ async function scan(path: string, first: number, count: number, context: ToolCon
   }
 
   let [atStart, counted] = [true, 0];
-  for await (const { text, last } of textOf(path, context, skipToPage)) {
+  for await (const { text, last } of readTextChunks(path, context, skipToPage)) {
     if (atStart && isBinary(text)) return undefined;
     atStart = false;
     split(text, last);

@@ -1,17 +1,22 @@
 import { commonEnds } from "./change.ts";
-import type { Fit } from "./matching.ts";
+import type { MatchKind } from "./matching.ts";
 
 /** The lines of old_text and of new_text. */
-export type Lines = [string[], string[]];
+export type OldAndNewLines = [string[], string[]];
 
 /**
- * What takes the place of the text found. Lines that the model repeated unchanged stay as the file has them, with their
- * own endings, spaces and quotes. Undefined if the indentation of the new lines cannot be told.
+ * The replacement for the text that was found. Lines that the model repeated unchanged stay as the file has them, with
+ * their own endings, spaces and quotes. Gives undefined if the indentation of the new lines is ambiguous.
  */
-export function rewrite(found: string, [oldLines, newLines]: Lines, ending: string, fit: Fit): string | undefined {
+export function rewrite(
+  found: string,
+  [oldLines, newLines]: OldAndNewLines,
+  ending: string,
+  kind: MatchKind,
+): string | undefined {
   const foundLines = found.split(/\r?\n/);
   const endings = found.match(/\r?\n/g) ?? [];
-  const indent = fit === "lines" ? indentation(oldLines, foundLines) : (line: string) => line;
+  const indent = kind === "lines" ? reindenter(oldLines, foundLines) : (line: string) => line;
   const { prefix, suffix } = commonEnds(oldLines, newLines);
   const unchanged = new Map(oldLines.map((line, index) => [line, index]));
 
@@ -28,11 +33,11 @@ export function rewrite(found: string, [oldLines, newLines]: Lines, ending: stri
   return foundLines.length < oldLines.length ? result.replace(/\r?\n$/, "") : result;
 }
 
-/** Carries the difference between the model's indentation and the file's over to a new line. */
-function indentation(oldLines: string[], foundLines: string[]): (line: string) => string | undefined {
-  const indentOf = (line: string) => /^[ \t]*/.exec(line)![0];
+/** Makes a function that converts a new line from the model's indentation to the file's. */
+function reindenter(oldLines: string[], foundLines: string[]): (line: string) => string | undefined {
+  const leadingSpace = (line: string) => /^[ \t]*/.exec(line)![0];
   const pairs = oldLines.flatMap((line, index) =>
-    line.trim() === "" ? [] : [{ from: indentOf(line), to: indentOf(foundLines[index]!) }]
+    line.trim() === "" ? [] : [{ from: leadingSpace(line), to: leadingSpace(foundLines[index]!) }]
   );
   if (pairs.every(({ from, to }) => from === to)) return (line) => line;
 
@@ -46,7 +51,7 @@ function indentation(oldLines: string[], foundLines: string[]): (line: string) =
   const rule = rules.find((rule) => pairs.every(({ from, to }) => rule(from) === to));
   return (line) => {
     if (line.trim() === "") return line;
-    const own = indentOf(line);
+    const own = leadingSpace(line);
     const seen = new Set(pairs.filter(({ from }) => from === own).map(({ to }) => to));
     const indent = seen.size === 1 ? [...seen][0] : rule?.(own);
     return indent === undefined ? undefined : indent + line.slice(own.length);

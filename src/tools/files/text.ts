@@ -2,17 +2,18 @@ import { encodingOf } from "../../base/encoding.ts";
 import type { ByteRange } from "../../core/ports/capabilities.ts";
 import type { ToolContext } from "../../core/tool.ts";
 
-export type Reader = Pick<ToolContext, "files" | "signal">;
+export type ReadContext = Pick<ToolContext, "files" | "signal">;
 
 export const NEWLINE = 0x0a;
 
 const FIRST_READ_BYTES = 128 * 1024;
 const LATER_READ_BYTES = 1024 * 1024;
+
 /**
- * Reads the ranges that `rangeAt` gives, up to the end of the file. Each piece is valid only until the next is asked
- * for: two buffers take turns, one being filled while the caller works on the other. A small file takes one read.
+ * Reads the ranges that `rangeAt` gives, up to the end of the file. The next chunk is read ahead into the buffer of the
+ * one before, so a chunk is valid only until the next is asked for. A small file takes one read.
  */
-export async function* piecesOf(path: string, { files, signal }: Reader, rangeAt: (index: number) => ByteRange) {
+export async function* readChunks(path: string, { files, signal }: ReadContext, rangeAt: (index: number) => ByteRange) {
   let ahead: Promise<Uint8Array> | undefined;
   let spare: ArrayBufferLike | undefined;
   for (let index = 0;; index++) {
@@ -20,7 +21,7 @@ export async function* piecesOf(path: string, { files, signal }: Reader, rangeAt
     const range = rangeAt(index);
     const bytes = await (ahead ?? files.readBytes(path, range));
     const last = bytes.length < range.length;
-    // Most callers need no more than the first piece, and any may stop before it needs the next.
+    // Most callers need only the first chunk, so reading ahead starts with the second.
     ahead = last || index === 0 ? undefined : files.readBytes(path, rangeAt(index + 1), spare);
     ahead?.catch(() => {});
     yield { bytes, index, last };
@@ -30,25 +31,25 @@ export async function* piecesOf(path: string, { files, signal }: Reader, rangeAt
 }
 
 /**
- * A file's text in pieces, without its byte order mark. `abridge` is given each later piece of a UTF-8 file, and returns
- * the part of it that is worth decoding.
+ * A file's text in chunks, without its byte order mark. `skip` is given each chunk of a UTF-8 file after the first, and
+ * returns the part that needs decoding.
  */
-export async function* textOf(path: string, reader: Reader, abridge?: (bytes: Uint8Array) => Uint8Array) {
+export async function* readTextChunks(path: string, reader: ReadContext, skip?: (bytes: Uint8Array) => Uint8Array) {
   const rangeAt = (index: number) =>
     index === 0
       ? { offset: 0, length: FIRST_READ_BYTES }
       : { offset: FIRST_READ_BYTES + (index - 1) * LATER_READ_BYTES, length: LATER_READ_BYTES };
   let decoder: TextDecoder | undefined;
-  for await (const { bytes, last } of piecesOf(path, reader, rangeAt)) {
-    const wanted = abridge && decoder?.encoding === "utf-8" ? abridge(bytes) : bytes;
+  for await (const { bytes, last } of readChunks(path, reader, rangeAt)) {
+    const wanted = skip && decoder?.encoding === "utf-8" ? skip(bytes) : bytes;
     decoder ??= new TextDecoder(encodingOf(bytes));
     yield { text: decoder.decode(wanted, { stream: !last }), last };
   }
 }
 
 /**
- * Splits text that comes in pieces into lines, without their endings. Only the first `maxChars` of a line are kept, so
- * that one endless line costs no memory; `length` is that of the whole line.
+ * Splits text that comes in chunks into lines, without their endings. Only the first `maxChars` of a line are kept, so
+ * that an endless line costs no memory; `length` is that of the whole line.
  */
 export function lineSplitter(maxChars: number, onLine: (line: string, length: number) => void) {
   let [line, length] = ["", 0];
@@ -69,7 +70,7 @@ export function lineSplitter(maxChars: number, onLine: (line: string, length: nu
   };
 }
 
-export function withEnding(text: string, ending: string): string {
+export function withLineEnding(text: string, ending: string): string {
   return text.replace(/\r?\n/g, ending);
 }
 
@@ -80,7 +81,10 @@ export function countNewlines(text: string, start = 0, end = text.length): numbe
   return count;
 }
 
-/** The same for bytes, four at a time, which is several times quicker than decoding and searching them. */
+/**
+ * Counts newlines four bytes at a time. That is three times as fast as a plain loop, and sets the time that it takes to
+ * reach a late page of a huge file.
+ */
 export function countNewlineBytes(bytes: Uint8Array): number {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   const wordsEnd = bytes.length - bytes.length % 4;

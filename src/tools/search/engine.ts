@@ -5,7 +5,7 @@ import type { Engine, Scope } from "./scope.ts";
 
 const TIME_LIMIT_MS = 60_000;
 
-/** Runs a search on the best engine that the file system has, under a time limit. Gives the notes for its result. */
+/** Runs a search under a time limit, with ripgrep if the file system has it. Gives the notes to add to the result. */
 export function withEngine(
   { files, signal }: ToolContext,
   scope: Scope,
@@ -15,13 +15,14 @@ export function withEngine(
   return within({ ms: TIME_LIMIT_MS, message, signal }, async (signal) => {
     const walk = async () => search((await import("./portable.ts")).portableEngine(files, signal));
     const unreadable = !files.ripgrep ? await walk() : await search(ripgrepEngine(files.ripgrep.bind(files), signal))
-      // As where the temp folder allows no programs. It comes before any output, so nothing is counted twice.
+      // ripgrep cannot start, as when the temp folder is mounted noexec. It has given no output, so nothing counts
+      // twice.
       .catch((error) => error?.name === "NotSupported" ? walk() : Promise.reject(error));
     return unreadable.some(scope.mayRead) ? ["[Some files or folders could not be read.]"] : [];
   });
 }
 
-/** Keeps the items with the first `limit` paths in order, however many are added. */
+/** Keeps the first `limit` items in the order of their paths, in bounded memory however many are added. */
 export function firstByPath<Item extends { path: string }>(limit: number) {
   let items: Item[] = [];
   let cutoff: string | undefined;

@@ -1,17 +1,17 @@
 import { join } from "node:path";
 import type { ToolContext } from "../../core/tool.ts";
-import { linesThatFit, roomIn } from "../output.ts";
+import { linesThatFit, maxBodyChars } from "../output.ts";
 import { firstByPath, withEngine } from "./engine.ts";
-import { scopeOf } from "./scope.ts";
+import { resolveScope } from "./scope.ts";
 import type { Target } from "./target.ts";
 
 const MAX_FILES = 1000;
-/** Asking for the times of more files than this would take longer than finding them. */
+/** For more files than this, reading their modification times would take longer than finding them. */
 const MAX_DATED_FILES = 200;
 const RECENT_MS = 24 * 60 * 60 * 1000;
 
 export async function findFiles(target: Target, context: ToolContext): Promise<string> {
-  const scope = await scopeOf(target, context);
+  const scope = await resolveScope(target, context);
   if (!scope) return nothingFound(target);
   const first = firstByPath(MAX_FILES);
   let total = 0;
@@ -24,7 +24,7 @@ export async function findFiles(target: Target, context: ToolContext): Promise<s
 
   let paths = first.sorted().map(({ path }) => path);
   if (total > 1 && total <= MAX_DATED_FILES) paths = await recentFirst(paths, scope.root, context);
-  const lines = linesThatFit(paths.map(scope.shown), roomIn(context));
+  const lines = linesThatFit(paths.map(scope.shown), maxBodyChars(context));
   if (lines.length < total) notes.push(`[${total - lines.length} more not shown. Narrow the pattern or directory.]`);
   return [`Found ${total} file(s):`, ...lines, ...notes].join("\n");
 }

@@ -1,7 +1,7 @@
 import type { ToolContext } from "../../core/tool.ts";
-import { linesThatFit, roomIn } from "../output.ts";
+import { linesThatFit, maxBodyChars } from "../output.ts";
 import { firstByPath, withEngine } from "./engine.ts";
-import { type MatchCollector, MAX_MATCHES, type Query, scopeOf } from "./scope.ts";
+import { type MatchCollector, MAX_MATCHES, type Query, resolveScope } from "./scope.ts";
 import type { Target } from "./target.ts";
 
 const MAX_PATTERN_CHARS = 4000;
@@ -12,7 +12,7 @@ export async function findLines(query: Query, target: Target, context: ToolConte
   if (/[\n\r\0]/.test(pattern) || pattern.length > MAX_PATTERN_CHARS) {
     throw new Error(`pattern must be one line of up to ${MAX_PATTERN_CHARS} characters. Search for a part of it.`);
   }
-  const scope = await scopeOf(target, context);
+  const scope = await resolveScope(target, context);
   if (!scope) return `No matches found: ${target.path} does not exist.`;
 
   const first = firstByPath<{ path: string; lines: string[] }>(MAX_MATCHES);
@@ -41,7 +41,7 @@ export async function findLines(query: Query, target: Target, context: ToolConte
     const name = scope.shown(path);
     return lines.map((line) => `${name}:${line}`);
   });
-  const lines = linesThatFit(found.slice(0, MAX_MATCHES), roomIn(context));
+  const lines = linesThatFit(found.slice(0, MAX_MATCHES), maxBodyChars(context));
   if (lines.length < total) {
     notes.push(`[${total - lines.length} more match(es) not shown. Narrow pattern, file_pattern or directory.]`);
   }

@@ -1,23 +1,20 @@
 import { join } from "node:path";
+import { Yielder } from "../../base/yielder.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { FileSystem } from "../../core/ports/capabilities.ts";
 import { entering, type IgnoreRules, isIgnored, rulesIn } from "../../os/git/ignore_rules.ts";
-import { lineSplitter, textOf } from "../files/text.ts";
+import { lineSplitter, readTextChunks } from "../files/text.ts";
 import { excerpt } from "./excerpt.ts";
 import { type Engine, foldersDownTo, MAX_LINE_LENGTH, MAX_MATCHES, type Query, type Scope } from "./scope.ts";
 
 const PARALLEL_READS = 16;
-const BUSY_MS = 50;
 
-/** Searches with the plain members of a file system, by ripgrep's rules. */
+/** Searches without ripgrep, by the same rules, with only the required methods of a file system. */
 export function portableEngine(files: FileSystem, signal: AbortSignal): Engine {
-  let lastPause = performance.now();
-  /** A file system in memory never waits, and timers and signals would not get their turn. */
-  async function pause(): Promise<void> {
-    if (performance.now() - lastPause > BUSY_MS) {
-      await new Promise((resolve) => setTimeout(resolve));
-      lastPause = performance.now();
-    }
+  // A file system in memory never waits, so without pauses no timer or signal would get its turn.
+  const yielder = new Yielder(signal);
+  async function checkpoint(): Promise<void> {
+    if (yielder.isPauseDue) await yielder.pause();
     signal.throwIfAborted();
   }
 
@@ -30,7 +27,7 @@ export function portableEngine(files: FileSystem, signal: AbortSignal): Engine {
     };
 
     async function descend(prefix: string, level: number, inherited: IgnoreRules): Promise<void> {
-      await pause();
+      await checkpoint();
       const folder = join(root, prefix);
       const entries = await files.listDir(folder).catch(() => skip(prefix.slice(0, -1))) ?? [];
       const has = (name: string) => entries.some((entry) => entry.name === name);
@@ -66,7 +63,7 @@ export function portableEngine(files: FileSystem, signal: AbortSignal): Engine {
   return {
     files: walk,
     async lines(scope, query, collector) {
-      const find = await finderFor(query);
+      const find = await compileQuery(query);
       return await walk(scope, async (path) => {
         const lines: string[] = [];
         let [line, count] = [0, 0];
@@ -75,10 +72,10 @@ export function portableEngine(files: FileSystem, signal: AbortSignal): Engine {
           const index = find(text);
           if (index >= 0 && count++ < MAX_MATCHES) lines.push(excerpt(line, text, index));
         });
-        for await (const { text, last } of textOf(join(scope.root, path), { files, signal })) {
+        for await (const { text, last } of readTextChunks(join(scope.root, path), { files, signal })) {
           if (text.includes("\0")) return;
           split(text, last);
-          await pause();
+          await checkpoint();
         }
         if (count > 0) collector.add(path, count, lines);
       });
@@ -86,8 +83,10 @@ export function portableEngine(files: FileSystem, signal: AbortSignal): Engine {
   };
 }
 
-/** Gives where a line first matches, or -1. A model's expression runs on RE2, which takes linear time. */
-async function finderFor({ pattern, regex, caseSensitive }: Query): Promise<(line: string) => number> {
+/**
+ * Makes a function that gives the index of a line's first match, or -1. Regular expressions run on RE2, in linear time.
+ */
+async function compileQuery({ pattern, regex, caseSensitive }: Query): Promise<(line: string) => number> {
   if (!regex) {
     if (caseSensitive) return (line) => line.indexOf(pattern);
     const literal = new RegExp(RegExp.escape(pattern), "iu");

@@ -5,12 +5,14 @@ import { type Engine, MAX_LINE_LENGTH, MAX_MATCHES, type Scope } from "./scope.t
 const BINARY_NOTICE = /: (?:WARNING: stopped searching binary file after match|binary file matches) \(found .*\)\r?$/;
 
 export function ripgrepEngine(ripgrep: NonNullable<FileSystem["ripgrep"]>, signal: AbortSignal): Engine {
-  /** Hands over the output in blocks that end with `terminator`, and gives the paths that could not be read. */
+  /**
+   * Runs ripgrep, passing its output on in blocks that end with `terminator`. Gives the paths that could not be read.
+   */
   async function run(scope: Scope, args: string[], terminator: string, onBlock: (block: string) => void) {
     const decoder = new TextDecoder();
     let pending = "";
     const { exitCode, stderr } = await ripgrep({
-      args: [...args, ...selection(scope)],
+      args: [...args, ...scopeArguments(scope)],
       cwd: scope.root,
       signal,
       onStdout(chunk) {
@@ -25,7 +27,7 @@ export function ripgrepEngine(ripgrep: NonNullable<FileSystem["ripgrep"]>, signa
     signal.throwIfAborted();
     if (exitCode === 0 || exitCode === 1) return [];
 
-    // What ripgrep says about a path is never passed on, since the path may be one to keep quiet about.
+    // ripgrep's messages about a path are never passed on, since the model may not be allowed to know of that path.
     const unreadable = [...stderr.head.matchAll(/^rg: \.\/(.*?): .*\(os error \d+\)$/gm)];
     const fatal = stderr.head.replace(/^rg: (?:\.?\/|No files were searched).*\n?|^Running with --debug.*\n?/gm, "");
     if (exitCode === 2 && (unreadable.length > 0 || fatal === "")) return unreadable.map(([, path]) => path!);
@@ -74,7 +76,7 @@ export function ripgrepEngine(ripgrep: NonNullable<FileSystem["ripgrep"]>, signa
             endFile();
             file = { label, count: 0, wanted: collector.wants(label.slice("./".length)), lines: [] };
           }
-          if (file.count++ < MAX_MATCHES && file.wanted) file.lines.push(excerptOf(block.slice(separator + 1, end)));
+          if (file.count++ < MAX_MATCHES && file.wanted) file.lines.push(parseMatch(block.slice(separator + 1, end)));
         }
       });
       endFile();
@@ -83,7 +85,7 @@ export function ripgrepEngine(ripgrep: NonNullable<FileSystem["ripgrep"]>, signa
   };
 }
 
-function selection({ file, skipped, depth, names, inRepository, inheritsIgnores }: Scope): string[] {
+function scopeArguments({ file, skipped, depth, names, inRepository, inheritsIgnores }: Scope): string[] {
   return [
     ...["--no-config", "--no-ignore-global", "--no-ignore-messages", "--hidden", "--null", "--path-separator=/"],
     // In a repository this flag would let a `.gitignore` above it, such as one for dotfiles, hide everything.
@@ -98,7 +100,7 @@ function selection({ file, skipped, depth, names, inRepository, inheritsIgnores 
   ];
 }
 
-function excerptOf(record: string): string {
+function parseMatch(record: string): string {
   const [prefix, number, column = "1"] = /^(\d+):(?:(\d+):)?/.exec(record)!;
   const text = record.slice(prefix.length, record.endsWith("\r") ? -1 : undefined);
   // The column counts bytes.

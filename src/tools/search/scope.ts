@@ -1,8 +1,8 @@
 import { basename, dirname, join, sep } from "node:path";
+import { globMatcher } from "../../base/glob.ts";
 import { isWithin } from "../../base/paths.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { picomatch } from "../../libs/picomatch.ts";
-import { assertFile, assertFolder } from "../files/problems.ts";
+import { assertFile, assertFolder } from "../files/assertions.ts";
 import { onOneLine, shownPath } from "../output.ts";
 import { SKIPPED_FOLDERS } from "./skipped_folders.ts";
 import type { Target } from "./target.ts";
@@ -13,22 +13,23 @@ const MAX_GLOB_CHARS = 1000;
 export type Scope = {
   /** A real path. No symlink is followed below it, so every path found is real too. */
   root: string;
-  /** The one file in `root` that was named, if so. */
+  /** Set if the search names a single file, which is then in `root`. */
   file?: string;
   /** Folders not to enter. */
   skipped: readonly string[];
   /** How many levels deep the glob can match. */
   depth: number;
-  /** A simple glob that every wanted file's name fits, if there is one. */
+  /** A simple glob that the name of every wanted file matches, if there is one. ripgrep filters by it. */
   names?: string;
   /** In a repository, git's rules say how far a `.gitignore` reaches. */
   inRepository: boolean;
   /** Whether the ignore files of the folders above `root` apply. */
   inheritsIgnores: boolean;
-  /** Nothing about a path that may not be read shows in a result, not even in a count or a note. */
+  /** Whether a path may be read. One that may not appears nowhere in a result, not even in a count or a note. */
   mayRead(path: string): boolean;
-  /** Whether the file fits the glob and may be read. */
+  /** Whether the file matches the glob and may be read. */
   includes(path: string): boolean;
+  /** The path as it appears in a result. */
   shown(path: string): string;
 };
 
@@ -50,8 +51,8 @@ export type Engine = {
   lines(scope: Scope, query: Query, collector: MatchCollector): Promise<string[]>;
 };
 
-/** Undefined if the pattern starts with a folder that is not there, so that nothing can match. */
-export async function scopeOf(target: Target, context: ToolContext): Promise<Scope | undefined> {
+/** Works out which files a search covers. Gives undefined if the pattern starts with a folder that does not exist. */
+export async function resolveScope(target: Target, context: ToolContext): Promise<Scope | undefined> {
   const { files, workingDirectory } = context;
   if (target.glob.length > MAX_GLOB_CHARS) throw new Error(`A glob can have up to ${MAX_GLOB_CHARS} characters.`);
   const start = await files.realPath(context.resolvePath(target.path));
@@ -68,13 +69,13 @@ export async function scopeOf(target: Target, context: ToolContext): Promise<Sco
   const file = info.kind === "file" ? basename(start) : undefined;
   const root = file ? dirname(start) : start;
   const glob = target.glob || "**";
-  const fits = matcherOf(glob);
+  const matchesGlob = glob === "**" || glob === "**/*" ? () => true : globMatcher([glob]);
   const prefix = join(root, sep);
   const native = (path: string) => sep === "/" ? path : path.replaceAll("/", sep);
   const mayRead = (path: string) => context.mayRead(prefix + native(path));
-  // Below the workspace all shown paths start alike, which spares working out each of a thousand.
+  // Inside the workspace all shown paths share this prefix, so it is computed once and not for each result.
   const isInside = isWithin(root, workingDirectory);
-  const lead = root === workingDirectory ? "" : join(shownPath(root, context), sep);
+  const shownRoot = root === workingDirectory ? "" : join(shownPath(root, context), sep);
   const inRepository = repositories.some(Boolean);
   const isPlain = !/[!(]|\{[^}]*\//.test(glob);
   return {
@@ -86,17 +87,9 @@ export async function scopeOf(target: Target, context: ToolContext): Promise<Sco
     inRepository,
     inheritsIgnores: inRepository || (root !== workingDirectory && isInside),
     mayRead,
-    includes: (path) => fits(path) && mayRead(path),
-    shown: (path) => onOneLine(isInside ? lead + native(path) : shownPath(prefix + path, context)),
+    includes: (path) => matchesGlob(path) && mayRead(path),
+    shown: (path) => onOneLine(isInside ? shownRoot + native(path) : shownPath(prefix + path, context)),
   };
-}
-
-function matcherOf(glob: string): (path: string) => boolean {
-  if (glob === "**" || glob === "**/*") return () => true;
-  // Plain parentheses are common in folder names, and would be read as a group.
-  const escaped = glob.replace(/(?<![@?+*!\\])\(([^()|]*)\)/g, "\\($1\\)");
-  const expression = picomatch.makeRe(escaped, { dot: true, posix: true, flags: "s" });
-  return (path) => expression.test(path);
 }
 
 /** The folders from the top of the file system down to this one. */

@@ -1,4 +1,6 @@
-/** Folders that hold nobody's source, with or without an ignore file. A search enters one only when it is named. */
+/**
+ * Folders of dependencies and caches, skipped with or without an ignore file. A search enters one only if it is named.
+ */
 export const SKIPPED_FOLDERS: readonly string[] = [
   ".git",
   "node_modules",

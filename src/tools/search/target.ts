@@ -4,10 +4,10 @@ import { isAbsolute } from "node:path";
 export type Target = { directory: string; path: string; glob: string };
 
 /**
- * Moves a pattern's plain leading folders to the place searched. Policy then judges where the search really goes,
- * nothing else is walked, and naming an ignored folder opens it.
+ * Moves a pattern's literal leading folders into the path that is searched. That way policy judges the real place,
+ * nothing else is walked, and an ignored folder is searched if the pattern names it.
  */
-export function targetOf(pattern: string, directory?: string): Target {
+export function parseTarget(pattern: string, directory?: string): Target {
   directory ||= ".";
   const wildcard = pattern.search(/^!|[*?[{\\]|[@+!]\(/);
   const end = wildcard < 0 ? pattern.length : pattern.lastIndexOf("/", wildcard) + 1;

@@ -1,14 +1,14 @@
+import { stripEscapeSequences } from "../../base/text.ts";
 import { LONGEST_TIMER_MS } from "../../base/time.ts";
 import type { CapturedOutput, ProcessResult } from "../../core/ports/capabilities.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
-import { assertFolder } from "../files/problems.ts";
+import { capturedText } from "../../os/process/output_capture.ts";
+import { assertFolder } from "../files/assertions.ts";
 import { cutPoint } from "../output.ts";
 import type { ShellArguments } from "../run_shell_command.ts";
 
 /** More than the model is shown: the rest of a long result is saved to a file, so the command need not run again. */
 const MAX_STREAM_BYTES = 512 * 1024;
-// deno-lint-ignore no-control-regex
-const ESCAPE_SEQUENCE = /\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|[ -/]*[0-~])/g;
 
 export async function runCommand(args: ShellArguments, context: ToolContext): Promise<ToolOutput> {
   const { command, working_directory, timeout } = args;
@@ -34,20 +34,20 @@ export async function runCommand(args: ShellArguments, context: ToolContext): Pr
   return { text: report(result, timeout), failed: result.exitCode !== 0 || result.timedOut !== undefined };
 }
 
-/** What matters most comes last, since the end of a long result is what the model is sure to get. */
+/** The exit status and the notes come last, because the end of a long result is the part that is never cut. */
 function report(result: ProcessResult, timeout: number): string {
   const [stdout, stderr] = [withCleanCuts(result.stdout), withCleanCuts(result.stderr)];
   const dropped = stdout.droppedBytes + stderr.droppedBytes;
   return [
-    block("STDOUT", stdout),
-    block("STDERR", stderr),
+    formatStream("STDOUT", stdout),
+    formatStream("STDERR", stderr),
     dropped > 0 && `[${dropped} bytes of output were dropped. To get them, redirect it to a file and search that.]`,
-    ending(result, timeout),
+    describeExit(result, timeout),
     ...result.notes ?? [],
   ].filter(Boolean).join("\n\n") || "Command completed with no output.";
 }
 
-function ending({ timedOut, exitCode, signal }: ProcessResult, timeout: number): string | undefined {
+function describeExit({ timedOut, exitCode, signal }: ProcessResult, timeout: number): string | undefined {
   if (timedOut === "idle") {
     return `Timed out after ${timeout} s without output, and was ended. Raise timeout, or use is_background.`;
   }
@@ -56,6 +56,7 @@ function ending({ timedOut, exitCode, signal }: ProcessResult, timeout: number):
   return exitCode === 0 ? undefined : `Exit code: ${exitCode}`;
 }
 
+/** Moves the edges of the dropped part out of any word, since half a secret would not be masked. */
 function withCleanCuts(output: CapturedOutput): CapturedOutput {
   if (output.droppedBytes === 0) return output;
   const { head, tail, droppedBytes } = output;
@@ -64,14 +65,14 @@ function withCleanCuts(output: CapturedOutput): CapturedOutput {
   return { head: head.slice(0, end), tail: tail.slice(start), droppedBytes: droppedBytes + trimmed.length };
 }
 
-function block(label: string, { head, tail, droppedBytes }: CapturedOutput): string | undefined {
-  const text = droppedBytes > 0 ? `${head}\n[${droppedBytes} bytes dropped]\n${tail}` : head;
+function formatStream(label: string, output: CapturedOutput): string | undefined {
+  const text = capturedText(output);
   if (isBinaryOutput(text)) return `${label}:\n[Binary output withheld. Redirect it to a file, or pipe it to od.]`;
   const shown = asDisplayed(text).trimEnd();
   return shown === "" ? undefined : `${label}:\n${shown}`;
 }
 
-/** A NUL alone does not make it so: `find -print0` and `git status -z` print them between names. */
+/** A NUL alone does not make output binary: `find -print0` and `git status -z` print them between names. */
 function isBinaryOutput(text: string): boolean {
   // deno-lint-ignore no-control-regex
   return text.includes("\0") && /[\x01-\x06\ufffd]|\0\0\0/.test(text);
@@ -79,7 +80,7 @@ function isBinaryOutput(text: string): boolean {
 
 /** The text that a terminal would be left with: no colours, and only the last state of a progress bar. */
 function asDisplayed(output: string): string {
-  const text = output.replace(ESCAPE_SEQUENCE, "").replaceAll("\0", "\n");
+  const text = stripEscapeSequences(output).replaceAll("\0", "\n");
   if (!text.includes("\r")) return text;
   return text.split("\n").map((line) => line.split("\r").findLast((part) => part !== "") ?? "").join("\n");
 }

@@ -5,7 +5,7 @@ import type { SearchBackend } from "./options.ts";
 export type Hit = { url: string; title?: string | null; snippet?: string | null };
 
 /** What to send to a search service, and how to read its answer. */
-type Exchange = {
+type SearchRequest = {
   url: URL;
   init?: { method?: string; headers: Record<string, string>; body?: string };
   read(body: string): Hit[];
@@ -20,11 +20,11 @@ const bochaAnswer = z.object({
 });
 const searxngAnswer = z.object({ results: z.array(z.object({ url: z.string(), title: text, content: text })) });
 
-export function exchangeWith(backend: SearchBackend, query: string, count: number): Exchange {
+export function searchRequest(backend: SearchBackend, query: string, count: number): SearchRequest {
   switch (backend.name) {
     case "jina":
       return {
-        url: address(backend.url ?? "https://s.jina.ai/", { q: query }),
+        url: buildUrl(backend.url ?? "https://s.jina.ai/", { q: query }),
         init: {
           headers: {
             authorization: `Bearer ${backend.apiKey}`,
@@ -36,7 +36,7 @@ export function exchangeWith(backend: SearchBackend, query: string, count: numbe
       };
     case "bocha":
       return {
-        url: address(backend.url ?? "https://api.bochaai.com/v1/web-search"),
+        url: buildUrl(backend.url ?? "https://api.bochaai.com/v1/web-search"),
         init: {
           method: "POST",
           headers: { authorization: `Bearer ${backend.apiKey}`, "content-type": "application/json" },
@@ -45,7 +45,7 @@ export function exchangeWith(backend: SearchBackend, query: string, count: numbe
         read: (body) => parse(bochaAnswer, body).data.webPages?.value.map((hit) => ({ ...hit, title: hit.name })) ?? [],
       };
     case "searxng": {
-      const url = address(backend.url, { q: query, format: "json" });
+      const url = buildUrl(backend.url, { q: query, format: "json" });
       url.pathname = url.pathname.replace(/(\/search)?\/?$/, "/search");
       return {
         url,
@@ -53,11 +53,11 @@ export function exchangeWith(backend: SearchBackend, query: string, count: numbe
       };
     }
     case "duckduckgo":
-      return { url: address(backend.url ?? "https://html.duckduckgo.com/html/", { q: query }), read: readDuckDuckGo };
+      return { url: buildUrl(backend.url ?? "https://html.duckduckgo.com/html/", { q: query }), read: readDuckDuckGo };
   }
 }
 
-function address(endpoint: string, parameters: Record<string, string> = {}): URL {
+function buildUrl(endpoint: string, parameters: Record<string, string> = {}): URL {
   const url = URL.parse(endpoint);
   if (!url?.protocol.startsWith("http")) throw new Error("its address must be a whole http or https URL");
   for (const [name, value] of Object.entries(parameters)) url.searchParams.set(name, value);
@@ -89,7 +89,7 @@ function readDuckDuckGo(html: string): Hit[] {
       },
     },
   });
-  // A block page must not pass for a search that found nothing.
+  // A page that blocks robots must not be taken for a search that found nothing.
   if (hits.length === 0 && !html.includes("no-results")) throw new Error("its answer is not a page of results");
   const isAdvertisement = ({ url }: Hit) => url.includes("duckduckgo.com/y.js");
   return hits.filter((hit) => !isAdvertisement(hit));

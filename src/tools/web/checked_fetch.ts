@@ -6,27 +6,31 @@ import { addressProblem, isAddress, parseNetworks, urlProblem } from "../../poli
 import { hostOf } from "../../policy/domains.ts";
 import type { WebSettings } from "./options.ts";
 import { pinnedRoute } from "./pinned_route.ts";
-import { inTime, type Reply, transfer } from "./transfer.ts";
+import { transfer, type WebResponse, withTimeLimit } from "./transfer.ts";
 
 const MAX_REDIRECTS = 20;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const ACCEPT = "text/markdown, text/html;q=0.9, */*;q=0.8";
 
 /** Where a chain of redirects ended. `isPublic` is false unless all its addresses are known to be public. */
-export type Fetched = { url: URL; isPublic: boolean; reply: Reply | Error };
+export type FetchOutcome = { url: URL; isPublic: boolean; reply: WebResponse | Error };
 
-/** Follows redirects, each hop under the checks and rules of a first URL. Refusals throw; other failures are returned. */
-export async function checkedFetch(first: URL, settings: WebSettings, context: ToolContext): Promise<Fetched> {
+/** Fetches a URL, and checks each redirect as it does the first URL. A refusal throws; other failures are returned. */
+export async function checkedFetch(first: URL, settings: WebSettings, context: ToolContext): Promise<FetchOutcome> {
   let [url, isPublic] = [first, true];
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const addresses = await inTime(context.signal, () => checkedAddresses(url, settings));
+    const addresses = await withTimeLimit(context.signal, () => checkedAddresses(url, settings));
     isPublic &&= addresses.length > 0 && !addresses.some((address) => addressProblem(address));
-    const reply = await inTime(context.signal, (signal) => get(url, addresses, settings, signal)).catch((error) => {
-      context.signal.throwIfAborted();
-      // The relay is no proxy of the user's.
-      const message = messageOf(error);
-      return new Error(proxyFor(url, settings.environment) ? message : message.replace(/ through the proxy \S+:/, ":"));
-    });
+    const reply = await withTimeLimit(context.signal, (signal) => get(url, addresses, settings, signal)).catch(
+      (error) => {
+        context.signal.throwIfAborted();
+        // The loopback relay of `pinnedRoute` is not the user's proxy, so the message does not mention it.
+        const message = messageOf(error);
+        return new Error(
+          proxyFor(url, settings.environment) ? message : message.replace(/ through the proxy \S+:/, ":"),
+        );
+      },
+    );
     const location = reply instanceof Error || !REDIRECTS.includes(reply.status) ? null : reply.headers.get("location");
     if (location === null) return { url, isPublic, reply };
 
@@ -43,13 +47,15 @@ async function judgeRedirect(first: URL, next: URL, context: ToolContext): Promi
   const verdict = await context.wouldAllow({ url: next.href });
   if (verdict === "allow") return;
   if (verdict === "deny") throw new Error(`${first} redirects to ${next}, which the permission rules refuse.`);
-  // Somebody approved this call, and with it the site's own redirects, such as to a final slash or to https.
+  // The approval of this call covers redirects within the same site, such as to a final slash or to https.
   const staysOnSite = next.host === first.host;
   if (staysOnSite && await context.wouldAllow({ url: first.href }) === "ask") return;
   throw new Error(`${first} redirects to ${next}, which needs approval. To ask for it, fetch that URL.`);
 }
 
-/** None if only the proxy can look the name up, as in networks without outside DNS. */
+/**
+ * The host's addresses, once checked. Empty if only the proxy can resolve the name, as in networks without outside DNS.
+ */
 async function checkedAddresses(url: URL, { options, environment }: WebSettings): Promise<readonly string[]> {
   const refusal = (problem: string) => new Error(`Refused to fetch ${url.protocol}//${url.host}: ${problem}.`);
   const problem = urlProblem(url);
@@ -69,7 +75,7 @@ async function checkedAddresses(url: URL, { options, environment }: WebSettings)
 
 async function get(url: URL, addresses: readonly string[], { environment }: WebSettings, signal: AbortSignal) {
   const init = { redirect: "manual", headers: { accept: ACCEPT }, signal } as const;
-  // An address in the URL cannot change, and a proxy makes the connection itself.
+  // Pinning is needless for a literal address, and impossible when a proxy makes the connection.
   if (isAddress(hostOf(url)) || proxyFor(url, environment)) return await transfer(url, init, environment);
 
   const route = await pinnedRoute(addresses, Number(url.port || (url.protocol === "https:" ? 443 : 80)), signal);

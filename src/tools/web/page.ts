@@ -1,6 +1,6 @@
 import { oneLine } from "../../base/text.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { cutPoint, roomIn } from "../output.ts";
+import { cutPoint, maxBodyChars } from "../output.ts";
 import type { FetchArguments } from "../web_fetch.ts";
 import { checkedFetch } from "./checked_fetch.ts";
 import { readContent } from "./content.ts";
@@ -20,7 +20,7 @@ export async function fetchPage(args: FetchArguments, settings: WebSettings, con
   if (offset > 0 && offset >= text.length) {
     throw new Error(`offset is past the end: the text has ${text.length} characters.`);
   }
-  const limit = offset + Math.min(PAGE_CHARS, roomIn(context));
+  const limit = offset + Math.min(PAGE_CHARS, maxBodyChars(context));
   const end = cutPoint(text, limit, -1);
   const note = end < text.length
     ? `[Characters ${offset}-${end} of ${text.length}. Continue with offset=${end}.]`

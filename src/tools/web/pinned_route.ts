@@ -42,7 +42,7 @@ export async function pinnedRoute(
 }
 
 async function relay(client: Deno.Conn, server: Deno.Conn): Promise<void> {
-  // The client waits for each reply, and what it asks for does not matter: there is one place to go.
+  // The client waits for each reply. Its requests are not parsed, since there is only one destination.
   for (const reply of [SOCKS_NO_AUTHENTICATION, SOCKS_CONNECTED]) {
     await client.read(new Uint8Array(512));
     await client.write(Uint8Array.from(reply));
@@ -54,9 +54,9 @@ async function connect(addresses: readonly string[], port: number, signal: Abort
   let problem;
   for (const [index, hostname] of addresses.entries()) {
     const isLast = index === addresses.length - 1;
-    const patience = isLast ? signal : AbortSignal.any([signal, AbortSignal.timeout(CONNECT_TIMEOUT_MS)]);
+    const attemptSignal = isLast ? signal : AbortSignal.any([signal, AbortSignal.timeout(CONNECT_TIMEOUT_MS)]);
     try {
-      return await Deno.connect({ hostname, port, signal: patience });
+      return await Deno.connect({ hostname, port, signal: attemptSignal });
     } catch (error) {
       signal.throwIfAborted();
       problem = `Cannot connect to ${hostname}, port ${port}: ${messageOf(error)}`;

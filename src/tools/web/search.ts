@@ -1,10 +1,10 @@
 import { oneLine } from "../../base/text.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { linesThatFit, roomIn } from "../output.ts";
-import { exchangeWith, type Hit } from "./backends.ts";
+import { linesThatFit, maxBodyChars } from "../output.ts";
+import { type Hit, searchRequest } from "./backends.ts";
 import type { SearchBackend, WebSettings } from "./options.ts";
-import { inTime, transfer } from "./transfer.ts";
+import { transfer, withTimeLimit } from "./transfer.ts";
 
 const MAX_RESULTS = 20;
 const SNIPPET_CHARS = 300;
@@ -15,7 +15,10 @@ export async function searchWeb(query: string, wanted: number, settings: WebSett
   const problems: string[] = [];
   for (const backend of settings.options.search ?? [{ name: "duckduckgo" }]) {
     try {
-      const hits = await inTime(context.signal, (signal) => ask(backend, query, count, settings, signal));
+      const hits = await withTimeLimit(
+        context.signal,
+        (signal) => queryBackend(backend, query, count, settings, signal),
+      );
       return report(query, hits.slice(0, count), context);
     } catch (error) {
       context.signal.throwIfAborted();
@@ -25,14 +28,14 @@ export async function searchWeb(query: string, wanted: number, settings: WebSett
   throw new Error(["No search backend answered. If you know a URL, use web_fetch.", ...problems].join("\n"));
 }
 
-async function ask(
+async function queryBackend(
   backend: SearchBackend,
   query: string,
   count: number,
   { environment }: WebSettings,
   signal: AbortSignal,
 ) {
-  const { url, init, read } = exchangeWith(backend, query, count);
+  const { url, init, read } = searchRequest(backend, query, count);
   const { status, body } = await transfer(url, { ...init, signal }, environment);
   if (status === 403 && backend.name === "searxng") throw new Error("HTTP 403. Is json among its search.formats?");
   // DuckDuckGo answers 202 with a puzzle when it takes a client for a robot.
@@ -49,5 +52,5 @@ function report(query: string, hits: Hit[], context: ToolContext): string {
     }`
       .trimEnd()
   );
-  return [`Search results for: ${subject}`, ...linesThatFit(entries, roomIn(context))].join("\n");
+  return [`Search results for: ${subject}`, ...linesThatFit(entries, maxBodyChars(context))].join("\n");
 }

@@ -8,9 +8,9 @@ export const MAX_BODY_BYTES = 5 * 1024 * 1024;
 const TIME_LIMIT_MS = 30_000;
 
 /** A response, with its body read up to the limit. */
-export type Reply = { status: number; headers: Headers; body: Uint8Array; isCut: boolean };
+export type WebResponse = { status: number; headers: Headers; body: Uint8Array; isCut: boolean };
 
-export function inTime<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export function withTimeLimit<T>(signal: AbortSignal, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   return within(
     { ms: TIME_LIMIT_MS, message: `No complete answer came within ${TIME_LIMIT_MS / 1000} s.`, signal },
     work,
@@ -22,7 +22,7 @@ export async function transfer(
   url: URL,
   init: Omit<RequestInit, "headers"> & { headers?: Record<string, string> },
   environment: Environment,
-): Promise<Reply> {
+): Promise<WebResponse> {
   const http = createHttp({ environment });
   try {
     const response = await http.fetch(url, {

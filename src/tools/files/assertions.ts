@@ -7,7 +7,7 @@ export function assertFile(info: FileInfo | undefined, name: string): asserts in
   if (info.kind !== "file") throw new Error(`${name} is a pipe, socket or device. Only regular files can be used.`);
 }
 
-/** The same for a folder. */
+/** Throws an error that says what to do instead, unless this is a folder. */
 export function assertFolder(info: FileInfo | undefined, name: string): void {
   if (!info) throw new Error(`Folder not found: ${name}. Use list_directory on its parent to see what is there.`);
   if (info.kind !== "directory") throw new Error(`${name} is not a folder. Name the folder that holds it.`);
