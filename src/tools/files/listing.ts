@@ -16,6 +16,8 @@ export async function listFolder(name: string, recursive: boolean, context: Tool
   let room = maxBodyChars(context);
   for (const folder of folders) {
     signal.throwIfAborted();
+    // A rule such as `^keys/` does not match the folder's own path, so `mayRead` alone would let its names through.
+    if (folder && await context.wouldAllow({ directory_path: join(root, folder), recursive }) === "deny") continue;
     const entries = await files.listDir(join(root, folder)).catch((error) => {
       if (folder === "") throw error;
       return undefined;
