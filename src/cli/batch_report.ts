@@ -1,7 +1,7 @@
 import type { Environment } from "../base/json.ts";
 import { oneLine } from "../base/text.ts";
 import type { BatchObserver } from "../run/batch/batch.ts";
-import type { Outcome, Summary } from "../run/batch/summary.ts";
+import type { BatchSummary, TaskOutcome } from "../run/batch/summary.ts";
 import { formatSeconds } from "../views/format.ts";
 import { logSafe } from "../views/log_safe.ts";
 import type { Output } from "../views/output.ts";
@@ -31,7 +31,7 @@ export function batchProgress(stderr: Output, total: number, quiet = false): Bat
 }
 
 /** Describes the task counts and the spending on one line, which holds no untrusted text. */
-export function describeTotals({ counts, tokens, cost_usd, duration_ms, stopped_by }: Summary): string {
+export function describeTotals({ counts, tokens, cost_usd, duration_ms, stopped_by }: BatchSummary): string {
   const counted = Object.entries(counts).filter(([, count]) => count > 0);
   const tasks = counted.map(([status, count]) => `${count} ${status.replace("_", " ")}`).join(", ") || "No tasks";
   const cost = cost_usd === undefined ? "" : `, ${cost_usd} USD`;
@@ -40,13 +40,13 @@ export function describeTotals({ counts, tokens, cost_usd, duration_ms, stopped_
 }
 
 export function writeBatchStepSummary(
-  summary: Summary,
+  summary: BatchSummary,
   environment: Environment,
   warn: (message: string) => void,
 ): void {
   const having = (...statuses: string[]) => summary.tasks.filter(({ status }) => statuses.includes(status));
-  const withError = ({ name, error }: Outcome) => `${codeSpan(name)}: ${codeSpan(error?.message ?? "")}`;
-  const withChanges = ({ name, changed_files }: Outcome) => `${codeSpan(name)}: files changed: ${changed_files}`;
+  const withError = ({ name, error }: TaskOutcome) => `${codeSpan(name)}: ${codeSpan(error?.message ?? "")}`;
+  const withChanges = ({ name, changed_files }: TaskOutcome) => `${codeSpan(name)}: files changed: ${changed_files}`;
   const blocks = [
     `### Agentao batch: ${summary.status === "ok" ? "succeeded" : "failed"}`,
     describeTotals(summary),
@@ -57,7 +57,7 @@ export function writeBatchStepSummary(
   appendStepSummary(blocks, environment, warn);
 }
 
-function describe({ status, error, changed_files, duration_ms }: Outcome): string {
+function describe({ status, error, changed_files, duration_ms }: TaskOutcome): string {
   if (status === "skipped") return "skipped, as it has already succeeded";
   if (error) return `${status} (${error.type}): ${oneLine(error.message, 300)}`;
   return `succeeded in ${formatSeconds(duration_ms)}; files changed: ${changed_files}`;

@@ -50,7 +50,7 @@ const OTHER_OPTIONS: Readonly<Record<Exclude<keyof AgentaoOptions, keyof ModelSe
 const LIMITS: readonly (keyof BudgetLimits)[] = ["timeMs", "tokens", "toolCalls", "costUsd"];
 const PRICES: readonly (keyof Pricing)[] = ["input", "cachedInput", "output"];
 
-/** No compiler checks a host in plain JavaScript, and an option that is misspelt would leave the agent more rights. */
+/** Checks at run time what the types say: a host may be plain JavaScript, and a misspelt limit would be ignored. */
 export function checkOptions(options: AgentaoOptions): void {
   const { permissionMode, interactionPolicy, permissions = {}, sandbox = {}, budget = {}, pricing = {} } = options;
   for (const name of ["trustProject", "isolated"]) {
@@ -74,7 +74,7 @@ export function checkOptions(options: AgentaoOptions): void {
       validate(specRuleSchema, rule, place);
     }
   }
-  // Building a schema takes time that a run without the block should not spend.
+  // An empty block is not validated, since building its schema would slow every start.
   if (!isJsonObject(sandbox) || Object.keys(sandbox).length > 0) validate(sandboxSchema(), sandbox, "sandbox");
 }
 

@@ -12,7 +12,7 @@ export function workspaceKey(workingDirectory: string): string {
 }
 
 /** The paths of a folder's regular files with this extension. Symlinks and pipes are left out. */
-export function filesIn(folder: string, extension: string): string[] {
+export function listFiles(folder: string, extension: string): string[] {
   const entries = unlessMissing(() => [...Deno.readDirSync(folder)]) ?? [];
   return entries.filter(({ isFile, name }) => isFile && name.endsWith(extension)).map(({ name }) => join(folder, name));
 }
@@ -27,8 +27,8 @@ export function newestFirst(paths: readonly string[]): { path: string; modified:
 }
 
 /**
- * Removes a file unless a writer holds its lock, and says whether it is gone. With `modified`, the file also stays if it
- * has been written since that time.
+ * Removes a file unless a writer holds its lock, and says whether it is gone. With `modified`, the file also stays if
+ * it has been written since that time.
  */
 export function removeUnlessInUse({ path, modified }: { path: string; modified?: Date }): boolean {
   using file = unlessMissing(() => Deno.openSync(path, { read: true, write: true }));

@@ -15,7 +15,7 @@ import { ChangeTracker } from "./changes/tracker.ts";
 import type { OutputCheck } from "./checks/output_check.ts";
 import type { Verifier } from "./checks/verifier.ts";
 import { type Envelope, envelopeOf, type RunFacts } from "./envelope.ts";
-import { agentOptionsOf, modelOptionsOf, parameterVariables } from "./prepare.ts";
+import { parameterVariables, toAgentOptions, toModelOptions } from "./spec/agent_options.ts";
 import type { ResolvedSpec } from "./spec/types.ts";
 
 /** What the flags of `agentao run` give beside the spec. */
@@ -93,8 +93,8 @@ async function buildAgent(spec: ResolvedSpec, options: RunOptions): Promise<Agen
     : await (await import("../records/replay/playback.ts")).loadPlayback(options.playback);
   const llmClient = playback?.model ?? options.llmClient;
   const agent = await buildFromEnvironment({
-    ...agentOptionsOf(spec),
-    ...llmClient ? { llmClient } : modelOptionsOf(spec),
+    ...toAgentOptions(spec),
+    ...llmClient ? { llmClient } : toModelOptions(spec),
     pluginDirectories: [...options.pluginDirectories ?? [], ...spec.plugins],
     environment,
     trustProject,

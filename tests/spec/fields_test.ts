@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { fingerprintSpec } from "../../src/run/batch/plan.ts";
-import { agentOptionsOf, modelOptionsOf } from "../../src/run/prepare.ts";
+import { toAgentOptions, toModelOptions } from "../../src/run/spec/agent_options.ts";
 import { FIELDS, SPEC_FIELDS } from "../../src/run/spec/fields.ts";
 import { root } from "../support/program.ts";
 import { load } from "./support.ts";
@@ -34,7 +34,7 @@ const loadAtRoot = (fields, input) =>
 
 async function optionsFor(fields) {
   const spec = await loadAtRoot(fields);
-  return { ...agentOptionsOf(spec), ...modelOptionsOf(spec) };
+  return { ...toAgentOptions(spec), ...toModelOptions(spec) };
 }
 
 Deno.test("each field sets its options of the agent, and no others", async () => {

@@ -4,9 +4,9 @@ import { withoutUnset } from "../../config/schemas.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { tryLstat } from "../../os/files.ts";
 import { interruption } from "../../os/process/signals.ts";
-import { Batch } from "../../run/batch/batch.ts";
+import { BatchRunner } from "../../run/batch/batch.ts";
 import type { Shard, SpecFile } from "../../run/batch/plan.ts";
-import { exitCodeOfBatch } from "../../run/batch/summary.ts";
+import { batchExitCode } from "../../run/batch/summary.ts";
 import { UsageError } from "../../views/arguments.ts";
 import { logSafe } from "../../views/log_safe.ts";
 import { batchProgress, describeTotals, writeBatchStepSummary } from "../batch_report.ts";
@@ -60,7 +60,7 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
     const warn = (message: string) => stderr.line(logSafe(`agentao batch: warning: ${message}`));
     const specs: SpecFile[] = [];
     for (const name of positionals) specs.push(await readSpecFile(name, processDirectory) as SpecFile);
-    const batch = await Batch.plan({
+    const batch = await BatchRunner.plan({
       ...settings,
       specs,
       rows: flags.params === undefined ? undefined : await readRows(flags.params, processDirectory),
@@ -77,7 +77,7 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
     if (flags.json) stdout.json(summary);
     else stdout.line(describeTotals(summary));
     await stdout.flush();
-    return exitCodeOfBatch(summary);
+    return batchExitCode(summary);
   },
 });
 

@@ -5,8 +5,8 @@ import type { ReplayLine } from "../replay/format.ts";
 import { chatMessageSchema, fromChatMessage } from "./chat_messages.ts";
 
 /**
- * Converts the Python Agentao's replay lines to our format. There, a reply's text is only in its chunks, and its calls and their
- * results are only in the next request's `llm_call_delta`.
+ * Converts the Python Agentao's replay lines to our format. There, a reply's text is only in its chunks, and its calls
+ * and their results are only in the next request's `llm_call_delta`.
  */
 export function upgradePythonLines(lines: readonly ReplayLine[]): ReplayLine[] {
   const upgraded = new Map<ReplayLine, ReplayLine[]>();

@@ -6,7 +6,7 @@ import type { SessionSummary, StoredSession } from "../../core/ports/sessions.ts
 import * as z from "../../libs/zod.ts";
 import { readText } from "../../os/files.ts";
 import { existingProjectFolder } from "../../os/project_folder.ts";
-import { filesIn } from "../files.ts";
+import { listFiles } from "../files.ts";
 import { deriveTitle } from "../sessions/format.ts";
 import { chatMessageSchema, fromChatMessage } from "./chat_messages.ts";
 
@@ -28,7 +28,7 @@ const fileSchema = z.object({
 /** The files that the Python Agentao saved in a workspace, newest first: their names are times. */
 export function pythonSessionFiles(workingDirectory: string): string[] {
   const folder = existingProjectFolder(workingDirectory, "sessions");
-  return folder ? filesIn(folder, ".json").sort().reverse() : [];
+  return folder ? listFiles(folder, ".json").sort().reverse() : [];
 }
 
 export function pythonFileId(path: string): string {

@@ -14,8 +14,8 @@ export function signHash(hash: string, key: string): string {
 }
 
 /**
- * Adds `hash`, and with a key `chain_hmac`, as the last members of a JSON object. The hash is of the text itself and not
- * of a parsed form, so it also covers what parsers disagree on, such as a repeated key.
+ * Adds `hash`, and with a key `chain_hmac`, as the last members of a JSON object. The hash is of the text itself and
+ * not of a parsed form, so it also covers what parsers disagree on, such as a repeated key.
  */
 export function seal(body: string, key: string | undefined): { line: string; hash: string } {
   const hash = sha256(body);

@@ -25,7 +25,9 @@ export function parseReplayEvents(lines: Iterable<string | JsonObject>): Iterato
   );
 }
 
-/** The events of all of a session's replay files. Their headers give the order, since copying a file changes its times. */
+/**
+ * The events of all of a session's replay files. Their headers give the order, since copying a file changes its times.
+ */
 export function* readSessionReplays(workingDirectory: string, sessionId: string): Generator<RunEvent> {
   const files = replayFiles(workingDirectory).flatMap(({ path, sessionId: name }) => {
     const [header] = name === safeFileName(sessionId) ? readReplayLines(path) : [];

@@ -78,7 +78,9 @@ function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey 
   };
 }
 
-/** A command such as `git clean` can remove the record while it is being written. The open descriptor still reads it. */
+/**
+ * A command such as `git clean` can remove the record while it is being written. The open descriptor still reads it.
+ */
 function restoreIfRemoved(file: Deno.FsFile, path: string, workingDirectory: string): void {
   makeReplayFolder(workingDirectory);
   const present = unlessMissing(() => Deno.lstatSync(path));

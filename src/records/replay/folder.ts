@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { tryLstat } from "../../os/files.ts";
 import { existingProjectFolder, makeProjectFolder, projectPath } from "../../os/project_folder.ts";
-import { filesIn, newestFirst, removeUnlessInUse } from "../files.ts";
+import { listFiles, newestFirst, removeUnlessInUse } from "../files.ts";
 import { select } from "../select.ts";
 import { REPLAY_EXTENSION } from "./format.ts";
 
@@ -10,10 +10,13 @@ export const DEFAULT_MAX_INSTANCES = 20;
 /** A file in a workspace's `.agentao/replays`. */
 export type ReplayFile = { path: string; modified: Date; sessionId: string; instanceId: string };
 
-/** A workspace's replays, newest first. A file that is not named `SESSION.INSTANCE.jsonl` is the user's, and is left out. */
+/**
+ * A workspace's replays, newest first. A file that is not named `SESSION.INSTANCE.jsonl` is the user's, and is left
+ * out.
+ */
 export function replayFiles(workingDirectory: string): ReplayFile[] {
   const folder = existingProjectFolder(workingDirectory, "replays");
-  return newestFirst(folder ? filesIn(folder, REPLAY_EXTENSION) : []).flatMap((file) => {
+  return newestFirst(folder ? listFiles(folder, REPLAY_EXTENSION) : []).flatMap((file) => {
     const [, sessionId, instanceId] = /^([^.]+)\.([0-9a-f]{12})$/.exec(basename(file.path, REPLAY_EXTENSION)) ?? [];
     return sessionId && instanceId ? [{ ...file, sessionId, instanceId }] : [];
   });

@@ -46,7 +46,8 @@ function createPlayback(script: PlaybackScript): Playback {
     if (divergence) throw divergence;
     const replies = findAgentReplies(request);
     if (request.purpose === "summary") {
-      // Tool output of another length can shift a compaction. No recorded reply depends on that, so it is no divergence.
+      // Tool output of another length can shift a compaction. No recorded reply depends on that, so it is no
+      // divergence.
       const summary = replies?.summaries.shift();
       const content = summary?.content ?? "The earlier steps were played back from a recording.";
       return {

@@ -1,7 +1,7 @@
 import { AgentaoError, messageOf } from "../../core/errors.ts";
 import type { SessionLog, SessionSummary, StoredSession } from "../../core/ports/sessions.ts";
 import { unlessMissing } from "../../os/files.ts";
-import { filesIn, newestFirst, removeUnlessInUse } from "../files.ts";
+import { listFiles, newestFirst, removeUnlessInUse } from "../files.ts";
 import { appendWhole, closeLocked } from "../line_file.ts";
 import { pythonFileId, pythonSessionFiles, readPythonSession, readPythonSummary } from "../python/sessions.ts";
 import { select } from "../select.ts";
@@ -82,7 +82,7 @@ export function sessionCatalog(
 
 function ownSource(folder: string | undefined): SessionSource {
   return {
-    paths: () => folder ? filesIn(folder, SESSION_EXTENSION) : [],
+    paths: () => folder ? listFiles(folder, SESSION_EXTENSION) : [],
     idFromPath,
     readSummary(path) {
       using file = Deno.openSync(path);

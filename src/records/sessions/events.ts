@@ -3,8 +3,8 @@ import { withoutReminders } from "../../core/messages.ts";
 import type { StoredSession } from "../../core/ports/sessions.ts";
 
 /**
- * The part of an event that a session holds. Types and fields are those of `RunEvent`. A session stores no times, usage,
- * decisions or outcomes, so those are absent; a replay has them.
+ * The part of an event that a session holds. Types and fields are those of `RunEvent`. A session stores no times,
+ * usage, decisions or outcomes, so those are absent; a replay has them.
  */
 export type SessionEvent =
   | { type: "turn_started" | "note_added"; content: string }

@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { filesIn, newestFirst, removeUnlessInUse } from "../files.ts";
+import { listFiles, newestFirst, removeUnlessInUse } from "../files.ts";
 import { SESSION_EXTENSION } from "./format.ts";
 
 const KEPT_SESSIONS = 100;
@@ -10,7 +10,7 @@ const SAMPLED_WORKSPACES = 8;
 
 /** Bounds the store after a session was added to `folder`. Each call does a small amount of work. */
 export function pruneSessions(folder: string): void {
-  const paths = filesIn(folder, SESSION_EXTENSION);
+  const paths = listFiles(folder, SESSION_EXTENSION);
   if (paths.length > KEPT_SESSIONS + SLACK) {
     for (const file of newestFirst(paths).slice(KEPT_SESSIONS)) removeUnlessInUse(file);
   } else if (paths.length === 1) {
@@ -27,7 +27,7 @@ function pruneAbandonedWorkspaces(root: string): void {
   for (let looks = 0; looks < SAMPLED_WORKSPACES && names.length > 0; looks++) {
     const folder = join(root, ...names.splice(Math.floor(Math.random() * names.length), 1));
     if (!isOld(Deno.statSync(folder).mtime)) continue;
-    const files = newestFirst(filesIn(folder, SESSION_EXTENSION));
+    const files = newestFirst(listFiles(folder, SESSION_EXTENSION));
     if (files.every(({ modified }) => isOld(modified)) && files.every(removeUnlessInUse)) {
       Deno.removeSync(folder);
     }

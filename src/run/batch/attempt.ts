@@ -65,7 +65,7 @@ export async function runAttempt({ spec, fingerprint, folder, options, onStart }
     onEvent,
   });
   if (!options.signal.aborted) {
-    // The task's session is deleted: its workspace copy is going away, or else pruning would evict the user's own.
+    // A copy's sessions go with the copy. In the user's workspace, a task's session would crowd out the user's own.
     const ownFolder = inCopy && sessionFolder(places);
     if (ownFolder) unlessFailing(() => removeTree(ownFolder));
     else if (isSaved) await sessions.delete(envelope.session_id).catch(() => {});

@@ -5,13 +5,13 @@ import { type Failure, failureOf, messageOf } from "../../core/errors.ts";
 import { replaceFile } from "../../os/file_writes.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { envelopeOf } from "../envelope.ts";
-import { agentOptionsOf, modelOptionsOf } from "../prepare.ts";
+import { toAgentOptions, toModelOptions } from "../spec/agent_options.ts";
 import type { ResolvedSpec, SpecInput } from "../spec/load.ts";
 import { runAttempt } from "./attempt.ts";
 import { formatJunit } from "./junit.ts";
 import { BatchBudget, type BatchLimits } from "./limits.ts";
 import { fingerprintSpec, loadTaskSpec, type PlanRequest, planTasks, type Task } from "./plan.ts";
-import { type Outcome, summarizeBatch, summarizeTask, type Summary } from "./summary.ts";
+import { type BatchSummary, summarizeBatch, summarizeTask, type TaskOutcome } from "./summary.ts";
 import { prepareOutFolder, TaskFolder } from "./task_folder.ts";
 import { SourceWorkspace, type WorkspaceOptions } from "./workspace.ts";
 
@@ -24,11 +24,11 @@ export type BatchRequest = Omit<PlanRequest, "check" | "home"> & {
 /** Receives the batch's progress. */
 export type BatchObserver = {
   note(task: string, text: string): void;
-  ended(outcome: Outcome, warnings: readonly string[]): void;
+  ended(outcome: TaskOutcome, warnings: readonly string[]): void;
 };
 
 /** Runs many tasks in this process, up to `jobs` at a time. */
-export class Batch {
+export class BatchRunner {
   readonly tasks: readonly Task[];
   readonly #request: BatchRequest & Pick<SpecInput, "home">;
   readonly #budget: BatchBudget;
@@ -40,20 +40,20 @@ export class Batch {
   }
 
   /** Checks every spec and row. It starts nothing, and writes nothing. */
-  static async plan(given: BatchRequest): Promise<Batch> {
+  static async plan(given: BatchRequest): Promise<BatchRunner> {
     const options = { ...given.options, out: resolveLinks(given.options.out) };
     const request = { ...given, options, home: findHome(options.environment) };
-    return new Batch(request, await planTasks({ ...request, check: (spec) => checkRunnable(spec, request) }));
+    return new BatchRunner(request, await planTasks({ ...request, check: (spec) => checkRunnable(spec, request) }));
   }
 
   /** Runs what has not succeeded yet, and writes the summary. Whatever `stop` interrupts, the next run resumes. */
-  async run(stop: AbortSignal, observer: BatchObserver): Promise<Summary> {
+  async run(stop: AbortSignal, observer: BatchObserver): Promise<BatchSummary> {
     const { options: { out }, jobs, limits, shard } = this.#request;
     prepareOutFolder(out);
     const startedAt = performance.now();
     using deadline = timeLimit(limits.timeMs, stop);
     const { signal } = deadline;
-    const outcomes: Outcome[] = [];
+    const outcomes: TaskOutcome[] = [];
     const queue = this.tasks.entries();
     const work = async () => {
       for (const [index, task] of queue) outcomes[index] = await this.#runAndReport(task, signal, observer);
@@ -72,7 +72,7 @@ export class Batch {
   }
 
   /** Never rejects: any error, even one of the disk, fails only this task. */
-  async #runAndReport(task: Task, signal: AbortSignal, observer: BatchObserver): Promise<Outcome> {
+  async #runAndReport(task: Task, signal: AbortSignal, observer: BatchObserver): Promise<TaskOutcome> {
     const { outcome, warnings = [] } = await this.#runTask(task, signal, observer).catch((error) => ({
       outcome: summarizeTask(task, signal.aborted ? "interrupted" : "failed", { error: failureOf(error) }),
       warnings: undefined,
@@ -86,7 +86,7 @@ export class Batch {
     task: Task,
     stop: AbortSignal,
     observer: BatchObserver,
-  ): Promise<{ outcome: Outcome; warnings?: string[] }> {
+  ): Promise<{ outcome: TaskOutcome; warnings?: string[] }> {
     const { options, processDirectory } = this.#request;
     const { name, source, parameters } = task;
     const spec = await loadTaskSpec(task, this.#request);
@@ -117,7 +117,7 @@ export class Batch {
       spec,
       fingerprint,
       folder,
-      options: { ...options, signal, onEvent: this.#budget.watcher(agentOptionsOf(spec).pricing, controller) },
+      options: { ...options, signal, onEvent: this.#budget.watcher(toAgentOptions(spec).pricing, controller) },
       onStart: (resumed) => observer.note(name, resumed ? "resumed" : "started"),
     }).catch((error) => envelopeOf({ cwd: spec.cwd, error: failureOf(error), duration_ms: 0 }));
     stop.removeEventListener("abort", forward);
@@ -134,5 +134,5 @@ async function checkRunnable(spec: ResolvedSpec, { options, limits }: BatchReque
   if (limits.costUsd !== undefined && !spec.pricing) throw new Error("--max-cost needs pricing in the spec");
   const original = await SourceWorkspace.load(spec, options);
   original.checkApartFromResults();
-  original.configuration.modelSettings(modelOptionsOf(spec));
+  original.configuration.modelSettings(toModelOptions(spec));
 }

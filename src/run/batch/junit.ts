@@ -1,9 +1,9 @@
 import { oneLine } from "../../base/text.ts";
 import { type Content, markup } from "../../views/report/markup.ts";
-import type { Outcome, Summary } from "./summary.ts";
+import type { BatchSummary, TaskOutcome } from "./summary.ts";
 
 /** A test case for each task. One that succeeded in an earlier run passes; one that never ran counts as skipped. */
-export function formatJunit({ tasks, counts, duration_ms }: Summary): string {
+export function formatJunit({ tasks, counts, duration_ms }: BatchSummary): string {
   const totals =
     markup`name="agentao batch" tests="${tasks.length}" failures="${counts.failed}" errors="${counts.interrupted}"`;
   const time = seconds(duration_ms);
@@ -23,7 +23,7 @@ export function formatJunit({ tasks, counts, duration_ms }: Summary): string {
   return lines.map(({ source }) => `${source}\n`).join("").replace(/[\ufffe\uffff]/g, "\ufffd");
 }
 
-function resultElement({ status, error }: Outcome): Content {
+function resultElement({ status, error }: TaskOutcome): Content {
   if (status === "not_run") return markup`<skipped message="The batch stopped before this task"/>`;
   const tag = status === "failed" ? "failure" : "error";
   return error &&

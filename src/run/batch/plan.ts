@@ -72,7 +72,8 @@ export function loadTaskSpec({ source, parameters }: Task, input: Omit<SpecInput
 
 /**
  * A hash that changes with the task, but not with a comment or with the checkout's location. Results are stored under
- * it, so the defaults of fields that later releases add are left out: an upgrade must not make finished tasks run again.
+ * it, so the defaults of fields that later releases add are left out: an upgrade must not make finished tasks run
+ * again.
  */
 export function fingerprintSpec(spec: ResolvedSpec, processDirectory: string): Promise<string> {
   const portable = (_key: string, value: unknown) =>

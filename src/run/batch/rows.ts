@@ -68,7 +68,8 @@ function csvRows(text: string, file: string): Row[] {
 }
 
 function csvRecords(text: string, file: string): { cells: string[]; place: string }[] {
-  // A parameter's name holds no separator, so the header's first one is the delimiter, unless Excel wrote a `sep=` line.
+  // A parameter's name holds no separator, so the header's first one is the delimiter, unless Excel wrote a `sep=`
+  // line.
   const [, named, first = ","] = /^(?:"?sep=(.)"?\n|\s*[^,;\t|\n]*([,;\t|])?)/i.exec(text)!;
   const records: { cells: string[]; place: string }[] = [];
   try {

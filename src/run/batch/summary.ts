@@ -8,7 +8,7 @@ const STATUSES = ["succeeded", "skipped", "failed", "interrupted", "not_run"] as
 export type TaskStatus = typeof STATUSES[number];
 
 /** A finished task's entry in the summary. Only this stays in memory, and not the task's whole result. */
-export type Outcome = {
+export type TaskOutcome = {
   name: string;
   spec: string;
   status: TaskStatus;
@@ -20,7 +20,7 @@ export type Outcome = {
 };
 
 /** What `summary.json` holds. Tokens, cost and time are this run's, without those of skipped tasks. */
-export type Summary = {
+export type BatchSummary = {
   status: "ok" | "error";
   /** Why some tasks were left unfinished. */
   stopped_by?: Failure;
@@ -28,7 +28,7 @@ export type Summary = {
   tokens: number;
   cost_usd?: number;
   duration_ms: number;
-  tasks: readonly Outcome[];
+  tasks: readonly TaskOutcome[];
 };
 
 const MAX_MESSAGE_CHARS = 1_000;
@@ -37,7 +37,7 @@ export function summarizeTask(
   task: Task,
   status: TaskStatus,
   { error, changes, usage, duration_ms }: Partial<Envelope>,
-): Outcome {
+): TaskOutcome {
   return {
     name: task.name,
     spec: task.source.name,
@@ -51,12 +51,12 @@ export function summarizeTask(
 }
 
 export function summarizeBatch(
-  tasks: readonly Outcome[],
+  tasks: readonly TaskOutcome[],
   reasonToStop: Failure | undefined,
   durationMs: number,
-): Summary {
+): BatchSummary {
   const countTasks = (status: TaskStatus) => tasks.filter((task) => task.status === status).length;
-  const counts = Object.fromEntries(STATUSES.map((status) => [status, countTasks(status)])) as Summary["counts"];
+  const counts = Object.fromEntries(STATUSES.map((status) => [status, countTasks(status)])) as BatchSummary["counts"];
   const ran = tasks.filter(({ status }) => status !== "skipped");
   const costs = ran.flatMap(({ cost_usd }) => cost_usd ?? []);
   const sum = (values: number[]) => values.reduce((total, value) => total + value, 0);
@@ -71,6 +71,6 @@ export function summarizeBatch(
   };
 }
 
-export function exitCodeOfBatch({ status, stopped_by }: Summary): number {
+export function batchExitCode({ status, stopped_by }: BatchSummary): number {
   return status === "ok" ? 0 : exitCodeOf(stopped_by) || 1;
 }

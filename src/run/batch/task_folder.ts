@@ -15,7 +15,9 @@ export type TaskResult = Envelope & {
 const WORK_FOLDER = ".work";
 const LOCK_POLL_MS = 100;
 
-/** Creates the batch's folder. A new one gets a `.gitignore`, so it is never committed, searched or seen as a change. */
+/**
+ * Creates the batch's folder. A new one gets a `.gitignore`, so it is never committed, searched or seen as a change.
+ */
 export function prepareOutFolder(out: string): void {
   try {
     Deno.mkdirSync(out, { recursive: true });

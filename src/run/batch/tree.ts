@@ -12,7 +12,10 @@ export type CopyOptions = {
   warn(message: string): void;
 };
 
-/** Objects are shared through `alternates`. The others belong to other working trees, which get git folders of their own. */
+/**
+ * Objects are shared through `alternates`. The others belong to other working trees, which get git folders of their
+ * own.
+ */
 const UNCOPIED_GIT_NAMES = ["objects", "worktrees", "modules", "commondir", "gitdir", "locked", "index.lock"];
 
 /** What the common git folder holds for its own working tree, and not for a linked one. */
@@ -54,7 +57,9 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
     if (mtime) Deno.utimeSync(to, atime ?? mtime, mtime);
   }
 
-  /** Gives a checkout, a linked worktree or a submodule a git folder of its own, which shares only the existing objects. */
+  /**
+   * Gives a checkout, a linked worktree or a submodule a git folder of its own, which shares only the existing objects.
+   */
   async function copyRepository(top: string, to: string): Promise<boolean> {
     const checkout = findCheckout(top);
     const common = checkout?.top === top ? checkout.gitFolders[0] : undefined;

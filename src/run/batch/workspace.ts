@@ -85,7 +85,10 @@ export class SourceWorkspace {
     };
   }
 
-  /** A copy inherits the project's trust while the trusted files are identical. An interrupted task may have edited them. */
+  /**
+   * A copy inherits the project's trust while the trusted files are identical. An interrupted task may have edited
+   * them.
+   */
   async isCopyTrusted(work: string): Promise<boolean> {
     if (this.#options.trustProject) return true;
     if (await reasonToDistrust(this.configuration) !== undefined) return false;

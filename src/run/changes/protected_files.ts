@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import { unlessFailing, unlessMissing } from "../../os/files.ts";
-import { filesIn, newestFirst } from "../../records/files.ts";
+import { listFiles, newestFirst } from "../../records/files.ts";
 import { Checkpoint } from "./checkpoint.ts";
 import { isException, matcherOf, matching } from "./selectors.ts";
 import { differencesFrom, type FileState, type Snapshot, takeSnapshot } from "./snapshot.ts";
@@ -78,7 +78,7 @@ function bringBack(saved: Saved, files: Snapshot, root: string, patterns: readon
 }
 
 function removeOldRecords(folder: string): void {
-  for (const { path, modified } of newestFirst(filesIn(folder, ".json"))) {
+  for (const { path, modified } of newestFirst(listFiles(folder, ".json"))) {
     if (Date.now() - modified.getTime() > KEPT_FOR_MS) unlessMissing(() => Deno.removeSync(path));
   }
 }

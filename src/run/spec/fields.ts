@@ -103,7 +103,7 @@ const TABLE: FieldTable = {
         choices: z.optional(z.array(z.string()).check(z.minLength(1))),
       })),
     resolve: (_, { parameters }) => parameters,
-    usedBy: "src/run/prepare.ts",
+    usedBy: "src/run/spec/agent_options.ts",
   },
   cwd: {
     description: "The working directory, relative to where the program was started. It must exist.",

@@ -106,8 +106,8 @@ function validateSpec(document: unknown, source: Source): Spec {
 }
 
 /**
- * Null counts as unset, as in a `deny:` whose rules are commented out. Inside a rule or `tools` it stays an error, since
- * leaving something out there widens rights.
+ * Null counts as unset, as in a `deny:` whose rules are commented out. Inside a rule or `tools` it stays an error,
+ * since leaving something out there widens rights.
  */
 function withoutEmptyFields(document: JsonObject): JsonObject {
   const cleaned = (value: Json) => isJsonObject(value) ? withoutUnset(value) : value;

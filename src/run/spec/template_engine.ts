@@ -47,7 +47,9 @@ export function renderTemplate(template: string, values: Readonly<Record<string,
   }
 }
 
-/** Patches a maximum into the WebAssembly memory section. Fuel only counts steps, and forty can double a string to 4 GB. */
+/**
+ * Patches a maximum into the WebAssembly memory section. Fuel only counts steps, and forty can double a string to 4 GB.
+ */
 function withMemoryLimit(module: Uint8Array): Uint8Array<ArrayBuffer> {
   let offset = 8;
   function readNumber(): number {

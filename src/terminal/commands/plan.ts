@@ -1,4 +1,4 @@
-import { filesIn } from "../../records/files.ts";
+import { listFiles } from "../../records/files.ts";
 import { PLAN_FILE, PLAN_HISTORY } from "../plan.ts";
 import type { SlashCommand } from "../slash_command.ts";
 
@@ -39,7 +39,7 @@ export const plan: SlashCommand = {
     history: {
       summary: "List earlier plans",
       run({ files, view }) {
-        const paths = filesIn(files.path(PLAN_HISTORY), ".md").sort().reverse().slice(0, MAX_HISTORY_SHOWN);
+        const paths = listFiles(files.path(PLAN_HISTORY), ".md").sort().reverse().slice(0, MAX_HISTORY_SHOWN);
         view.print(paths.join("\n") || "There are no earlier plans.");
       },
     },

@@ -1,15 +1,15 @@
-import type { EnvironmentOptions } from "../host/options.ts";
-import { FIELDS, SPEC_FIELDS } from "./spec/fields.ts";
-import type { ResolvedSpec } from "./spec/types.ts";
+import type { EnvironmentOptions } from "../../host/options.ts";
+import { FIELDS, SPEC_FIELDS } from "./fields.ts";
+import type { ResolvedSpec } from "./types.ts";
 
 /** A spec's choice of model. */
-export function modelOptionsOf(spec: ResolvedSpec): EnvironmentOptions {
+export function toModelOptions(spec: ResolvedSpec): EnvironmentOptions {
   const parts = fieldsWithValues(spec).map(({ field, value }) => "modelOptions" in field && field.modelOptions(value));
   return Object.assign({}, ...parts);
 }
 
 /** The rest of a spec as the options of an agent. */
-export function agentOptionsOf(spec: ResolvedSpec): EnvironmentOptions {
+export function toAgentOptions(spec: ResolvedSpec): EnvironmentOptions {
   const parts = fieldsWithValues(spec).map(({ field, value }) => "agentOptions" in field && field.agentOptions(value));
   return Object.assign({ storage: "local" }, ...parts);
 }
