@@ -25,6 +25,19 @@ async function cloneInto(folder, path) {
   await git(folder.path, "clone", "--quiet", `file://${folder.at("origin.git")}`, path);
 }
 
+/** Has the agent search and run a command, and answers "Found" if both worked. */
+function needleServer() {
+  const steps = [
+    callTool("search_file_content", { pattern: "needle" }),
+    callTool("run_shell_command", { command: "cat a.txt" }),
+  ];
+  return modelServer(({ messages }) => {
+    const results = messages.filter(({ role }) => role === "tool");
+    return steps[results.length] ??
+      say(results.every(({ content }) => content.includes("a needle")) ? "Found" : JSON.stringify(results));
+  });
+}
+
 Deno.test("a clone runs the demo, and a project imports it; a missing flag is an error that names it", {
   ignore: noLandlock,
 }, async () => {
@@ -41,15 +54,7 @@ Deno.test("a clone runs the demo, and a project imports it; a missing flag is an
   const demo = ["sh", "-c", "scripts/deno task demo"];
   assert.match(await outputOf(demo, { cwd: folder.at("app/agentao"), clearEnv: true, env }), /exited with 0/);
 
-  const steps = [
-    callTool("search_file_content", { pattern: "needle" }),
-    callTool("run_shell_command", { command: "cat a.txt" }),
-  ];
-  await using server = modelServer(({ messages }) => {
-    const results = messages.filter(({ role }) => role === "tool");
-    return steps[results.length] ??
-      say(results.every(({ content }) => content.includes("a needle")) ? "Found" : JSON.stringify(results));
-  });
+  await using server = needleServer();
   const run = (flags) => deno(["--no-lock", ...flags], "main.ts", { cwd: folder.at("app"), args: [server.url] });
 
   assert.deepEqual(await run(FLAGS), { code: 0, stdout: "Found true\n", stderr: "" });
@@ -58,4 +63,33 @@ Deno.test("a clone runs the demo, and a project imports it; a missing flag is an
     assert.deepEqual([code, stderr], [0, ""]);
     assert.match(stdout, new RegExp(`^Caught: .*${missing}`), `${missing}: ${stdout}`);
   }));
+});
+
+Deno.test("the documented command works beside a package.json, and leaves the project's node_modules alone", {
+  ignore: noLandlock,
+}, async () => {
+  const manual = await Deno.readTextFile(`${root}docs/embedding.md`);
+  const flags = /^deno run ([^`]+) main\.ts$/m.exec(manual)[1].match(/--\S+/g);
+  await using folder = await tempWorkspace({
+    "app/package.json": '{"type": "module"}',
+    "app/main.ts": HOST,
+    "app/work/a.txt": "a needle",
+  });
+  await cloneInto(folder, "app/agentao");
+  await using server = needleServer();
+  const run = (flags) => deno(["--no-lock", ...flags], "main.ts", { cwd: folder.at("app"), args: [server.url] });
+  const found = { code: 0, stdout: "Found true\n", stderr: "" };
+
+  assert.deepEqual(await run(flags), found);
+  await folder.write({ "app/deno.json": "{}" });
+  assert.deepEqual(await run(flags), found);
+  await folder.write({ "app/node_modules/zod/package.json": '{"name": "zod", "version": "3.0.0"}' });
+  assert.deepEqual(await run(flags), found);
+  await Deno.remove(folder.at("app/deno.json"));
+  assert.deepEqual(await run(flags), found);
+
+  assert.match((await run(FLAGS)).stderr, /Could not find a matching package.*"nodeModulesDir"/);
+  await folder.write({ "app/deno.json": '{"nodeModulesDir": "none"}' });
+  assert.deepEqual(await run(FLAGS), found);
+  assert.deepEqual([...Deno.readDirSync(folder.at("app/node_modules"))].map(({ name }) => name), ["zod"]);
 });
