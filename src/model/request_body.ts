@@ -1,12 +1,15 @@
 // The parts from which each model API builds its request body.
-import { type Json, type JsonObject, tryParseJson } from "../base/json.ts";
+import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../base/json.ts";
 import type { Message, ToolCall, UserMessage } from "../core/messages.ts";
 import type { ModelRequest, ModelSettings } from "../core/ports/model.ts";
 import type { Dialect } from "./dialect.ts";
-import { simpleSchema } from "./simple_schema.ts";
 
 const ASSISTANT_FILLER: Message = { role: "assistant", content: "Noted.", toolCalls: [] };
 const USER_FILLER: Message = { role: "user", content: "Continue." };
+
+const KEPT_KEYWORDS = ["type", "description", "enum", "const", "required", "$ref"];
+const SUBSCHEMA_KEYWORDS = ["items", "anyOf", "oneOf", "allOf"];
+const SCHEMA_MAP_KEYWORDS = ["properties", "$defs", "definitions"];
 
 /** Items of a JSON array in UTF-8, each with a comma before it, so that such runs can be joined by copying. */
 export type EncodedItems = Uint8Array;
@@ -41,9 +44,11 @@ export function assembleBody(
   const sent = Object.entries({ ...fields, ...extraBody })
     .filter(([name, value]) => value !== null && name !== array.name && !omittedFields.includes(name));
   const opening = wellFormedJson({ ...Object.fromEntries(sent), [array.name]: [] }).slice(0, -"]}".length);
-  const [first = new Uint8Array(), ...rest] = array.items.filter(({ length }) => length > 0);
   const encoder = new TextEncoder();
-  return concatenate([encoder.encode(opening), first.subarray(",".length), ...rest, encoder.encode("]}")]);
+  const parts = [encoder.encode(opening), ...array.items, encoder.encode("]}")];
+  const first = array.items.find((run) => run.length > 0);
+  if (first) parts[parts.indexOf(first)] = first.subarray(",".length);
+  return concatenate(parts);
 }
 
 /** Applies the changes that a dialect needs in every API. Messages keep their identity, which is their cache key. */
@@ -80,6 +85,22 @@ function adaptMessage(message: Message, dialect: Dialect): Message {
   if (message.role === "tool") return message;
   if (message.toolCalls.length === 0) return message.content.trim() ? message : ASSISTANT_FILLER;
   return { ...message, toolCalls: message.toolCalls.map(withWellFormedArguments) };
+}
+
+/**
+ * Reduces a schema to its structure, which any server can turn into a grammar. Calls are still validated against the
+ * full schema.
+ */
+function simpleSchema(schema: JsonObject): JsonObject {
+  const simplify = (part: Json | undefined): Json =>
+    Array.isArray(part) ? part.map(simplify) : isJsonObject(part) ? simpleSchema(part) : {};
+  const keywords = Object.entries(schema).flatMap(([keyword, value]): [string, Json | undefined][] => {
+    if (KEPT_KEYWORDS.includes(keyword)) return [[keyword, value]];
+    if (SUBSCHEMA_KEYWORDS.includes(keyword)) return [[keyword, simplify(value)]];
+    if (!SCHEMA_MAP_KEYWORDS.includes(keyword) || !isJsonObject(value)) return [];
+    return [[keyword, Object.fromEntries(Object.entries(value).map(([name, part]) => [name, simplify(part)]))]];
+  });
+  return Object.fromEntries(keywords);
 }
 
 function withImageTags({ content, images = [] }: UserMessage): Message {

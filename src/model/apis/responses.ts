@@ -76,7 +76,7 @@ function assistantItems({ content, toolCalls, providerData }: AssistantMessage, 
 }
 
 function responsesReader(draft: ReplyDraft, { maxTokens = Infinity }: Dialect): ReplyReader {
-  /** The reply's items so far. Deltas, finished items and the closing event each repeat them, and any may be missing. */
+  /** The reply's items so far. Deltas, finished items and the final event all repeat them, and any may be missing. */
   let items: Record<string, Json | undefined>[] = [];
   const byKey = new Map<Json | undefined, Record<string, Json | undefined>>();
   let streamedText = false;

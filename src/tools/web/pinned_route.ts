@@ -8,7 +8,7 @@ const SOCKS_CONNECTED = [5, 0, 0, 1, 0, 0, 0, 0, 0, 0];
  * Connects to one of these addresses, and offers that connection, once, as a SOCKS proxy on loopback.
  *
  * Left alone, `fetch` would look the name up again and might get another answer than the one that was checked, and
- * Deno has no way to give it an address that keeps TLS. Through this relay it still does TLS itself, for the URL's name.
+ * Deno has no way to give it an address that keeps TLS. Through this relay it still does TLS for the URL's name.
  */
 export async function pinnedRoute(
   addresses: readonly string[],
