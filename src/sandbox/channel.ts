@@ -1,4 +1,4 @@
-// Calls in both directions between the host and the cell.
+// Remote procedure calls in both directions between the host and the cell, over the Worker's messages.
 
 type Methods = Record<string, (...args: never[]) => unknown>;
 
@@ -13,19 +13,25 @@ type Port = {
   onmessage: ((event: MessageEvent) => unknown) | null;
 };
 
+const STALL_CHECK_INTERVAL_MS = 500;
+
 export class Channel<Remote extends Methods> {
   readonly #port: Port;
   readonly #waiting = new Map<number, PromiseWithResolvers<unknown>>();
+  readonly #onStall?: () => void;
+  #stallTimer?: ReturnType<typeof setInterval>;
   #nextId = 0;
   #closedBy?: Error;
 
-  /** `methods` gives what the other side may call at the moment. */
-  constructor(port: Port, methods: () => Methods) {
+  /** `methods` returns what the other side may call at the moment. `onStall` is called regularly while calls wait. */
+  constructor(port: Port, methods: () => Methods, onStall?: () => void) {
     this.#port = port;
+    this.#onStall = onStall;
     port.onmessage = async ({ data }: MessageEvent<Message>) => {
       if (!("method" in data)) {
         const call = this.#waiting.get(data.id);
         this.#waiting.delete(data.id);
+        if (!this.isBusy) this.#stopStallTimer();
         return data.failure ? call?.reject(rebuildError(data.failure)) : call?.resolve(data.value);
       }
       const { id, method, args } = data;
@@ -58,10 +64,11 @@ export class Channel<Remote extends Methods> {
     this.#post({ id, method, args }, (args as unknown[]).filter((argument) => argument instanceof ArrayBuffer));
     const call = Promise.withResolvers<unknown>();
     this.#waiting.set(id, call);
+    if (this.#onStall) this.#stallTimer ??= setInterval(this.#onStall, STALL_CHECK_INTERVAL_MS);
     return call.promise as Promise<Awaited<ReturnType<Remote[Name]>>>;
   }
 
-  /** A call whose outcome is of no interest. */
+  /** Calls a method without waiting for its result or its failure. */
   notify<Name extends keyof Remote & string>(method: Name, ...args: Parameters<Remote[Name]>): void {
     this.#post({ method, args });
   }
@@ -71,6 +78,12 @@ export class Channel<Remote extends Methods> {
     this.#closedBy ??= reason;
     for (const call of this.#waiting.values()) call.reject(reason);
     this.#waiting.clear();
+    this.#stopStallTimer();
+  }
+
+  #stopStallTimer(): void {
+    clearInterval(this.#stallTimer);
+    this.#stallTimer = undefined;
   }
 
   #post(message: Message, transfer: Transferable[] = []): void {

@@ -114,9 +114,13 @@ function buildSandbox(shared: Shared, options: SandboxOptions, derived: boolean)
     return { request, confinement: await planConfinement(request, { places, machine, folder, checkout, stores }) };
   }
 
-  async function start(): Promise<Cell> {
+  async function start(predecessorsClosed: Promise<void>): Promise<Cell> {
     closing.signal.throwIfAborted();
-    const [{ request, confinement }, { Cell }] = await Promise.all([plan(), import("./host/cell.ts"), slot.retired]);
+    const [{ request, confinement }, { Cell }] = await Promise.all([
+      plan(),
+      import("./host/cell.ts"),
+      predecessorsClosed,
+    ]);
     await checkDenoFlags(request, [folder.path, ...confinement.writable]);
     folder.make();
     // The kernel can grant access only to a path that exists.
@@ -133,7 +137,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, derived: boolean)
     } catch (error) {
       if (!confinement.namespace || closing.signal.aborted) throw error;
       giveUpNamespaces(error);
-      return await start();
+      return await start(predecessorsClosed);
     }
   }
 

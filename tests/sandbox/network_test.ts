@@ -73,3 +73,18 @@ Deno.test("an allowed request goes on through the operator's proxy, and nothing 
   await proxy.close();
   assert.deepEqual(seen, [["http://listed.test/a", `Basic ${btoa("user:p@ss")}`, "hi"]]);
 });
+
+Deno.test(
+  "a change of mode does not deadlock with a cell that fails to get its namespace",
+  { ignore: noNamespace },
+  async () => {
+    // The proxy's Unix socket cannot have so long a path.
+    const name = "t".repeat(120);
+    await using temp = await tempWorkspace({ [`${name}/`]: "" });
+    await using scene = await sandboxed({ settings: { network: ["listed.test"] }, env: { TMPDIR: temp.at(name) } });
+    scene.sandbox.warmUp();
+    await scene.sandbox.reconfigure({ mode: "read-only", commands: "allowed" });
+    assert.match(scene.warnings.join(), /a network namespace could not be set up/);
+    assert.equal((await scene.run("echo on")).stdout, "on\n");
+  },
+);

@@ -237,3 +237,18 @@ Deno.test(
     assert.deepEqual([await scene.home.read("a"), await scene.work.read("b")], ["kept", ""]);
   },
 );
+
+Deno.test("calls fail when the cell's Worker ends with no error event, and the next call gets a new cell", async () => {
+  await using scene = await sandboxed();
+  const RealWorker = Worker;
+  let worker;
+  globalThis.Worker = function (...args) {
+    return worker = new RealWorker(...args);
+  };
+  await scene.run("true").finally(() => globalThis.Worker = RealWorker);
+  // The command lasts long enough for a living Worker to be checked twice.
+  assert.equal((await scene.run("sleep 1.2; echo alive")).stdout, "alive\n");
+  worker.terminate();
+  await assert.rejects(scene.sandbox.files.stat(scene.work.path), /Worker failed: it ended unexpectedly/);
+  assert.equal((await scene.run("echo again")).stdout, "again\n");
+});

@@ -3,6 +3,7 @@ import type { Launch } from "../../os/process/process.ts";
 import type { ProcessFilter } from "../backends/backend.ts";
 import { Channel } from "../channel.ts";
 import { lockThread } from "../linux/lock.ts";
+import { holdLivenessLock } from "../liveness.ts";
 import type { Confinement } from "../plan/confinement.ts";
 import { cellCommands, type HostMethods, type Job } from "./commands.ts";
 import { ControlFiles } from "./control_files.ts";
@@ -14,23 +15,26 @@ export type CellMethods = { lock: typeof lock } & ReturnType<typeof lockedMethod
 // Stack traces never leave the cell, and capturing one is most of the cost of a failed file lookup.
 Error.stackTraceLimit = 0;
 
+let livenessLock: Deno.FsFile | undefined;
 let methods: Partial<CellMethods> = { lock };
 const host = new Channel<HostMethods>(self as unknown as Worker, () => methods);
 
 /** Until this has succeeded, the cell can do nothing else. */
-function lock(confinement: Confinement, holderLaunch?: HolderLaunch): void {
+function lock(confinement: Confinement, livenessFile: string, holderLaunch?: HolderLaunch) {
+  livenessLock = holdLivenessLock(livenessFile);
   let holder: Holder | undefined;
   // The holder has to reach the proxy's Unix socket, which the seccomp filter may close to commands.
   const beforeSeccomp = () => holder = holderLaunch && startHolder(holderLaunch, (pid) => host.call("mapIds", pid));
   const processFilter = confinement.systemCalls ? lockThread(confinement, beforeSeccomp) : undefined;
   Deno.permissions.revokeSync({ name: "ffi" });
   methods = lockedMethods(confinement, holder, processFilter);
+  return { holdsLivenessLock: livenessLock !== undefined };
 }
 
 function lockedMethods(confinement: Confinement, holder?: Holder, processFilter?: ProcessFilter) {
   const commands = cellCommands(host, confinement);
-  const guards = confinement.mode === "workspace-write" && confinement.runsCommands;
-  const controlFiles = guards ? new ControlFiles(confinement) : undefined;
+  const needsGuard = confinement.mode === "workspace-write" && confinement.runsCommands;
+  const controlFiles = needsGuard ? new ControlFiles(confinement) : undefined;
   const inNamespace = <T extends Launch>(launch: T) => ({
     ...launch,
     argv: [...holder?.launcher ?? [], ...launch.argv],

@@ -15,6 +15,7 @@ import type { HostMethods } from "../cell/commands.ts";
 import type { CellMethods } from "../cell/worker.ts";
 import { Channel } from "../channel.ts";
 import { holderCommand, mapOwnIds, SYSTEM_PATH } from "../linux/holder_command.ts";
+import { isLivenessLockReleased } from "../liveness.ts";
 import { commandEnvironment, PROXY_PORT, withheldNames } from "../plan/command_environment.ts";
 import { allowedHosts, cellPermissions, type Confinement } from "../plan/confinement.ts";
 import { failureNotes } from "../report/command_notes.ts";
@@ -33,6 +34,8 @@ export type CellOptions = {
 };
 
 const CLOSED = "The sandbox was closed";
+/** Far longer than a start takes even on an emulated machine. */
+const START_TIMEOUT_MS = 120_000;
 
 export class Cell {
   readonly confinement: Confinement;
@@ -46,6 +49,10 @@ export class Cell {
   readonly #environments = new Map<boolean, Environment>();
   readonly #setsid = Deno.build.os === "linux" ? findProgram("setsid", SYSTEM_PATH) : undefined;
   readonly #jobs = new Jobs((job) => this.channel.notify("abort", job));
+  readonly #createdAt = performance.now();
+  #isLocked = false;
+  /** The file on which the cell holds its liveness lock, if it could take one. */
+  #livenessFile?: string;
   #hasHolder = false;
   #closing = false;
   #proxy?: HostProxy;
@@ -80,13 +87,25 @@ export class Cell {
       takeStdout: (job, chunk) => this.#jobs.takeStdout(job, chunk),
       mapIds: mapOwnIds,
     };
-    this.channel = new Channel(this.#worker, () => methods);
+    this.channel = new Channel(this.#worker, () => methods, () => this.#checkWorker());
     this.watch = new CommandWatch(this.channel, confinement, options.warn);
     this.#worker.onerror = (event) => {
       event.preventDefault();
-      this.broken = true;
-      this.channel.close(new Error(`The sandbox's Worker failed: ${event.message}`));
+      this.#markBroken(event.message);
     };
+  }
+
+  /** Notices a Worker that has ended without an error event. */
+  #checkWorker(): void {
+    if (this.#livenessFile && isLivenessLockReleased(this.#livenessFile)) this.#markBroken("it ended unexpectedly");
+    if (!this.#isLocked && performance.now() - this.#createdAt > START_TIMEOUT_MS) {
+      this.#markBroken("it never answered");
+    }
+  }
+
+  #markBroken(reason: string): void {
+    this.broken = true;
+    this.channel.close(new Error(`The sandbox's Worker failed: ${reason}`));
   }
 
   async #lock(): Promise<void> {
@@ -101,7 +120,11 @@ export class Cell {
     // Not in the temp folder itself, where an earlier cell's commands could have planted a cache for the holder.
     const cacheFolder = join(tempDirectory, `.holder-${crypto.randomUUID()}`);
     const holder = argv && { argv, systemPath: SYSTEM_PATH, userNamespace: namespace === "user", cacheFolder };
-    await this.channel.call("lock", confinement, holder);
+    const livenessFile = join(privateFolder, `${crypto.randomUUID()}.lock`);
+    Deno.writeFileSync(livenessFile, new Uint8Array());
+    const { holdsLivenessLock } = await this.channel.call("lock", confinement, livenessFile, holder);
+    if (holdsLivenessLock) this.#livenessFile = livenessFile;
+    this.#isLocked = true;
     this.#hasHolder = holder !== undefined;
   }
 

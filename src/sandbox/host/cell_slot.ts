@@ -3,26 +3,26 @@ import type { Cell } from "./cell.ts";
 
 /** Holds a sandbox's one cell, which starts on first use. A lock cannot be undone, so any change takes a new cell. */
 export class CellSlot {
-  readonly #start: () => Promise<Cell>;
+  readonly #start: (predecessorsClosed: Promise<void>) => Promise<Cell>;
   readonly #warn: (message: string) => void;
   #current?: Promise<Cell>;
   /** The current cell, once it has started. Until then it has run nothing, and nobody needs to wait for it. */
   ready?: Cell;
-  /** Settles when the cells that were replaced have closed. */
+  /** Settles when the replaced cells have closed. A starting cell must not wait for this, as it may be one of them. */
   retired: Promise<void> = Promise.resolve();
 
-  constructor(start: () => Promise<Cell>, warn: (message: string) => void) {
+  constructor(start: (predecessorsClosed: Promise<void>) => Promise<Cell>, warn: (message: string) => void) {
     this.#start = start;
     this.#warn = warn;
   }
 
   async cell(): Promise<Cell> {
-    const asked = this.#current ??= this.#start();
-    const started = await asked.catch((error) => {
-      if (asked === this.#current) this.retire();
+    const starting = this.#current ??= this.#start(this.retired);
+    const started = await starting.catch((error) => {
+      if (starting === this.#current) this.retire();
       throw error;
     });
-    if (asked === this.#current) {
+    if (starting === this.#current) {
       if (!started.broken) return this.ready = started;
       this.retire();
     }
