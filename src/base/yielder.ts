@@ -6,10 +6,10 @@ const WORK_BETWEEN_PAUSES_MS = 50;
 export class Yielder {
   #pausedAt = performance.now();
 
-  constructor(readonly signal?: AbortSignal) {}
+  constructor(readonly signal?: AbortSignal, readonly workMs = WORK_BETWEEN_PAUSES_MS) {}
 
   get isPauseDue(): boolean {
-    return performance.now() - this.#pausedAt > WORK_BETWEEN_PAUSES_MS;
+    return performance.now() - this.#pausedAt > this.workMs;
   }
 
   async pause(): Promise<void> {

@@ -1,15 +1,16 @@
 // What a checkout holds that we must know about before any tool runs. Nothing in it may stop or stall the run.
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { messageOf } from "../core/errors.ts";
-import { readBytes, tryReadDir, unlessFailing } from "../os/files.ts";
+import { tryReadDir, unlessFailing } from "../os/files.ts";
+import { findCommonGitFolder, findGitFolder } from "../os/git/checkout.ts";
+import { readGitConfig } from "../os/git/config_file.ts";
 import { isEnvFile } from "../policy/protected_paths.ts";
 import { isLong, passwordsInUrls } from "../policy/secrets/values.ts";
 import { type EnvFile, readEnvFile } from "./env_file.ts";
 import { findSecrets } from "./secrets.ts";
 
 const MAX_ENV_FILES = 16;
-const MAX_GIT_INCLUDES = 16;
-const MAX_GIT_FILE_BYTES = 1024 * 1024;
+const MAX_GIT_CONFIG_FILES = 18;
 
 /** Masking costs time for each value, so a checkout may not name any number of them. */
 const MAX_SECRETS = 500;
@@ -60,26 +61,17 @@ function envFilesIn(folder: string): string[] {
 
 /** CI systems leave their token in a remote's URL or in an `extraheader`, directly or in an included file. */
 function gitSecrets(workingDirectory: string): string[] {
-  const folder = commonGitFolder(workingDirectory);
+  // A git folder that does not point back to the checkout counts too, since commands can read it all the same.
+  const folder = upwardsFrom(workingDirectory).map((top) => findGitFolder(join(top, ".git"))).find(Boolean);
   if (folder === undefined) return [];
-  const main = gitFile(join(folder, "config"));
-  const includes = captures(main, /^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]+)/gim).slice(0, MAX_GIT_INCLUDES);
-  const text = [main, ...includes.map((path) => gitFile(resolve(folder, path.trim())))].join("\n");
-  const headers = captures(text, /^[ \t]*extraheader[ \t]*=[ \t]*"?[\w-]+:[ \t]*(?:\w+ +)?([^\s"]+)/gim);
+  const paths = [folder, findCommonGitFolder(folder)].map((gitFolder) => join(gitFolder, "config"));
+  const files = readGitConfig(paths, { maxFiles: MAX_GIT_CONFIG_FILES });
+  const text = files.map((file) => file.text).join("\n");
+  const headers = files.flatMap(({ settings }) => settings).filter(({ name }) => name.endsWith(".extraheader"))
+    .flatMap(({ value }) => captures(value, /^[\w-]+:[ \t]*(?:\w+ +)?(\S+)/g));
   // A token may stand in the user's place. Real user names are short.
   const loneTokens = captures(text, /https?:\/\/([\w-]{32,256})(?::[\w-]{0,20})?@/g);
   return [...headers, ...headers.flatMap(basicPassword), ...passwordsInUrls(text), ...loneTokens].filter(isLong);
-}
-
-function commonGitFolder(workingDirectory: string): string | undefined {
-  for (const folder of upwardsFrom(workingDirectory)) {
-    const path = join(folder, ".git");
-    const found = statOf(path);
-    if (!found) continue;
-    if (found.isDirectory) return path;
-    const own = resolve(folder, gitFile(path).replace("gitdir:", "").trim());
-    return resolve(own, gitFile(join(own, "commondir")).trim());
-  }
 }
 
 function basicPassword(credentials: string): string[] {
@@ -88,11 +80,6 @@ function basicPassword(credentials: string): string[] {
   } catch {
     return [];
   }
-}
-
-/** Git takes any bytes. What we cannot read, commands cannot read either. */
-function gitFile(path: string): string {
-  return new TextDecoder().decode(unlessFailing(() => readBytes(path, MAX_GIT_FILE_BYTES)));
 }
 
 function captures(text: string, pattern: RegExp): string[] {

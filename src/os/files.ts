@@ -57,7 +57,7 @@ export function decodeText(bytes: Uint8Array, name: string): string {
   }
 }
 
-/** For looking at files that may be missing or closed to us, where both mean that there is nothing to see. */
+/** The result of an operation, or undefined if it throws anything. */
 export function unlessFailing<T>(look: () => T): T | undefined {
   try {
     return look();
@@ -74,10 +74,8 @@ export function tryReadDir(folder: string): Deno.DirEntry[] {
   return unlessFailing(() => [...Deno.readDirSync(folder)]) ?? [];
 }
 
-/** The text of a settings file or a pointer. Undefined for what is too large to be one, or is no regular file. */
+/** Reads a small file, such as git's config, in any encoding. Undefined if it is too large or is no regular file. */
 export function tryReadText(path: string): string | undefined {
-  return unlessFailing(() => {
-    const { isFile, size } = Deno.statSync(path);
-    return isFile && size <= MAX_SMALL_BYTES ? Deno.readTextFileSync(path) : undefined;
-  });
+  const bytes = unlessFailing(() => readBytes(path, MAX_SMALL_BYTES));
+  return bytes && new TextDecoder().decode(bytes);
 }

@@ -87,7 +87,7 @@ export type Kernel = {
   call(call: SystemCall, ...args: Argument[]): number;
   /** Throws if the call fails. */
   demand(call: SystemCall, ...args: Argument[]): number;
-  /** Lends `use` a descriptor for the path. Undefined if the path cannot be opened. */
+  /** Opens the path, passes the descriptor to `use` and closes it. Undefined if the path cannot be opened. */
   withOpen<T>(path: string, flags: number, use: (descriptor: number) => T): T | undefined;
   [Symbol.dispose](): void;
 };

@@ -1,6 +1,6 @@
 import { probeMachine } from "../../src/sandbox/plan/machine.ts";
 import { findProgram } from "../../src/os/process/process.ts";
-import { statusesOf } from "../../src/os/process/process_table.ts";
+import { readStatuses } from "../../src/os/process/process_table.ts";
 import { createSandbox } from "../../src/sandbox/sandbox.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 
@@ -16,7 +16,7 @@ export const lacks = (...programs) => programs.some((name) => !findProgram(name,
 
 /** Whether a process has not ended. One that has, but was not collected, still answers signals. */
 export function isRunning(pid) {
-  if (Deno.build.os === "linux") return statusesOf([Number(pid)]).some(({ zombie }) => !zombie);
+  if (Deno.build.os === "linux") return readStatuses([Number(pid)]).some(({ zombie }) => !zombie);
   return new Deno.Command("ps", { args: ["-p", `${pid}`] }).outputSync().success;
 }
 

@@ -1,39 +1,52 @@
 import { dirname, join, resolve } from "node:path";
 import { tryLstat, tryReadText, unlessFailing } from "../files.ts";
 import { resolveLinks } from "../real_paths.ts";
+import { parseGitConfig } from "./config_file.ts";
 
 /** The checkout that holds a folder: its top, and the folders in which git keeps its data. */
 export type Checkout = { top: string; gitFolders: string[] };
 
+/** Finds the nearest checkout at or above a real folder. Its `gitFolders` are verified, so they can be made writable. */
 export function findCheckout(folder: string): Checkout | undefined {
   const dotGit = join(folder, ".git");
   const info = tryLstat(dotGit);
   if (info?.isDirectory && tryLstat(join(dotGit, "HEAD"))) return { top: folder, gitFolders: [dotGit] };
-  if (info && !info.isDirectory) return { top: folder, gitFolders: linkedGitFolders(folder) };
+  if (info && !info.isDirectory) return { top: folder, gitFolders: verifyLinkedGitFolders(folder) };
   return dirname(folder) === folder ? undefined : findCheckout(dirname(folder));
 }
 
-/** Where a `.git` in a real folder leads: to itself, through a symlink, or by a `gitdir:` line. */
+/** Follows a `.git` in a real folder, through a symlink or a `gitdir:` line. The result may be any folder at all. */
 export function findGitFolder(dotGit: string): string | undefined {
   const info = tryLstat(dotGit);
   if (!info || info.isDirectory) return info && dotGit;
   const real = unlessFailing(() => resolveLinks(dotGit));
   if (real === undefined || tryLstat(real)?.isDirectory) return real;
-  return pathNamedIn(real, /^gitdir: (.+)/, dirname(dotGit));
+  return resolvePointer(dirname(dotGit), /^gitdir: (.+)/.exec(readPlainFile(real))?.[1]);
 }
 
-/** A checkout can bring a `.git` file that points anywhere, so only a folder that points back is believed. */
-function linkedGitFolders(top: string): string[] {
+/** The git folder that a linked worktree shares with its main checkout, or else the folder itself. It is not verified. */
+export function findCommonGitFolder(gitFolder: string): string {
+  return resolvePointer(gitFolder, tryReadText(join(gitFolder, "commondir"))?.trim()) ?? gitFolder;
+}
+
+/** A checkout can ship a `.git` file that points anywhere, so only a git folder that points back is trusted. */
+function verifyLinkedGitFolders(top: string): string[] {
   const gitFolder = findGitFolder(join(top, ".git"));
   if (!gitFolder) return [];
-  const named = (file: string, pattern: RegExp) => pathNamedIn(join(gitFolder, file), pattern, gitFolder);
-  if (named("config", /^\s*worktree = (.+)/m) === top) return [gitFolder];
+  const read = (name: string) => readPlainFile(join(gitFolder, name));
+  const worktree = parseGitConfig(read("config")).find(({ name }) => name === "core.worktree");
+  if (resolvePointer(gitFolder, worktree?.value) === top) return [gitFolder];
   const common = dirname(dirname(gitFolder));
-  const isWorktree = named("gitdir", /(.+)/) === join(top, ".git") && named("commondir", /(.+)/) === common;
+  const follow = (name: string) => resolvePointer(gitFolder, /.+/.exec(read(name))?.[0]);
+  const isWorktree = follow("gitdir") === join(top, ".git") && follow("commondir") === common;
   return isWorktree && gitFolder.startsWith(join(common, "worktrees")) ? [common] : [];
 }
 
-function pathNamedIn(file: string, pattern: RegExp, base: string): string | undefined {
-  const path = tryLstat(file)?.isFile ? pattern.exec(tryReadText(file) ?? "")?.[1] : undefined;
-  return path && unlessFailing(() => resolveLinks(resolve(base, path)));
+/** Empty for a symlink, or for anything else that is not a readable regular file. */
+function readPlainFile(path: string): string {
+  return tryLstat(path)?.isFile ? tryReadText(path) ?? "" : "";
+}
+
+function resolvePointer(base: string, path: string | undefined): string | undefined {
+  return path ? unlessFailing(() => resolveLinks(resolve(base, path))) : undefined;
 }

@@ -1,12 +1,58 @@
-/** Each setting that has a value, as `section.key` in lower case. Subsections are left out. */
-export function settingsIn(text: string): [string, string][] {
+// Reads git's config files without running git, which a checkout's config can make start any program.
+import { dirname } from "node:path";
+import { absolutePath } from "../../base/paths.ts";
+import { tryReadText } from "../files.ts";
+
+/** `name` is `section.key` in lower case, without the subsection. */
+export type GitSetting = { name: string; value: string };
+
+export type GitConfigFile = { path: string; text: string; settings: GitSetting[] };
+
+/** A line break that no backslash continues. */
+const LINE_END = /(?<=(?<!\\\r?)\n)/;
+/** An optional section header, then an optional `key = value`. */
+const LINE =
+  /^(\s*\[([\w-]+)(?:"(?:\\.|[^"\\])*"|[^\]"])*\])?\s*(?:([\w-]+)\s*=((?:"(?:\\.|[^"\\])*"|\\.|[^"\\#;])*))?/;
+
+/**
+ * Reads config files and all that they include, whatever the condition of an `includeIf`. A file that cannot be read
+ * counts as empty. Files can include one another without end, so no more than `maxFiles` are read.
+ */
+export function readGitConfig(
+  paths: string[],
+  { home, maxFiles }: { home?: string; maxFiles: number },
+): GitConfigFile[] {
+  const found = new Set(paths);
+  const files = [];
+  for (const path of found) {
+    const text = tryReadText(path) ?? "";
+    const settings = parseGitConfig(text);
+    files.push({ path, text, settings });
+    for (const { name, value } of settings) {
+      if (!/^include(if)?\.path$/.test(name) || found.size >= maxFiles) continue;
+      found.add(absolutePath(value, { workingDirectory: dirname(path), home }));
+    }
+  }
+  return files;
+}
+
+/** The settings that have a value, in order. */
+export function parseGitConfig(text: string): GitSetting[] {
+  return parseLines(text).flatMap(({ name, value }) => name && value ? [{ name, value }] : []);
+}
+
+/** Removes these settings from a config file's text, and leaves the rest as it was written. */
+export function removeGitSettings(text: string, names: readonly string[]): string {
+  return parseLines(text).map(({ line, header, name }) => name && names.includes(name) ? header && `${header}\n` : line)
+    .join("");
+}
+
+function parseLines(text: string) {
   let section = "";
-  return text.replace(/\\\r?\n/g, "").split("\n").flatMap((line) => {
-    const [, header, key, written = ""] =
-      /^\s*(?:\[([\w-]+)(?:"(?:\\.|[^"\\])*"|[^\]"])*\]\s*)?(?:([\w-]+)\s*=((?:"(?:\\.|[^"\\])*"|\\.|[^"\\#;])*))?/
-        .exec(line) ?? [];
-    section = header ?? section;
+  return text.split(LINE_END).map((line) => {
+    const [, header = "", newSection, key, written = ""] = LINE.exec(line.replace(/\\\r?\n/g, "")) ?? [];
+    section = newSection ?? section;
     const value = written.trim().replace(/\\(.)|"/g, "$1");
-    return key && value ? [[`${section}.${key}`.toLowerCase(), value] as [string, string]] : [];
+    return { line, header, name: key && `${section}.${key}`.toLowerCase(), value };
   });
 }

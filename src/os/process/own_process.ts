@@ -1,14 +1,14 @@
-// What only a program that owns its process may do. The library, in somebody else's, calls none of this.
+// Changes to the whole process, which only our own program makes. Embedded as a library, we make none of them.
 import { isSecretName } from "../../policy/secrets/names.ts";
 import { cString, type Kernel, LIBC, openKernel, PR_SET_DUMPABLE } from "../system_calls.ts";
 import { endAll } from "./process_group.ts";
-import { processIds, type ProcessStatus, statusesOf } from "./process_table.ts";
+import { processIds, type ProcessStatus, readStatuses } from "./process_table.ts";
 
 const PR_SET_CHILD_SUBREAPER = 36;
 const P_ALL = 0, WNOHANG = 1, WEXITED = 4, WNOWAIT = 0x1000000;
 const REAP_INTERVAL_MS = 100;
 
-// These are facts about the process, which is why they are not any one agent's.
+// This state is global because it describes the process, not an agent.
 let owned = false;
 let subreaper: { kernel: Kernel; inherited: ReadonlySet<number> } | undefined;
 
@@ -26,7 +26,7 @@ export function borrowKernel(): Kernel {
   return subreaper ? { ...subreaper.kernel, [Symbol.dispose]() {} } : openKernel();
 }
 
-/** Closes our memory and secret variables to other processes, and adopts the orphans of all that we start. */
+/** Hides our memory and secret variables from other processes, and makes this process a subreaper for orphans. */
 export function takeOverProcess(): void {
   owned = true;
   if (Deno.build.os !== "linux") return;
@@ -35,7 +35,7 @@ export function takeOverProcess(): void {
   moveSecretsOutOfProc();
   if (kernel.call("prctl", PR_SET_CHILD_SUBREAPER, 1) < 0) return;
   // After `server & exec agentao`, or with `> >(tee log)`, we have children that are not ours to end.
-  const inherited = hasChildren(kernel) ? findChildren(Deno.pid, statusesOf(processIds())) : [];
+  const inherited = hasChildren(kernel) ? findChildren(Deno.pid, readStatuses(processIds())) : [];
   subreaper = { kernel, inherited: new Set(inherited.map(({ pid }) => pid)) };
   Deno.unrefTimer(setInterval(orphanReaper(kernel), REAP_INTERVAL_MS));
 }
@@ -45,7 +45,7 @@ export async function endAllDescendants(): Promise<void> {
   if (!subreaper || !hasChildren(subreaper.kernel)) return;
   const { inherited } = subreaper;
   await endAll(() => {
-    const table = statusesOf(processIds());
+    const table = readStatuses(processIds());
     // All that we start gets a session of its own, and no process can return to ours.
     const ownSession = table.find(({ pid }) => pid === Deno.pid)?.session;
     const found = new Set(
@@ -65,8 +65,8 @@ function hasChildren(kernel: Kernel): boolean {
 }
 
 /**
- * Deno must be left to collect its own children, which it does at once unless their thread is busy. So a zombie counts
- * as an orphan only after a while, and after a long while if it leads a session, as all that we start does.
+ * Returns a function that reaps orphaned zombies. Deno must reap its own children, and does so at once unless their
+ * thread is busy. So a zombie is reaped only after 2 rounds, or after 30 if it leads a session, as Deno's children do.
  */
 function orphanReaper(kernel: Kernel): () => void {
   let rounds = new Map<number, number>();
@@ -75,7 +75,7 @@ function orphanReaper(kernel: Kernel): () => void {
     kernel.call("waitid", P_ALL, 0, info, WEXITED | WNOHANG | WNOWAIT, 0);
     const zombies = info[0] === 0
       ? []
-      : findChildren(Deno.pid, statusesOf(processIds())).filter(({ zombie }) => zombie);
+      : findChildren(Deno.pid, readStatuses(processIds())).filter(({ zombie }) => zombie);
     rounds = new Map(zombies.map(({ pid }) => [pid, (rounds.get(pid) ?? 0) + 1]));
     for (const { pid, session } of zombies) {
       if ((rounds.get(pid) ?? 0) > (pid === session ? 30 : 2)) kernel.call("wait4", pid, 0, WNOHANG, 0);
@@ -83,7 +83,7 @@ function orphanReaper(kernel: Kernel): () => void {
   };
 }
 
-/** /proc shows the memory in which variables arrived. Setting one again moves it, and the old place can be wiped. */
+/** /proc/PID/environ shows the initial environment. Setting a variable again copies it, so the original can be wiped. */
 function moveSecretsOutOfProc(): void {
   const libc = Deno.dlopen(LIBC, { getenv: { parameters: ["buffer"], result: "pointer" } });
   for (const [name, value] of Object.entries(Deno.env.toObject())) {

@@ -15,8 +15,8 @@ export type Launch = {
   /** Its whole environment. */
   env: Environment;
   /**
-   * The path of `setsid`, to make the session with. Deno does that by forking, at a cost that grows with our memory.
-   * A program that is missing then shows as an exit code, not as an error.
+   * The path of `setsid`, which then starts the new session. Without it Deno has to fork, which gets slower as our
+   * memory grows. With it, a missing program shows as an exit code and not as an error.
    */
   setsid?: string;
 };
@@ -51,9 +51,9 @@ export type RunningProcess = {
 };
 
 const DEFAULT_OUTPUT_BYTES = 1 << 20;
-/** What a pipe holds. */
+/** The capacity of a pipe. */
 const READ_BYTES = 1 << 16;
-const MAX_GATHERING_MS = 50;
+const MAX_BATCHING_MS = 50;
 
 /** How to run a command line: with bash where there is one, else `sh`, or `cmd` on Windows. */
 export function shellArgv(command: string, env: Environment): string[] {
@@ -178,8 +178,8 @@ function watchLimits({ timeoutMs = Infinity, idleTimeoutMs = Infinity }: Process
 }
 
 /**
- * Lets a trickle of output gather in the pipe, since each read costs far more than its bytes do. Once the pipe is found
- * half full, waiting could hold the program up, and is given up.
+ * Pauses between reads while output is sparse, since a read costs far more than its bytes do. Once a read finds the
+ * pipe half full, the pauses stop for good, because they could block the program.
  */
 function batchReads(take: (chunk: Uint8Array) => void | Promise<void>, exited: Promise<unknown>) {
   const started = performance.now();
@@ -187,8 +187,8 @@ function batchReads(take: (chunk: Uint8Array) => void | Promise<void>, exited: P
   return async (chunk: Uint8Array) => {
     trickles &&= chunk.length < READ_BYTES / 2;
     await take(chunk);
-    // A short run that then floods must not lose much of its time to one wait.
-    if (trickles) await settlesWithin(exited, Math.min((performance.now() - started) / 4, MAX_GATHERING_MS));
+    // The pause is a fraction of the time so far, so that it cannot slow a short run down much.
+    if (trickles) await settlesWithin(exited, Math.min((performance.now() - started) / 4, MAX_BATCHING_MS));
   };
 }
 
@@ -209,7 +209,7 @@ function readOutput(
       const { value: chunk, done } = await reader.read(new Uint8Array(buffer));
       if (done) return;
       buffer = chunk.buffer;
-      // A job in the background would die of a closed pipe, so it is read on, but slowly: it may never stop printing.
+      // A background job would get SIGPIPE if we closed the pipe. We keep reading, but slowly, as it may never stop.
       if (finished) await delay(10);
       else {
         sawOutput();

@@ -1,10 +1,10 @@
 import { delay } from "../../base/time.ts";
-import { processIds, statusesOf } from "./process_table.ts";
+import { processIds, readStatuses } from "./process_table.ts";
 
 /** How long a process has between TERM and KILL. */
 export const GRACE_MS = 1_000;
 
-/** Signals a process, or with a negative id a group, and says whether there was one. Signal 0 only asks. */
+/** Signals a process, or with a negative id a group, and says whether there was one. Signal 0 only tests that. */
 export function sendSignal(target: number, signal: Deno.Signal | 0): boolean {
   // 0 is our own group, 1 is init and -1 is every process that we may signal.
   if (!(Math.abs(target) > 1)) return false;
@@ -16,7 +16,7 @@ export function sendSignal(target: number, signal: Deno.Signal | 0): boolean {
   }
 }
 
-/** Sends TERM to whatever `find` returns, and after the grace KILL, until it finds nothing more. */
+/** Sends TERM to whatever `find` returns, and KILL after the grace period, until `find` returns nothing. */
 export async function endAll(find: () => number[] | Promise<number[]>, graceMs = GRACE_MS): Promise<void> {
   const started = performance.now();
   const asked = new Set<number>();
@@ -34,10 +34,10 @@ export async function endAll(find: () => number[] | Promise<number[]>, graceMs =
   }
 }
 
-/** Whether anything still runs in the group. In a container whose init collects no zombies, they answer for ever. */
+/** Whether anything still runs in the group. Zombies accept signals, and a container's init may never reap them. */
 function groupIsAlive(leader: number): boolean {
   if (!sendSignal(-leader, 0)) return false;
-  const members = statusesOf(processIds()).filter(({ group }) => group === leader);
+  const members = readStatuses(processIds()).filter(({ group }) => group === leader);
   return members.length === 0 || members.some(({ zombie }) => !zombie);
 }
 

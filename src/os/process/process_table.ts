@@ -1,4 +1,4 @@
-// What Linux's /proc says about other processes. Elsewhere, or without Deno's leave to read it, the table is empty.
+// What Linux's /proc says about other processes. Elsewhere, or without Deno's permission to read it, the table is empty.
 
 export type ProcessStatus = { pid: number; parent: number; group: number; session: number; zombie: boolean };
 
@@ -12,7 +12,7 @@ export function processIds(): number[] {
 }
 
 /** Leaves out the processes that are gone. */
-export function statusesOf(pids: readonly number[]): ProcessStatus[] {
+export function readStatuses(pids: readonly number[]): ProcessStatus[] {
   return pids.flatMap((pid) => {
     try {
       const line = Deno.readTextFileSync(`/proc/${pid}/stat`);

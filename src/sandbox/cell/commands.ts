@@ -15,7 +15,7 @@ export type HostMethods = {
   mapIds(pid: number): void;
 };
 
-/** A program to run to its end. `job` names it in later messages. */
+/** A program to run until it exits. `job` is its id in later messages. */
 export type Job = Launch & Pick<ProcessRequest, "timeoutMs" | "idleTimeoutMs" | "maxOutputBytes"> & {
   job: number;
   showsOutput?: boolean;

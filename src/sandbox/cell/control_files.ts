@@ -1,14 +1,16 @@
-// Control files decide what runs later, outside the sandbox. Landlock cannot close them inside a writable folder, so
-// they are saved before commands and put back after them.
+// Control files decide what runs later, outside the sandbox. The kernel sandbox leaves them writable in the workspace, so
+// they are saved before commands and restored afterwards. A round lasts until `finish` finds no process left running.
 import { basename, dirname, join, relative, sep } from "node:path";
 import { isWithin } from "../../base/paths.ts";
+import { OWN_FOLDER_NAME } from "../../core/places.ts";
 import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
 import { findGitFolder } from "../../os/git/checkout.ts";
+import { projectPath } from "../../os/project_folder.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { GIT_CONTROL_NAMES } from "../../policy/protected_paths.ts";
 import type { Confinement } from "../plan/confinement.ts";
 import { disarm, isSample } from "./disarm.ts";
-import { filesThatGitRuns } from "./git_settings.ts";
+import { findFilesThatGitRuns } from "./git_settings.ts";
 import { MarkerSearch } from "./marker_search.ts";
 import {
   type ControlFileChange,
@@ -24,7 +26,7 @@ import { mayWrite } from "./writing.ts";
 const IGNORE_FILTERS: Record<string, NameFilter> = {
   hooks: isSample,
   // Our own records, which the host writes while commands run.
-  ".agentao": (name) => /^(replays|sessions|memory\.db(-\w+)?|[\w.-]+\.log)$/.test(name),
+  [OWN_FOLDER_NAME]: (name) => /^(replays|sessions|memory\.db(-\w+)?|[\w.-]+\.log)$/.test(name),
 };
 
 const ignoreFilter = (path: string) => IGNORE_FILTERS[basename(path)];
@@ -39,35 +41,36 @@ export class ControlFiles {
   #saved = new Map<string, SavedEntry>();
   /** The `.git` entries that were folders, with their inodes. */
   #gitInodes = new Map<string, number | null>();
+  /** Git folders that were there before the commands, whose control files are saved. */
   #gitFolders = new Set<string>();
   /** Git folders that commands made. */
   readonly #newGitFolders = new Set<string>();
   #survey?: { done: Promise<unknown>; found: string[] };
-  /** Whether a command that does more than look has run in this stretch of work. */
+  /** Whether any command but an inspection has run in this round. */
   #mayHaveWritten = false;
   /** Whether a process that could change control files may have been running since they were last compared. */
-  #exposed = false;
-  /** How many changes of the host's are under way in `.agentao`. It is not compared meanwhile. */
+  #needsCheck = false;
+  /** How many changes the host is making in `.agentao` right now. The folder is not restored while there are any. */
   #hostChanges = 0;
 
   constructor({ workspace, checkout, home }: Confinement) {
     this.#home = home;
     this.#search = new MarkerSearch(workspace);
     this.#workspace = workspace;
-    this.#ownFolder = join(workspace, ".agentao");
+    this.#ownFolder = projectPath(workspace);
     const tops = [workspace, ...(checkout?.gitFolders.length ? [checkout.top] : [])];
     this.#markers = new Set([this.#ownFolder, ...tops.map((top) => join(top, ".git"))]);
   }
 
-  /** Looks through the workspace for nested repositories, once for each stretch of work. */
+  /** Looks through the workspace for nested repositories, once in each round. */
   survey(): Promise<unknown> {
     const found: string[] = [];
     return (this.#survey ??= { found, done: this.#search.run((marker) => found.push(marker)) }).done;
   }
 
   /**
-   * What changed while no command was running is the operator's doing, and becomes the state to keep. A command that
-   * only looks does not wait for the survey: it runs with what has been found so far under guard.
+   * Saves the control files, unless a command may still be running: a change made while none ran is the operator's,
+   * and is kept. An inspection does not wait for the survey, so only the repositories found so far are guarded for it.
    */
   async beforeCommand(onlyInspects = false): Promise<void> {
     if (!onlyInspects) {
@@ -77,29 +80,29 @@ export class ControlFiles {
     const added = this.#survey?.found.splice(0).filter((marker) => !this.#markers.has(marker)) ?? [];
     for (const marker of added) this.#markers.add(marker);
     const earlier = this.#saved;
-    if (this.#exposed) return this.#watch(added, earlier);
-    this.#exposed = true;
+    if (this.#needsCheck) return this.#save(added, earlier);
+    this.#needsCheck = true;
     this.#saved = new Map();
     this.#gitInodes = new Map();
     this.#gitFolders = new Set();
-    this.#watch([...this.#markers], earlier);
+    this.#save([...this.#markers], earlier);
   }
 
-  /** `quiet` says that no process of any command is left. */
+  /** Restores the control files. `quiet` says that no process of any command is left. */
   afterCommand(quiet: boolean): ControlFileChange[] {
-    const outcomes = this.#exposed ? this.#restore() : [];
-    if (quiet && this.#hostChanges === 0) this.#exposed = false;
-    return outcomes;
+    const changes = this.#needsCheck ? this.#restore() : [];
+    if (quiet && this.#hostChanges === 0) this.#needsCheck = false;
+    return changes;
   }
 
   /** Restores first, so that the host does not read a command's change and write it back as its own. */
   beforeHostChange(): ControlFileChange[] {
-    const outcomes = this.afterCommand(false);
+    const changes = this.afterCommand(false);
     this.#hostChanges++;
-    return outcomes;
+    return changes;
   }
 
-  /** These files, and no others, are now to be kept as they are. */
+  /** Saves the new state of the files that the host has changed, and of no others. */
   afterHostChange(paths: readonly string[]): void {
     this.#hostChanges--;
     const folder = this.#ownFolder;
@@ -109,23 +112,23 @@ export class ControlFiles {
     }
   }
 
-  /** Also finds the repositories that commands made deeper in the workspace, which is too slow to do after each. */
+  /** Restores, and also disarms new nested repositories. Searching for those is too slow to do after each command. */
   async finish(quiet: boolean): Promise<ControlFileChange[]> {
     // A nested `.agentao` that is new is left to project trust: it may be part of something that was cloned.
     if (this.#mayHaveWritten) {
       await this.#search.run((marker) => basename(marker) === ".git" && this.#markers.add(marker));
     }
-    const outcomes = [...this.afterCommand(quiet), ...this.#mayHaveWritten ? this.#disarmNewGitFolders() : []];
-    if (!this.#exposed) {
+    const changes = [...this.afterCommand(quiet), ...this.#mayHaveWritten ? this.#disarmNewGitFolders() : []];
+    if (!this.#needsCheck) {
       this.#saved.clear();
       this.#newGitFolders.clear();
       this.#survey = undefined;
       this.#mayHaveWritten = false;
     }
-    return outcomes;
+    return changes;
   }
 
-  #watch(markers: readonly string[], earlier: ReadonlyMap<string, SavedEntry>): void {
+  #save(markers: readonly string[], earlier: ReadonlyMap<string, SavedEntry>): void {
     const keep = (path: string) => {
       if (!this.#saved.has(path)) this.#saved.set(path, save(path, earlier.get(path), ignoreFilter(path)));
     };
@@ -137,7 +140,7 @@ export class ControlFiles {
       const info = tryLstat(marker);
       if (info?.isDirectory) this.#gitInodes.set(marker, info.ino);
       else if (info) keep(marker);
-      if (info) filesThatGitRuns(dirname(marker), this.#home).filter(mayWrite).forEach(keep);
+      if (info) findFilesThatGitRuns(dirname(marker), this.#home).filter(mayWrite).forEach(keep);
     }
     for (const folder of findGitFolders(markers).filter((folder) => !this.#newGitFolders.has(folder))) {
       this.#gitFolders.add(folder);
@@ -146,7 +149,7 @@ export class ControlFiles {
   }
 
   #restore(): ControlFileChange[] {
-    const outcomes = [...this.#gitInodes].flatMap(([dotGit, inode]) => this.#restoreGitFolder(dotGit, inode));
+    const changes = [...this.#gitInodes].flatMap(([dotGit, inode]) => this.#restoreGitFolder(dotGit, inode));
     for (const [folder, entries] of Map.groupBy(this.#saved, ([path]) => dirname(path))) {
       // A repository that was removed whole can run nothing.
       const info = writableFolder(folder);
@@ -154,11 +157,11 @@ export class ControlFiles {
       if (this.#gitFolders.has(folder)) restoreOwnerAccess(folder, info);
       for (const [path, saved] of entries) {
         if (path !== this.#ownFolder || this.#hostChanges === 0) {
-          outcomes.push(...restore(path, saved, ignoreFilter(path)));
+          changes.push(...restore(path, saved, ignoreFilter(path)));
         }
       }
     }
-    return [...outcomes, ...this.#disarmNewGitFolders()];
+    return [...changes, ...this.#disarmNewGitFolders()];
   }
 
   /** A `.git` folder is too large to save, but one that was only renamed can be put back. */
@@ -187,7 +190,7 @@ function findGitFolders(markers: Iterable<string>): string[] {
   const folders = new Set<string>();
   for (const marker of markers) {
     if (basename(marker) !== ".git") continue;
-    // If its `.git` is spoilt, git takes a checkout that looks like a git folder for one.
+    // If `.git` is broken, git treats the checkout itself as a bare repository, provided that it looks like one.
     const top = dirname(marker);
     if (tryLstat(join(top, "HEAD")) && ["refs", "commondir"].some((name) => tryLstat(join(top, name)))) {
       folders.add(top);
@@ -205,7 +208,7 @@ function findGitFolders(markers: Iterable<string>): string[] {
   return [...folders].filter(writableFolder);
 }
 
-/** A command may have put a symlink on the way, and where only Deno confines us, we would follow it anywhere. */
+/** Checks the real path, because a command may have planted a symlink, and Deno's permissions do not resolve those. */
 function writableFolder(path: string): Deno.FileInfo | undefined {
   const info = unlessFailing(() => mayWrite(resolveLinks(path)) ? Deno.statSync(path) : undefined);
   return info?.isDirectory ? info : undefined;

@@ -1,4 +1,4 @@
-// A git folder that a command made has no earlier state to go back to, so it is kept harmless instead.
+// A git folder that a command made has no earlier state to go back to, so what could run a program is removed.
 import { basename, dirname, join } from "node:path";
 import { tryLstat, tryReadText } from "../../os/files.ts";
 import { GIT_CONTROL_NAMES } from "../../policy/protected_paths.ts";

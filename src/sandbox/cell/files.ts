@@ -1,5 +1,5 @@
-// Every operation here is synchronous. An asynchronous one would run on a pool thread, which either is older than the
-// lock and so escapes it, or is younger and so gives commands one more thread of ours that they may signal.
+// Every operation here is synchronous. An asynchronous one would run on a pool thread. If that thread started before
+// the lock, it is not confined. If it started afterwards, it is one more thread of ours that commands may signal.
 import { join } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import type { DirectoryEntry, FileInfo, Splice } from "../../core/ports/capabilities.ts";
@@ -12,8 +12,8 @@ import { isRunByGit } from "./git_settings.ts";
 import { appendToFile, createFile, mayWrite, overwriteFile, spliceFile } from "./writing.ts";
 
 export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Confinement) {
-  /** Deno's permissions go by the text of a path, so only real paths are passed on. */
-  function reachable(path: string): string {
+  /** Deno's permissions do not resolve symlinks, so only real paths are passed on. */
+  function resolveReadable(path: string): string {
     const real = resolveLinks(path);
     // Through /proc, our own thread could read our memory.
     if ([...hidden, "/proc"].some((closed) => real.startsWith(closed) && isWithin(real, closed))) {
@@ -22,8 +22,8 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
     return real;
   }
 
-  function writable(path: string): string {
-    const real = reachable(path);
+  function resolveWritable(path: string): string {
+    const real = resolveReadable(path);
     // Asking first keeps Deno from prompting on the terminal of a program that embeds us.
     if (!mayWrite(real)) throw new Deno.errors.NotCapable(`The sandbox allows no write to ${real} in ${mode} mode`);
     const isGuarded = mode !== "full-access" && !isWithin(real, tempDirectory);
@@ -39,7 +39,7 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
   return {
     stat(path: string): FileInfo | undefined {
       try {
-        return toFileInfo(Deno.statSync(reachable(path)));
+        return toFileInfo(Deno.statSync(resolveReadable(path)));
       } catch (error) {
         if (error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory) return undefined;
         throw error;
@@ -47,9 +47,9 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
     },
 
     readBytes(path: string, { offset, length } = { offset: 0, length: Infinity }, spare?: ArrayBufferLike): Uint8Array {
-      const real = reachable(path);
+      const real = resolveReadable(path);
       // Opening a pipe would block the cell, so this comes first.
-      const { size } = regularFile(real, Deno.statSync(real));
+      const { size } = assertRegularFile(real, Deno.statSync(real));
       using file = Deno.openSync(real);
       const wanted = Math.max(0, Math.min(length, size - offset, file.statSync().size));
       const bytes = spare && spare.byteLength >= wanted ? new Uint8Array(spare, 0, wanted) : new Uint8Array(wanted);
@@ -64,21 +64,21 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
     },
 
     writeBytes(path: string, data: Uint8Array, append: boolean): void {
-      const real = writable(path);
+      const real = resolveWritable(path);
       const before = tryLstat(real);
       if (!before) createFile(real, data);
-      else (append ? appendToFile : overwriteFile)(real, regularFile(real, before), data);
+      else (append ? appendToFile : overwriteFile)(real, assertRegularFile(real, before), data);
     },
 
     splice(path: string, splices: readonly Splice[], seen: FileInfo): void {
-      const real = writable(path);
-      const before = regularFile(real, Deno.lstatSync(real));
+      const real = resolveWritable(path);
+      const before = assertRegularFile(real, Deno.lstatSync(real));
       assertUnchanged(path, seen, toFileInfo(before));
       spliceFile(real, before, splices);
     },
 
     listDir(path: string): DirectoryEntry[] {
-      const real = reachable(path);
+      const real = resolveReadable(path);
       return [...Deno.readDirSync(real)].flatMap(({ name }) => {
         const info = tryLstat(join(real, name));
         return info ? [{ name, ...toFileInfo(info) }] : [];
@@ -92,7 +92,7 @@ function toFileInfo({ isFile, isDirectory, isSymlink, size, mtime }: Deno.FileIn
   return { kind, size, modifiedMs: mtime?.getTime() ?? 0 };
 }
 
-function regularFile(path: string, info: Deno.FileInfo): Deno.FileInfo {
+function assertRegularFile(path: string, info: Deno.FileInfo): Deno.FileInfo {
   if (info.isDirectory) throw new Deno.errors.IsADirectory(`${path} is a directory`);
   if (!info.isFile) throw new Deno.errors.InvalidData(`${path} is not a regular file`);
   return info;

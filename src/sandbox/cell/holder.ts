@@ -1,3 +1,4 @@
+// The cell's part in starting a holder, which is described in `../linux/holder_command.ts`.
 import { findProgram, startProcess } from "../../os/process/process.ts";
 
 /** How to start the process that lives in the commands' network namespace. */
@@ -15,7 +16,7 @@ export type Holder = {
 /**
  * An ordinary user gets a network namespace only inside a user namespace, which a process with threads cannot enter.
  * So a child makes both and holds them. It is the cell's child because `nsenter` can only reach into its own Landlock
- * domain, and from there it cannot write its id maps: `mapIds` has the host do that.
+ * domain, and from there it cannot write its id maps, so `mapIds` asks the host to.
  */
 export function startHolder(launch: HolderLaunch, mapIds: (pid: number) => Promise<void>): Holder {
   const { argv, systemPath, userNamespace, cacheFolder } = launch;
@@ -26,13 +27,13 @@ export function startHolder(launch: HolderLaunch, mapIds: (pid: number) => Promi
     cwd: "/",
     env: { DENO_DIR: cacheFolder, DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" },
   });
-  const complaint = new Response(holder.stderr).text();
+  const errorOutput = new Response(holder.stderr).text();
   const lines = holder.stdout.getReader();
   let exited = false;
   holder.exited.then(() => exited = true);
 
   async function nextLine() {
-    if ((await lines.read()).done) throw new Error((await complaint).trim().split("\n")[0] || "its helper ended");
+    if ((await lines.read()).done) throw new Error((await errorOutput).trim().split("\n")[0] || "its helper ended");
   }
   async function setUp() {
     if (userNamespace) {

@@ -1,8 +1,10 @@
+// Saves a small tree of files in memory, and puts it back.
 import { join } from "node:path";
+import { removeTree } from "../../os/file_writes.ts";
 import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
 import { fileStamp, settledStamp } from "../../os/stamps.ts";
 
-/** What was at a path. Undefined stands for nothing. */
+/** What was at a path. Undefined means that nothing was there. */
 export type SavedEntry =
   | { kind: "file"; mode: number; bytes: Uint8Array; stamp?: string }
   | { kind: "symlink"; target: string }
@@ -11,14 +13,15 @@ export type SavedEntry =
   | { kind: "opaque"; stamp: string }
   | undefined;
 
-/** Whether a name directly in the saved folder is left alone. */
+/** Selects the entries directly in a folder that are neither saved nor restored. */
 export type NameFilter = (name: string) => boolean;
 
 export type ControlFileChange = { path: string; restored: boolean };
 
 const MAX_FILE_BYTES = 32 << 20;
 export const permissionBits = (info: Deno.FileInfo) => (info.mode ?? 0) & 0o7777;
-/** `earlier` spares reading the files that have not changed since. */
+
+/** Unchanged files are taken from `earlier` and not read again. */
 export function save(path: string, earlier?: SavedEntry, ignores?: NameFilter): SavedEntry {
   const info = tryLstat(path);
   if (!info) return undefined;
@@ -36,7 +39,7 @@ export function save(path: string, earlier?: SavedEntry, ignores?: NameFilter): 
     : { kind: "opaque", stamp: fileStamp(info) };
 }
 
-/** `saved`, but with the entry that `names` lead to as it is now. Whatever else has changed under `path` stays out. */
+/** Returns `saved` with one entry saved anew. The last argument is its path below `path`, split into names. */
 export function updateSaved(path: string, saved: SavedEntry, [name, ...below]: readonly string[]): SavedEntry {
   if (name === undefined) return save(path);
   const info = tryLstat(path);
@@ -48,7 +51,7 @@ export function updateSaved(path: string, saved: SavedEntry, [name, ...below]: r
   return { kind: "directory", mode: folder.mode, children: new Map(folder.children).set(name, child) };
 }
 
-/** Makes the path what it was, and returns what had changed. */
+/** Restores a path to its saved state, and returns what had changed. */
 export function restore(path: string, saved: SavedEntry, ignores?: NameFilter): ControlFileChange[] {
   const info = tryLstat(path);
   try {
@@ -58,7 +61,7 @@ export function restore(path: string, saved: SavedEntry, ignores?: NameFilter): 
     if (isUnchanged(path, info, saved)) return [];
     if (saved?.kind === "opaque") return [{ path, restored: false }];
     // Removed, not overwritten: what is there now may be a link to another file.
-    if (info) remove(path);
+    if (info) removeTree(path);
     create(path, saved);
     return [{ path, restored: true }];
   } catch {
@@ -66,7 +69,7 @@ export function restore(path: string, saved: SavedEntry, ignores?: NameFilter): 
   }
 }
 
-/** A command may close a folder to its owner, so that what it put there is neither seen nor removed. */
+/** A command may remove the owner's access to a folder, so that what it put there can be neither seen nor removed. */
 export function restoreOwnerAccess(folder: string, info: Deno.FileInfo): void {
   if (info.mode !== null && (info.mode & 0o700) !== 0o700) {
     unlessFailing(() => Deno.chmodSync(folder, permissionBits(info) | 0o700));
@@ -82,11 +85,11 @@ function restoreFolder(
   const { mode, children } = saved?.kind === "directory" ? saved : { mode: undefined, children: new Map() };
   if (permissionBits(info) !== mode) restoreOwnerAccess(path, info);
   const names = new Set([...children.keys(), ...listNames(path, ignores)]);
-  const outcomes = [...names].flatMap((name) => restore(join(path, name), children.get(name)));
+  const changes = [...names].flatMap((name) => restore(join(path, name), children.get(name)));
   // A folder that is new stays only if it holds something that is ignored.
-  if (mode === undefined) unlessFailing(() => outcomes.length > 0 && Deno.removeSync(path));
+  if (mode === undefined) unlessFailing(() => changes.length > 0 && Deno.removeSync(path));
   else if (permissionBits(info) !== mode) Deno.chmodSync(path, mode);
-  return outcomes;
+  return changes;
 }
 
 function listNames(folder: string, ignores?: NameFilter): string[] {
@@ -106,15 +109,6 @@ function isUnchanged(path: string, info: Deno.FileInfo | undefined, saved: Saved
   return Deno.readFileSync(path).every((byte, index) => byte === saved.bytes[index]);
 }
 
-function remove(path: string): void {
-  const info = Deno.lstatSync(path);
-  if (info.isDirectory) {
-    restoreOwnerAccess(path, info);
-    for (const name of listNames(path)) remove(join(path, name));
-  }
-  Deno.removeSync(path, { recursive: true });
-}
-
 function create(path: string, saved: SavedEntry): void {
   if (saved?.kind === "symlink") makeSymlink(saved.target, path);
   if (saved?.kind === "file") Deno.writeFileSync(path, saved.bytes, { createNew: true, mode: saved.mode });
@@ -125,7 +119,7 @@ function create(path: string, saved: SavedEntry): void {
   }
 }
 
-/** Deno makes a symlink only with leave to write anywhere, which a confined cell lacks. */
+/** Deno makes a symlink only with permission to write everywhere, which a confined cell lacks. */
 function makeSymlink(target: string, path: string): void {
   const ln = new Deno.Command("/bin/ln", { args: ["-s", "--", target, path], clearEnv: true });
   if (!ln.outputSync().success) throw new Error(`Cannot link ${path}`);

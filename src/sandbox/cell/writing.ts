@@ -53,14 +53,14 @@ export function spliceFile(path: string, before: Deno.FileInfo, splices: readonl
   });
 }
 
-/** Has `fill` write a new file that takes the place of the old. Where none can, `contents` are written in place. */
+/** Replaces the file with a new one that `fill` writes. Where that is impossible, `contents` are written in place. */
 function rewrite(path: string, before: Deno.FileInfo, fill: Fill, contents: () => Uint8Array): void {
   using file = openWritable(path, before);
   if ((before.nlink ?? 1) === 1 && mayWrite(dirname(path))) {
     try {
       return replace(path, fill, before);
     } catch (error) {
-      // Other failures are those of a file that is mounted singly, is another user's, or lies in a folder closed to us.
+      // Any other failure means a bind-mounted file, another user's file or a read-only folder: write in place.
       if (error instanceof Deno.errors.UnexpectedEof) throw error;
     }
   }

@@ -1,5 +1,5 @@
 import { endAll, endGroup, ProcessGroups } from "../../os/process/process_group.ts";
-import { processIds, statusesOf } from "../../os/process/process_table.ts";
+import { processIds, readStatuses } from "../../os/process/process_table.ts";
 import { BACKENDS } from "../backends/table.ts";
 import type { ControlFileChange } from "../cell/saved_tree.ts";
 import type { CellMethods } from "../cell/worker.ts";
@@ -85,7 +85,7 @@ export class CommandWatch {
     const candidates = BACKENDS[this.#confinement.backend.name].createProcessFilter ? processIds() : [];
     const own = await this.#channel.call("ownProcesses", candidates).catch(() => []);
     const groups = this.groups.alive();
-    const strays = statusesOf(own).filter(({ zombie, group }) => !zombie && !groups.includes(group));
+    const strays = readStatuses(own).filter(({ zombie, group }) => !zombie && !groups.includes(group));
     return [...groups.map((leader) => -leader), ...strays.map(({ pid }) => pid)];
   }
 

@@ -36,9 +36,9 @@ let workerOptionsEnabled: Promise<boolean> | undefined;
 
 /**
  * Without the flag, making the Worker ends the process, uncatchably. Deno has no call that lists its unstable features,
- * but it puts them on the command line of a forked Node process, so a fork that does nothing gives them away.
+ * but it puts them on the command line of a forked Node process, so we read them from a fork of `true`.
  */
-async function probeWorkerOptions(): Promise<boolean> {
+export async function probeWorkerOptions(): Promise<boolean> {
   const { fork } = await import("node:child_process");
   const attempt = fork("probe", { execPath: "/usr/bin/true", env: {} });
   await new Promise((resolve) => attempt.once("error", resolve).once("close", resolve));

@@ -2,7 +2,7 @@ import type { OutputListener } from "../../core/ports/capabilities.ts";
 
 export type Listeners = { onOutput?: OutputListener; onStdout?(chunk: Uint8Array): void; signal?: AbortSignal };
 
-/** The programs that a cell is running for the host, by the numbers that name them in messages. */
+/** The programs that a cell is running for the host, by the ids that messages use for them. */
 export class Jobs {
   readonly #abort: (job: number) => void;
   readonly #running = new Map<number, Listeners & { failure?: unknown }>();

@@ -10,7 +10,7 @@ export type HostProxyOptions = {
   /** The Unix socket to listen on. */
   socket: string;
   hosts: readonly string[];
-  /** Names the operator's own proxy, through which allowed connections go on. */
+  /** May name the operator's own proxy, to which allowed connections are then forwarded. */
   environment: Environment;
   warn(message: string, topic?: string): void;
 };
@@ -19,7 +19,7 @@ const MAX_HEAD_BYTES = 1 << 16;
 const MAX_CONNECTIONS = 512;
 const MAX_REPORTED_HOSTS = 10;
 
-/** An entry is `host`, `host:port` or `*.domain`. Both sides are spelled as the URL parser spells them. */
+/** An entry is `host`, `host:port` or `*.domain`. Host names are compared after URL normalisation. */
 export function allowsHost(hosts: readonly string[], target: URL): boolean {
   return hosts.some((entry) => {
     const [, wildcard, name, port] = /^(\*\.)?(.*?)(?::(\d+))?$/.exec(entry.trim()) ?? [];
@@ -122,7 +122,7 @@ function basicCredentials({ username, password }: URL): string {
   return btoa(unescape(`${username}:${password}`));
 }
 
-/** Undefined unless one plain `Content-Length` or none tells it, since the next proxy might read it in another way. */
+/** Undefined for a chunked body or an ambiguous length, which the next proxy might read differently (request smuggling). */
 function bodyLength(headers: string[]): number | undefined {
   const [framing = "content-length: 0", ...more] = headers.filter((line) =>
     /^\s*(content-length|transfer-encoding)\b/i.test(line)
@@ -166,6 +166,7 @@ async function send(connection: Deno.Conn, bytes: Uint8Array): Promise<void> {
   for (let sent = 0; sent < bytes.length;) sent += await connection.write(bytes.subarray(sent));
 }
 
+/** `pipeTo` would close the socket when its input ends, and so cut off the reply to a half-closed connection. */
 async function forward(from: Deno.Conn, to: Deno.Conn, limit: number): Promise<void> {
   const buffer = new Uint8Array(1 << 16);
   for (let left = limit; left > 0;) {

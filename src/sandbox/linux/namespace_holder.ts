@@ -32,6 +32,7 @@ export async function holdNamespace({ raisesLoopback, proxy }: HolderTask, raise
   if (raisesLoopback) raise();
   if (proxy) {
     const listener = Deno.listen({ hostname: "127.0.0.1", port: proxy.port });
+    // `pipeTo` closes a socket when its input ends, which would cut off the reply to a half-closed connection.
     const forward = async (from: Deno.Conn, to: Deno.Conn) => {
       const buffer = new Uint8Array(1 << 16);
       for (let length; (length = await from.read(buffer)) !== null;) {

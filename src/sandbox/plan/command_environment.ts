@@ -9,7 +9,7 @@ import { allowedHosts, type Confinement } from "./confinement.ts";
 /** Where commands find our proxy in their own network namespace: no server's usual port, and no ephemeral one. */
 export const PROXY_PORT = 61_873;
 
-/** Nobody is there to page, edit or answer. An editor that changes nothing makes `git commit` give up at once. */
+/** Switches off pagers, editors and prompts. With an editor that changes nothing, `git commit` fails at once. */
 const UNATTENDED = {
   TERM: "dumb",
   PAGER: "cat",
@@ -32,7 +32,7 @@ const UNATTENDED = {
 };
 
 /** Python's caches would be reported as changes, also in folders that `verify.protect` names. */
-const TIDY = { PYTHONDONTWRITEBYTECODE: "1" };
+const NO_PYTHON_CACHES = { PYTHONDONTWRITEBYTECODE: "1" };
 
 /** Folders under the cache folder that hold what was installed, which could not be fetched again without a network. */
 const INSTALLED_IN_CACHE = {
@@ -56,13 +56,13 @@ export function commandEnvironment(
   inspectsOnly: boolean,
 ): Environment {
   const { mode, network, tempDirectory, workspace, checkout } = confinement;
-  if (mode === "full-access") return { ...TIDY, ...environment, ...UNATTENDED };
+  if (mode === "full-access") return { ...NO_PYTHON_CACHES, ...environment, ...UNATTENDED };
   const withheld = withheldNames(environment, settings);
   // A proxy that cannot be reached would only swallow a test's requests to its own server.
   const isDeadProxy = (name: string) => network !== "on" && /^(npm_config_)?((https?|all|no)_)?proxy$/i.test(name);
   const kept = Object.entries(environment).filter(([name]) => !withheld.includes(name) && !isDeadProxy(name));
   return {
-    ...TIDY,
+    ...NO_PYTHON_CACHES,
     ...Object.fromEntries(kept),
     ...UNATTENDED,
     TMPDIR: tempDirectory,
@@ -72,15 +72,15 @@ export function commandEnvironment(
     ...withGitSettings(environment, {
       "safe.directory": checkout?.top ?? workspace,
       "core.fsmonitor": "false",
-      // A checkout can hold a bare repository whose settings turn `git status` into any program. For a program that
-      // a rule allows, this would only break the test suites that use bare repositories.
+      // A checkout can hold a bare repository whose config makes `git status` run any program. Other commands may run
+      // any program anyway, and for them this setting would only break test suites that use bare repositories.
       ...(inspectsOnly && { "safe.bareRepository": "explicit" }),
     }),
     ...(network === "hosts" && proxyVariables(allowedHosts(settings))),
   };
 }
 
-/** A cache stays where it is if commands may write there, and otherwise moves to the temp folder. What is installed stays. */
+/** Moves each cache that commands cannot write to into the temp folder, while installed tools are still found. */
 function cacheVariables(
   environment: Environment,
   { writable, tempDirectory }: Pick<Confinement, "writable" | "tempDirectory">,
@@ -116,7 +116,7 @@ function withGitSettings(environment: Environment, settings: Environment): Envir
 
 function proxyVariables(hosts: readonly string[]): Environment {
   const url = `http://127.0.0.1:${PROXY_PORT}`;
-  // Loopback is the commands' own, unless the list names the host's.
+  // `localhost` bypasses the proxy and stays in the commands' namespace, unless the host list names it.
   const direct = ["localhost", "127.0.0.1"].filter((name) => !hosts.some((host) => host.split(":")[0] === name)).join();
   const variables = { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: direct };
   const lowerCase = Object.entries(variables).map(([name, value]) => [name.toLowerCase(), value]);
