@@ -11,8 +11,13 @@ export function isSecretKey(key: string): boolean {
     .test(key);
 }
 
+/** Keys that only label or route a request, and the special tokens of a model's vocabulary. */
+const ORDINARY_FIELD =
+  /(cache|idempotency|partition|routing|shard|sort|public)[-_]?key$|^(bos|eos|eot|pad|sep|stop|unk)[-_]token$/i;
+
 /** The same for a request header or a query parameter, where a bare `key`, `sig` or `code` is a credential too. */
 export function isCredentialField(name: string): boolean {
+  if (ORDINARY_FIELD.test(name)) return false;
   return isSecretKey(name) || isSecretName(name.replaceAll("-", "_")) ||
     /(key|auth|sig|signature)$|^(code|pass)$|(^|[-_])(auth|token|secret)[-_](?!(type|url|method)$)/i.test(name);
 }

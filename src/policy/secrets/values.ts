@@ -1,5 +1,5 @@
 // Finds the secret values in settings. Whatever takes headers, a URL or variables passes them through here to the redactor.
-import type { Environment } from "../../base/json.ts";
+import { type Environment, isJsonObject } from "../../base/json.ts";
 import { percentDecoded } from "../../base/text.ts";
 import type { ModelSettings } from "../../core/ports/model.ts";
 import { isCredentialField, isSecretName } from "./names.ts";
@@ -16,15 +16,22 @@ export function passwordsInUrls(text: string): string[] {
   return Array.from(text.matchAll(/:\/\/[^\s:/@]{0,256}:([^\s/@]{1,4096})@/g), (match) => match[1]!);
 }
 
-/** The credentials among request headers or query parameters, without a scheme such as `Bearer`. */
+/** The credentials among headers, query parameters or nested body fields, without a scheme such as `Bearer`. */
 export function secretsInFields(fields: Iterable<readonly [name: string, value: unknown]>): string[] {
-  return [...fields].flatMap(([name, value]) => isCredentialField(name) ? withoutScheme(String(value)) : []);
+  return [...fields].flatMap(([name, value]) => {
+    if (isJsonObject(value)) return secretsInFields(Object.entries(value));
+    if (Array.isArray(value)) return secretsInFields(value.map((item) => [name, item]));
+    return typeof value === "string" && isCredentialField(name) ? withoutScheme(value) : [];
+  });
 }
 
-/** A URL's password, as written and decoded, and the credentials in its query. */
+/** A URL's password and the credentials in its query, both as written and decoded. */
 export function secretsInUrl(url: string): string[] {
-  const { password, searchParams } = URL.parse(url) ?? {};
-  return [...password ? [password, percentDecoded(password)] : [], ...secretsInFields(searchParams ?? [])];
+  const { password = "", search = "" } = URL.parse(url) ?? {};
+  // Decoding reads a `+` as a space, but in a base64 key it is meant as it stands.
+  const queries = [search, search.replaceAll("+", "%2B"), search.replace(/[%+]/g, encodeURIComponent)];
+  const inQuery = queries.flatMap((query) => secretsInFields(new URLSearchParams(query)));
+  return [...new Set([password, percentDecoded(password), ...inQuery])].filter(Boolean);
 }
 
 /** The long values of variables with secret-shaped names, and long passwords in the URLs of any variable. */
@@ -53,6 +60,6 @@ export function secretsInModelSettings(settings: ModelSettings): string[] {
   return [
     ...keys,
     ...secretsInUrl(baseUrl),
-    ...secretsInFields(fields.filter(([, value]) => typeof value === "string")),
+    ...secretsInFields(fields),
   ];
 }
