@@ -7,12 +7,12 @@ const MAX_PROBLEMS = 10;
 export type SchemaCheck = (value: Json) => string[];
 
 /**
- * Compiles a JSON Schema of draft 7, 2019-09 or 2020-12, and throws if it cannot be used. `distrust` also checks it
- * against its draft, which finds slips and takes some 30 ms.
+ * Compiles a JSON Schema of draft 7, 2019-09 or 2020-12, and throws if it cannot be used. `validateSchema` also
+ * checks it against its meta-schema, which finds mistakes and takes some 30 ms.
  */
 export function compileSchema(
   { $schema, ...schema }: JsonObject,
-  { distrust: validateSchema = false } = {},
+  { validateSchema = false } = {},
 ): SchemaCheck {
   const dialect = String($schema ?? "");
   const Validator = dialect.includes("draft-0") ? Ajv : dialect.includes("2019-09") ? Ajv2019 : Ajv2020;
@@ -20,7 +20,7 @@ export function compileSchema(
     allErrors: true,
     strict: false,
     logger: false,
-    validateSchema: validateSchema,
+    validateSchema,
     ownProperties: true,
   });
   addFormats(ajv);

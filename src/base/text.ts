@@ -1,12 +1,12 @@
 /** Cuts text to at most `maxChars`, with an ellipsis where it was cut. */
 export function clip(text: string, maxChars: number): string {
   if (text.length <= maxChars) return text;
-  return maxChars < 1 ? "" : `${startOf(text, maxChars - 1)}…`;
+  return maxChars < 1 ? "" : `${firstChars(text, maxChars - 1)}…`;
 }
 
 /** Text on one line of at most `maxChars`. */
 export function oneLine(text: string, maxChars: number): string {
-  return clip(startOf(text, maxChars * 8).replace(/\s+/g, " ").trim(), maxChars);
+  return clip(firstChars(text, maxChars * 8).replace(/\s+/g, " ").trim(), maxChars);
 }
 
 /** Cuts text to at most `maxChars` by leaving out its middle, with a note of how much that was. */
@@ -21,7 +21,7 @@ export function headAndTail(text: string, maxChars: number): string {
  * them. `originalChars` is for text that has lost some of its middle before.
  */
 export function endsOf(text: string, keptChars: number, originalChars: number = text.length): string {
-  const head = startOf(text, Math.floor(keptChars / 5));
+  const head = firstChars(text, Math.floor(keptChars / 5));
   const tail = text.slice(text.length - (keptChars - head.length)).replace(/^[\udc00-\udfff]/, "");
   return head + gapNote(originalChars - head.length - tail.length) + tail;
 }
@@ -30,8 +30,8 @@ function gapNote(missingChars: number): string {
   return `\n[… ${missingChars} characters left out …]\n`;
 }
 
-/** A character that the cut would halve is left out. */
-function startOf(text: string, maxChars: number): string {
+/** The first `maxChars` code units, without half of a surrogate pair at the end. */
+function firstChars(text: string, maxChars: number): string {
   return text.slice(0, maxChars).replace(/[\ud800-\udbff]$/, "");
 }
 
@@ -46,7 +46,7 @@ export function stripEscapeSequences(text: string): string {
 // deno-lint-ignore no-control-regex
 const CONTROL_CHARACTERS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
-/** Spells out every character that a terminal would obey, so that others' text stays text. Tabs and newlines stay. */
+/** Escapes every control character of a terminal, so that untrusted text cannot control it. Tabs and newlines stay. */
 export function terminalSafe(text: string): string {
   return text.replaceAll("\r\n", "\n").replace(CONTROL_CHARACTERS, (character) => {
     const code = character.charCodeAt(0).toString(16);
@@ -54,7 +54,7 @@ export function terminalSafe(text: string): string {
   });
 }
 
-/** The known name that `name` is most likely a slip for. */
+/** The known name that `name` is most likely a typo of. */
 export function closestName(name: string, known: Iterable<string>): string | undefined {
   const fold = (text: string) => text.toLowerCase().replace(/[-_\s]/g, "");
   const typed = fold(name).slice(0, 100);
@@ -98,7 +98,7 @@ export function wordsOf(text: string): string[] {
   return [...text.matchAll(/"([^"]*)"|'([^']*)'|\S+/g)].map(([word, double, single]) => double ?? single ?? word);
 }
 
-/** A stray `%` stands for itself. */
+/** Decodes percent escapes. Text with an invalid escape is returned as it is. */
 export function percentDecoded(text: string): string {
   try {
     return decodeURIComponent(text);

@@ -6,7 +6,7 @@ export type Awaitable<T> = T | Promise<T>;
 /** `setTimeout` fires at once when given more than this. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-/** Stops waiting when the signal aborts, for work that may not heed it, such as a host's callback. */
+/** Stops waiting when the signal aborts, for work that may ignore it, such as a host's callback. */
 export async function abortable<T>(work: Awaitable<T>, signal: AbortSignal): Promise<T> {
   const aborted = Promise.withResolvers<never>();
   const abort = () => aborted.reject(signal.reason);
@@ -41,7 +41,7 @@ export async function settlesWithin(promise: Promise<unknown>, milliseconds: num
   }
 }
 
-/** Runs work that ends with the call, or with an error of this message once the time is up. */
+/** Runs work under a time limit. It rejects with `message` when the time is up, or with the reason of `signal`. */
 export async function within<T>(
   limit: { ms: number; message: string; signal: AbortSignal },
   work: (signal: AbortSignal) => Promise<T>,

@@ -2,7 +2,7 @@ import { delay } from "./time.ts";
 
 const WORK_BETWEEN_PAUSES_MS = 50;
 
-/** Lets signals and other tasks in during long work on files, for which sync calls are several times faster. */
+/** Yields to the event loop now and then during long synchronous file work, so that signals and timers get through. */
 export class Yielder {
   #pausedAt = performance.now();
 

@@ -50,19 +50,19 @@ export async function askModel(turn: Turn, { estimatedTokens, ...prompt }: Promp
     completion_tokens: usage.completionTokens,
     cached_tokens: usage.cachedTokens,
     content: reply.message.content,
-    tool_calls: reply.message.toolCalls.map((call) => forEvents(call, turn.pipeline.redactor)),
+    tool_calls: reply.message.toolCalls.map((call) => withScrubbedArguments(call, turn.pipeline.redactor)),
   });
   return reply;
 }
 
-/** The stream masks what is under a secret-named key, but cannot see keys inside JSON text. */
-function forEvents({ id, name, arguments: text }: ToolCall, redactor: Redactor): ToolCall {
+/** The event stream masks the values of secret-named keys, but cannot see the keys inside a call's JSON text. */
+function withScrubbedArguments({ id, name, arguments: text }: ToolCall, redactor: Redactor): ToolCall {
   const args = parseCallArguments(text);
   const scrubbed = redactor.scrub(args);
   return { id, name, arguments: scrubbed === args ? text : JSON.stringify(scrubbed) };
 }
 
-/** Turns a reply's pieces into events. A summary is ours, not part of the conversation, so it is not shown. */
+/** Turns a reply's pieces into events. A summary for compaction is not part of the conversation, so it is not shown. */
 class ReplyStream implements ReplyObserver {
   firstTokenAt: number | undefined;
   readonly #turn: Turn;

@@ -19,7 +19,7 @@ function parseLoosely(text: string): Json | undefined {
   return strict === undefined ? tryParseJson(respell(text)) : strict;
 }
 
-/** Spells each token as JSON does. An open string takes the rest of the text, which keeps the pass linear. */
+/** Rewrites each token as JSON. An unterminated string takes the rest of the text, which keeps the pass linear. */
 function respell(text: string): string {
   const tokens = /"([^"\\]*(?:\\[^][^"\\]*)*)("?)|'([^'\\]*(?:\\[^][^'\\]*)*)('?)|,\s*(?=[}\]])|True|False|None/g;
   return text.replace(tokens, (token, double?: string, doubleEnd?: string, single?: string, singleEnd?: string) => {
@@ -39,13 +39,13 @@ function unescaped(content: string): string {
 
 /** Converts text to the number, boolean, list or object that the schema asks for, and drops nulls that mean "unset". */
 export function coerceArguments(args: JsonObject, schema: JsonObject): JsonObject {
-  return coerceFields(args, alternativesOf(schema, schema), schema);
+  return coerceFields(args, flattenSchema(schema, schema), schema);
 }
 
 function coerceFields(value: JsonObject, alternatives: readonly JsonObject[], root: JsonObject): JsonObject {
   const fields = Object.entries(value).flatMap(([name, field]): [string, Json | undefined][] => {
     const schemas = alternatives.flatMap(({ properties }) =>
-      isJsonObject(properties) && Object.hasOwn(properties, name) ? alternativesOf(properties[name], root) : []
+      isJsonObject(properties) && Object.hasOwn(properties, name) ? flattenSchema(properties[name], root) : []
     );
     if (field === undefined || schemas.length === 0) return [[name, field]];
     const isRequired = alternatives.some(({ required }) => Array.isArray(required) && required.includes(name));
@@ -59,7 +59,7 @@ function coerce(given: Json, alternatives: readonly JsonObject[], root: JsonObje
   const value = typeof given === "string" && !accepts(alternatives, "string") ? fromText(given, alternatives) : given;
   if (isJsonObject(value)) return coerceFields(value, alternatives, root);
   if (!Array.isArray(value)) return value;
-  const items = alternatives.flatMap(({ items }) => alternativesOf(items, root));
+  const items = alternatives.flatMap(({ items }) => flattenSchema(items, root));
   return value.map((item) => coerce(item, items, root));
 }
 
@@ -79,17 +79,17 @@ function accepts(alternatives: readonly JsonObject[], wanted: string): boolean {
 }
 
 /** A schema with all that it combines or refers to. */
-function alternativesOf(schema: Json | undefined, root: JsonObject, seen = new Set<Json>()): JsonObject[] {
+function flattenSchema(schema: Json | undefined, root: JsonObject, seen = new Set<Json>()): JsonObject[] {
   if (!isJsonObject(schema) || seen.has(schema)) return [];
   seen.add(schema);
   const target = typeof schema.$ref === "string" && schema.$ref.startsWith("#")
     ? schema.$ref.split("/").slice(1).reduce<Json | undefined>((at, key) => isJsonObject(at) ? at[key] : null, root)
     : undefined;
   const parts = [schema.anyOf, schema.oneOf, schema.allOf].flatMap((list) => Array.isArray(list) ? list : []);
-  return [schema, ...[target, ...parts].flatMap((part) => alternativesOf(part, root, seen))];
+  return [schema, ...[target, ...parts].flatMap((part) => flattenSchema(part, root, seen))];
 }
 
-/** The one known tool that a name spells differently. A name that is merely close is not guessed: it could be any tool. */
+/** Finds a tool whose name differs only in case, separators or an affix. A merely similar name is never guessed. */
 export function resolveToolName(name: string, known: readonly string[]): string | undefined {
   if (known.includes(name)) return name;
   const letters = (text: string) => text.toLowerCase().replace(/[\s_-]/g, "");

@@ -69,7 +69,7 @@ export class EventStream {
         const returned = listener(event);
         if (returned instanceof Promise) returned.catch(() => {});
       } catch {
-        // A listener's fault is its own.
+        // A failing listener must not break the run.
       }
     }
   }

@@ -7,7 +7,7 @@ import type { OperatorContext } from "./places.ts";
 import type { PermissionMode, Redactor } from "./ports/permissions.ts";
 import type { Tool } from "./tool.ts";
 
-/** What a built-in extension is made with. */
+/** The services that the agent gives to a built-in extension. */
 export type ExtensionContext = OperatorContext & {
   sessionId(): string;
   mode(): PermissionMode;
@@ -29,12 +29,12 @@ export type GovernedCall = {
   signal: AbortSignal;
 };
 
-/** A turn that is about to end: with an answer, or with a failure of the model's own making. */
+/** A turn that is about to end: with an answer, or with a failure that the model caused, such as a loop. */
 export type Ending = { answer: string; failure?: Failure; signal: AbortSignal };
 
 /**
- * A feature's way into the loop. Every member is optional, and extensions are asked in order. To end the turn, throw
- * an `AgentaoError`. The three members on tool calls also see the calls of sub-agents; the others do not.
+ * Where a feature can take part in the loop. Every member is optional, and extensions are asked in order.
+ * To end the turn, throw an `AgentaoError`. Only the three members on tool calls also see the work of sub-agents.
  */
 export type Extension = {
   /** Runs once, before the first turn and beside the other extensions' `start`. */
@@ -63,7 +63,7 @@ export type Extension = {
   beforeTool?(call: GovernedCall): Awaitable<void>;
   /** Text to add to the call's result. */
   afterTool?(call: GovernedCall, result: { text: string; outcome: ToolOutcome }): Awaitable<string | void>;
-  /** Text for the model, which then goes on. The first extension to give some is the last one asked. */
+  /** Returning text sends the model back to work with it. Later extensions are then not asked. */
   beforeEnding?(ending: Ending): Awaitable<string | void>;
   /** False vetoes the compaction. */
   beforeCompaction?(

@@ -9,10 +9,10 @@ import type { ModelReply } from "./ports/model.ts";
 import { countRun, type TurnResult } from "./turn.ts";
 import type { Turn } from "./turn_state.ts";
 
-/** What starts a turn. `preamble` is ours, and goes before the user's words. */
+/** What starts a turn. `preamble` is text from the runtime, which goes before the user's prompt. */
 export type TurnInput = { prompt: string; images?: readonly Image[]; preamble?: string };
 
-type Ending = { answer: string; failure?: Failure };
+type StopReason = { answer: string; failure?: Failure };
 
 const MAX_CUT_OFF_REPLIES = 3;
 
@@ -44,7 +44,7 @@ export async function runTurn(turn: Turn, input: TurnInput): Promise<TurnResult>
   return { turnId: turn.id, status, error, ...counted, refusals: redactor.scrub(refusals), usage: turn.budget.usage };
 }
 
-/** Whatever was thrown under an aborted signal, the cause is the abort: a budget's, or else the caller's. */
+/** Once the signal has aborted, the failure is the abort, by a budget or by the caller, whatever was thrown. */
 export function failureOfTurn(thrown: unknown, signal: AbortSignal): Failure {
   if (!signal.aborted) return failureOf(thrown);
   return signal.reason instanceof AgentaoError ? signal.reason.failure : { type: "interrupted", message: "Cancelled" };
@@ -81,10 +81,10 @@ async function converse(turn: Turn, task: Message): Promise<string> {
 }
 
 /** Asks the model and runs its calls, until it answers or gets nowhere. */
-async function work(turn: Turn, context: ContextKeeper, lastIteration: number): Promise<Ending> {
+async function work(turn: Turn, context: ContextKeeper, lastIteration: number): Promise<StopReason> {
   const { tally } = turn;
   const watch = new RepetitionWatch(turn.pipeline.changes);
-  const failed = (failure: Failure): Ending => ({ answer: tally.text, failure });
+  const failed = (failure: Failure): StopReason => ({ answer: tally.text, failure });
   let cutOffReplies = 0;
 
   while (tally.iterations < lastIteration) {
@@ -147,13 +147,13 @@ async function addReply(turn: Turn, { message, finishReason }: ModelReply): Prom
   return calls;
 }
 
-/** A mask in the place of a number is not JSON, for which a server would refuse every later request. */
+/** Masking a number would leave invalid JSON in the history, and a server would then refuse every later request. */
 function maskedArguments(turn: Turn, text: string): string {
   const masked = turn.pipeline.redactor.mask(text);
   return masked === text || tryParseJson(masked) !== undefined ? masked : "{}";
 }
 
-async function firstObjection(turn: Turn, ending: Ending): Promise<string | undefined> {
+async function firstObjection(turn: Turn, ending: StopReason): Promise<string | undefined> {
   for (const extension of turn.extensions) {
     const objection = await extension.beforeEnding?.({ ...ending, signal: turn.signal });
     turn.signal.throwIfAborted();

@@ -13,7 +13,7 @@ export type ToolCall = {
   providerData?: JsonObject;
 };
 
-/** What the user said, or a note of ours to the model. */
+/** What the user said, or a note from the runtime to the model. */
 export type UserMessage = { role: "user"; content: string; images?: readonly Image[] };
 
 /** A model's reply. */
@@ -31,7 +31,7 @@ export type ToolMessage = { role: "tool"; toolCallId: string; name: string; cont
 /** One message of a conversation. Messages are never changed, so their identity can key a cache. */
 export type Message = Readonly<UserMessage | AssistantMessage | ToolMessage>;
 
-/** Marks text as ours rather than the user's. */
+/** Marks text as coming from the runtime, not from the user. */
 export function reminder(text: string): string {
   return `<system-reminder>\n${text}\n</system-reminder>`;
 }

@@ -20,7 +20,7 @@ export type OperatorContext = Places & {
   childEnvironment: Environment;
   /** Load nothing from the user's or the project's folders, only what was named. */
   isolated: boolean;
-  /** The one gate for whatever in a checkout can run or widen rights. A no is reported, with `what` was skipped. */
+  /** Whether files in the checkout may run code or widen permissions. If not, it warns that `what` was skipped. */
   trustsProject(what: string): Promise<boolean>;
   warn(message: string): void;
 };

@@ -3,6 +3,7 @@ import type { FileInfo, Splice } from "./ports/capabilities.ts";
 /** The most that an edit may hold in memory. */
 const MAX_HELD_BYTES = 100 * 1024 * 1024;
 
+/** Applies splices, given in order of their offsets, to a copy of the bytes. */
 export function spliced(bytes: Uint8Array, splices: readonly Splice[]): Uint8Array {
   const result = new Uint8Array(splices.reduce((size, it) => size + it.bytes.length - it.length, bytes.length));
   let [read, written] = [0, 0];
@@ -17,7 +18,7 @@ export function spliced(bytes: Uint8Array, splices: readonly Splice[]): Uint8Arr
   return result;
 }
 
-/** Offsets mean nothing in a file that somebody else has written to meanwhile. */
+/** Throws if the file has changed since it was read, because the offsets of the splices would then be wrong. */
 export function assertUnchanged(path: string, seen: FileInfo, now: FileInfo | undefined): void {
   if (now?.size === seen.size && now.modifiedMs === seen.modifiedMs) return;
   throw new Error(`${path} changed while it was being edited, so the edit was not made. Try it again.`);

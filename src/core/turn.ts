@@ -19,7 +19,7 @@ export type Refusal = { tool_name: string; args: JsonObject; reason: string };
 export type TurnResult = {
   turnId: string;
   status: TurnStatus;
-  /** With status `ok`, the answer. Otherwise the last thing that the model said, which is not one. */
+  /** With status `ok`, the answer. Otherwise the last thing that the model said, which is not an answer. */
   text: string;
   /** Present unless the status is `ok`. */
   error?: Failure;
@@ -27,9 +27,9 @@ export type TurnResult = {
   iterations: number;
   /** The agent's own calls, in order. */
   toolCalls: { name: string; outcome: ToolOutcome }[];
-  /** Sub-agents' refusals too. */
+  /** The calls that were refused, including those of sub-agents. */
   refusals: Refusal[];
-  /** Sub-agents and summaries too. */
+  /** What the turn spent, including sub-agents and summaries. */
   usage: Usage;
   finishReasonMissing: boolean;
   /** The fallback model that last answered in place of the configured one. */

@@ -54,8 +54,9 @@ export type Turn = {
   readonly tally: Tally;
 };
 
+/** What a turn has done so far. It becomes the turn's result. */
 export type Tally = Omit<TurnResult, "turnId" | "status" | "error" | "usage"> & {
-  /** Summaries and repeats of an empty reply too. */
+  /** Every request to the model, including summaries and the retry of an empty reply. */
   requests: number;
 };
 

@@ -42,7 +42,7 @@ export function addressProblem(text: string, allowed: readonly Network[] = []): 
   const isIn = (network: Network) =>
     [written, address].some((one) => one.kind() === network[0].kind() && one.match(network));
   if (allowed.some(isIn)) return undefined;
-  // Public IPv6 addresses all lie in 2000::/3. The library calls the rest unicast too, `::/96` among it.
+  // Public IPv6 addresses all lie in 2000::/3. The library also calls other ranges unicast, such as `::/96`.
   const isUnassigned = address instanceof ipaddr.IPv6 && address.parts[0]! >> 13 !== 1;
   const range = address.range() === "unicast" && isUnassigned ? "reserved" : address.range();
   return range === "unicast" ? undefined : `${text} is not a public address (${range})`;

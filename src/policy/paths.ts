@@ -5,8 +5,8 @@ import type { PermissionMode, SandboxSettings } from "../core/ports/permissions.
 import { credentialStores, isControlFile, isEnvFile } from "./protected_paths.ts";
 import type { ActiveRule, Spelling, Subject } from "./rules.ts";
 
-/** A path as it was typed, made absolute, and with every symlink followed. */
-export type Located = { typed: string; absolute: string; real: string };
+/** Three forms of a path: as the call wrote it, made absolute, and with every symlink followed. */
+export type ResolvedPath = { written: string; absolute: string; real: string };
 
 export type PathOptions = {
   mode: PermissionMode;
@@ -26,16 +26,16 @@ export class PathPolicy {
   readonly places: Places;
   readonly #options: PathOptions;
   readonly #readDenies: () => readonly ActiveRule[];
-  /** Usually no store is at the workspace, which spares a search the whole list for each file. */
+  /** The credential stores. `atWorkspace` has those that overlap the workspace: usually none, so searches stay fast. */
   #stores?: { all: string[]; atWorkspace: string[] };
-  readonly #inWorkspace: string;
+  readonly #workspacePrefix: string;
   #readable: string[];
   #resolving?: Promise<void>;
 
   constructor(options: PathOptions, denies: readonly ActiveRule[]) {
     this.#options = options;
     this.places = options.places;
-    this.#inWorkspace = join(options.places.workingDirectory, sep);
+    this.#workspacePrefix = join(options.places.workingDirectory, sep);
     this.#readable = this.#absolute(options.sandbox.readable);
     let readDenies: ActiveRule[] | undefined;
     this.#readDenies = () =>
@@ -49,21 +49,21 @@ export class PathPolicy {
   }
 
   /** Resolves a path as the file tools do: `..` is taken out before symlinks are followed. */
-  async locate(typed: string): Promise<Located> {
-    const absolute = absolutePath(typed, this.places);
-    return { typed, absolute, real: await this.#real(absolute) };
+  async locate(written: string): Promise<ResolvedPath> {
+    const absolute = absolutePath(written, this.places);
+    return { written, absolute, real: await this.#real(absolute) };
   }
 
   /** Resolves a path as the kernel does for a program in `folder`: `link/..` is the parent of the link's target. */
-  async locateFrom(folder: string, typed: string): Promise<Located> {
+  async locateFrom(folder: string, written: string): Promise<ResolvedPath> {
     const from = { workingDirectory: folder, home: this.places.home };
-    const [first = "", ...steps] = typed.split(/(?<=^|\/)\.\.(?=\/|$)/);
+    const [first = "", ...steps] = written.split(/(?<=^|\/)\.\.(?=\/|$)/);
     let real = await this.#real(absolutePath(first, from));
     for (const step of steps) real = await this.#real(join(dirname(real), step));
-    return { typed, absolute: absolutePath(typed, from), real };
+    return { written, absolute: absolutePath(written, from), real };
   }
 
-  /** Follows the symlinks of the protected places, once. */
+  /** Resolves symlinks in the credential stores and in `sandbox.readable`, once. */
   resolveStores(): Promise<void> {
     const realPaths = (paths: string[]) => Promise.all(paths.map(this.#real));
     return this.#resolving ??= (async () => {
@@ -76,42 +76,43 @@ export class PathPolicy {
 
   /** Whether a file's contents may be shown. A search asks this of each file, so the usual answer is found first. */
   mayRead(real: string): boolean {
-    const isOrdinary = real.startsWith(this.#inWorkspace) && this.#knownStores().atWorkspace.length === 0 &&
+    const isOrdinary = real.startsWith(this.#workspacePrefix) && this.#knownStores().atWorkspace.length === 0 &&
       !this.hasReadDenies && !isEnvFile(real) && !real.startsWith("/proc/") && !real.startsWith("/dev/");
     if (isOrdinary) return true;
-    const path = { typed: real, absolute: real, real };
+    const path = { written: real, absolute: real, real };
     return !this.readRefusal(path) && !this.readDeny(path);
   }
 
-  /** Why the mode keeps this path's contents from the model, if it does. Names alone are kept only in stores. */
-  readRefusal({ typed, absolute, real }: Located, namesOnly = false): string | undefined {
+  /** Why the model may not read this path, if it may not. With `namesOnly`, an environment file may be listed. */
+  readRefusal({ written, absolute, real }: ResolvedPath, namesOnly = false): string | undefined {
     if (this.#options.mode === "full-access") return undefined;
     const { all, atWorkspace } = this.#knownStores();
-    const stores = real.startsWith(this.#inWorkspace) ? atWorkspace : all;
+    const stores = real.startsWith(this.#workspacePrefix) ? atWorkspace : all;
     const store = stores.findLast((store) => isBelow(real, store));
     if (store && !this.#readable.some((path) => path !== store && isBelow(path, store) && isBelow(real, path))) {
-      return `"${typed}" is in a credential store; the operator can open it with sandbox.readable`;
+      return `"${written}" is in a credential store; the operator can open it with sandbox.readable`;
     }
     if (
       !namesOnly && (isEnvFile(real) || (absolute !== real && isEnvFile(absolute))) && !this.#readable.includes(real)
     ) {
-      return `"${typed}" is an environment file, which may hold secrets; the operator can open it with sandbox.readable`;
+      return `"${written}" is an environment file, which may hold secrets; ` +
+        "the operator can open it with sandbox.readable";
     }
     if (PER_PROCESS.test(real) || PER_PROCESS.test(absolute)) {
-      return `"${typed}" belongs to a process and is not an ordinary file`;
+      return `"${written}" belongs to a process and is not an ordinary file`;
     }
     return undefined;
   }
 
   /** The rule that denies `read_file` this file, and so denies its contents to every other tool. */
-  readDeny(path: Located): ActiveRule | undefined {
+  readDeny(path: ResolvedPath): ActiveRule | undefined {
     if (!this.hasReadDenies) return undefined;
     const call = { toolName: "read_file", args: {}, subjects: { file_path: this.subject(path) } };
     return this.#readDenies().find((rule) => rule.matches(call));
   }
 
-  /** The rule that singles out this folder. Rules that cover a search's start only in passing leave it to `mayRead`. */
-  folderDeny(path: Located): ActiveRule | undefined {
+  /** The `read_file` deny rule that names this folder. Catch-alls and exclusions are left to `mayRead`. */
+  folderDeny(path: ResolvedPath): ActiveRule | undefined {
     if (!this.hasReadDenies || isWithin(this.places.workingDirectory, path.real)) return undefined;
     const call = { toolName: "read_file", args: {}, subjects: { file_path: this.subject(path, true) } };
     return this.#readDenies().find((rule) =>
@@ -119,14 +120,14 @@ export class PathPolicy {
     );
   }
 
-  async writeRefusal(path: Located): Promise<string | undefined> {
+  async writeRefusal(path: ResolvedPath): Promise<string | undefined> {
     if (this.#options.mode === "full-access") return undefined;
     if (!await this.isWritablePlace(path.real)) {
-      return `"${path.typed}" is outside the workspace (${this.places.workingDirectory}); ` +
+      return `"${path.written}" is outside the workspace (${this.places.workingDirectory}); ` +
         "the operator can open other folders with sandbox.writable";
     }
     if ([path.real, path.absolute].some((each) => isControlFile(each, this.places.workingDirectory))) {
-      return `"${path.typed}" decides what runs outside the sandbox later, so it cannot be changed in this mode`;
+      return `"${path.written}" decides what runs outside the sandbox later, so it cannot be changed in this mode`;
     }
     await this.resolveStores();
     return this.readRefusal(path);
@@ -145,29 +146,34 @@ export class PathPolicy {
   /** The path that allow rules go by: from the workspace if it is inside, else absolute. */
   canonical(real: string): string {
     const { workingDirectory } = this.places;
-    return slashed(isWithin(real, workingDirectory) ? relative(workingDirectory, real) || "." : real);
+    return withForwardSlashes(isWithin(real, workingDirectory) ? relative(workingDirectory, real) || "." : real);
   }
 
-  /** Every spelling of a path. */
-  subject({ typed, absolute, real }: Located, isFolder = false): Subject {
+  /** Every spelling of a path that a rule might use: relative, absolute, from `./` or `~/`, through links or not. */
+  subject({ written, absolute, real }: ResolvedPath, isFolder = false): Subject {
     const { workingDirectory, home } = this.places;
     const under = (lead: string, folder: string, path: string) => ({
       lead,
-      text: lead + slashed(relative(folder, path)),
+      text: lead + withForwardSlashes(relative(folder, path)),
     });
-    const main = (path: string): Spelling[] =>
+    const usualSpellings = (path: string): Spelling[] =>
       isWithin(path, workingDirectory) && path !== workingDirectory
-        ? [{ text: this.canonical(path) }, under(slashed(join(workingDirectory, sep)), workingDirectory, path)]
+        ? [
+          { text: this.canonical(path) },
+          under(withForwardSlashes(join(workingDirectory, sep)), workingDirectory, path),
+        ]
         : [{ text: this.canonical(path) }];
-    const further = (path: string): Spelling[] => [
+    const otherSpellings = (path: string): Spelling[] => [
       isWithin(path, workingDirectory) ? under("./", workingDirectory, path) : under("", workingDirectory, path),
       ...home && isWithin(path, home) && !isWithin(path, workingDirectory) ? [under("~/", home, path)] : [],
     ];
-    const isCanonical = isAbsolute(typed) && typed === real && real !== workingDirectory;
-    const others = [...isCanonical ? [] : [{ text: typed }], ...further(real)];
-    if (absolute !== real) others.push(...main(absolute), ...further(absolute));
-    if (isFolder) others.push(...[...main(real), ...others].map(({ text, lead }) => ({ text: `${text}/`, lead })));
-    return { kind: "path", resolved: main(real), others };
+    const isCanonical = isAbsolute(written) && written === real && real !== workingDirectory;
+    const others = [...isCanonical ? [] : [{ text: written }], ...otherSpellings(real)];
+    if (absolute !== real) others.push(...usualSpellings(absolute), ...otherSpellings(absolute));
+    if (isFolder) {
+      others.push(...[...usualSpellings(real), ...others].map(({ text, lead }) => ({ text: `${text}/`, lead })));
+    }
+    return { kind: "path", resolved: usualSpellings(real), others };
   }
 
   #knownStores() {
@@ -177,7 +183,7 @@ export class PathPolicy {
   #storesWith(realPaths: readonly string[]) {
     const { places, sandbox } = this.#options;
     const all = [...new Set([...credentialStores(places, sandbox), ...realPaths])];
-    const workspace = this.#inWorkspace.toLowerCase();
+    const workspace = this.#workspacePrefix.toLowerCase();
     const atWorkspace = all.filter((store) => store.toLowerCase().startsWith(workspace) || isBelow(workspace, store));
     return { all, atWorkspace };
   }
@@ -190,12 +196,12 @@ export class PathPolicy {
   readonly #real = (path: string): Promise<string> => this.#options.realPath(path).catch(() => path);
 }
 
-/** `isWithin` for normalised paths, cheap enough to ask for every file of a search, and blind to case. */
+/** `isWithin` for normalised paths, cheap enough to ask for every file of a search, and case-insensitive. */
 function isBelow(path: string, folder: string): boolean {
   return (path.length === folder.length || path[folder.length] === sep) &&
     path.slice(0, folder.length).toLowerCase() === folder.toLowerCase();
 }
 
-function slashed(path: string): string {
+function withForwardSlashes(path: string): string {
   return path.replaceAll(sep, "/");
 }

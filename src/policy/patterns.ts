@@ -5,17 +5,17 @@ import { type Expression, parseExpression, UnsupportedExpression } from "./regex
 export type Pattern = {
   source: string;
   search: Search;
-  /** It is one negative look-ahead, such as `^(?!src/)`: it names what is spared. */
+  /** It is one negative look-ahead, such as `^(?!src/)`: it matches everything except what it names. */
   isExclusion: boolean;
   /** Why it cannot be matched in bounded time. */
   problem?: string;
   /** Why it is no regular expression. */
   syntaxError?: string;
-  /** For such a one, as `*deploy*`, the search in which `*` stands for any text. */
+  /** For an invalid expression such as `*deploy*`, the search that reads `*` as a wildcard. */
   asWildcards?: Search;
 };
 
-/** An invalid expression must equal the value. One that cannot be matched in bounded time never gives an answer. */
+/** An invalid expression matches only its own text. The search for one with no time bound always gives undefined. */
 export function compilePattern(source: string): Pattern {
   const literal = spelledOut(source);
   // Suggested rules have this form, and can be longer than an automaton may be.

@@ -2,12 +2,12 @@ import type { JsonObject } from "../base/json.ts";
 import type { FileSystem } from "../core/ports/capabilities.ts";
 import type { PermissionMode, Policy, Rule, RuleSet, Verdict } from "../core/ports/permissions.ts";
 import type { Effect, Tool } from "../core/tool.ts";
-import { hostIn } from "./domains.ts";
-import { type Located, type PathOptions, PathPolicy } from "./paths.ts";
+import { parseHost } from "./domains.ts";
+import { type PathOptions, PathPolicy, type ResolvedPath } from "./paths.ts";
 import { exactPattern } from "./patterns.ts";
-import { presetOf, presetRule, SHELL_TOOL } from "./presets.ts";
+import { presetRule, presetRules, SHELL_TOOL } from "./presets.ts";
 import { warningsAbout } from "./rule_warnings.ts";
-import { type ActiveRule, asText, type Call, ruleBookOf, type Subject } from "./rules.ts";
+import { type ActiveRule, asText, buildRuleBook, type RuleInput, type Subject } from "./rules.ts";
 import type { ListDir } from "./shell/reads.ts";
 import { byRule, needsApproval, READ_ONLY, refusal, type Ruling } from "./verdicts.ts";
 
@@ -21,7 +21,7 @@ export type PolicyOptions = PathOptions & {
   hardline?: boolean;
 };
 
-type FileEffect = Extract<Effect, { path: string }> & Located & { mayBeFolder: boolean };
+type FileEffect = Extract<Effect, { path: string }> & ResolvedPath & { mayBeFolder: boolean };
 
 /** Whether a tool is a shell. A host's replacement for the built-in one need not say so, since the presets name it. */
 export function runsCommands({ kind, name }: Tool): boolean {
@@ -30,7 +30,7 @@ export function runsCommands({ kind, name }: Tool): boolean {
 
 /** Whether any command can run under these rules, and whether they open more than the inspection list. */
 export function commandsAllowedBy(mode: PermissionMode, ruleSets: readonly RuleSet[]): Policy["commands"] {
-  const { denies, grants } = ruleBookOf(ruleSets);
+  const { denies, grants } = buildRuleBook(ruleSets);
   if (findUnconditional(denies, SHELL_TOOL)) return "none";
   const hasAllowRule = grants.some((rule) => rule.action === "allow" && rule.fitsTool(SHELL_TOOL));
   if (mode === "read-only" && !hasAllowRule) return "none";
@@ -39,8 +39,8 @@ export function commandsAllowedBy(mode: PermissionMode, ruleSets: readonly RuleS
 
 export function createPolicy(options: PolicyOptions): Policy {
   const { mode, ruleSets, listDir, stat, hardline = true } = options;
-  const book = ruleBookOf(ruleSets);
-  const preset = presetOf(mode);
+  const book = buildRuleBook(ruleSets);
+  const preset = presetRules(mode);
   const paths = new PathPolicy(options, book.denies);
   const allows = book.grants.filter(({ action }) => action === "allow");
 
@@ -79,7 +79,7 @@ export function createPolicy(options: PolicyOptions): Policy {
     return { ...effect, ...located, mayBeFolder: effect.folder ?? !await isFile() };
   }
 
-  async function decideCommand(call: Call, command: string, cwd: string): Promise<Verdict> {
+  async function decideCommand(call: RuleInput, command: string, cwd: string): Promise<Verdict> {
     const [{ judgeCommand }, folder] = await Promise.all([import("./shell/judge.ts"), paths.locate(cwd)]);
     // Rules call a command's folder `working_directory`, whatever the tool's own argument is called.
     const subjects: Record<string, Subject> = { working_directory: paths.subject(folder, true), ...call.subjects };
@@ -91,7 +91,7 @@ export function createPolicy(options: PolicyOptions): Policy {
   }
 
   /** Decides a call that runs no command. */
-  async function decideCall(tool: Tool, call: Call, files: FileEffect[]): Promise<Ruling> {
+  async function decideCall(tool: Tool, call: RuleInput, files: FileEffect[]): Promise<Ruling> {
     const deny = firstMatch(book.denies, call) ?? findReadDeny(files);
     if (deny) return byRule(deny);
 
@@ -117,7 +117,7 @@ export function createPolicy(options: PolicyOptions): Policy {
   }
 
   /** Allow and ask rules come before the mode's preset, except that nothing opens what plan mode denies. */
-  function decisiveRule(call: Call, byMode: ActiveRule | undefined): ActiveRule | undefined {
+  function decisiveRule(call: RuleInput, byMode: ActiveRule | undefined): ActiveRule | undefined {
     return mode === "plan" && byMode?.action === "deny" ? byMode : firstMatch(book.grants, call) ?? byMode;
   }
 
@@ -138,14 +138,14 @@ export function createPolicy(options: PolicyOptions): Policy {
   }
 
   /** The narrowest allow rule that covers the call. */
-  function suggestRule({ name, ruleArguments = [] }: Tool, { args, urls = [] }: Call, files: FileEffect[]): Rule {
+  function suggestRule({ name, ruleArguments = [] }: Tool, { args, urls = [] }: RuleInput, files: FileEffect[]): Rule {
     const tool = /^\w+$/.test(name) ? name : exactPattern(name);
     const pinned = [
       ...ruleArguments.map((argument) => [argument, exactPattern(asText(args[argument]))]),
       ...files.map(({ argument, real }) => [argument, exactPattern(paths.canonical(real))]),
     ];
     if (pinned.length > 0) return { tool, args: Object.fromEntries(pinned) };
-    const hosts = urls.map(hostIn);
+    const hosts = urls.map(parseHost);
     const hasHosts = hosts.length > 0 && hosts.every((host) => host !== undefined);
     return hasHosts ? { tool, domain: { allowlist: [...new Set(hosts)] } } : { tool };
   }
@@ -182,7 +182,7 @@ export function createPolicy(options: PolicyOptions): Policy {
   };
 }
 
-function firstMatch(rules: readonly ActiveRule[], call: Call): ActiveRule | undefined {
+function firstMatch(rules: readonly ActiveRule[], call: RuleInput): ActiveRule | undefined {
   return rules.find((rule) => rule.matches(call));
 }
 

@@ -11,7 +11,7 @@ const WEB: Rule[] = [
   { tool: FETCH_TOOL, domain: { blocklist: LOCAL_HOSTS }, action: "deny" },
 ];
 
-/** No pattern can express these lists, so `commands` names them, and the judge of commands applies them. */
+/** No pattern can express these lists. The rules only name them for reports, and `shell/judge.ts` applies them. */
 export const INSPECTION_LIST: Rule = { tool: SHELL_TOOL, commands: "inspection list", action: "allow" };
 export const DANGER_LIST: Rule = { tool: SHELL_TOOL, commands: "danger list", action: "deny" };
 export const NO_OTHER_COMMANDS: Rule = { tool: SHELL_TOOL, action: "deny" };
@@ -34,7 +34,7 @@ const PRESETS: Record<PermissionMode, Rule[]> = {
   "full-access": [{ tool: "*", action: "allow" }],
 };
 
-export function presetOf(mode: PermissionMode): ActiveRule[] {
+export function presetRules(mode: PermissionMode): ActiveRule[] {
   return PRESETS[mode].map((rule) => presetRule(mode, rule));
 }
 

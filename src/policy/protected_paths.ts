@@ -24,7 +24,7 @@ const STORES_UNDER_HOME = [
   ".cargo/credentials.toml",
 ];
 
-/** Our keys and records. Skills and plugins lie beside them and stay readable. */
+/** Agentao's own keys and records. Skills and plugins are in the same folder and stay readable. */
 const OWN_STORES = [
   ".env",
   "mcp.json",
@@ -46,13 +46,13 @@ export const GIT_CONTROL_NAMES: readonly string[] = ["hooks", "config", "config.
 export function credentialStores(places: Places, sandbox: SandboxSettings): string[] {
   const under = (folder: string | undefined, names: string[]) => folder ? names.map((name) => join(folder, name)) : [];
   const absolute = (paths: readonly string[] = []) => paths.map((path) => absolutePath(path, places));
-  const lifted = absolute(sandbox.readable);
+  const opened = absolute(sandbox.readable);
   const usual = [
     ...under(places.home, STORES_UNDER_HOME),
     ...under(places.agentaoHome, OWN_STORES),
     "/var/run/secrets",
   ];
-  return [...new Set([...usual.filter((store) => !lifted.includes(store)), ...absolute(sandbox.unreadable)])];
+  return [...new Set([...usual.filter((store) => !opened.includes(store)), ...absolute(sandbox.unreadable)])];
 }
 
 /** `.env` and `.env.production`, but not the templates that projects check in. */

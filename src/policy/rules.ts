@@ -5,19 +5,19 @@ import { fitsDomain } from "./domains.ts";
 import { compileGlob, compilePattern, compileToolPattern, type Pattern } from "./patterns.ts";
 import type { Search } from "./regex/matcher.ts";
 
-export type Action = "allow" | "ask" | "deny";
+type Action = "allow" | "ask" | "deny";
 
 /**
- * One way to write a path or a command. `lead` is the part that says nothing about it, such as the workspace's own
- * path or a wrapper like `nohup`. A pattern that fits the lead by itself has not recognised the thing.
+ * One way to write a path or a command. `lead` is a prefix that does not identify it, such as the workspace's own path
+ * or a wrapper like `nohup`. A match does not count if the pattern also matches that prefix alone.
  */
 export type Spelling = { text: string; lead?: string };
 
-/** An argument that can be written in many ways. Rules that restrict see them all; allow rules see what it truly is. */
+/** A path or command with all its spellings. Allow rules see only the `resolved` ones; other rules see all. */
 export type Subject = { kind: "path" | "command"; resolved: readonly Spelling[]; others: readonly Spelling[] };
 
 /** A tool call as rules see it. */
-export type Call = {
+export type RuleInput = {
   toolName: string;
   args: JsonObject;
   /** The arguments that are paths or commands, by name. */
@@ -56,24 +56,24 @@ export class ActiveRule {
     return `${REASON_PREFIXES[this.origin]}:${this.rule.tool ?? "*"}`;
   }
 
-  /** The arguments on which it depends. */
+  /** The names of the arguments that the rule tests. */
   get conditions(): string[] {
     return this.rule.domain ? [this.rule.domain.url_arg ?? "url"] : Object.keys(this.rule.args ?? {});
   }
 
   fitsTool(name: string): boolean {
     this.#toolPattern ??= compileToolPattern(this.rule.tool ?? "*");
-    return this.#closed(this.#toolPattern(name));
+    return this.#failClosed(this.#toolPattern(name));
   }
 
-  matches(call: Call): boolean {
+  matches(call: RuleInput): boolean {
     const { toolName, args, subjects } = call;
     if (this.rule.domain) return this.#matchesDomain(this.rule.domain, call);
     if (!this.fitsTool(toolName)) return false;
     return this.conditions.every((name) => {
       const pattern = this.pattern(name);
       if (Object.hasOwn(subjects, name) && subjects[name]) return this.#fitsSubject(pattern, subjects[name]);
-      return this.#closed(this.#searchOf(pattern)(asText(Object.hasOwn(args, name) ? args[name] : undefined)));
+      return this.#failClosed(this.#chooseSearch(pattern)(asText(Object.hasOwn(args, name) ? args[name] : undefined)));
     });
   }
 
@@ -84,11 +84,11 @@ export class ActiveRule {
   }
 
   /** An allow rule must cover every URL of the call. Any other rule matches if it covers one. */
-  #matchesDomain(domain: NonNullable<Rule["domain"]>, { toolName, args, urls = [], onlyFetches }: Call): boolean {
+  #matchesDomain(domain: NonNullable<Rule["domain"]>, { toolName, args, urls = [], onlyFetches }: RuleInput): boolean {
     const allows = this.action === "allow";
     const covers = (url: Json | undefined) => fitsDomain(domain, url, allows);
     const coversFetches = urls.length > 0 && (allows ? urls.every(covers) : urls.some(covers));
-    // Leave to read a host's pages is not leave to post to it, so an allow rule carries over only to a plain fetch.
+    // Permission to read a site is not permission to post to it, so an allow rule carries over only to a plain fetch.
     if (!this.fitsTool(toolName)) return coversFetches && this.fitsTool(FETCH_TOOL) && (!allows || !!onlyFetches);
 
     const coversArgument = covers(args[domain.url_arg ?? "url"]);
@@ -98,12 +98,12 @@ export class ActiveRule {
 
   #fitsSubject(pattern: Pattern, { kind, resolved, others }: Subject): boolean {
     const isPath = kind === "path";
-    if (isPath && pattern.isExclusion) return resolved.every(({ text }) => this.#closed(pattern.search(text)));
+    if (isPath && pattern.isExclusion) return resolved.every(({ text }) => this.#failClosed(pattern.search(text)));
     // An anchored or absolute pattern that fits the workspace's path does mean the whole workspace.
     const namesLead = (lead: string) => isPath && isAbsolute(lead) && /^\/|(?<!\[)\^|\\A/.test(pattern.source);
-    const search = isPath ? pattern.search : this.#searchOf(pattern);
+    const search = isPath ? pattern.search : this.#chooseSearch(pattern);
     const fits = ({ text, lead }: Spelling) =>
-      this.#closed(search(text)) && (!lead || namesLead(lead) || search(lead) !== true);
+      this.#failClosed(search(text)) && (!lead || namesLead(lead) || search(lead) !== true);
     if (resolved.some(fits)) return true;
     if (this.action === "allow") return false;
     if (others.some(fits)) return true;
@@ -114,20 +114,20 @@ export class ActiveRule {
     return [...resolved, ...others].some(({ text }) => glob(text) !== false);
   }
 
-  #searchOf({ search, asWildcards = search }: Pattern): Search {
+  #chooseSearch({ search, asWildcards = search }: Pattern): Search {
     return this.action === "allow" ? search : asWildcards;
   }
 
-  /** With no answer, a rule restricts and never allows. */
-  #closed(answer: boolean | undefined): boolean {
+  /** A search that was given up as too costly counts as a match, except in an allow rule. */
+  #failClosed(answer: boolean | undefined): boolean {
     return answer ?? this.action !== "allow";
   }
 }
 
-/** The rules of all sets, by what they do, each list in the order in which it is tried. */
+/** The rules of all sets, each list in the order in which it is tried. `grants` has the allow and ask rules. */
 export type RuleBook = { denies: ActiveRule[]; grants: ActiveRule[]; approvals: ActiveRule[] };
 
-export function ruleBookOf(sets: readonly RuleSet[]): RuleBook {
+export function buildRuleBook(sets: readonly RuleSet[]): RuleBook {
   const from = (...origins: RuleSet["origin"][]) =>
     origins.flatMap((wanted) => sets.filter(({ origin }) => origin === wanted))
       .flatMap(({ rules, origin, source }) => rules.map((rule) => new ActiveRule(rule, origin, source)));

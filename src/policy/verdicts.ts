@@ -1,7 +1,7 @@
 import type { Rule, Verdict } from "../core/ports/permissions.ts";
 import type { ActiveRule } from "./rules.ts";
 
-/** A verdict before it is known whether the call is harmless. */
+/** A verdict without `harmless`, which does not depend on the rules and is added last. */
 export type Ruling = Omit<Verdict, "harmless">;
 
 export const READ_ONLY: Ruling = {

@@ -6,7 +6,7 @@ import type { Message } from "../core/messages.ts";
 import type { AuditStore } from "../core/ports/audit.ts";
 import type { SessionEntry, SessionStore } from "../core/ports/sessions.ts";
 
-/** One promise of a store, for any test runner. */
+/** One named check of a contract, for any test runner. */
 export type StoreCheck = { name: string; run(): Promise<void> };
 
 type Checks<Store> = Record<string, (store: Store) => Promise<void>>;

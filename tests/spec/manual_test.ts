@@ -16,7 +16,7 @@ Deno.test("the manual has a row for every field", () => {
 
 Deno.test("the manual's specs load, and fit the schema for editors, which refuses a slip", async () => {
   const [first, second] = examples("spec", "yaml");
-  const problemsIn = compileSchema(specJsonSchema(), { distrust: true });
+  const problemsIn = compileSchema(specJsonSchema(), { validateSchema: true });
 
   assert.match((await load(first, { parameters: { file: "a.js" } })).prompt, /^The test in a.js fails/);
   assert.equal((await load(second)).prompt, "Review the api code.\n\n");

@@ -3,26 +3,27 @@ import { AgentaoError, messageOf } from "../errors.ts";
 import { type Message, withoutReminders } from "../messages.ts";
 import type { Turn } from "../turn_state.ts";
 import { isSummary, summarise, summaryMessage } from "./summary.ts";
-import { messageTokens, tokensOf } from "./tokens.ts";
+import { messageTokens, totalTokens } from "./tokens.ts";
 
-// Each compaction costs a local server its prompt cache, so one frees much. These are shares of the room for messages.
+// Each compaction invalidates the server's prompt cache, so it frees a lot at once. These are shares of the room for
+// messages: how much of the newest stays untouched, and how full the conversation should be afterwards.
 const RECENT_SHARE = 0.25;
 const TARGET_SHARE = 0.45;
 
-/** Of the whole window. */
+/** The first message is kept only if it takes at most this share of the whole window. */
 const FIRST_MESSAGE_SHARE = 0.6;
 
 const OLD_RESULT_CHARS = 500;
 
-export type Compaction = {
+type Compaction = {
   reason: "threshold" | "overflow" | "manual";
   /** The message that started the present turn. */
   task?: Message;
-  /** What the system text and the tools take of the window. */
+  /** The tokens of the system text and the tool schemas. */
   fixedTokens: number;
 };
 
-/** Makes room in the conversation by the mildest means that is enough, and says whether it got smaller. */
+/** Trims old tool results, or summarises old messages if that is not enough. Says whether the conversation shrank. */
 export async function compact(turn: Turn, compaction: Compaction): Promise<boolean> {
   const { conversation, window } = turn;
   const { reason, task } = compaction;
@@ -33,9 +34,9 @@ export async function compact(turn: Turn, compaction: Compaction): Promise<boole
   const recent = conversation.messages.slice(cut);
 
   const trimmed = [...old.map((message) => withResultCut(message, OLD_RESULT_CHARS)), ...recent];
-  const trimmingIsEnough = reason !== "manual" && tokensOf(trimmed) <= room * TARGET_SHARE;
+  const trimmingIsEnough = reason !== "manual" && totalTokens(trimmed) <= room * TARGET_SHARE;
   // An earlier turn's first message must not leave later turns without room.
-  const keepsFirst = tokensOf(old.slice(0, 1)) <= window.capacity * FIRST_MESSAGE_SHARE;
+  const keepsFirst = totalTokens(old.slice(0, 1)) <= window.capacity * FIRST_MESSAGE_SHARE;
   const kept = old.filter((message, index) => (index === 0 && keepsFirst) || message === task || isPinned(message));
   const replaced = old.filter((message) => !kept.includes(message));
   const method = trimmingIsEnough || replaced.every(isSummary) ? "trim" : "summary";
@@ -45,11 +46,11 @@ export async function compact(turn: Turn, compaction: Compaction): Promise<boole
   const summary = method === "summary" ? await trySummary(turn, kept, replaced) : undefined;
   let messages = summary === undefined ? trimmed : [...kept, summaryMessage(summary, pinnedTexts(turn)), ...recent];
   // The newest results are cut only when there is no other way to go on.
-  const stuck = reason === "overflow" && tokensOf(messages) >= tokensBefore;
-  if (reason !== "manual" && (stuck || tokensOf(messages) > room * 0.9)) {
+  const stuck = reason === "overflow" && totalTokens(messages) >= tokensBefore;
+  if (reason !== "manual" && (stuck || totalTokens(messages) > room * 0.9)) {
     messages = withResultsFitted(messages, room * TARGET_SHARE);
   }
-  if (tokensOf(messages) >= tokensBefore) return false;
+  if (totalTokens(messages) >= tokensBefore) return false;
 
   const countBefore = conversation.messages.length;
   conversation.replace(messages);
@@ -69,7 +70,7 @@ export async function compact(turn: Turn, compaction: Compaction): Promise<boole
   return true;
 }
 
-/** Where the newest whole rounds that fit begin. The last round always counts, and a call stays with its results. */
+/** Where the newest messages that fit begin. The last reply is always among them, and calls keep their results. */
 function startOfRecent(messages: readonly Message[], maxTokens: number): number {
   let start = messages.length;
   let tokens = 0;
@@ -96,7 +97,7 @@ function withResultsFitted(messages: readonly Message[], maxTokens: number): Mes
   do {
     maxChars = Math.max(OLD_RESULT_CHARS, Math.floor(maxChars / 2));
     fitted = messages.map((message) => withResultCut(message, maxChars));
-  } while (tokensOf(fitted) > maxTokens && maxChars > OLD_RESULT_CHARS);
+  } while (totalTokens(fitted) > maxTokens && maxChars > OLD_RESULT_CHARS);
   return fitted;
 }
 

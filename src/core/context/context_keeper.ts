@@ -8,7 +8,7 @@ import { estimateTokens } from "./tokens.ts";
 /** The share of the window at which compaction starts. The rest is room for a reply and its results. */
 const COMPACTION_THRESHOLD = 0.75;
 
-/** How much more must fill up before another try, when compaction did not get below the threshold. */
+/** If compaction did not get below the threshold, the next waits until this share of the window has been added. */
 const RETRY_GROWTH = 0.1;
 
 const MAX_OVERFLOWS = 3;
@@ -16,16 +16,16 @@ const MAX_OVERFLOWS = 3;
 /** The tools that the model is told of. `tokens` counts the system text too. */
 type Offer = { tools: readonly Tool[]; schemas: ToolSchema[]; tokens: number };
 
-/** The tools that the model is told of: those that could run. */
-export function offerable(tools: readonly Tool[], governance: ToolPipeline): Tool[] {
-  const { approval, askUser, interactionPolicy } = governance;
-  const policy = governance.policy();
+/** Picks the tools to offer to the model: those of which some call could run. */
+export function offerable(tools: readonly Tool[], pipeline: ToolPipeline): Tool[] {
+  const { approval, askUser, interactionPolicy } = pipeline;
+  const policy = pipeline.policy();
   // With nobody there, a question is still of use where it ends the turn and so tells the operator what is missing.
   const mayAsk = askUser !== undefined || interactionPolicy === "reject";
   return tools.filter((tool) => (mayAsk || !tool.onlyAsks) && policy.offers(tool, approval !== undefined));
 }
 
-/** Sends the conversation to the model, and sees to it that it fits the window. */
+/** Sends the conversation to the model, and compacts it when it would not fit the window. */
 export class ContextKeeper {
   readonly #turn: Turn;
   readonly #task: Message;
@@ -59,7 +59,7 @@ export class ContextKeeper {
       try {
         const { messages } = conversation;
         const reply = await askModel(this.#turn, { system, messages, tools, purpose: "step", estimatedTokens });
-        if (reply.usage) this.#compareWith(estimatedTokens, reply.usage.promptTokens);
+        if (reply.usage) this.#learnFromUsage(estimatedTokens, reply.usage.promptTokens);
         return reply;
       } catch (error) {
         if (!(error instanceof ContextOverflowError) || overflows > MAX_OVERFLOWS) throw error;
@@ -71,15 +71,15 @@ export class ContextKeeper {
 
   /** The same objects while nothing changes, so that a client can keep their serialised form. */
   #offeredTools(): Offer {
-    const { pipeline: governance, system } = this.#turn;
-    const tools = offerable(this.#turn.tools(), governance);
+    const { pipeline, system } = this.#turn;
+    const tools = offerable(this.#turn.tools(), pipeline);
     const known = this.#offer;
     if (known?.tools.length === tools.length && tools.every((tool, index) => tool === known.tools[index])) return known;
     const schemas = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
     return this.#offer = { tools, schemas, tokens: estimateTokens(system + JSON.stringify(schemas)) };
   }
 
-  #compareWith(estimatedTokens: number, reportedTokens: number): void {
+  #learnFromUsage(estimatedTokens: number, reportedTokens: number): void {
     this.#turn.window.learnFromUsage(estimatedTokens, reportedTokens);
     // No real window is below a thousand tokens, so a smaller count is only a gateway's placeholder.
     if (reportedTokens >= 1_000 && reportedTokens < estimatedTokens * 0.4) {

@@ -13,7 +13,7 @@ export class ContextWindow {
     this.#configuredTokens = this.#tokens = tokens;
   }
 
-  /** What was learnt of one model does not hold for the next. */
+  /** A window of the configured size, since what one model's server reported does not hold for another. */
   forAnotherModel(): ContextWindow {
     return new ContextWindow(this.#configuredTokens);
   }
@@ -22,7 +22,7 @@ export class ContextWindow {
     return this.#tokens;
   }
 
-  /** The longest tool result: about a tenth of a small window. */
+  /** The longest tool result: a tenth of the window, at four characters a token, within fixed bounds. */
   get maxResultChars(): number {
     return Math.round(Math.min(40_000, Math.max(2_000, this.#tokens * 0.4)));
   }
@@ -32,7 +32,7 @@ export class ContextWindow {
     return this.#tokens / this.#scale;
   }
 
-  /** A count below our estimate is not believed, since servers that drop input report only what they kept. */
+  /** A count below our estimate is ignored, since servers that drop input report only what they kept. */
   learnFromUsage(estimatedTokens: number, reportedTokens: number): void {
     this.#scale = Math.max(1, reportedTokens / estimatedTokens);
   }

@@ -1,6 +1,6 @@
 import type { Message } from "../messages.ts";
 import type { SessionEntry } from "../ports/sessions.ts";
-import { messageTokens, tokensOf } from "./tokens.ts";
+import { messageTokens, totalTokens } from "./tokens.ts";
 
 const UNKNOWN_OUTCOME = "The run was interrupted before this call's result was recorded, so its outcome is unknown: " +
   "it may have run fully, partly or not at all. Check the present state before you repeat it.";
@@ -14,7 +14,7 @@ export class Conversation {
   constructor(record: (entry: SessionEntry) => void = () => {}, stored: readonly Message[] = []) {
     this.#record = record;
     this.#messages = withEveryCallAnswered(stored);
-    this.#tokens = tokensOf(this.#messages);
+    this.#tokens = totalTokens(this.#messages);
   }
 
   get messages(): readonly Message[] {
@@ -35,7 +35,7 @@ export class Conversation {
   replace(messages: readonly Message[]): void {
     this.#record({ type: "context", messages });
     this.#messages = [...messages];
-    this.#tokens = tokensOf(messages);
+    this.#tokens = totalTokens(messages);
   }
 }
 

@@ -15,9 +15,9 @@ const INSTRUCTIONS = "You write the handover note for an agent whose context is 
 const TRANSCRIPT_SHARE = 0.55;
 const SUMMARY_SHARE = 0.1;
 
-const LEAST_CHARS_PER_MESSAGE = 100;
+const MIN_CHARS_PER_MESSAGE = 100;
 
-/** Asks the model to put these messages into a few words. It throws if the reply is of no use. */
+/** Asks the model to summarise `replaced`, in view of the tasks that stay. It throws if the summary is empty. */
 export async function summarise(turn: Turn, tasks: readonly Message[], replaced: readonly Message[]): Promise<string> {
   const { capacity } = turn.window;
   const task = tasks.map(({ content }) => headAndTail(withoutReminders(content), Math.round(capacity / 5))).join(
@@ -50,7 +50,7 @@ export function isSummary(message: Message): boolean {
 function transcript(messages: readonly Message[], maxTokens: number): string {
   for (let maxChars = 8_000;; maxChars = Math.floor(maxChars * 0.6)) {
     const text = messages.map((message) => isSummary(message) ? message.content : line(message, maxChars)).join("\n");
-    if (estimateTokens(text) <= maxTokens || maxChars < LEAST_CHARS_PER_MESSAGE) return shrunkTo(text, maxTokens);
+    if (estimateTokens(text) <= maxTokens || maxChars < MIN_CHARS_PER_MESSAGE) return shrunkTo(text, maxTokens);
   }
 }
 

@@ -3,7 +3,7 @@ import type { Message } from "../messages.ts";
 const TOKENS_PER_IMAGE = 1_200;
 const TOKENS_PER_MESSAGE = 4;
 
-/** A quarter of a token for an ASCII character and 1.3 for any other. No tokenizer has to be shipped for that. */
+/** Counts a quarter of a token for an ASCII character and 1.3 for any other, so that no tokenizer is needed. */
 export function estimateTokens(text: string): number {
   // deno-lint-ignore no-control-regex
   const others = text.replace(/[\x00-\x7f]+/g, "").length;
@@ -22,6 +22,6 @@ export function messageTokens(message: Message): number {
   }
 }
 
-export function tokensOf(messages: readonly Message[]): number {
+export function totalTokens(messages: readonly Message[]): number {
   return messages.reduce((sum, message) => sum + messageTokens(message), 0);
 }

@@ -13,7 +13,7 @@ const DEFAULT_GUARD_NAME = { code: "extension-guard", subject: "An extension" };
 /** A verdict. It is about `replacement`, not the model's call, if a guard has replaced the arguments. */
 export type Judgement = Verdict & { replacement?: ValidCall };
 
-export function governed(turn: Turn, valid: ValidCall, { harmless, replacement }: Judgement): GovernedCall {
+export function toGovernedCall(turn: Turn, valid: ValidCall, { harmless, replacement }: Judgement): GovernedCall {
   const { call, tool, args } = replacement ?? valid;
   const originalArgs = replacement && valid.args;
   return { id: call.id, tool, args, originalArgs, harmless, agent: turn.agent, signal: turn.signal };
@@ -22,7 +22,7 @@ export function governed(turn: Turn, valid: ValidCall, { harmless, replacement }
 /** Policy's verdict, tightened by the guarding extensions. Whatever fails on the way denies. */
 export async function judge(turn: Turn, valid: ValidCall): Promise<Judgement> {
   const policy = turn.pipeline.policy();
-  const verdict = await guarded(turn, valid, await decide(turn, valid));
+  const verdict = await applyGuards(turn, valid, await decide(turn, valid));
   const { mode, loadedSources } = policy.describe();
   turn.emit({
     type: "permission_decision",
@@ -47,19 +47,19 @@ export function decide(turn: Turn, { tool, args }: ValidCall): Promise<Verdict> 
   }));
 }
 
-async function guarded(turn: Turn, valid: ValidCall, decided: Judgement, replacements = 0): Promise<Judgement> {
+async function applyGuards(turn: Turn, valid: ValidCall, decided: Judgement, replacements = 0): Promise<Judgement> {
   let verdict = decided;
   for (const extension of turn.pipeline.extensions()) {
     if (verdict.action === "deny" || verdict.action === "refuse") break;
     const { code, subject } = extension.guardName ?? DEFAULT_GUARD_NAME;
     let objection;
     try {
-      const answer = await extension.guardTool?.(governed(turn, valid, decided));
+      const answer = await extension.guardTool?.(toGovernedCall(turn, valid, decided));
       if (answer?.action === "replace") {
         if (replacements === MAX_REPLACEMENTS) throw new Error(`the arguments were replaced ${replacements} times`);
         const replaced = await decideReplacement(turn, valid, answer.args);
         const explanation = `${subject} changed the arguments: ${replaced.explanation}`;
-        return await guarded(turn, valid, { ...replaced, explanation }, replacements + 1);
+        return await applyGuards(turn, valid, { ...replaced, explanation }, replacements + 1);
       }
       objection = answer;
     } catch (error) {
@@ -74,14 +74,14 @@ async function guarded(turn: Turn, valid: ValidCall, decided: Judgement, replace
   return verdict;
 }
 
-/** A guard's arguments get no more trust than the model's. */
+/** Arguments from a guard are validated and judged just as the model's are. */
 async function decideReplacement(turn: Turn, { call, tool }: ValidCall, args: JsonObject): Promise<Judgement> {
   const replacement = await validateCall({ ...call, arguments: JSON.stringify(args) }, [tool]);
   if (!isValid(replacement)) throw new Error(`the arguments were replaced by unusable ones. ${replacement.problem}`);
   return { ...await decide(turn, replacement), replacement };
 }
 
-/** Settles a verdict of `ask`, if anybody can be asked. It stays `ask` when approval is not given. */
+/** Asks for approval of a call whose verdict is `ask`. The verdict stays `ask` if approval is not given. */
 export async function approve(turn: Turn, asked: ValidCall, verdict: Judgement): Promise<Judgement> {
   const { pipeline, signal, emit, agent } = turn;
   if (verdict.action !== "ask") return verdict;
@@ -99,7 +99,7 @@ export async function approve(turn: Turn, asked: ValidCall, verdict: Judgement):
         agent,
         explanation: verdict.explanation,
         suggestedRule: verdict.suggestedRule,
-        // No rule can answer a question that a guard raised, and such a question has no suggested rule.
+        // A guard's question has no suggested rule, and no rule can answer it.
         coveredBy: async (rules) =>
           verdict.suggestedRule !== undefined && (await pipeline.policy(rules).decide(tool, args)).action === "allow",
         preview: async () =>
@@ -119,14 +119,14 @@ export async function approve(turn: Turn, asked: ValidCall, verdict: Judgement):
 }
 
 /** A sub-agent's calls are labelled, wherever they are reported beside its parent's. */
-export function labelOf(turn: Turn, toolName: string): string {
+export function labelWithAgent(turn: Turn, toolName: string): string {
   return turn.agent === undefined ? toolName : `[${turn.agent}] ${toolName}`;
 }
 
 /** How a verdict of `deny` or `ask` ends a turn. */
 export function failureOfVerdict(turn: Turn, valid: ValidCall, verdict: Judgement): Failure {
   const { call, given } = verdict.replacement ?? valid;
-  const which = { tool_name: labelOf(turn, call.name), tool_call_id: call.id };
+  const which = { tool_name: labelWithAgent(turn, call.name), tool_call_id: call.id };
   if (verdict.action === "deny") {
     return { type: "permission_denied", message: verdict.reason, ...which, matched_rule: verdict.rule, args: given };
   }

@@ -1,7 +1,15 @@
 import { AgentaoError } from "../errors.ts";
 import type { Verdict } from "../ports/permissions.ts";
 import type { Turn } from "../turn_state.ts";
-import { approve, decide, failureOfVerdict, governed, judge, type Judgement, labelOf } from "./authorize.ts";
+import {
+  approve,
+  decide,
+  failureOfVerdict,
+  judge,
+  type Judgement,
+  labelWithAgent,
+  toGovernedCall,
+} from "./authorize.ts";
 import { type CallResult, execute } from "./execute.ts";
 import type { RepetitionWatch } from "./repetition.ts";
 import { type CheckedCall, isValid, type ValidCall } from "./validate.ts";
@@ -72,7 +80,7 @@ export class CallBatch {
     }
   }
 
-  /** Neighbouring reads run side by side. Any other call runs alone. */
+  /** Consecutive read-only calls run in parallel. Any other call runs alone. */
   #nextGroup(): readonly CheckedCall[] {
     const next = this.#calls.slice(this.#recorded, this.#recorded + MAX_PARALLEL_READS);
     const firstChange = next.findIndex((checked) => isValid(checked) && !checked.tool.readOnly);
@@ -104,14 +112,14 @@ export class CallBatch {
     if (!isValid(checked)) return { outcome: "invalid", text: `Error: ${checked.problem}` };
     const verdict = await this.#standingVerdict(checked) ?? await approve(turn, checked, await judge(turn, checked));
     if (verdict.action === "allow") {
-      return await execute(turn, verdict.replacement ?? checked, governed(turn, checked, verdict));
+      return await execute(turn, verdict.replacement ?? checked, toGovernedCall(turn, checked, verdict));
     }
     const endsTurn = verdict.action !== "refuse" && turn.pipeline.interactionPolicy === "reject";
     const fatal = endsTurn ? new AgentaoError(failureOfVerdict(turn, checked, verdict)) : undefined;
     return { ...this.#refuse(checked, verdict), fatal };
   }
 
-  /** An earlier call may have changed what a path leads to, and with that the verdict given beforehand. */
+  /** The verdict from `#screen`, if it still holds. An earlier call may have changed where a path leads. */
   async #standingVerdict(valid: ValidCall): Promise<Judgement | undefined> {
     const screened = this.#screened.get(valid);
     if (!screened || !this.#somethingRan) return screened;
@@ -122,14 +130,14 @@ export class CallBatch {
 
   #refuse({ call, given }: ValidCall, verdict: Verdict): CallResult {
     const reason = verdict.action === "ask" ? "permission_required" : verdict.reason;
-    this.#turn.tally.refusals.push({ tool_name: labelOf(this.#turn, call.name), args: given, reason });
+    this.#turn.tally.refusals.push({ tool_name: labelWithAgent(this.#turn, call.name), args: given, reason });
     const lead = verdict.action === "ask" ? "This call needs an approval that it did not get" : "Permission denied";
     return { outcome: "denied", text: `Error: ${lead}: ${verdict.explanation}` };
   }
 
   #record({ call }: CheckedCall, { outcome, durationMs = 0, change, savedTo, text }: CallResult): void {
     const { conversation, tally, emit, pipeline } = this.#turn;
-    // What a call that ran returned is masked already; what we say of one that did not may quote its arguments.
+    // The output of a successful call is masked already. Our text about any other may quote its arguments.
     const content = outcome === "ok" ? text : pipeline.redactor.mask(text);
     this.#recorded++;
     conversation.append({ role: "tool", toolCallId: call.id, name: call.name, content });

@@ -12,7 +12,7 @@ import type { ValidCall } from "./validate.ts";
 /** What became of a call. */
 export type CallResult = {
   outcome: ToolOutcome;
-  /** For the model. */
+  /** The result as the model gets it. */
   text: string;
   durationMs?: number;
   change?: FileChange;
@@ -44,7 +44,7 @@ export async function execute(turn: Turn, valid: ValidCall, governedCall: Govern
   } catch (error) {
     result.fatal = error;
   }
-  return result.endsTurn ? result : await bounded(turn, valid, result);
+  return result.endsTurn ? result : await cutIfTooLong(turn, valid, result);
 }
 
 async function run(turn: Turn, valid: ValidCall, { harmless }: GovernedCall): Promise<CallResult> {
@@ -67,7 +67,7 @@ async function run(turn: Turn, valid: ValidCall, { harmless }: GovernedCall): Pr
         fatal: error,
       };
     }
-    // Bad input to a tool is the model's to mend. Any other typed error concerns the whole turn.
+    // The model can correct bad input to a tool. Any other `AgentaoError` ends the turn.
     const fatal = error instanceof AgentaoError && error.code !== "invalid_spec" ? error : undefined;
     return { outcome: "error", text: `Error: ${messageOf(error)}`, fatal };
   } finally {
@@ -81,7 +81,7 @@ function asOutput(returned: string | ToolOutput): ToolOutput {
   return typeof returned?.text === "string" ? returned : { text: JSON.stringify(returned) ?? "" };
 }
 
-async function bounded(turn: Turn, { tool }: ValidCall, result: CallResult): Promise<CallResult> {
+async function cutIfTooLong(turn: Turn, { tool }: ValidCall, result: CallResult): Promise<CallResult> {
   const { maxResultChars } = turn.window;
   if (result.text.length <= maxResultChars) return result;
   const { files, tempDirectory } = turn.pipeline;

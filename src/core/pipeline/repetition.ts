@@ -31,20 +31,20 @@ export class RepetitionWatch {
     this.#noticeOthersChanges();
     const counts = new Map<string, number>();
     for (const checked of batch) {
-      const key = keyOf(checked);
+      const key = repeatKey(checked);
       const count = (counts.get(key) ?? this.#repeats.get(key)?.count ?? 0) + 1;
       if (count >= FATAL_REPEAT) {
         return `The model called ${checked.call.name} ${count} times with the same arguments and nothing changed`;
       }
       counts.set(key, count);
-      // What follows a call that may change something is no repeat.
+      // Calls after one that may change something do not count as repeats.
       if (isValid(checked) && !checked.tool.readOnly) return;
     }
   }
 
   /** Gives a warning for the model if one more such call would end the turn. */
   observe(checked: CheckedCall, { text, savedTo = "", mayHaveChanged }: CallResult): string | undefined {
-    const key = keyOf(checked);
+    const key = repeatKey(checked);
     // Each long result is saved under a new name.
     const result = fingerprint(text.replace(savedTo, ""));
     this.#noticeOthersChanges();
@@ -58,18 +58,18 @@ export class RepetitionWatch {
     return count === FATAL_REPEAT - 1 ? LAST_WARNING : undefined;
   }
 
-  /** After a sub-agent's edit, running the tests again is no repeat. */
+  /** Forgets the repeats once a sub-agent has changed something, since the same call may then give another result. */
   #noticeOthersChanges(): void {
     if (this.#changesSeen !== this.#changes.count) this.#repeats.clear();
     this.#changesSeen = this.#changes.count;
   }
 }
 
-function keyOf({ call }: CheckedCall): string {
+function repeatKey({ call }: CheckedCall): string {
   return `${call.name} ${call.arguments}`;
 }
 
-/** Stands for a result, so that a long turn does not keep them all. */
+/** A hash of a result, so that a long turn does not keep every result in memory. */
 function fingerprint(text: string): number {
   let hash = text.length;
   for (let index = 0; index < text.length; index++) hash = Math.imul(hash, 31) + text.charCodeAt(index) | 0;

@@ -5,7 +5,7 @@ import { messageOf } from "../errors.ts";
 import type { ToolCall } from "../messages.ts";
 import type { Tool } from "../tool.ts";
 
-type Named = {
+type ParsedCall = {
   /** The call as history keeps it: under its tool's real name, and with arguments that are a JSON object. */
   call: ToolCall;
   /** The arguments as the model gave them. */
@@ -13,10 +13,10 @@ type Named = {
 };
 
 /** `args` are checked, with their defaults filled in. */
-export type ValidCall = Named & { tool: Tool; args: JsonObject };
+export type ValidCall = ParsedCall & { tool: Tool; args: JsonObject };
 
 /** `garbled` calls have no name, or arguments that are not JSON. */
-export type InvalidCall = Named & { problem: string; garbled: boolean };
+type InvalidCall = ParsedCall & { problem: string; garbled: boolean };
 
 export type CheckedCall = ValidCall | InvalidCall;
 

@@ -3,7 +3,7 @@ import type { Environment } from "../../base/json.ts";
 /** What a path is. */
 export type FileKind = "file" | "directory" | "symlink" | "other";
 
-/** A file's facts, with symlinks followed. */
+/** A file's metadata, with symlinks followed. */
 export type FileInfo = { kind: FileKind; size: number; modifiedMs: number };
 
 /** One name in a folder. A symlink is reported as one. */
@@ -42,14 +42,14 @@ export type FileSystem = {
   stat(path: string): Promise<FileInfo | undefined>;
   /**
    * A regular file's bytes. A range is shorter than asked only at the end of the file. `spare` is the memory of an
-   * earlier result, which the caller has done with: it may be used again, or ignored.
+   * earlier result, which the caller no longer needs: it may be reused, or ignored.
    */
   readBytes(path: string, range?: ByteRange, spare?: ArrayBufferLike): Promise<Uint8Array>;
   /** Creates parents, keeps links and mode, refuses a read-only file, and never leaves half a file. */
   writeBytes(path: string, data: Uint8Array, options?: { append?: boolean }): Promise<void>;
   /**
-   * Changes some ranges, given in order, with the care of `writeBytes`. It refuses a file whose size or time is no
-   * longer as `seen`. Without it, an edit reads and writes the whole file, of up to 100 MiB.
+   * Changes some ranges, given in order, with the same guarantees as `writeBytes`. It refuses a file whose size or
+   * time is no longer as `seen`. Without it, an edit reads and writes the whole file, of up to 100 MiB.
    */
   splice?(path: string, splices: readonly Splice[], seen: FileInfo): Promise<void>;
   listDir(path: string): Promise<DirectoryEntry[]>;
@@ -65,13 +65,13 @@ export type ShellRequest = {
   cwd: string;
   /** Added to the executor's own environment. */
   env?: Environment;
-  /** The longest silence. */
+  /** How long the command may go without output. */
   idleTimeoutMs?: number;
-  /** The longest run. */
+  /** How long the command may run in all. */
   timeoutMs?: number;
   /** How much of each stream to keep, start and end together. */
   maxOutputBytes?: number;
-  /** Live output, for display. Under a flood it gets a sample. */
+  /** Live output, for display. If output comes too fast, it gets only a part. */
   onOutput?: OutputListener;
   /** Aborting ends the command's process group; the call then rejects with the signal's reason. */
   signal?: AbortSignal;

@@ -42,7 +42,7 @@ export type SandboxSettings = {
   required?: boolean;
 };
 
-/** What really confined a run. */
+/** The sandbox layers that were in force during a run, and the gaps that they left. */
 export type Enforcement = {
   mode: PermissionMode;
   deno: string[];

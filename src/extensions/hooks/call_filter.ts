@@ -4,10 +4,10 @@ import { absolutePath } from "../../base/paths.ts";
 import type { GovernedCall } from "../../core/extension.ts";
 import type { Places } from "../../core/places.ts";
 import type { Effect } from "../../core/tool.ts";
-import { hostIn } from "../../policy/domains.ts";
+import { parseHost } from "../../policy/domains.ts";
 import { compileGlob, compilePattern } from "../../policy/patterns.ts";
 import { isComplete, parseCommandLine } from "../../policy/shell/command_line.ts";
-import { programOf, type Word } from "../../policy/shell/words.ts";
+import { programName, type Word } from "../../policy/shell/words.ts";
 import { namePattern, namesOf } from "../tool_aliases.ts";
 import type { Hook } from "./hook.ts";
 
@@ -35,8 +35,8 @@ function fitsEffect(pattern: string, effect: Effect, places: Places): boolean | 
   if (effect.kind === "command") return fitsCommandLine(pattern.replace(/:\*$/, " *"), effect.command);
   if (effect.kind !== "fetch") return fitsPath(pattern, absolutePath(effect.path, places), places);
   const domain = /^domain:(.+)/.exec(pattern)?.[1];
-  const host = hostIn(effect.url);
-  return domain === undefined || host === undefined || host === hostIn(domain) || namePattern(domain).test(host);
+  const host = parseHost(effect.url);
+  return domain === undefined || host === undefined || host === parseHost(domain) || namePattern(domain).test(host);
 }
 
 /** The pattern is tried on each simple command, with and without its wrappers. `git *` also fits a bare `git`. */
@@ -50,7 +50,7 @@ async function fitsCommandLine(pattern: string, source: string): Promise<boolean
   function fitsWords(words: readonly Word[]): boolean {
     const unquoted = words.map(({ value }) => value);
     const unknownAt = /^\w+=/.test(unquoted[0] ?? "") ? -1 : words.findIndex(({ kind }) => kind !== "literal");
-    return [words.map(({ text }) => text), unquoted, [programOf(words[0]), ...unquoted.slice(1)]].some((values) => {
+    return [words.map(({ text }) => text), unquoted, [programName(words[0]), ...unquoted.slice(1)]].some((values) => {
       if (unknownAt === -1) return search(values.join(" ")) !== false;
       // An expansion can become anything, so only the words before it can rule the command out.
       const known = values.slice(0, unknownAt).join(" ");

@@ -2,9 +2,9 @@
 // RE2 has no look-ahead. This runs all paths of an automaton at once: time is text length times expression size.
 import { codeBefore, type Expression, UnsupportedExpression } from "./syntax.ts";
 
-const MOST_STATES = 50_000;
+const MAX_STATES = 50_000;
 /** About half a second of work. */
-const MOST_STEPS = 30_000_000;
+const MAX_STEPS = 30_000_000;
 
 type State =
   & { visited: number }
@@ -24,9 +24,9 @@ export function compileSearch(expression: Expression): Search {
   let size = 0;
   let generation = 0;
 
-  function automatonOf(whole: Expression, backward: boolean): Automaton {
+  function buildAutomaton(whole: Expression, backward: boolean): Automaton {
     function build(part: Expression, next: State): State {
-      if (++size > MOST_STATES) throw new UnsupportedExpression("too many repeats");
+      if (++size > MAX_STATES) throw new UnsupportedExpression("too many repeats");
       switch (part.type) {
         case "character":
         case "anchor":
@@ -36,10 +36,10 @@ export function compileSearch(expression: Expression): Search {
         case "choice":
           return { type: "fork", ways: part.items.map((item) => build(item, next)), visited: 0 };
         case "look":
-          // Read backward, a look-ahead's matches end where they hold, so one pass finds them all.
+          // Matched backward, a look-ahead ends at each position where it holds, so one pass finds all of them.
           return {
             type: "look",
-            automaton: automatonOf(part.item, !part.behind),
+            automaton: buildAutomaton(part.item, !part.behind),
             negated: part.negated,
             next,
             visited: 0,
@@ -62,12 +62,12 @@ export function compileSearch(expression: Expression): Search {
     return { start: build(whole, { type: "accept", visited: 0 }), backward };
   }
 
-  const main = automatonOf(expression, false);
+  const main = buildAutomaton(expression, false);
   return (text) => {
     const tables = new Map<Automaton, Uint8Array>();
     let steps = 0;
 
-    function tableOf(automaton: Automaton): Uint8Array {
+    function buildTable(automaton: Automaton): Uint8Array {
       let table = tables.get(automaton);
       if (!table) {
         table = new Uint8Array(text.length + 1);
@@ -81,7 +81,7 @@ export function compileSearch(expression: Expression): Search {
     function run({ start, backward }: Automaton, ends?: Uint8Array): boolean {
       let pending: State[] = [];
       let following: State[] = [];
-      for (let at = backward ? text.length : 0; steps < MOST_STEPS;) {
+      for (let at = backward ? text.length : 0; steps < MAX_STEPS;) {
         const code = backward ? codeBefore(text, at) : text.codePointAt(at);
         const now = ++generation;
         for (let state: State | undefined = start; state; state = pending.pop()) {
@@ -103,7 +103,7 @@ export function compileSearch(expression: Expression): Search {
               if (state.holds(text, at)) pending.push(state.next);
               break;
             case "look":
-              if ((tableOf(state.automaton)[at] === 1) !== state.negated) pending.push(state.next);
+              if ((buildTable(state.automaton)[at] === 1) !== state.negated) pending.push(state.next);
           }
         }
         if (code === undefined) break;
@@ -114,6 +114,6 @@ export function compileSearch(expression: Expression): Search {
     }
 
     const found = run(main);
-    return steps < MOST_STEPS ? found : undefined;
+    return steps < MAX_STEPS ? found : undefined;
   };
 }

@@ -81,7 +81,7 @@ export function parseExpression(source: string): Expression {
     if (anchorName) return { type: "anchor", holds: anchor(anchorName[0], flags) };
     if (take(/^\./)) return { type: "character", fits: flags.includes("s") ? () => true : (code) => code !== NEWLINE };
     const opening = take(/^\[\^?/)?.[0];
-    const member = opening ? set() : testOf(character());
+    const member = opening ? set() : compileTest(character());
     const fits = flags.includes("i") ? inEitherCase(member) : member;
     return { type: "character", fits: opening === "[^" ? (code) => !fits(code) : fits };
   }
@@ -102,7 +102,7 @@ export function parseExpression(source: string): Expression {
     do {
       const low = character();
       if (!take(/^-(?!\])/)) {
-        members.push(testOf(low));
+        members.push(compileTest(low));
         continue;
       }
       const high = character();
@@ -127,7 +127,7 @@ export function parseExpression(source: string): Expression {
   return rest === "" ? expression : fail("unbalanced )");
 }
 
-function testOf(member: number | CharacterTest): CharacterTest {
+function compileTest(member: number | CharacterTest): CharacterTest {
   return typeof member === "number" ? (code) => code === member : member;
 }
 

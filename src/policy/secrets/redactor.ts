@@ -4,7 +4,7 @@ import { redactTokens } from "./shapes.ts";
 
 export const MASK = "[REDACTED]";
 export const SHORTEST_SECRET = 8;
-/** A line of a longer secret counts by itself from this length. */
+/** A line of a multi-line secret, such as a PEM key, is masked by itself if it is at least this long. */
 const SHORTEST_LINE = 20;
 
 /** Makes a redactor that knows these secret values. */
@@ -15,7 +15,7 @@ export function createRedactor(secrets: Iterable<string> = []): Redactor {
   function add(secret: string): void {
     const value = secret.trim();
     if (isPlaceholder(value) || spellings.includes(value)) return;
-    spellings = [...new Set([...spellings, ...spellingsOf(value)])].sort((a, b) => b.length - a.length);
+    spellings = [...new Set([...spellings, ...encodedForms(value)])].sort((a, b) => b.length - a.length);
   }
 
   function mask(text: string): string {
@@ -63,10 +63,10 @@ function isPlaceholder(value: string): boolean {
 }
 
 /** The value as it is, as JSON and URLs escape it, in hex and in base64, and each long line of it. */
-function spellingsOf(value: string): string[] {
+function encodedForms(value: string): string[] {
   const encoder = new TextEncoder();
   const bytes = encoder.encode(value);
-  // Inside longer data, as in `user:key`, the digits depend on the offset. Those that the value alone decides are kept.
+  // Inside longer data, as in `user:key`, base64 depends on the offset. Keep the digits that only the value decides.
   const embedded = [0, 1, 2].map((offset) =>
     encoder.encode(" ".repeat(offset) + value).toBase64()
       .slice(Math.ceil(offset * 4 / 3), Math.floor((offset + bytes.length) * 4 / 3))
@@ -107,7 +107,7 @@ function maskSettled(
   }
 }
 
-/** The first place from `from` on at which the rest of the text is the beginning of a spelling, else the text's end. */
+/** The first index, from `from` on, at which the rest of the text is a prefix of a spelling; else the text's length. */
 function startOfUnfinished(text: string, from: number, spellings: readonly string[]): number {
   let earliest = text.length;
   for (const spelling of spellings) {

@@ -1,3 +1,4 @@
+/** A recognisable format of secret, such as a GitHub token. */
 type Shape = {
   kind: string;
   pattern: RegExp;
@@ -37,7 +38,7 @@ const SHAPES: readonly Shape[] = [
   },
 ];
 
-/** No shape fits in less. */
+/** Shorter text cannot match any pattern. */
 const SHORTEST_SHAPE = 8;
 
 /** The kind of the first secret shape that the text holds. */

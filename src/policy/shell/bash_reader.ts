@@ -1,14 +1,14 @@
 import type * as Bash from "../../libs/unbash.ts";
 import { forEachChild, parse } from "../../libs/unbash.ts";
-import { dynamicWord, expandBraces, pathOf, programOf, type Word, wordOf } from "./words.ts";
 import { type CommandLine, type Redirect, type SimpleCommand, UNKNOWN_FOLDER } from "./command_line.ts";
-import { commandsOfFind, scriptOf, steers, unwrap } from "./wrappers.ts";
+import { dynamicWord, expandBraces, programName, toPath, toWord, type Word } from "./words.ts";
+import { choosesCode, commandsOfFind, findScript, unwrap } from "./wrappers.ts";
 
-const MOST_CHARACTERS = 1_000_000;
-const MOST_COMMANDS = 5_000;
-const MOST_WORDS = 100_000;
-const MOST_DEPTH = 200;
-const MOST_FOLDERS = 32;
+const MAX_CHARACTERS = 1_000_000;
+const MAX_COMMANDS = 5_000;
+const MAX_WORDS = 100_000;
+const MAX_DEPTH = 200;
+const MAX_FOLDERS = 32;
 
 class TooComplex extends Error {}
 
@@ -32,17 +32,18 @@ class Reader {
   #redirects: readonly Redirect[] = [];
   /** Whether the pipeline being read holds a shell that runs text which other commands in it may supply. */
   #runsSuppliedText = false;
+  /** The commands whose output has already been read as code. */
   readonly #supplied = new Set<object>();
 
   readScript(source: string): void {
     this.#characters += source.length;
-    if (this.#characters > MOST_CHARACTERS) throw new TooComplex();
+    if (this.#characters > MAX_CHARACTERS) throw new TooComplex();
     if (source.includes("\0")) this.line.syntaxError ??= "it holds a NUL character";
     this.#visit(parse(source));
   }
 
   readonly #visit = (node: Bash.SyntaxNode): void => {
-    if (++this.#depth > MOST_DEPTH) throw new TooComplex();
+    if (++this.#depth > MAX_DEPTH) throw new TooComplex();
     if (evaluatesVariables(node)) this.#addEvaluation("text" in node ? node.text : "$((variable))");
     this.#read(node);
     this.#depth--;
@@ -91,7 +92,7 @@ class Reader {
       case "Select":
       case "Coproc": {
         const variable = dynamicWord(`${node.name?.value ?? "COPROC"}=`);
-        if (steers(variable)) this.#add([variable], 1);
+        if (choosesCode(variable)) this.#add([variable], 1);
       }
       // falls through
       case "While":
@@ -114,7 +115,7 @@ class Reader {
       this.#visit(command);
       possible = union(possible, this.#folders);
       const isCertain = command.type === "Command" && command.name?.text === "cd" && operators[index - 1] !== "||";
-      if (isCertain) this.#folders = foldersAfter(before, command.args.map(wordOf));
+      if (isCertain) this.#folders = foldersAfter(before, command.args.map(toWord));
     }
     this.#folders = possible;
   }
@@ -129,15 +130,15 @@ class Reader {
 
   #readCommand(node: Bash.Command): void {
     forEachChild(node, this.#visit);
-    const prefixes = node.prefix.filter((item) => item.type === "Assignment").map(wordOf);
-    const words = (node.name ? [node.name, ...node.args] : []).map(wordOf).flatMap(expandBraces);
+    const prefixes = node.prefix.filter((item) => item.type === "Assignment").map(toWord);
+    const words = (node.name ? [node.name, ...node.args] : []).map(toWord).flatMap(expandBraces);
     this.#redirected(node.redirects, () => this.#add([...prefixes, ...words], prefixes.length));
   }
 
   #redirected(redirects: readonly Bash.Redirection[], read: () => void): void {
     const outer = this.#redirects;
-    this.#redirects = [...outer, ...redirects.map(redirectOf)];
-    if (this.#redirects.length > MOST_DEPTH) throw new TooComplex();
+    this.#redirects = [...outer, ...redirects.map(toRedirect)];
+    if (this.#redirects.length > MAX_DEPTH) throw new TooComplex();
     read();
     this.#redirects = outer;
   }
@@ -149,16 +150,22 @@ class Reader {
   #add(written: Word[], prefixCount = 0): void {
     const unwrapped = unwrap(written, prefixCount);
     this.#words += written.length;
-    if (!unwrapped || this.#words > MOST_WORDS || this.line.commands.length >= MOST_COMMANDS) throw new TooComplex();
+    if (!unwrapped || this.#words > MAX_WORDS || this.line.commands.length >= MAX_COMMANDS) throw new TooComplex();
     const words = unwrapped.layers.at(-1) ?? [];
     const [name, ...args] = words;
-    const script = scriptOf(words);
+    const script = findScript(words);
     const isKnown = script !== undefined && script.words.length > 0 &&
       script.words.every(({ kind }) => kind === "literal");
-    const isCarrier = isKnown && script.neutral && unwrapped.trusted === unwrapped.layers.length - 1;
-    this.line.commands.push({ ...unwrapped, words, redirects: this.#redirects, folders: this.#folders, isCarrier });
+    const onlyRunsScript = isKnown && script.neutral && unwrapped.trusted === unwrapped.layers.length - 1;
+    this.line.commands.push({
+      ...unwrapped,
+      words,
+      redirects: this.#redirects,
+      folders: this.#folders,
+      onlyRunsScript,
+    });
 
-    const program = programOf(name);
+    const program = programName(name);
     if (["cd", "pushd", "popd"].includes(program)) {
       this.#folders = union(this.#folders, foldersAfter(this.#folders, program === "popd" ? [dynamicWord("-")] : args));
     }
@@ -182,13 +189,13 @@ class Reader {
       for (const command of this.line.commands.slice(first)) {
         if (this.#supplied.has(command)) continue;
         this.#supplied.add(command);
-        textsFrom(command).forEach((text) => this.#readGuess(text));
+        printedTexts(command).forEach((text) => this.#readGuess(text));
       }
     }
     this.#runsSuppliedText ||= outer;
   }
 
-  /** Reads text that may or may not be code, so that a syntax error in it means nothing. */
+  /** Reads text that may or may not be code. A syntax error in it is therefore ignored. */
   #readGuess(text: string): void {
     const { syntaxError } = this.line;
     const redirects = this.#redirects;
@@ -199,9 +206,9 @@ class Reader {
   }
 }
 
-function textsFrom({ words: [name, ...args], redirects }: SimpleCommand): string[] {
+function printedTexts({ words: [name, ...args], redirects }: SimpleCommand): string[] {
   const documents = redirects.filter(({ use }) => use === "text").map(({ target }) => target.value);
-  const program = programOf(name);
+  const program = programName(name);
   if (program !== "echo" && program !== "printf") return documents;
   const values = args.map(({ value }) => value).filter((value) => !/^-([neE]+|-)$/.test(value));
   let next = 1;
@@ -250,14 +257,14 @@ function startsInParallel(node: Bash.SyntaxNode): boolean {
   return found;
 }
 
-function redirectOf(node: Bash.Redirection): Redirect {
+function toRedirect(node: Bash.Redirection): Redirect {
   const operator = (node.descriptor?.type === "FileDescriptor" ? node.descriptor.value : "") + node.operator;
   if (node.type === "HereDoc") {
     const { text, parts } = node.body;
     const kind = parts?.some(({ type }) => type !== "Literal") ? "dynamic" : "literal";
     return { text: operator + node.delimiter?.text, use: "text", target: { text, value: text, kind } };
   }
-  const target = node.target ? wordOf(node.target) : dynamicWord("");
+  const target = node.target ? toWord(node.target) : dynamicWord("");
   const isCopy = node.operator.endsWith("&") && /^(\d+|-)$/.test(target.value);
   const touchesNothing = isCopy || /^\/dev\/(null|stdout|stderr)$/.test(target.value);
   const use = node.type === "HereString" ? "text" : touchesNothing ? "none" : node.operator === "<" ? "read" : "write";
@@ -267,7 +274,7 @@ function redirectOf(node: Bash.Redirection): Redirect {
 function foldersAfter(folders: readonly string[], args: readonly Word[]): string[] {
   const [target, extra] = args.filter(({ value }) => value !== "--");
   if (!target) return ["~"];
-  const path = pathOf(target).replace(/^\$(HOME|\{HOME\})(?=\/|$)/, (name) => target.kind === "dynamic" ? "~" : name);
+  const path = toPath(target).replace(/^\$(HOME|\{HOME\})(?=\/|$)/, (name) => target.kind === "dynamic" ? "~" : name);
   const isKnown = !extra && !/^[-+]/.test(path) && (target.kind === "literal" || /^~(\/[\w./-]*)?$/.test(path));
   if (!isKnown) return [UNKNOWN_FOLDER];
   return /^[/~]/.test(path)
@@ -278,5 +285,5 @@ function foldersAfter(folders: readonly string[], args: readonly Word[]): string
 function union(some: readonly string[], others: readonly string[]): string[] {
   const all = [...new Set([...some, ...others])];
   // The latest are kept: they are where the line ends up if each `cd` works.
-  return all.length > MOST_FOLDERS ? [UNKNOWN_FOLDER, ...all.slice(-MOST_FOLDERS / 2)] : all;
+  return all.length > MAX_FOLDERS ? [UNKNOWN_FOLDER, ...all.slice(-MAX_FOLDERS / 2)] : all;
 }

@@ -15,12 +15,12 @@ export type Redirect = {
 export type SimpleCommand = Unwrapped & {
   /** The innermost layer: the program that really runs, and its arguments. */
   words: Word[];
-  /** Its own, and those of the compound commands around it. */
+  /** Its own redirections, and those of the compound commands around it. */
   redirects: readonly Redirect[];
-  /** Where it may run, as the `cd`s before it lead from the starting folder. */
+  /** The working directories that it may have after earlier `cd` commands, relative to where the line starts. */
   folders: readonly string[];
   /** It only runs code whose commands are listed too, as `bash -c 'make'` does. */
-  isCarrier: boolean;
+  onlyRunsScript: boolean;
 };
 
 /** Everything that a command line can start, as far as its text shows. */
@@ -31,7 +31,7 @@ export type CommandLine = {
   /** A function that starts copies of itself. */
   hasForkBomb: boolean;
   syntaxError?: string;
-  /** It is past a limit, so `commands` is not complete. */
+  /** The line exceeds a size limit, so `commands` is not complete. */
   isTooComplex: boolean;
 };
 

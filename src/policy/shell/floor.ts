@@ -1,34 +1,39 @@
+// The floor: catastrophic commands that no rule or mode allows. Options and reason codes call it `hardline`.
 import { dirname } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import type { PathPolicy } from "../paths.ts";
 import { type CommandLine, type SimpleCommand, UNKNOWN_FOLDER } from "./command_line.ts";
-import { hasOption, literalWord, pathOf, programOf, splitOptions, type Word } from "./words.ts";
+import { hasOption, literalWord, programName, splitOptions, toPath, type Word } from "./words.ts";
 import { commandsOfFind, rootsOfFind, unwrap } from "./wrappers.ts";
 
-export type FloorCategory = "recursive-delete" | "disk-destruction" | "power" | "processes" | "too-complex";
+type FloorCategory = "recursive-delete" | "disk-destruction" | "power" | "processes" | "too-complex";
 
 const SYSTEM_FOLDER = /^(?:\/private)?\/(etc|usr|var|boot|s?bin|lib(?:32|64)?|home|root|users|system)(\/|$)/i;
 const RAW_DEVICE = /^(of=)?\/+dev\/+(sd|nvme|hd|mmcblk|vd|xvd|r?disk|mapper\/|dm-|md\d)/i;
 
-const MOST_TARGETS = 5_000;
+const MAX_TARGETS = 5_000;
 
-/** What no rule and no mode allows. `cwd` is the real folder in which the line starts. */
-export async function floorOf(line: CommandLine, cwd: string, paths: PathPolicy): Promise<FloorCategory | undefined> {
+/** Which kind of catastrophic command the line holds, if any. `cwd` is the real folder in which the line starts. */
+export async function checkFloor(
+  line: CommandLine,
+  cwd: string,
+  paths: PathPolicy,
+): Promise<FloorCategory | undefined> {
   if (line.hasForkBomb) return "processes";
   let targets = 0;
   for (const command of line.commands) {
-    const program = programOf(command.words[0]);
+    const program = programName(command.words[0]);
     const args = command.words.slice(1).map(({ value }) => value.toLowerCase());
     if (destroysDisk(command, program, args)) return "disk-destruction";
     if (cutsPower(program, args)) return "power";
     if (program === "kill" && killsEverything(args)) return "processes";
-    if (isForcedRemoval(command.words) && programsOf(command).includes("xargs")) return "recursive-delete";
+    if (isForcedRemoval(command.words) && programNames(command).includes("xargs")) return "recursive-delete";
     const trees = deletedTrees(command.words);
-    // With nobody to answer its questions, `rm -r` deletes nearly as much. It stays the way to remove a part, though.
+    // Without a terminal, `rm -r` deletes nearly as much as `rm -rf`, so it may not take a whole home or system folder.
     const onlyWhole = trees.length === 0;
     for (const target of onlyWhole ? removedWithoutForce(command.words) : trees) {
       for (const folder of command.folders) {
-        if (++targets > MOST_TARGETS) return "too-complex";
+        if (++targets > MAX_TARGETS) return "too-complex";
         if (await isVital(target, { folder, cwd, paths, onlyWhole })) return "recursive-delete";
       }
     }
@@ -38,17 +43,17 @@ export async function floorOf(line: CommandLine, cwd: string, paths: PathPolicy)
 
 /** The danger list: what `workspace-write` denies, and does not ask about, unless a rule allows it. */
 export function isDangerous(command: SimpleCommand): boolean {
-  const program = programOf(command.words[0]);
-  return programsOf(command).includes("sudo") || program.startsWith("mkfs") || isForcedRemoval(command.words) ||
+  const program = programName(command.words[0]);
+  return programNames(command).includes("sudo") || program.startsWith("mkfs") || isForcedRemoval(command.words) ||
     (program === "dd" && command.words.some(({ value }) => value.startsWith("if=")));
 }
 
-function programsOf({ layers }: SimpleCommand): string[] {
-  return layers.map(([name]) => programOf(name));
+function programNames({ layers }: SimpleCommand): string[] {
+  return layers.map(([name]) => programName(name));
 }
 
 function isForcedRemoval([name, ...args]: readonly Word[]): boolean {
-  return programOf(name) === "rm" && hasRemovalOptions(args);
+  return programName(name) === "rm" && hasRemovalOptions(args);
 }
 
 function hasRemovalOptions(args: readonly Word[]): boolean {
@@ -58,12 +63,12 @@ function hasRemovalOptions(args: readonly Word[]): boolean {
 
 function deletedTrees([name, ...args]: readonly Word[]): Word[] {
   // A program whose name is computed may be `rm`.
-  const mayBeRemoval = programOf(name) === "rm" || name?.kind !== "literal";
+  const mayBeRemoval = programName(name) === "rm" || name?.kind !== "literal";
   if (mayBeRemoval) return hasRemovalOptions(args) ? splitOptions(args).operands : [];
-  if (programOf(name) !== "find") return [];
+  if (programName(name) !== "find") return [];
   const deletes = args.some(({ value }) => value === "-delete") || commandsOfFind(args).some((command) => {
     const [program, ...rest] = unwrap(command, 0)?.layers.at(-1) ?? [];
-    return programOf(program) === "rm" && hasOption(splitOptions(rest).options, "-f --force");
+    return programName(program) === "rm" && hasOption(splitOptions(rest).options, "-f --force");
   });
   const roots = rootsOfFind(args);
   return !deletes ? [] : roots.length ? roots : [literalWord(".")];
@@ -71,10 +76,10 @@ function deletedTrees([name, ...args]: readonly Word[]): Word[] {
 
 function removedWithoutForce([name, ...args]: readonly Word[]): Word[] {
   const { options, operands } = splitOptions(args);
-  return programOf(name) === "rm" && hasOption(options, "-r -R --recursive") ? operands : [];
+  return programName(name) === "rm" && hasOption(options, "-r -R --recursive") ? operands : [];
 }
 
-/** With `onlyWhole`, what lies inside a system folder or a home is not vital. */
+/** Whether deleting the target would damage the system or a home. With `onlyWhole`, deleting a part of one does not. */
 async function isVital(
   target: Word,
   { folder, cwd, paths, onlyWhole }: { folder: string; cwd: string; paths: PathPolicy; onlyWhole: boolean },
@@ -82,7 +87,7 @@ async function isVital(
   const { workingDirectory, home } = paths.places;
   const path = target.kind === "dynamic"
     ? target.value.replace(/^\$(HOME\b|\{HOME(:?[-?][^}]*)?\})/, "~")
-    : pathOf(target);
+    : toPath(target);
   if (/^~[^/+-]/.test(path) || (path.startsWith("~") && !home)) return !onlyWhole || /^~[^/]*\/?\*?$/.test(path);
   if (path === "" || /^[$`]/.test(path) || (folder === UNKNOWN_FOLDER && !/^[/~]/.test(path))) return false;
 

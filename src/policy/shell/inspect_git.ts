@@ -1,10 +1,10 @@
-// The part of the inspection list that is git's.
+// The git commands on the inspection list.
 import type { Inspection } from "./inspection.ts";
-import { hasOption, isLiteral, literalWord, pathOf, splitOptions, type Word } from "./words.ts";
+import { hasOption, isLiteral, literalWord, splitOptions, toPath, type Word } from "./words.ts";
 
 const NOTHING: Inspection = { shows: "nothing", paths: [] };
 
-/** Actions that change things too, with the arguments, joined by spaces, under which they only list. */
+/** Subcommands that can also change things. Each only lists if its arguments, joined by spaces, match the pattern. */
 const LISTINGS = new Map(Object.entries({
   "--version": /^$/,
   branch: /^( (-[arv]+|--(all|list|remotes|verbose|show-current|merged|no-merged|no-color|sort=\S+)))*$/,
@@ -22,56 +22,59 @@ const PATCHES = "-p -u -U -c -L -v -W --patch-with-stat --patch-with-raw --unifi
   "--color-words --verbose --diff-merges --remerge-diff --binary --function-context --check";
 const SUMMARIES = "-s --stat --numstat --shortstat --name-only --name-status --no-patch";
 const PICKAXES = "-S -G";
-const VALUED: Record<string, string> = {
+const VALUE_OPTIONS: Record<string, string> = {
   log: PICKAXES,
   show: PICKAXES,
   diff: PICKAXES,
   grep: "-A -B -C -m --after-context --before-context --context --max-count --max-depth --threads",
 };
-/** Options with which an action reads the file that they name. */
+/** Options with which a subcommand reads the file that they name. */
 const NAMES_A_FILE: Record<string, string> = { blame: "-S", grep: "-f" };
 
 export function inspectGit(args: Word[]): Inspection | undefined {
   const [first, ...rest] = args;
   if (first?.value === "--no-pager") return inspectGit(rest);
-  if (first?.value !== "-C") return inspectAction(first?.value ?? "", rest);
+  if (first?.value !== "-C") return inspectSubcommand(first?.value ?? "", rest);
   // The shell would expand a glob in its own folder, and git would look for the names in the other.
   const [folder, ...behind] = rest;
   const inspection = args.every(isLiteral) ? inspectGit(behind) : undefined;
   return folder && inspection && inspection.folder === undefined
-    ? { ...inspection, folder: pathOf(folder) }
+    ? { ...inspection, folder: toPath(folder) }
     : undefined;
 }
 
-function inspectAction(action: string, args: Word[]): Inspection | undefined {
+function inspectSubcommand(subcommand: string, args: Word[]): Inspection | undefined {
   const values = args.map(({ value }) => value);
-  const listing = LISTINGS.get(action);
+  const listing = LISTINGS.get(subcommand);
   if (listing) {
     const isListing = !values.some((value) => /\s/.test(value)) && listing.test(["", ...values].join(" "));
     return isListing ? NOTHING : undefined;
   }
-  const { options, operands } = splitOptions(args, Object.hasOwn(VALUED, action) ? VALUED[action] : "");
-  const isListed = READERS.split(" ").includes(action) || (action === "stash" && values[0] === "list") ||
-    (action === "reflog" && operands.every(({ value }) => /^(show|HEAD|\d+)$/.test(value)));
+  const { options, operands } = splitOptions(
+    args,
+    Object.hasOwn(VALUE_OPTIONS, subcommand) ? VALUE_OPTIONS[subcommand] : "",
+  );
+  const isListed = READERS.split(" ").includes(subcommand) || (subcommand === "stash" && values[0] === "list") ||
+    (subcommand === "reflog" && operands.every(({ value }) => /^(show|HEAD|\d+)$/.test(value)));
   // `%G` in a format runs gpg.
-  const reachesOut = hasOption(options, `${FORBIDDEN} ${NAMES_A_FILE[action] ?? ""}`) ||
+  const reachesOut = hasOption(options, `${FORBIDDEN} ${NAMES_A_FILE[subcommand] ?? ""}`) ||
     values.some((value) => value.includes("%G"));
   if (!isListed || reachesOut) return undefined;
 
   const named = values.includes("--") ? values.slice(values.indexOf("--") + 1) : [];
   // In `git grep -- x`, x is the pattern.
-  const isLimited = named.length > 0 && (action !== "grep" || operands.length > named.length) &&
+  const isLimited = named.length > 0 && (subcommand !== "grep" || operands.length > named.length) &&
     !named.some((path) => /^:|[*?[]/.test(path)) &&
     !hasOption(options, "--full-diff --follow");
   const limits = isLimited ? named : undefined;
   const paths = operands.map((word) => ({ ...word, value: word.value.replace(/^[^:]*:(\d:)?/, "") }));
-  if (action === "grep") {
+  if (subcommand === "grep") {
     return { shows: "tree", paths: [...paths, ...limits ? [] : [literalWord(".")]], showsTracked: true, limits };
   }
-  const printsChanges = action !== "blame" && action !== "check-ignore" &&
-    (hasOption(options, PATCHES) || (/^(diff|show)$/.test(action) && !hasOption(options, SUMMARIES)));
-  if (!printsChanges && action !== "blame" && action !== "show") return NOTHING;
+  const printsChanges = subcommand !== "blame" && subcommand !== "check-ignore" &&
+    (hasOption(options, PATCHES) || (/^(diff|show)$/.test(subcommand) && !hasOption(options, SUMMARIES)));
+  if (!printsChanges && subcommand !== "blame" && subcommand !== "show") return NOTHING;
   // Given two paths outside a repository, `git diff` compares them as `diff -r` does.
-  const comparesFiles = action === "diff" && operands.length === 2 && !operands[0]?.value.startsWith("HEAD");
+  const comparesFiles = subcommand === "diff" && operands.length === 2 && !operands[0]?.value.startsWith("HEAD");
   return { shows: comparesFiles ? "tree" : "contents", paths, showsTracked: printsChanges, limits };
 }

@@ -7,7 +7,7 @@ import {
   isSystemProgram,
   literalWord,
   type Option,
-  programOf,
+  programName,
   splitOptions,
   type Word,
 } from "./words.ts";
@@ -15,14 +15,14 @@ import { rootsOfFind } from "./wrappers.ts";
 
 /** What an inspection command shows. */
 export type Inspection = {
-  /** Of its paths: nothing, their names, their contents, or also the contents of all below them. */
+  /** What it prints of `paths`. `tree` is the contents of every file below them. */
   shows: "nothing" | "names" | "contents" | "tree";
   paths: readonly Word[];
   /** It prints from git's objects, which may hold any tracked file. */
   showsTracked?: boolean;
-  /** The paths to which that is limited. */
+  /** With `showsTracked`, the pathspecs that limit which files git prints. */
   limits?: readonly string[];
-  /** Where its paths start, if not in the shell's folder. */
+  /** The folder that its paths are relative to, if that is not the shell's, as with `git -C`. */
   folder?: string;
   /** Of the files below its paths, it reads only those whose names fit one of these globs. */
   onlyFiles?: readonly string[];
@@ -43,7 +43,7 @@ function reader(shows: Inspection["shows"], forbidden = ""): Inspector {
   };
 }
 
-/** For programs that read no file, and are harmless with the arguments that fit, joined by spaces. */
+/** For programs that read no file, and are harmless if their arguments, joined by spaces, match the pattern. */
 function withArguments(fitting: RegExp): Inspector {
   return (args) =>
     args.every(isLiteral) && fitting.test(args.map(({ value }) => value).join(" ")) ? NOTHING : undefined;
@@ -54,19 +54,19 @@ function each(programs: string, inspector: Inspector): Record<string, Inspector>
 }
 
 /** For grep and ripgrep, where telling the pattern from the paths takes knowing every option. */
-function searcher(valued: string, known: RegExp, isRecursive: (names: string[]) => boolean): Inspector {
+function searcher(valueOptions: string, known: RegExp, isRecursive: (names: string[]) => boolean): Inspector {
   return (args) => {
-    const { options, operands } = splitOptions(args, valued);
+    const { options, operands } = splitOptions(args, valueOptions);
     const names = options.map(({ name }) => name);
-    if (!names.every((name) => known.test(name) || valued.split(" ").includes(name))) return undefined;
+    if (!names.every((name) => known.test(name) || valueOptions.split(" ").includes(name))) return undefined;
     const paths = operands.slice(names.some((name) => /^(-e|--regexp|--files)$/.test(name)) ? 0 : 1);
     const shows = names.includes("--files") ? "names" : isRecursive(names) ? "tree" : "contents";
-    return { shows, paths: paths.length ? paths : [HERE], ...filtersOf(options) };
+    return { shows, paths: paths.length ? paths : [HERE], ...grepFilters(options) };
   };
 }
 
-/** What grep leaves out, as far as its globs are plain ones. Beside `--exclude`, `--include` may limit nothing. */
-function filtersOf(options: readonly Option[]): Pick<Inspection, "onlyFiles" | "skippedFolders"> {
+/** What grep skips, going by simple globs only. With `--exclude`, `--include` may skip nothing. */
+function grepFilters(options: readonly Option[]): Pick<Inspection, "onlyFiles" | "skippedFolders"> {
   const globs = (wanted: string) =>
     options.filter(({ name }) => name === wanted).map(({ value }) => value?.value ?? "");
   const isPlain = (glob: string) => /^[\w.*?-]+$/.test(glob);
@@ -156,9 +156,9 @@ const INSPECTORS = new Map<string, Inspector>(Object.entries(
   } satisfies Record<string, Inspector>,
 ));
 
-/** Undefined if the command is not on the list. The caller deals with words that are not literal. */
+/** What a command shows, or undefined if it is not on the list. The caller deals with words that are not literal. */
 export function inspect([name, ...args]: readonly Word[]): Inspection | undefined {
-  return isSystemProgram(name) ? INSPECTORS.get(programOf(name))?.(args) : undefined;
+  return isSystemProgram(name) ? INSPECTORS.get(programName(name))?.(args) : undefined;
 }
 
 /** Whether a line is made of inspection commands alone, and so can change nothing. */
@@ -178,12 +178,12 @@ export function hasInspectionForm({ layers: [written = []], words, redirects }: 
  * Whether a command is meant only to look, though what it reads may be unknown, as behind `xargs`. This is a guess, and
  * allows nothing.
  */
-export function seemsToLook({ layers, trusted, words, redirects }: SimpleCommand): boolean {
-  const isWrapped = trusted < layers.length - 1 && programOf(layers[trusted]?.[0]) !== "xargs";
+export function seemsOnlyToRead({ layers, trusted, words, redirects }: SimpleCommand): boolean {
+  const isWrapped = trusted < layers.length - 1 && programName(layers[trusted]?.[0]) !== "xargs";
   if (isWrapped || redirects.some(({ use }) => use === "write")) return false;
   const holds = (pattern: RegExp) => words.some(({ value }) => pattern.test(value));
   switch (words[0]?.value) {
-    // What it starts is judged by itself.
+    // The commands that `find` starts are judged separately.
     case "find":
       return !holds(/^-(delete|fprint|fls)/);
     case "awk":

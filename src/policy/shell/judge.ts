@@ -3,15 +3,15 @@ import type { PermissionMode, Rule, Verdict } from "../../core/ports/permissions
 import type { PathPolicy } from "../paths.ts";
 import { exactPattern, spelledOut } from "../patterns.ts";
 import { DANGER_LIST, INSPECTION_LIST, NO_OTHER_COMMANDS, presetRule } from "../presets.ts";
-import type { ActiveRule, Call, RuleBook, Spelling, Subject } from "../rules.ts";
+import type { ActiveRule, RuleBook, RuleInput, Spelling, Subject } from "../rules.ts";
 import { byRule, needsApproval, READ_ONLY, refusal, type Ruling } from "../verdicts.ts";
 import { type CommandLine, isComplete, parseCommandLine, type SimpleCommand } from "./command_line.ts";
-import { floorOf, isDangerous } from "./floor.ts";
-import { hasInspectionForm, inspect, isInspection, seemsToLook } from "./inspection.ts";
+import { checkFloor, isDangerous } from "./floor.ts";
+import { hasInspectionForm, inspect, isInspection, seemsOnlyToRead } from "./inspection.ts";
 import { type Finding, type ListDir, ReadCheck } from "./reads.ts";
-import { programOf, type Word } from "./words.ts";
+import { programName, type Word } from "./words.ts";
 
-export type JudgeContext = {
+type JudgeContext = {
   mode: PermissionMode;
   book: RuleBook;
   paths: PathPolicy;
@@ -23,7 +23,7 @@ export type JudgeContext = {
  * One command of the line, with the call as rules see it for that command. A part without a command stands for
  * whatever the listed commands do not account for. Its text is empty, so only a catch-all rule fits it.
  */
-type Part = { command?: SimpleCommand; call: Call };
+type Part = { command?: SimpleCommand; call: RuleInput };
 
 /** What a step gives: a ruling, or nothing to pass on to the next step. */
 type Step = Ruling | undefined;
@@ -32,7 +32,12 @@ type Step = Ruling | undefined;
 const SEVERITY = ["deny", "refuse", "ask", "unchecked-reads", "allow"];
 
 /** Judges a command line that starts in the real folder `cwd`. */
-export async function judgeCommand(context: JudgeContext, call: Call, source: string, cwd: string): Promise<Verdict> {
+export async function judgeCommand(
+  context: JudgeContext,
+  call: RuleInput,
+  source: string,
+  cwd: string,
+): Promise<Verdict> {
   const line = await parseCommandLine(source);
   return { ...await new LineJudge(context, call, source, line, cwd).judge(), harmless: isInspection(line) };
 }
@@ -40,7 +45,7 @@ export async function judgeCommand(context: JudgeContext, call: Call, source: st
 /** `judge` and `#judgePart` list the steps in their order. The first step that gives a ruling decides. */
 class LineJudge {
   readonly #parts: Part[];
-  readonly #wholeLine: Call;
+  readonly #wholeLine: RuleInput;
   /** The allow and ask rules that apply to every part, because they match the line as a whole. */
   readonly #wholeLineRules: Set<ActiveRule>;
   readonly #allReads: ReadCheck;
@@ -48,7 +53,7 @@ class LineJudge {
 
   constructor(
     readonly context: JudgeContext,
-    readonly call: Call,
+    readonly call: RuleInput,
     readonly source: string,
     readonly line: CommandLine,
     readonly cwd: string,
@@ -93,7 +98,7 @@ class LineJudge {
   }
 
   async #hardline(): Promise<Step> {
-    const category = this.context.hardline && await floorOf(this.line, this.cwd, this.context.paths);
+    const category = this.context.hardline && await checkFloor(this.line, this.cwd, this.context.paths);
     if (!category) return undefined;
     const explanation = `no mode or rule allows this command (${category.replace("-", " ")})`;
     return { action: "deny", reason: `hardline:${category}`, explanation };
@@ -168,7 +173,9 @@ class LineJudge {
   /** A command that seems only to read need not end the run: the model can do the same with its paths written out. */
   #uncheckedReads(part: Part): Step {
     const commands = part.command ? [part.command] : this.line.commands;
-    if (!isComplete(this.line) || !commands.every((each) => needsNoRule(each) || seemsToLook(each))) return undefined;
+    if (!isComplete(this.line) || !commands.every((each) => needsNoRule(each) || seemsOnlyToRead(each))) {
+      return undefined;
+    }
     const explanation = `what ${this.#quote(part)} would read or start cannot be checked; write the paths out, ` +
       "with no loop, variable or xargs, or use read_file and search_file_content";
     if (this.context.mode === "plan") return { ...this.#byPreset(NO_OTHER_COMMANDS), action: "refuse", explanation };
@@ -222,7 +229,7 @@ class LineJudge {
       rule.matches(this.#callWith({ resolved: [{ text: this.source }], others: [] }));
   }
 
-  #callWith(spellings: Omit<Subject, "kind">): Call {
+  #callWith(spellings: Omit<Subject, "kind">): RuleInput {
     return { ...this.call, subjects: { ...this.call.subjects, command: { kind: "command", ...spellings } } };
   }
 
@@ -245,8 +252,8 @@ function severityRank({ action, refuseIfUnattended }: Ruling): number {
 }
 
 /** Whether a command only sets a variable, or only starts commands that are judged separately, as `bash -c make` does. */
-function needsNoRule({ isCarrier, words, layers, trusted, redirects }: SimpleCommand): boolean {
-  return (isCarrier || (words.length === 0 && trusted === layers.length - 1)) &&
+function needsNoRule({ onlyRunsScript, words, layers, trusted, redirects }: SimpleCommand): boolean {
+  return (onlyRunsScript || (words.length === 0 && trusted === layers.length - 1)) &&
     redirects.every(({ use }) => use !== "write");
 }
 
@@ -271,7 +278,7 @@ function commandSpellings(command: SimpleCommand): Omit<Subject, "kind"> {
   });
   const others = layers.flatMap((layer) => {
     const values = layer.map(({ value }) => value);
-    return [commandText(layer, command, true), values.join(" "), [programOf(layer[0]), ...values.slice(1)].join(" ")];
+    return [commandText(layer, command, true), values.join(" "), [programName(layer[0]), ...values.slice(1)].join(" ")];
   });
   return { resolved, others: [...new Set(others)].map((text) => ({ text })) };
 }

@@ -1,23 +1,23 @@
 import { basename, join } from "node:path";
 import { absolutePath } from "../../base/paths.ts";
 import type { DirectoryEntry } from "../../core/ports/capabilities.ts";
-import type { Located, PathPolicy } from "../paths.ts";
+import type { PathPolicy, ResolvedPath } from "../paths.ts";
 import { compileGlob } from "../patterns.ts";
 import type { Search } from "../regex/matcher.ts";
 import type { ActiveRule } from "../rules.ts";
 import { type SimpleCommand, UNKNOWN_FOLDER } from "./command_line.ts";
 import type { Inspection } from "./inspection.ts";
-import { pathOf, type Word } from "./words.ts";
+import { toPath, type Word } from "./words.ts";
 
 /** How many paths are looked at for one command line. */
-const MOST_PATHS = 20_000;
+const MAX_PATHS = 20_000;
 const ADVICE = "name the files, or use search_file_content, which leaves protected files out";
 
 export type ListDir = (path: string) => Promise<readonly Pick<DirectoryEntry, "name" | "kind">[]>;
 
-type Reach = Pick<Inspection, "shows" | "onlyFiles" | "skippedFolders">;
+type ReadScope = Pick<Inspection, "shows" | "onlyFiles" | "skippedFolders">;
 
-/** Why a command's reads are not clean. */
+/** What is wrong with a command's reads. `unproven` means that they cannot be known before it runs. */
 export type Finding =
   | { kind: "denied"; rule: ActiveRule }
   | { kind: "refused"; explanation: string }
@@ -28,7 +28,7 @@ export type Finding =
  * With `rulesOnly`, for commands that are allowed anyway, only a file that a rule denies is a finding.
  */
 export class ReadCheck {
-  #remaining = MOST_PATHS;
+  #remaining = MAX_PATHS;
   readonly #globs = new Map<string, Search>();
 
   constructor(
@@ -64,7 +64,7 @@ export class ReadCheck {
 
     for (const folder of folders) {
       if (folder === UNKNOWN_FOLDER) yield { kind: "unproven" };
-      for (const start of await this.#startsOf(folder)) {
+      for (const start of await this.#resolveFolder(folder)) {
         for (const input of inputs) yield* this.#operand(start, input, { shows: "contents" });
         const base = ownFolder === undefined ? start : (await this.paths.locateFrom(start, ownFolder)).real;
         for (const operand of operands) yield* this.#operand(base, operand, inspection);
@@ -82,15 +82,15 @@ export class ReadCheck {
     }
   }
 
-  /** `cd` takes `..` out of the text first, and follows symlinks first only if that fails. */
-  async #startsOf(folder: string): Promise<Set<string>> {
+  /** `cd` removes `..` from the text, and resolves it through symlinks only if that fails, so both count. */
+  async #resolveFolder(folder: string): Promise<Set<string>> {
     if (folder === "." || folder === UNKNOWN_FOLDER) return new Set([this.cwd]);
     const logical = absolutePath(folder, { workingDirectory: this.cwd, home: this.paths.places.home });
     return new Set([logical, (await this.paths.locateFrom(this.cwd, folder)).real]);
   }
 
-  async *#operand(start: string, word: Word, reach: Reach): AsyncGenerator<Finding> {
-    const path = pathOf(word);
+  async *#operand(start: string, word: Word, scope: ReadScope): AsyncGenerator<Finding> {
+    const path = toPath(word);
     const needsListing = word.kind === "glob" && !this.listDir;
     if (word.kind === "dynamic" || needsListing || (path.startsWith("~") && !this.paths.places.home)) {
       yield { kind: "unproven" };
@@ -100,26 +100,29 @@ export class ReadCheck {
     if (matches.some((match) => match.startsWith("-"))) yield { kind: "unproven" };
     for (const each of matches.length ? matches : [path]) {
       if (this.#remaining-- < 0) return;
-      yield* this.#path(await this.paths.locateFrom(start, each), reach, matches.length === 0);
+      yield* this.#path(await this.paths.locateFrom(start, each), scope, matches.length === 0);
     }
   }
 
   async *#path(
-    path: Located,
-    reach: Reach,
+    path: ResolvedPath,
+    scope: ReadScope,
     isNamed: boolean,
     seen = new Set<string>(),
   ): AsyncGenerator<Finding> {
-    const { shows, onlyFiles, skippedFolders = [] } = reach;
+    const { shows, onlyFiles, skippedFolders = [] } = scope;
     if (shows === "nothing" || seen.has(path.real)) return;
     if (shows === "tree" && !this.listDir) yield { kind: "unproven" };
     const entries = shows === "tree" ? await this.#list(path.real) : [];
-    const isFolder = entries.length > 0 || path.typed === ".";
+    const isFolder = entries.length > 0 || path.written === ".";
     const rule = shows === "names" ? undefined : isFolder ? this.paths.folderDeny(path) : this.paths.readDeny(path);
     const refusal = this.rulesOnly ? undefined : this.paths.readRefusal(path, shows === "names" || isFolder);
     if (rule && isNamed) yield { kind: "denied", rule };
     else if (rule) {
-      yield { kind: "refused", explanation: `the command would read "${path.typed}", which a rule denies; ${ADVICE}` };
+      yield {
+        kind: "refused",
+        explanation: `the command would read "${path.written}", which a rule denies; ${ADVICE}`,
+      };
     } else if (refusal) yield { kind: "refused", explanation: isNamed ? refusal : `${refusal}; ${ADVICE}` };
 
     if (entries.length > 0) seen.add(path.real);
@@ -129,8 +132,8 @@ export class ReadCheck {
       if (kind === "directory" && this.#fitsAny(skippedFolders, name)) continue;
       if (kind === "file" && onlyFiles && !this.#fitsAny(onlyFiles, name)) continue;
       const real = kind === "symlink" ? (await this.paths.locate(join(path.real, name))).real : join(path.real, name);
-      const entry = { typed: join(path.typed, name), absolute: join(path.absolute, name), real };
-      yield* this.#path(entry, kind === "directory" || kind === "symlink" ? reach : { shows: "contents" }, false, seen);
+      const entry = { written: join(path.written, name), absolute: join(path.absolute, name), real };
+      yield* this.#path(entry, kind === "directory" || kind === "symlink" ? scope : { shows: "contents" }, false, seen);
     }
   }
 
@@ -165,7 +168,7 @@ export class ReadCheck {
     return matches.map((match) => match.startsWith("~") && !glob.startsWith("~") ? `./${match}` : match);
   }
 
-  /** Nothing for a file, or for a folder that the command could not list either. */
+  /** Gives no entries for a file, or for a folder that the command could not list either. */
   async #list(folder: string): ReturnType<ListDir> {
     const entries = this.#remaining < 0 ? [] : await this.listDir?.(folder).catch(() => []) ?? [];
     this.#remaining -= entries.length + 1;

@@ -12,16 +12,16 @@ export type Word = {
   isEvaluation?: boolean;
 };
 
-const MOST_BRACE_WORDS = 64;
+const MAX_BRACE_WORDS = 64;
 
 export function dynamicWord(text: string): Word {
   return { text, value: text, kind: "dynamic" };
 }
 
-export function wordOf(node: Bash.Word | Bash.Assignment): Word {
+export function toWord(node: Bash.Word | Bash.Assignment): Word {
   if (node.type === "Assignment") {
     if (node.index || node.value.type !== "Word") return dynamicWord(node.text);
-    const { value, kind } = wordOf(node.value);
+    const { value, kind } = toWord(node.value);
     return { text: node.text, value: `${node.name}=${value}`, kind };
   }
   const { text, value, parts = [] } = node;
@@ -56,18 +56,18 @@ export function expandBraces(word: Word): Word[] {
   let texts = [""];
   for (const [index, piece] of word.text.split(/[{}]/).entries()) {
     texts = texts.flatMap((start) => (index % 2 ? piece.split(",") : [piece]).map((choice) => start + choice));
-    if (texts.length > MOST_BRACE_WORDS) return [word];
+    if (texts.length > MAX_BRACE_WORDS) return [word];
   }
   return texts.filter(Boolean).map((text) => ({ text, value: text, kind: text.includes("*") ? "glob" : "literal" }));
 }
 
 /** The word as a path in which a leading `~` always means the home folder. */
-export function pathOf({ text, value }: Word): string {
+export function toPath({ text, value }: Word): string {
   return value.startsWith("~") && !text.startsWith("~") ? `./${value}` : value;
 }
 
 /** The program's name without its folder, in lower case, since some file systems ignore case. */
-export function programOf(word: Word | undefined): string {
+export function programName(word: Word | undefined): string {
   return word ? word.value.slice(word.value.lastIndexOf("/") + 1).toLowerCase() : "";
 }
 
@@ -79,15 +79,15 @@ export function isSystemProgram(word: Word | undefined): boolean {
 export type Option = { name: string; value?: Word };
 
 /**
- * Reads arguments as getopt does. `valued` lists the options that take a value, as in `-n --lines`. With
+ * Reads arguments as getopt does. `valueOptions` lists the options that take a value, as in `-n --lines`. With
  * `leadingOnly`, options end at the first operand.
  */
 export function splitOptions(
   words: readonly Word[],
-  valued = "",
+  valueOptions = "",
   leadingOnly = false,
 ): { options: Option[]; operands: Word[] } {
-  const takesValue = valued.split(" ");
+  const takesValue = valueOptions.split(" ");
   const options: Option[] = [];
   const operands: Word[] = [];
   let index = 0;

@@ -17,7 +17,7 @@ export class OutputCheck implements Extension {
   constructor(schema: JsonObject) {
     this.#schema = schema;
     try {
-      this.#check = compileSchema(schema, { distrust: true });
+      this.#check = compileSchema(schema, { validateSchema: true });
     } catch (cause) {
       throw invalidInput(`output.schema cannot be used: ${messageOf(cause)}`, { cause });
     }
