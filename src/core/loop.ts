@@ -93,13 +93,13 @@ async function work(turn: Turn, context: ContextKeeper, lastIteration: number): 
     const reply = await nonEmptyReply(turn, context);
     const cutOff = reply.finishReason === "length";
     const calls = await addReply(turn, reply);
-    if (calls.length === 0) return cutOff ? failed(LENGTH_TRUNCATED) : { answer: tally.text };
+    if (calls.length === 0) return cutOff ? failed(truncationFailure(turn)) : { answer: tally.text };
 
     const batch = new CallBatch(turn, calls, watch);
     cutOffReplies = cutOff ? cutOffReplies + 1 : 0;
     if (cutOff) {
       batch.skip("your reply was cut off at the output limit. Send the call again, in smaller parts if it is long");
-      if (cutOffReplies === MAX_CUT_OFF_REPLIES) return failed(LENGTH_TRUNCATED);
+      if (cutOffReplies === MAX_CUT_OFF_REPLIES) return failed(truncationFailure(turn));
       continue;
     }
     const stuck = watch.diagnose(calls);
@@ -113,11 +113,11 @@ async function work(turn: Turn, context: ContextKeeper, lastIteration: number): 
   return failed({ type: "max_iterations", message: `The model had not finished after request ${turn.maxIterations}` });
 }
 
-const LENGTH_TRUNCATED: Failure = {
-  type: "length_truncated",
-  reason: "length_truncated",
-  message: "The model's reply was cut off at its output limit. Raise LLM_MAX_TOKENS or the server's limit",
-};
+function truncationFailure({ model }: Turn): Failure {
+  const advice = model.advice?.outputLimit ?? "Raise that limit";
+  const message = `The model's reply was cut off at its output limit. ${advice}`;
+  return { type: "length_truncated", reason: "length_truncated", message };
+}
 
 async function nonEmptyReply(turn: Turn, context: ContextKeeper): Promise<ModelReply> {
   const isEmpty = ({ message, finishReason }: ModelReply) =>

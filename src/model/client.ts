@@ -15,6 +15,12 @@ import { asList, asObject, asString } from "./fields.ts";
 import { singleModel } from "./single_model.ts";
 import { readText } from "./stream.ts";
 
+const ADVICE = {
+  outputLimit: "Raise LLM_MAX_TOKENS or the server's limit",
+  contextWindow:
+    "Raise the context window on the server (for Ollama, OLLAMA_CONTEXT_LENGTH), and set context_tokens to match",
+};
+
 const MAX_ATTEMPTS = 5;
 /** If there is a fallback model, waiting out an outage is not worth it. */
 const ATTEMPTS_BEFORE_FALLBACK = 2;
@@ -41,6 +47,7 @@ export function createModelClient(settings: ModelSettings, environment: Environm
   function derive(settings: ModelSettings, connection: Connection): ModelClient {
     return {
       model: settings.model,
+      advice: ADVICE,
       complete: withRetriesAndFallbacks(settings, connection, wait),
       listModels: (signal) => listModels(settings, connection, signal),
       withSettings(changes) {

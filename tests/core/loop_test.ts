@@ -281,3 +281,12 @@ Deno.test("a call's arguments stay JSON in the history when a secret was one of 
   await t.agent.chat("Go");
   assert.deepEqual(JSON.parse(t.agent.history[1].toolCalls[0].arguments), {});
 });
+
+Deno.test("the message about a cut-off reply ends with the model client's advice", async () => {
+  const message = { role: "assistant", content: "Half of", toolCalls: [] };
+  const complete = () => Promise.resolve({ message, finishReason: "length" });
+  await using t = scriptedAgent([], {
+    llmClient: { model: "own", advice: { outputLimit: "Turn the dial" }, complete },
+  });
+  assert.match((await t.agent.runTurn("Go")).error.message, /cut off at its output limit. Turn the dial$/);
+});

@@ -83,9 +83,9 @@ export class ContextKeeper {
     this.#turn.window.learnFromUsage(estimatedTokens, reportedTokens);
     // No real window is below a thousand tokens, so a smaller count is only a gateway's placeholder.
     if (reportedTokens >= 1_000 && reportedTokens < estimatedTokens * 0.4) {
+      const advice = this.#turn.model.advice?.contextWindow ?? "Raise the context window on the server";
       this.#turn.warn(
-        "The server counted far fewer prompt tokens than were sent, so it seems to have dropped input. " +
-          "Raise the context window on the server (for Ollama, OLLAMA_CONTEXT_LENGTH), and set context_tokens to match",
+        `The server counted far fewer prompt tokens than were sent, so it seems to have dropped input. ${advice}`,
       );
     }
   }

@@ -78,6 +78,8 @@ export type ModelSettings = {
 /** A model. `complete` retries by itself, and rejects with the signal's reason or an {@linkcode AgentaoError}. */
 export type ModelClient = {
   readonly model: string;
+  /** What the user can do about a reply that was cut off, or input that the server dropped. Messages end with it. */
+  readonly advice?: { outputLimit?: string; contextWindow?: string };
   complete(request: ModelRequest): Promise<ModelReply>;
   /** The same endpoint with other settings. The new client shares this one's connections. */
   withSettings?(settings: Partial<ModelSettings>): ModelClient;
