@@ -132,3 +132,17 @@ Deno.test("doctor does not report a capture flag that has no effect", async () =
   });
   assert.doesNotMatch(stdout, /capture_plugin_hook_output_full/);
 });
+
+Deno.test("doctor --online masks a key that a command supplies", async () => {
+  const key = "from-a-command-0123456789";
+  await using app = await project({
+    env: { OPENAI_API_KEY: "", OPENAI_API_KEY_COMMAND: "printf '%s-%s' from-a-command 0123456789" },
+    replies: [say(`Your key is ${key}`)],
+  });
+
+  const { errors, stdout } = await report(app, ["doctor", "--online"]);
+
+  assert.equal(app.server.requests[0].headers.authorization, `Bearer ${key}`);
+  assert.match(errors[0].message, /answered "Your key is \[REDACTED\]"/);
+  assert.equal(stdout.includes(key), false);
+});

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { hostEventsOf, workspaceStorage } from "../../mod.ts";
-import { outcomeOf, timelineOf } from "../../src/views/report/timeline.ts";
+import { buildTimeline, runOutcome } from "../../src/views/report/timeline.ts";
 import { callTool, callTools, say } from "../../testing.ts";
 import { scriptedAgent, simpleTool } from "../support/agent.ts";
 import { tempWorkspace } from "../support/workspace.ts";
@@ -96,7 +96,7 @@ Deno.test("a failure that the host names on closing is the outcome on record, th
   const { agent } = scriptedAgent([say("Done")], { storage: { audit }, replay: true });
   await agent.chat("Go");
   await agent.close({ error: { type: "runtime_error", message: "The patch could not be written" } });
-  assert.deepEqual(outcomeOf(timelineOf(await Array.fromAsync(audit.readEvents(agent.sessionId)))), {
+  assert.deepEqual(runOutcome(buildTimeline(await Array.fromAsync(audit.readEvents(agent.sessionId)))), {
     name: "runtime_error",
     text: "The patch could not be written",
   });

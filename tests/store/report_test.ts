@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { htmlReport } from "../../src/views/report/page.ts";
 import { patchView, readPatch } from "../../src/views/report/patch.ts";
 import { textReport } from "../../src/views/report/text.ts";
-import { timelineOf } from "../../src/views/report/timeline.ts";
+import { buildTimeline } from "../../src/views/report/timeline.ts";
 import { readReplayEvents } from "../../src/records/replay/decode.ts";
 import { verifyReplay } from "../../src/records/replay/verify.ts";
 import { tempWorkspace } from "../support/workspace.ts";
@@ -13,7 +13,7 @@ async function reportsOf(bodies, edit = (text) => text) {
   await using work = await tempWorkspace();
   const { path, text } = await recorded(work, bodies);
   Deno.writeTextFileSync(path, edit(text));
-  const timeline = timelineOf(readReplayEvents(path));
+  const timeline = buildTimeline(readReplayEvents(path));
   const page = htmlReport(timeline, verifyReplay(path));
   const words = page.replace(/<style>[^]*<\/style>/, "").replace(/<[^>]*>/g, " ").replaceAll("&#34;", '"');
   return { page, words: words.replace(/\s+/g, " "), text: textReport(timeline) };

@@ -9,7 +9,7 @@ import { invalidParams } from "./errors.ts";
 import { requireAbsolute } from "./params.ts";
 
 const PAGE_LENGTH = 100;
-/** The sort key is also the cursor, which so stays valid when sessions are added or deleted between two pages. */
+/** A cursor is a sort key, so it stays valid when sessions are added or deleted between two pages. */
 const SORT_KEY = /^\d{4}-\d\d-\d\dT[\d:.]+Z /;
 const sortKey = ({ updatedAt, sessionId }: { updatedAt: string; sessionId: string }) => `${updatedAt} ${sessionId}`;
 

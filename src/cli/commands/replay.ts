@@ -11,7 +11,7 @@ import { UsageError } from "../../views/arguments.ts";
 import { htmlReport } from "../../views/report/page.ts";
 import { readPatch } from "../../views/report/patch.ts";
 import { textReport } from "../../views/report/text.ts";
-import { outcomeOf, type Timeline, timelineOf } from "../../views/report/timeline.ts";
+import { buildTimeline, runOutcome, type Timeline } from "../../views/report/timeline.ts";
 import { type CommandGroup, defineCommand, warningPrinter } from "../command.ts";
 import { listCommand, printResult, RECORD_FLAGS, type RecordInvocation, resolveWorkspace } from "../record_commands.ts";
 
@@ -106,7 +106,7 @@ function resolveReplayPath(invocation: RecordInvocation): string {
 }
 
 function readTimeline(path: string): Timeline {
-  const timeline = timelineOf(readReplayEvents(path));
+  const timeline = buildTimeline(readReplayEvents(path));
   if (timeline.items.length === 0) throw invalidInput(`${path} holds no event of a run. Is it a replay file?`);
   return timeline;
 }
@@ -115,10 +115,10 @@ function describe({ path, sessionId, instanceId, modified }: ReplayFile) {
   const id = `${sessionId}.${instanceId}`;
   const known = { id, session_id: sessionId, instance_id: instanceId, path, updated_at: modified.toISOString() };
   try {
-    const timeline = timelineOf(readReplayEvents(path));
+    const timeline = buildTimeline(readReplayEvents(path));
     return {
       ...known,
-      outcome: outcomeOf(timeline).name,
+      outcome: runOutcome(timeline).name,
       steps: timeline.steps.length,
       title: oneLine(timeline.task, 60),
     };

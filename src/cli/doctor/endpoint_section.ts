@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../base/json.ts";
 import { didYouMean, oneLine } from "../../base/text.ts";
+import { Warnings } from "../../base/warnings.ts";
 import { modelSettingsOf } from "../../config/configuration.ts";
 import { parseCallArguments } from "../../core/call_arguments.ts";
 import type { EventOf } from "../../core/events.ts";
@@ -25,7 +26,8 @@ type Reply = EventOf<"llm_call_completed">;
 export async function endpointSection(context: CheckContext): Promise<JsonObject> {
   const { findings } = context;
   const { firstTokenTimeoutMs = REQUEST_TIMEOUT_MS } = modelSettingsOf(context, context.managed);
-  await using agent = isolatedAgent(context, {}, {
+  // The agent gets warnings of its own, so that they reach the report only as events, in which its key is masked.
+  await using agent = isolatedAgent({ ...context, warnings: new Warnings() }, {}, {
     // A retry or a fallback would hide the fault that we are looking for.
     maxAttempts: 1,
     fallbackModels: [],

@@ -43,8 +43,8 @@ export const replay: SlashCommand = {
         const events = await readEvents(app, id);
         if (Object.keys(flags).length === 0) {
           const { textReport } = await import("../../views/report/text.ts");
-          const { timelineOf } = await import("../../views/report/timeline.ts");
-          return app.view.print(textReport(timelineOf(events)));
+          const { buildTimeline } = await import("../../views/report/timeline.ts");
+          return app.view.print(textReport(buildTimeline(events)));
         }
         const { raw, turn, kind, errors } = flags;
         const wanted = events.filter((event) =>

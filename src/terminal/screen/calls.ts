@@ -1,4 +1,4 @@
-import { stripVTControlCharacters } from "node:util";
+import { stripEscapeSequences } from "../../base/text.ts";
 import type { RunEvent, Todo, ToolOutcome } from "../../core/events.ts";
 import { counted } from "../../views/format.ts";
 import { type Block, clipped, marked, paragraph, stacked } from "./blocks.ts";
@@ -63,6 +63,6 @@ function lastLines(output: string, theme: Theme): Block {
  * Gives the lines that a terminal would show: without escape sequences, and with only the last state of a progress bar.
  */
 function visibleLines(output: string): string[] {
-  const text = stripVTControlCharacters(output).trimEnd();
+  const text = stripEscapeSequences(output).trimEnd();
   return text ? text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "") : [];
 }

@@ -9,7 +9,7 @@ import { type Content, Markup, markup } from "./markup.ts";
 import { patchView } from "./patch.ts";
 import { noteView, row, stepView, textBlock } from "./steps.ts";
 import { STYLE } from "./style.ts";
-import { outcomeOf, type Step, type Timeline, type TimelineCall } from "./timeline.ts";
+import { runOutcome, type Step, type Timeline, type TimelineCall } from "./timeline.ts";
 
 const LINKS_PER_FILE = 8;
 
@@ -51,7 +51,7 @@ export function htmlReport(timeline: Timeline, verification: ChainCheck, patch?:
 }
 
 function outcomeView(timeline: Timeline, verification: ChainCheck): Markup {
-  const { name, text } = outcomeOf(timeline);
+  const { name, text } = runOutcome(timeline);
   const [tone, heading] = name === "ok"
     ? ["good", "Succeeded"]
     : name === "unfinished"

@@ -1,7 +1,7 @@
 import { oneLine, terminalSafe } from "../../base/text.ts";
 import { formatCount, formatDuration } from "../format.ts";
 import { describeEvent } from "./notes.ts";
-import { outcomeOf, recordedSubject, type Step, stepTokens, type Timeline, type TimelineCall } from "./timeline.ts";
+import { recordedSubject, runOutcome, type Step, stepTokens, type Timeline, type TimelineCall } from "./timeline.ts";
 
 const LINE_CHARS = 200;
 
@@ -20,7 +20,7 @@ export function textReport(timeline: Timeline): string {
       const note = describeEvent(item);
       return note ? [`* ${oneLine(note.body ? `${note.title}: ${note.body}` : note.title, LINE_CHARS)}`] : [];
     }),
-    `Outcome: ${oneLine(outcomeOf(timeline).name, 40)} (${totals})`,
+    `Outcome: ${oneLine(runOutcome(timeline).name, 40)} (${totals})`,
   ];
   return terminalSafe(lines.join("\n"));
 }

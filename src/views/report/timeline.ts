@@ -35,7 +35,7 @@ export type Timeline = {
   steps: Step[];
 };
 
-export function timelineOf(events: Iterable<RunEvent>): Timeline {
+export function buildTimeline(events: Iterable<RunEvent>): Timeline {
   const timeline: Timeline = { task: "", durationMs: 0, items: [], steps: [] };
   const lastSteps = new Map<string | undefined, Step>();
   const thoughts = new Map<string | undefined, string>();
@@ -99,7 +99,7 @@ export function stepTokens({ reply }: Step): number {
 }
 
 /** How the run ended: `ok` with the answer, the type of its error with the message, or `unfinished`. */
-export function outcomeOf({ ending, items }: Timeline): { name: string; text?: string } {
+export function runOutcome({ ending, items }: Timeline): { name: string; text?: string } {
   const closing = items.findLast((item) => item.type === "session_ended");
   if (closing?.error) return { name: closing.error.type, text: closing.error.message };
   if (ending) {
