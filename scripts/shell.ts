@@ -28,10 +28,6 @@ export function exists(path: string): Promise<boolean> {
   return Deno.stat(path).then(() => true, () => false);
 }
 
-export async function sha256(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
-  return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex();
-}
-
 /** Reads one file of an npm package, and keeps no more of it. */
 export async function readFromPackage(name: string, version: string, file: string): Promise<Uint8Array<ArrayBuffer>> {
   const folder = await Deno.makeTempDir();

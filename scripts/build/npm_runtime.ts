@@ -1,6 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { exists, readFromPackage, sha256, toolsFolder } from "../shell.ts";
+import { sha256 } from "../../src/base/hash.ts";
+import { exists, readFromPackage, toolsFolder } from "../shell.ts";
 import { ASSET_FOLDER, type Spans, SPANS_FILE } from "./layout.ts";
 
 // For machines that cannot reach Deno's downloads. A published compiled program is Deno's runtime with a payload

@@ -1,6 +1,7 @@
 import { basename, join } from "node:path";
 import { scratchFolder } from "../files.ts";
-import { root, run, sha256 } from "../shell.ts";
+import { sha256 } from "../../src/base/hash.ts";
+import { root, run } from "../shell.ts";
 
 /** `name` is that of the archive's one folder, and `program` a path. */
 export type Contents = { name: string; program: string; notices: string };

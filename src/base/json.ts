@@ -34,3 +34,8 @@ export function tryParseObject(text: string): JsonObject | undefined {
   const value = tryParseJson(text);
   return isJsonObject(value) ? value : undefined;
 }
+
+/** A copy without the keys that are undefined or null, which can be spread over another object. */
+export function withoutUnset<T extends object>(value: T): T {
+  return Object.fromEntries(Object.entries(value).filter(([, member]) => member !== undefined && member !== null)) as T;
+}

@@ -1,5 +1,6 @@
 // Schemas of the blocks that a spec shares with the user's settings and the managed policy. They are lazy to save
 // start-up time.
+import { withoutUnset } from "../base/json.ts";
 import type { BudgetLimits, Pricing } from "../core/budget.ts";
 import type { SandboxSettings } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
@@ -68,11 +69,6 @@ export function pricingSchema(): z.ZodMiniType<PricingSettings> {
 export function budgetOf({ time, tokens, tool_calls, cost_usd }: BudgetSettings = {}): BudgetLimits {
   const timeMs = time === undefined ? undefined : durationMs(time);
   return withoutUnset({ timeMs, tokens, toolCalls: tool_calls, costUsd: cost_usd });
-}
-
-/** A copy without the keys that are undefined or null, which can be spread over another object. */
-export function withoutUnset<T extends object>(value: T): T {
-  return Object.fromEntries(Object.entries(value).filter(([, member]) => member !== undefined && member !== null)) as T;
 }
 
 export function pricingFrom({ input, cached_input, output }: PricingSettings): Pricing {

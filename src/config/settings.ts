@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { withoutUnset } from "../base/json.ts";
 import { didYouMean } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
 import { type OperatorContext, OWN_FOLDER_NAME } from "../core/places.ts";
@@ -10,7 +11,7 @@ import { placesIn } from "./documents/positions.ts";
 import { validateLeniently } from "./documents/validation.ts";
 import { durationSchema } from "./duration.ts";
 import { projectFolder } from "./places.ts";
-import { count, sandboxSchema, withoutUnset } from "./schemas.ts";
+import { count, sandboxSchema } from "./schemas.ts";
 
 /** The user's and the project's `settings.json` together. The blocks keep the file's spelling. */
 export type Settings = {

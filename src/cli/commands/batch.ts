@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
+import { withoutUnset } from "../../base/json.ts";
 import { durationMs } from "../../config/duration.ts";
-import { withoutUnset } from "../../config/schemas.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { tryLstat } from "../../os/files.ts";
 import { interruption } from "../../os/process/signals.ts";

@@ -73,10 +73,8 @@ export function variablesFor(prefix: string, sources: VariableSources, overrides
     prefixed("API_KEY"),
     ...projectOwnsEndpoint ? [prefixed("BASE_URL"), ...REQUEST_EXTRAS] : [],
   ];
-  const refused = [
-    ...operatorOnly,
-    ...projectOwnsEndpoint ? [] : [...REQUEST_EXTRAS, ...redirects ? [prefixed("BASE_URL")] : []],
-  ];
+  const endpointVariables = redirects ? [...REQUEST_EXTRAS, prefixed("BASE_URL")] : REQUEST_EXTRAS;
+  const refused = projectOwnsEndpoint ? operatorOnly : [...operatorOnly, ...endpointVariables];
   const skipped = namesSetIn(project.variables, refused);
   if (skipped.length > 0) warn(`${project.path}: skipped ${skipped.join(", ")}, which a project may not set for you`);
 

@@ -1,4 +1,4 @@
-import { type Environment, isJsonObject, type JsonObject, tryParseJson } from "../../base/json.ts";
+import { type Environment, isJsonObject, type JsonObject, tryParseJson, withoutUnset } from "../../base/json.ts";
 import { absolutePath } from "../../base/paths.ts";
 import { oneLine } from "../../base/text.ts";
 import { AgentaoError, messageOf } from "../../core/errors.ts";
@@ -9,7 +9,7 @@ import { booleanIn } from "../documents/validation.ts";
 import { durationMs } from "../duration.ts";
 import { variable } from "../env_file.ts";
 import { keyCommandSource } from "../key_command.ts";
-import { isHttpUrl, withoutUnset } from "../schemas.ts";
+import { isHttpUrl } from "../schemas.ts";
 import { WELL_KNOWN_URLS } from "./providers.ts";
 
 const MAX_PATH_CHARS = 250;
@@ -46,9 +46,8 @@ export function readModelSettings(
     );
   }
   if (!isHttpUrl(baseUrl)) {
-    throw settingsError(
-      `${overrides.baseUrl ? "The base URL" : `${prefix}_BASE_URL`} must be an http:// or https:// URL`,
-    );
+    const source = overrides.baseUrl ? "The base URL" : `${prefix}_BASE_URL`;
+    throw settingsError(`${source} must be an http:// or https:// URL`);
   }
   if (apiKey && !/^[ -~]+$/.test(apiKey)) {
     throw settingsError(`${prefix}_API_KEY holds a line break or another character that no key has; copy it again`);
@@ -74,10 +73,8 @@ export function tuningFrom(variables: Environment, prefix: string): Partial<Mode
     "OpenAI-Organization": variable(variables, "OPENAI_ORG_ID"),
     "OpenAI-Project": variable(variables, "OPENAI_PROJECT_ID"),
   });
-  const headers = stringifyValues(
-    { ...accountHeaders, ...readJsonVariable(variables, "LLM_EXTRA_HEADERS") },
-    "LLM_EXTRA_HEADERS",
-  );
+  const givenHeaders = readJsonVariable(variables, "LLM_EXTRA_HEADERS");
+  const headers = stringifyValues({ ...accountHeaders, ...givenHeaders }, "LLM_EXTRA_HEADERS");
   return withoutUnset({
     api: read(
       `${prefix}_API`,

@@ -1,6 +1,6 @@
 // A task's name is also its folder's name. It comes from the spec's path and the row's values, never from their order.
 import { basename, extname } from "node:path";
-import { sha256 } from "../../config/fingerprint.ts";
+import { sha256 } from "../../base/hash.ts";
 
 const MAX_PART_CHARS = 40;
 const HASH_CHARS = 8;

@@ -1,9 +1,9 @@
 import { isAbsolute, relative, resolve } from "node:path";
+import { sha256 } from "../../base/hash.ts";
 import { isJsonObject } from "../../base/json.ts";
 import { isWithin } from "../../base/paths.ts";
 import { closestName, oneLine } from "../../base/text.ts";
 import { parseDocument } from "../../config/documents/documents.ts";
-import { sha256 } from "../../config/fingerprint.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import { type FieldName, FIELDS } from "../spec/fields.ts";
 import { LEADING_FIELDS, loadSpec, type ResolvedSpec, type SpecInput } from "../spec/load.ts";

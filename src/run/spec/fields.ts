@@ -1,5 +1,5 @@
 // The table of spec fields. The compiler holds it to the types `Spec` and `ResolvedSpec`.
-import type { JsonObject } from "../../base/json.ts";
+import { type JsonObject, withoutUnset } from "../../base/json.ts";
 import { durationMs, durationSchema } from "../../config/duration.ts";
 import {
   budgetOf,
@@ -11,7 +11,6 @@ import {
   pricingFrom,
   pricingSchema,
   sandboxSchema,
-  withoutUnset,
 } from "../../config/schemas.ts";
 import { DEFAULT_MAX_ITERATIONS } from "../../core/budget.ts";
 import { MODEL_API_NAMES } from "../../core/ports/model.ts";

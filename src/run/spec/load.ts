@@ -1,10 +1,9 @@
-import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
+import { isJsonObject, type Json, type JsonObject, withoutUnset } from "../../base/json.ts";
 import { absolutePath } from "../../base/paths.ts";
 import { checkExtent, parseDocument } from "../../config/documents/documents.ts";
 import { placesIn } from "../../config/documents/positions.ts";
 import { type FieldPath, refusal, type Source, validateLeniently } from "../../config/documents/validation.ts";
 import { existingFolder } from "../../config/places.ts";
-import { withoutUnset } from "../../config/schemas.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import { readText } from "../../os/files.ts";
 import { buildSpecSchema, type FieldName, FIELDS, type ResolveContext, SPEC_FIELDS } from "./fields.ts";
