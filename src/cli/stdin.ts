@@ -1,7 +1,7 @@
 import { abortable } from "../base/time.ts";
 import { invalidInput } from "../core/errors.ts";
 import { decodeText, MAX_DOCUMENT_BYTES } from "../os/files.ts";
-import { borrowKernel } from "../os/process/own_process.ts";
+import { openKernel } from "../os/system_calls.ts";
 
 const FIONREAD = 0x541b;
 const CAN_ASK_KERNEL = Deno.build.os === "linux";
@@ -65,7 +65,7 @@ async function firstChunk(waitMs?: number, onLateInput?: () => void): Promise<Ui
 
 function pipeHoldsData(): boolean {
   if (!CAN_ASK_KERNEL) return false;
-  using kernel = borrowKernel();
+  using kernel = openKernel();
   const count = new Int32Array(1);
   kernel.call("ioctl", 0, FIONREAD, count);
   return count[0]! > 0;

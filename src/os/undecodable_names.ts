@@ -1,7 +1,6 @@
 // Deno can neither open nor examine a file whose name is not UTF-8, and version 2.7 does not even list it.
 import { unlessFailing } from "./files.ts";
-import { borrowKernel } from "./process/own_process.ts";
-import type { Kernel } from "./system_calls.ts";
+import { type Kernel, openKernel } from "./system_calls.ts";
 import type { Stamp } from "./walk.ts";
 
 /** In `name`, each byte above ASCII is U+FFFD and its two hexadecimal digits. */
@@ -25,7 +24,7 @@ export class UndecodableNames implements Disposable {
 
   constructor() {
     const mayAsk = Deno.build.os === "linux" && Deno.permissions.querySync({ name: "ffi" }).state === "granted";
-    this.#kernel = mayAsk ? unlessFailing(borrowKernel) : undefined;
+    this.#kernel = mayAsk ? unlessFailing(openKernel) : undefined;
   }
 
   entriesOf(folder: string): UndecodableEntry[] {

@@ -21,11 +21,6 @@ export function adoptsOrphans(): boolean {
   return subreaper !== undefined;
 }
 
-/** Loading the C library costs a millisecond, so the handle that the process keeps is lent out. */
-export function borrowKernel(): Kernel {
-  return subreaper ? { ...subreaper.kernel, [Symbol.dispose]() {} } : openKernel();
-}
-
 /** Hides our memory and secret variables from other processes, and makes this process a subreaper for orphans. */
 export function takeOverProcess(): void {
   owned = true;

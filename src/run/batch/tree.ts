@@ -3,6 +3,7 @@ import { join, sep } from "node:path";
 import { Yielder } from "../../base/yielder.ts";
 import { isAbsent, tryLstat } from "../../os/files.ts";
 import { findCheckout, findGitFolder } from "../../os/git/checkout.ts";
+import { removeGitSettings } from "../../os/git/config_file.ts";
 import { UndecodableNames } from "../../os/undecodable_names.ts";
 
 export type CopyOptions = {
@@ -78,7 +79,7 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
       if (!tryLstat(config)?.isFile) continue;
       Deno.writeTextFileSync(
         config,
-        Deno.readTextFileSync(config).replace(/^[ \t]*(worktree|bare)[ \t]*=.*\n?/gim, ""),
+        removeGitSettings(Deno.readTextFileSync(config), ["core.worktree", "core.bare"]),
       );
     }
     return true;

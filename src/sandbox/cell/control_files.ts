@@ -72,8 +72,8 @@ export class ControlFiles {
    * Saves the control files, unless a command may still be running: a change made while none ran is the operator's,
    * and is kept. An inspection does not wait for the survey, so only the repositories found so far are guarded for it.
    */
-  async beforeCommand(onlyInspects = false): Promise<void> {
-    if (!onlyInspects) {
+  async beforeCommand(isInspectionCommand = false): Promise<void> {
+    if (!isInspectionCommand) {
       await this.survey();
       this.#mayHaveWritten = true;
     }

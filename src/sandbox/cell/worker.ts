@@ -44,8 +44,8 @@ function lockedMethods(confinement: Confinement, holder?: Holder, processFilter?
     networkReady: () => holder?.ready(),
     stopHolder: () => holder?.stop(),
     search: (job: Job) => commands.run(job),
-    async runCommand(job: Job, onlyInspects: boolean) {
-      const result = await commands.run(inNamespace(job), () => controlFiles?.beforeCommand(onlyInspects));
+    async runCommand(job: Job, isInspectionCommand: boolean) {
+      const result = await commands.run(inNamespace(job), () => controlFiles?.beforeCommand(isInspectionCommand));
       return { ...result, changed: controlFiles?.afterCommand(false) ?? [] };
     },
     async startCommand(launch: Launch) {

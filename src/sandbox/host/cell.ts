@@ -153,17 +153,20 @@ export class Cell {
   async run(request: ShellRequest): Promise<ProcessResult> {
     const { timeoutMs, idleTimeoutMs, maxOutputBytes, onOutput, signal } = request;
     const limits = { timeoutMs, idleTimeoutMs, maxOutputBytes };
-    const onlyInspects = this.confinement.mode !== "full-access" &&
+    const isInspectionCommand = this.confinement.mode !== "full-access" &&
       isInspection(await parseCommandLine(request.command));
     const launch = {
-      ...this.#prepareLaunch(request, onlyInspects),
+      ...this.#prepareLaunch(request, isInspectionCommand),
       ...limits,
       setsid: this.#setsid,
       showsOutput: !!onOutput,
     };
     this.#assertOpen();
     const { changed, ...result } = await this.watch.follow(() =>
-      this.#jobs.run((job) => this.channel.call("runCommand", { ...launch, job }, onlyInspects), { onOutput, signal })
+      this.#jobs.run((job) => this.channel.call("runCommand", { ...launch, job }, isInspectionCommand), {
+        onOutput,
+        signal,
+      })
     );
     const restored = this.watch.report(changed);
     const { environment, settings, warn } = this.#options;
@@ -201,11 +204,11 @@ export class Cell {
     await this.#proxy?.close();
   }
 
-  #prepareLaunch({ command, cwd, env }: ShellRequest, onlyInspects: boolean): Launch {
+  #prepareLaunch({ command, cwd, env }: ShellRequest, isInspectionCommand: boolean): Launch {
     const { confinement, environment, settings, inspectsOnly } = this.#options;
-    const variables = this.#environments.get(onlyInspects) ??
-      commandEnvironment(environment, confinement, settings, inspectsOnly || onlyInspects);
-    this.#environments.set(onlyInspects, variables);
+    const variables = this.#environments.get(isInspectionCommand) ??
+      commandEnvironment(environment, confinement, settings, inspectsOnly || isInspectionCommand);
+    this.#environments.set(isInspectionCommand, variables);
     const launcher = BACKENDS[confinement.backend.name].launcher?.(confinement) ?? [];
     const argv = [...launcher, ...shellArgv(command, variables)];
     return { argv, cwd, env: { ...variables, ...env } };

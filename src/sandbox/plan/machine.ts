@@ -3,9 +3,8 @@ import type { Environment } from "../../base/json.ts";
 import { once } from "../../base/once.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { unlessFailing } from "../../os/files.ts";
-import { borrowKernel } from "../../os/process/own_process.ts";
 import { findProgram, runProcess } from "../../os/process/process.ts";
-import { readCapabilities } from "../../os/system_calls.ts";
+import { openKernel, readCapabilities } from "../../os/system_calls.ts";
 import type { BackendFeatures } from "../backends/backend.ts";
 import { type BackendName, BACKENDS } from "../backends/table.ts";
 import { SYSTEM_PATH } from "../linux/holder_command.ts";
@@ -66,7 +65,7 @@ function parseOverride(value: string | undefined) {
 /** A `highestVersion` of 0 rules out every back end. */
 function probeKernel(highestVersion: number): KernelSupport {
   const mayCall = Deno.build.os === "linux" && Deno.permissions.querySync({ name: "ffi" }).state === "granted";
-  using kernel = mayCall ? unlessFailing(borrowKernel) : undefined;
+  using kernel = mayCall ? unlessFailing(openKernel) : undefined;
   const seccomp = kernel?.call("seccomp", SECCOMP_GET_ACTION_AVAIL, 0, Uint32Array.of(SECCOMP_RET_ERRNO)) === 0;
   const support = { seccomp, systemCalls: kernel !== undefined };
   for (const name of highestVersion > 0 ? Object.keys(BACKENDS) as BackendName[] : []) {
@@ -78,7 +77,7 @@ function probeKernel(highestVersion: number): KernelSupport {
 
 /** Making a network namespace takes milliseconds, so root leaves that to the cell, which falls back if it fails. */
 async function probeNamespace(): Promise<NamespaceKind | undefined> {
-  using kernel = borrowKernel();
+  using kernel = openKernel();
   // With no flag the call does nothing, but a container's filter still refuses it.
   if (kernel.call("unshare", 0) < 0) return undefined;
   if ((~readCapabilities(kernel) & CAP_NET_ADMIN_AND_SYS_ADMIN) === 0) return "thread";
