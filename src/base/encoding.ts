@@ -1,5 +1,5 @@
 /** How much of a file's start is looked at to tell text from binary data. */
-export const BINARY_TEST_BYTES = 8 * 1024;
+const BINARY_TEST_BYTES = 8 * 1024;
 
 export type Encoding = "utf-8" | "utf-16le" | "utf-16be";
 

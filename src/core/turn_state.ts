@@ -55,7 +55,7 @@ export type Turn = {
 };
 
 /** What a turn has done so far. It becomes the turn's result. */
-export type Tally = Omit<TurnResult, "turnId" | "status" | "error" | "usage"> & {
+type Tally = Omit<TurnResult, "turnId" | "status" | "error" | "usage"> & {
   /** Every request to the model, including summaries and the retry of an empty reply. */
   requests: number;
 };

@@ -11,7 +11,7 @@ import { type ActiveRule, asText, buildRuleBook, type RuleInput, type Subject } 
 import type { ListDir } from "./shell/reads.ts";
 import { byRule, needsApproval, READ_ONLY, refusal, type Ruling } from "./verdicts.ts";
 
-export type PolicyOptions = PathOptions & {
+type PolicyOptions = PathOptions & {
   ruleSets: readonly RuleSet[];
   /** Shows what a glob or a recursive search would read. Without it, those are not inspection commands. */
   listDir?: ListDir;
