@@ -1,4 +1,4 @@
-// What a checkout holds that we must know about before any tool runs. Nothing in it may stop or stall the run.
+// Finds a checkout's `.env` file and secrets before any tool runs. No file in it may fail or block the run.
 import { dirname, join } from "node:path";
 import { messageOf } from "../core/errors.ts";
 import { tryReadDir, unlessFailing } from "../os/files.ts";
@@ -12,7 +12,7 @@ import { findSecrets } from "./secrets.ts";
 const MAX_ENV_FILES = 16;
 const MAX_GIT_CONFIG_FILES = 18;
 
-/** Masking costs time for each value, so a checkout may not name any number of them. */
+/** Masking takes time for each value, so the number that a checkout can add is capped. */
 const MAX_SECRETS = 500;
 
 export type CheckoutSecrets = {
@@ -26,11 +26,11 @@ export async function inspectCheckout(
   workingDirectory: string,
   warn: (message: string) => void,
 ): Promise<CheckoutSecrets> {
-  const nearest = nearestEnvFile(workingDirectory);
-  const checkout: CheckoutSecrets = { secrets: gitSecrets(workingDirectory) };
-  for (const path of new Set([...(nearest ? [nearest] : []), ...envFilesIn(workingDirectory)])) {
+  const nearest = findNearestEnvFile(workingDirectory);
+  const checkout: CheckoutSecrets = { secrets: findGitSecrets(workingDirectory) };
+  for (const path of new Set([...(nearest ? [nearest] : []), ...listEnvFiles(workingDirectory)])) {
     try {
-      // No outer variables: `${GITHUB_TOKEN}` in a model name would send the operator's secret away.
+      // The operator's variables are not expanded: `${GITHUB_TOKEN}` in a model name would leak the token.
       const file = await readEnvFile(path, {}, path === nearest ? warn : undefined);
       if (path === nearest) checkout.envFile = file;
       checkout.secrets = checkout.secrets.concat(findSecrets(file?.variables ?? {}).filter(isLong));
@@ -44,23 +44,24 @@ export async function inspectCheckout(
   return checkout;
 }
 
-function nearestEnvFile(workingDirectory: string): string | undefined {
+function findNearestEnvFile(workingDirectory: string): string | undefined {
   for (const folder of upwardsFrom(workingDirectory)) {
     const path = join(folder, ".env");
-    const found = statOf(path);
-    // A folder of that name is a Python environment. Above the project, as in /tmp, it may be another user's file.
+    const found = tryStat(path);
+    // A folder named `.env` is a Python virtual environment.
     if (!found || found.isDirectory) continue;
-    if (folder === workingDirectory || found.uid === statOf(workingDirectory)?.uid) return path;
+    // Above the project, as in /tmp, the file may be another user's.
+    if (folder === workingDirectory || found.uid === tryStat(workingDirectory)?.uid) return path;
   }
 }
 
-function envFilesIn(folder: string): string[] {
+function listEnvFiles(folder: string): string[] {
   const paths = tryReadDir(folder).filter(({ name }) => isEnvFile(name)).map(({ name }) => join(folder, name)).sort();
-  return paths.filter((path) => statOf(path)?.isFile).slice(0, MAX_ENV_FILES);
+  return paths.filter((path) => tryStat(path)?.isFile).slice(0, MAX_ENV_FILES);
 }
 
 /** CI systems leave their token in a remote's URL or in an `extraheader`, directly or in an included file. */
-function gitSecrets(workingDirectory: string): string[] {
+function findGitSecrets(workingDirectory: string): string[] {
   // A git folder that does not point back to the checkout counts too, since commands can read it all the same.
   const folder = upwardsFrom(workingDirectory).map((top) => findGitFolder(join(top, ".git"))).find(Boolean);
   if (folder === undefined) return [];
@@ -69,17 +70,14 @@ function gitSecrets(workingDirectory: string): string[] {
   const text = files.map((file) => file.text).join("\n");
   const headers = files.flatMap(({ settings }) => settings).filter(({ name }) => name.endsWith(".extraheader"))
     .flatMap(({ value }) => captures(value, /^[\w-]+:[ \t]*(?:\w+ +)?(\S+)/g));
-  // A token may stand in the user's place. Real user names are short.
+  // A URL may have a token as its user name. Real user names are shorter.
   const loneTokens = captures(text, /https?:\/\/([\w-]{32,256})(?::[\w-]{0,20})?@/g);
-  return [...headers, ...headers.flatMap(basicPassword), ...passwordsInUrls(text), ...loneTokens].filter(isLong);
+  return [...headers, ...headers.flatMap(decodeBasicPassword), ...passwordsInUrls(text), ...loneTokens].filter(isLong);
 }
 
-function basicPassword(credentials: string): string[] {
-  try {
-    return /^[^:]*:([!-~]+)$/.exec(atob(credentials))?.slice(1) ?? [];
-  } catch {
-    return [];
-  }
+function decodeBasicPassword(credentials: string): string[] {
+  const decoded = unlessFailing(() => atob(credentials)) ?? "";
+  return /^[^:]*:([!-~]+)$/.exec(decoded)?.slice(1) ?? [];
 }
 
 function captures(text: string, pattern: RegExp): string[] {
@@ -91,6 +89,6 @@ function* upwardsFrom(folder: string): Generator<string> {
   if (dirname(folder) !== folder) yield* upwardsFrom(dirname(folder));
 }
 
-function statOf(path: string): Deno.FileInfo | undefined {
+function tryStat(path: string): Deno.FileInfo | undefined {
   return unlessFailing(() => Deno.statSync(path));
 }
