@@ -28,7 +28,7 @@ export function resolveLinks(path: string): string {
   return real;
 }
 
-/** The real path. For a symlink loop it returns the path itself, which is safe because nothing can be opened through it. */
+/** The real path. For a symlink loop it returns the path itself, through which nothing can be opened. */
 export function resolveLinksOrKeep(path: string): string {
   return unlessFailing(() => resolveLinks(path)) ?? path;
 }

@@ -1,4 +1,4 @@
-// Telling whether a file has changed without reading it. Unlike the modification time, no process can set the change time.
+// Tells whether a file has changed without reading it. This uses the ctime, which unlike the mtime cannot be set.
 
 /** Deno gives change times in whole seconds, and some file systems keep them in steps of two. */
 export const CLOCK_STEP_MS = 2_000;

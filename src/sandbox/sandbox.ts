@@ -53,7 +53,7 @@ export type Sandbox = {
    */
   derive(change: Pick<SandboxOptions, "mode" | "settings">): Sandbox;
   restoreControlFiles(): Promise<void>;
-  /** Runs the operator's change to these files under `.agentao`, so that it is not undone as if a command had made it. */
+  /** Runs the operator's change to these files under `.agentao`, so that it is not undone like a command's. */
   changeControlFiles<T>(change: () => T | Promise<T>, paths: readonly string[]): Promise<T>;
   endProcesses(): Promise<void>;
   /** Ends the processes, restores the control files and removes the temp folder. */

@@ -6,7 +6,7 @@ import { parseGitConfig } from "./config_file.ts";
 /** The checkout that holds a folder: its top, and the folders in which git keeps its data. */
 export type Checkout = { top: string; gitFolders: string[] };
 
-/** Finds the nearest checkout at or above a real folder. Its `gitFolders` are verified, so they can be made writable. */
+/** Finds the nearest checkout at or above a real folder. Its `gitFolders` are verified, so may be made writable. */
 export function findCheckout(folder: string): Checkout | undefined {
   const dotGit = join(folder, ".git");
   const info = tryLstat(dotGit);
@@ -24,7 +24,7 @@ export function findGitFolder(dotGit: string): string | undefined {
   return resolvePointer(dirname(dotGit), /^gitdir: (.+)/.exec(readPlainFile(real))?.[1]);
 }
 
-/** The git folder that a linked worktree shares with its main checkout, or else the folder itself. It is not verified. */
+/** The git folder that a linked worktree shares with its main checkout, else the folder itself. Not verified. */
 export function findCommonGitFolder(gitFolder: string): string {
   return resolvePointer(gitFolder, tryReadText(join(gitFolder, "commondir"))?.trim()) ?? gitFolder;
 }

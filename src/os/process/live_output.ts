@@ -1,8 +1,8 @@
 const CHARS_PER_SECOND = 256 * 1024;
 
 /**
- * Passes a stream on for display, up to a limit for each second, so that a flood cannot swamp the viewer. It passes only
- * whole lines, because a secret that was split by dropped output, or by the other stream, could no longer be masked.
+ * Passes a stream on for display, up to a limit for each second, so that a flood cannot swamp the viewer. It passes
+ * only whole lines, because a secret split by dropped output, or by the other stream, could no longer be masked.
  */
 export class LiveOutput {
   readonly #show: (text: string) => void;

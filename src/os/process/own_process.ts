@@ -78,7 +78,7 @@ function orphanReaper(kernel: Kernel): () => void {
   };
 }
 
-/** /proc/PID/environ shows the initial environment. Setting a variable again copies it, so the original can be wiped. */
+/** /proc shows the initial environment. Setting a variable again copies it, so we can wipe the original. */
 function moveSecretsOutOfProc(): void {
   const libc = Deno.dlopen(LIBC, { getenv: { parameters: ["buffer"], result: "pointer" } });
   for (const [name, value] of Object.entries(Deno.env.toObject())) {

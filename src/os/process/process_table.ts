@@ -1,4 +1,4 @@
-// What Linux's /proc says about other processes. Elsewhere, or without Deno's permission to read it, the table is empty.
+// What Linux's /proc says about other processes. Elsewhere, or without permission to read it, the table is empty.
 
 export type ProcessStatus = { pid: number; parent: number; group: number; session: number; zombie: boolean };
 

@@ -1,4 +1,4 @@
-// Control files decide what runs later, outside the sandbox. The kernel sandbox leaves them writable in the workspace, so
+// Control files decide what runs later, outside the sandbox. Commands can write to them in the workspace, so
 // they are saved before commands and restored afterwards. A round lasts until `finish` finds no process left running.
 import { basename, dirname, join, relative, sep } from "node:path";
 import { isWithin } from "../../base/paths.ts";

@@ -192,7 +192,7 @@ export class Cell {
     this.#closing = true;
     this.watch.stop();
     this.#jobs.abortAll();
-    // The cell handles calls in order, so once this one returns, earlier writes are done and earlier commands have started.
+    // The cell handles calls in order, so after this one, earlier writes are done and earlier commands have started.
     if (this.channel.isBusy) await this.channel.call("ownProcesses", []).catch(() => {});
     await this.endProcesses();
     if (!this.broken) await this.watch.restoreControlFiles();

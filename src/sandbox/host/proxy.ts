@@ -122,7 +122,7 @@ function basicCredentials({ username, password }: URL): string {
   return btoa(unescape(`${username}:${password}`));
 }
 
-/** Undefined for a chunked body or an ambiguous length, which the next proxy might read differently (request smuggling). */
+/** Undefined for a chunked body or an ambiguous length, which would allow request smuggling at the next proxy. */
 function bodyLength(headers: string[]): number | undefined {
   const [framing = "content-length: 0", ...more] = headers.filter((line) =>
     /^\s*(content-length|transfer-encoding)\b/i.test(line)
