@@ -6,11 +6,11 @@ import { invalidInput, messageOf } from "../core/errors.ts";
 import { readText } from "../os/files.ts";
 import { existingRealPath } from "../os/real_paths.ts";
 import { isEnvFile } from "../policy/protected_paths.ts";
-import type { Location } from "./folders.ts";
+import type { DefinitionLocation } from "./folders.ts";
 
 const MAX_FILE_BYTES = 256 * 1024;
 
-/** A Markdown file with front matter. Keys are matched in any letter case and with `-`, `_` or nothing between words. */
+/** A Markdown file with front matter. Keys match in any letter case, with `-`, `_` or nothing between words. */
 export type DefinitionFile = {
   body: string;
   value(key: string): Json | undefined;
@@ -19,8 +19,8 @@ export type DefinitionFile = {
 };
 
 /**
- * These files are opened outside the sandbox and shown to the model, so a link in somebody else's folder may only lead
- * to a file of the same type in that folder.
+ * These files are opened outside the sandbox and shown to the model, so a symlink in a checkout or a plugin may only
+ * lead to a file of the same type inside `boundary`.
  */
 export function checkConfined(path: string, boundary: string): void {
   const real = existingRealPath(path);
@@ -39,28 +39,28 @@ export function readConfined(path: string, boundary: string | undefined): string
 
 export function parseDefinition(text: string, source: string, warn: (message: string) => void): DefinitionFile {
   const { attributes, body } = splitFrontMatter(text, source, warn);
-  return definitionOf(attributes, body);
+  return createDefinition(attributes, body);
 }
 
-export function definitionOf(attributes: JsonObject, body: string): DefinitionFile {
+export function createDefinition(attributes: JsonObject, body: string): DefinitionFile {
   const fold = (key: string) => key.toLowerCase().replace(/[-_ ]/g, "");
   const values = new Map(Object.entries(attributes).map(([key, value]) => [fold(key), value ?? undefined]));
   const value = (key: string) => values.get(fold(key));
   return {
     body: body.trim(),
     value,
-    text: (key) => textOf(value(key)).trim() || undefined,
+    text: (key) => attributeText(value(key)).trim() || undefined,
   };
 }
 
-/** Authors write `argument-hint: [file]` without quotes, which YAML takes for a list. */
-function textOf(value: Json | undefined): string {
-  if (Array.isArray(value)) return `[${value.map(textOf).join(", ")}]`;
+/** Authors write `argument-hint: [file]` without quotes, which YAML parses as a list. */
+function attributeText(value: Json | undefined): string {
+  if (Array.isArray(value)) return `[${value.map(attributeText).join(", ")}]`;
   return isJsonObject(value) ? JSON.stringify(value) : String(value ?? "");
 }
 
 /** Reads each location with `read`. One that cannot be used is left out, with a warning. */
-export function readEach<Place extends Location, T>(
+export function readEach<Place extends DefinitionLocation, T>(
   locations: readonly Place[],
   warn: (message: string) => void,
   read: (location: Place) => T | undefined,

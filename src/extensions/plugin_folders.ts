@@ -5,18 +5,18 @@ import type { Places } from "../core/places.ts";
 /** `PLUGIN_DATA` is for state that outlasts an update of the plugin, and needs a home folder. */
 export type PluginFolders = { PLUGIN_ROOT: string; PROJECT_DIR: string; PLUGIN_DATA?: string };
 
-export function foldersOf(plugin: string, root: string, { workingDirectory, agentaoHome }: Places): PluginFolders {
+export function pluginFolders(plugin: string, root: string, { workingDirectory, agentaoHome }: Places): PluginFolders {
   const data = agentaoHome && join(agentaoHome, "plugin_data", encodeURIComponent(plugin).replaceAll(".", "%2E"));
   return { PLUGIN_ROOT: root, PROJECT_DIR: workingDirectory, ...data && { PLUGIN_DATA: data } };
 }
 
-export function asVariables(folders: PluginFolders): Record<string, string> {
+export function folderVariables(folders: PluginFolders): Record<string, string> {
   return Object.fromEntries(
     Object.entries(folders).flatMap(([name, path]) => [[`AGENTAO_${name}`, path], [`CLAUDE_${name}`, path]]),
   );
 }
 
-export function withFolders(text: string, folders: PluginFolders): string {
-  const variables = asVariables(folders);
+export function expandFolderVariables(text: string, folders: PluginFolders): string {
+  const variables = folderVariables(folders);
   return text.replace(/\$\{((?:AGENTAO|CLAUDE)_\w+)\}/g, (whole, name) => variables[name] ?? whole);
 }

@@ -39,7 +39,7 @@ export function createTodoList(): Extension & { todos(): readonly Todo[] } {
   };
 }
 
-/** The list of the last call that really ran: a denied or malformed one changed nothing. */
+/** Restores the list from the last call that succeeded. A denied or malformed call changed nothing. */
 function lastList(history: readonly Message[]): Todo[] {
   const end = history.findLastIndex((message) =>
     message.role === "tool" && message.name === NAME && message.content.startsWith(CONFIRMATION)

@@ -17,13 +17,13 @@ const ALIASES = new Map([
   ["activate_skill", ["ActivateSkill", "Skill"]],
 ]);
 
-/** The name under which hooks are told of a tool. */
-export function aliasOf(tool: string): string {
+/** The name of a tool in a hook's payload. */
+export function claudeCodeName(tool: string): string {
   return ALIASES.get(tool)?.[0] ?? tool;
 }
 
 /** Every name that a tool goes by. */
-export function namesOf(tool: string): string[] {
+export function nameAndAliases(tool: string): string[] {
   return [tool, ...ALIASES.get(tool) ?? (tool.startsWith("agent_") ? ["Task", "Agent"] : [])];
 }
 
@@ -40,8 +40,8 @@ export function withoutPluginScope(pattern: string, plugin: string): string {
   return pattern.replaceAll(`mcp__plugin_${plugin}_`, "mcp__");
 }
 
-/** Tests whole names, in any letter case, against a pattern with `*`, `?` and `[...]`. `mcp__docs` is all its tools. */
-export function namePattern(glob: string): RegExp {
+/** Compiles a case-insensitive glob for whole names, with `*`, `?` and `[...]`. `mcp__docs` matches all its tools. */
+export function compileNamePattern(glob: string): RegExp {
   const source = withOurMcpNames(/^mcp__(?!.*__)[\w-]+$/.test(glob) ? `${glob}__*` : glob).replace(
     /\*+|\[!?[\w-]+\]|\W/g,
     (part) => {

@@ -3,11 +3,9 @@ import { allowsMcpServer } from "../config/managed.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { Parent } from "../core/ports/sub_agent.ts";
 import { createSubAgents, type SubAgents } from "../extensions/agents/sub_agents.ts";
-import { survey } from "../extensions/folders.ts";
 import type { Mcp } from "../extensions/mcp/api.ts";
 import type { McpServerConfig } from "../extensions/mcp/config.ts";
-import { discoverServers } from "../extensions/mcp/registry.ts";
-import { expandVariables } from "../extensions/mcp/variables.ts";
+import { fileMcpRegistry, mergeServers } from "../extensions/mcp/registry.ts";
 import { discoverPlugins } from "../extensions/plugins/discover.ts";
 import type { Plugin } from "../extensions/plugins/plugin.ts";
 import { createSkills, type Skills } from "../extensions/skills/skills.ts";
@@ -19,37 +17,19 @@ import { checkExtensionTools } from "./tool_registry.ts";
 /** The extensions that an agent found. `mcp` is absent when no server is configured. */
 export type Features = { plugins: readonly Plugin[]; skills: Skills; subAgents: SubAgents; mcp?: Mcp };
 
-/** What is configured. Finding it starts no process. */
+/** The plugins and MCP servers that are configured. Finding them starts no process. */
 export type Discovered = { plugins: readonly Plugin[]; servers: Readonly<Record<string, McpServerConfig>> };
 
 export async function discover(options: AgentaoOptions, parts: AgentParts): Promise<Discovered> {
   const { extensionContext: context, configuration } = parts;
   const directories = (options.pluginDirectories ?? []).map((path) => absolutePath(path, context));
-  const mayExist = survey(context);
-  const plugins = await discoverPlugins(context, directories, mayExist);
-  const registered = {
-    ...await (options.mcpRegistry?.listServers() ?? discoverServers(context, mayExist)),
-    ...options.mcpServers,
-  };
-  const servers = new Map(Object.entries(options.extraMcpServers ?? {}));
-  const add = (name: string, config: McpServerConfig) =>
-    servers.set(
-      name,
-      expandVariables(
-        config,
-        context.environment,
-        (variable) => context.warn(`MCP server "${name}": $${variable} is not set`),
-      ),
-    );
-
-  for (const [name, config] of Object.entries(registered)) if (!servers.has(name)) add(name, config);
-  const owners = plugins.map((plugin) => {
-    const own = Object.entries(plugin.mcpServers).filter(([name, config]) => {
-      if (!servers.has(name)) return add(name, config);
-      context.warn(`The MCP server "${name}" of the plugin "${plugin.name}" was skipped: the name is taken`);
-    });
-    return { ...plugin, mcpServers: Object.fromEntries(own) };
-  });
+  const found = await discoverPlugins(context, directories);
+  const registered = await (options.mcpRegistry ?? fileMcpRegistry(context)).listServers();
+  const { servers, plugins } = mergeServers({
+    literal: options.extraMcpServers ?? {},
+    configured: { ...registered, ...options.mcpServers },
+    plugins: found,
+  }, context);
   for (const [name, config] of servers) {
     if (allowsMcpServer(configuration.managed, name, config)) continue;
     const refusal = `The managed policy does not allow the MCP server "${name}"`;
@@ -57,7 +37,7 @@ export async function discover(options: AgentaoOptions, parts: AgentParts): Prom
     context.warn(`${refusal}, so it was not started`);
     servers.delete(name);
   }
-  return { plugins: owners, servers: Object.fromEntries(servers) };
+  return { plugins, servers: Object.fromEntries(servers) };
 }
 
 /** What the extensions need from the agent that they serve. */
@@ -71,18 +51,14 @@ export async function startFeatures(
 ): Promise<Features> {
   const { extensionContext: context, configuration, started } = parts;
   const { mcp, plugins } = await startMcp(parts, discovered, signal);
-  // The folders are listed again, since the operator's setup commands may have installed something.
-  const mayExist = survey(context);
   const skills = started.skills = await createSkills(context, {
     plugins,
-    mayExist,
     offerBundled: options.interactive,
     onActiveChanged: onActiveSkillsChanged,
   });
   const subAgents = started.subAgents = await createSubAgents(context, {
     parent,
     plugins,
-    mayExist,
     builtIn: options.enableBuiltinAgents ?? configuration.settings.enableBuiltinAgents ?? false,
     outliveTurn: options.interactive,
   });

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { grantedTools } from "../../src/extensions/agents/child_tools.ts";
+import { grantedTools } from "../../src/extensions/agents/child.ts";
 import { commandPrompt } from "../../src/extensions/plugins/command_prompt.ts";
 import { discoverPlugins } from "../../src/extensions/plugins/discover.ts";
 import { agentText, hooksJson, hostWithFiles, skillText } from "./support.ts";

@@ -1,17 +1,20 @@
 import { basename, extname } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
 import { checkedName, type DefinitionFile, parseDefinition, readConfined, readEach } from "../definition_file.ts";
-import type { Location } from "../folders.ts";
+import type { DefinitionLocation } from "../folders.ts";
 import type { AgentDefinition } from "./definition.ts";
 
 const DEFAULT_MAX_TURNS = 15;
 const MAX_TOOL_PATTERNS = 200;
 
-/** Claude Code's words for a model. They name nothing on the parent's endpoint. */
+/** Claude Code's model aliases. The parent's endpoint would not know them, so the parent's model is used. */
 const MODEL_FAMILIES = ["inherit", "haiku", "sonnet", "opus"];
 
-/** The sub-agents among these files. */
-export function readAgents(locations: readonly Location[], warn: (message: string) => void): AgentDefinition[] {
+/** Reads the sub-agents that these files define. A README, or a file that is not Markdown, is passed over. */
+export function readAgents(
+  locations: readonly DefinitionLocation[],
+  warn: (message: string) => void,
+): AgentDefinition[] {
   const files = locations.filter(({ path }) =>
     extname(path).toLowerCase() === ".md" && !/^readme\./i.test(basename(path))
   );
@@ -19,7 +22,7 @@ export function readAgents(locations: readonly Location[], warn: (message: strin
     const text = readConfined(path, boundary);
     if (text === undefined) return undefined;
     if (text.trim() === "") throw invalidInput("it is empty");
-    // Front matter that cannot be read may have held a list of tools, and to go on without it would grant them all.
+    // Front matter that cannot be read may have held a list of tools, and ignoring it would grant every tool.
     const file = parseDefinition(text, path, (problem) => {
       throw invalidInput(problem);
     });
@@ -30,10 +33,11 @@ export function readAgents(locations: readonly Location[], warn: (message: strin
       instructions: file.body,
       tools: toolList(file, "tools"),
       disallowedTools: toolList(file, "disallowed_tools"),
-      maxTurns: number(file, "max_turns", "a whole number above 0", (turns) => Number.isInteger(turns) && turns > 0) ??
+      maxTurns: readNumber(file, "max_turns", "a whole number above 0", (turns) =>
+        Number.isInteger(turns) && turns > 0) ??
         DEFAULT_MAX_TURNS,
       model: model && !MODEL_FAMILIES.includes(model.toLowerCase()) ? model : undefined,
-      temperature: number(file, "temperature", "a number from 0 to 2", (value) => value >= 0 && value <= 2),
+      temperature: readNumber(file, "temperature", "a number from 0 to 2", (value) => value >= 0 && value <= 2),
       source,
       path,
     };
@@ -48,14 +52,14 @@ function toolList(file: DefinitionFile, key: string): string[] | undefined {
     throw invalidInput(`${key} must be a list of tool names, or names with commas between them`);
   }
   const patterns = entries.flatMap((entry) => entry.match(/[^\s,;(]+(\([^)]*\)?)?/g) ?? []);
-  // Each wildcard multiplies the time that matching can take, and the file may be a stranger's.
+  // Each wildcard multiplies the time that matching can take, and the file may be untrusted.
   if (patterns.length > MAX_TOOL_PATTERNS || patterns.some((pattern) => pattern.split(/\*+/, 4).length > 3)) {
     throw invalidInput(`${key} may have up to ${MAX_TOOL_PATTERNS} names, each with up to two *`);
   }
   return patterns;
 }
 
-function number(
+function readNumber(
   file: DefinitionFile,
   key: string,
   expected: string,

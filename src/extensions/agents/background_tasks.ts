@@ -11,7 +11,7 @@ const MAX_NOTICE_CHARS = 4000;
 
 type Entry = { task: AgentTask; stop: AbortController; ended: Promise<void>; reported: boolean };
 
-/** The tasks that run beside the conversation, and what the model has yet to hear of them. */
+/** The tasks that run beside the conversation, and which of their results the model has not seen. */
 export class BackgroundTasks {
   readonly #entries = new Map<string, Entry>();
 
@@ -60,7 +60,7 @@ export class BackgroundTasks {
     return unseen.map((entry) => {
       entry.reported = true;
       const { task } = entry;
-      // The note is marked as ours, and a child's words must not be able to close that mark.
+      // The note is wrapped in a system-reminder tag, which a child's text must not be able to close.
       const result = clip(task.result, MAX_NOTICE_CHARS).replace(/<(?=\/?system-reminder)/gi, "&lt;");
       const rest = task.result.length > MAX_NOTICE_CHARS ? "\ncheck_background_agent gives the whole result." : "";
       return `${heading(task)}\n${report({ ...task, result })}${rest}`;

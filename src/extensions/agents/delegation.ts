@@ -6,8 +6,7 @@ import type { ChildTask } from "../../core/ports/sub_agent.ts";
 import type { Tool, ToolOutput } from "../../core/tool.ts";
 import * as z from "../../libs/zod.ts";
 import { BackgroundTasks } from "./background_tasks.ts";
-import { childInstructions, childPrompt } from "./child_prompt.ts";
-import { byToolName, completeTask, grantedTools } from "./child_tools.ts";
+import { assignToolNames, childInstructions, childPrompt, completeTask, grantedTools } from "./child.ts";
 import type { AgentDefinition } from "./definition.ts";
 import { createSlots } from "./slots.ts";
 import type { SubAgentOptions, SubAgents } from "./sub_agents.ts";
@@ -18,8 +17,8 @@ const MAX_DEPTH = 2;
 const MAX_RUNNING_AT_A_DEPTH = 4;
 
 /**
- * What would have ended the run had the parent met it itself. Delegating must not be a way around that. A background
- * child meets only the last two, since its refusals and questions go back to it.
+ * Failures that end the whole run, even in a child, so that delegating is no way around them. A background child can
+ * have only the last two, since its denials and questions come back to it as tool results.
  */
 const ENDS_THE_RUN: readonly FailureType[] = [
   "permission_required",
@@ -29,48 +28,48 @@ const ENDS_THE_RUN: readonly FailureType[] = [
   "playback_diverged",
 ];
 
-/** Who asks for a child. `tools` picks the asker's own from the main agent's, unless it is the main agent. */
-type Asker = { depth: number; background: boolean; tools?: ChildTask["tools"] };
+/** The agent that starts a child. `tools` selects its tools from the main agent's, and is absent for the main agent. */
+type Delegator = { depth: number; background: boolean; tools?: ChildTask["tools"] };
 
 export function createDelegation(
-  host: ExtensionContext,
+  context: ExtensionContext,
   definitions: readonly AgentDefinition[],
   { parent, outliveTurn }: SubAgentOptions,
 ): Extension & SubAgents {
-  const named = byToolName(definitions);
+  const named = assignToolNames(definitions);
   const background = new BackgroundTasks();
-  const ofThisTurn = new Set<string>();
+  const startedThisTurn = new Set<string>();
   const foreground = new Set<Promise<void>>();
   const closing = new AbortController();
-  // A child holds its slot while it waits for its own children, so each depth has slots of its own: no deadlock.
+  // A child holds its slot while it waits for its own children, so shared slots could deadlock.
   const slots = Array.from({ length: MAX_DEPTH }, () => createSlots(MAX_RUNNING_AT_A_DEPTH));
 
   /** Runs a child and keeps `task` up to date. It never rejects. */
-  async function carryOut(definition: AgentDefinition, task: AgentTask, asker: Asker, signal: AbortSignal) {
+  async function runChild(definition: AgentDefinition, task: AgentTask, delegator: Delegator, signal: AbortSignal) {
     const { name, maxTurns, model, temperature } = definition;
-    const prompt = childPrompt(task.task, asker.depth === 0 ? parent.history() : []);
+    const prompt = childPrompt(task.task, delegator.depth === 0 ? parent.history() : []);
     const identity = { task_id: task.id, name };
-    host.emit({
+    context.emit({
       type: "subagent_started",
       ...identity,
       task: task.task,
       max_turns: maxTurns,
-      background: asker.background,
+      background: delegator.background,
     });
     let startedAt: number | undefined;
     try {
-      using _slot = await slots[asker.depth]!.take(signal);
+      using _slot = await slots[delegator.depth]!.take(signal);
       task.status = "running";
       startedAt = performance.now();
       const { status, text, error, iterations, toolCalls, usage } = await parent.runChild({
         name,
         instructions: childInstructions(definition),
         prompt,
-        tools: childTools(definition, asker),
+        tools: childTools(definition, delegator),
         maxIterations: maxTurns,
         model,
         temperature,
-        background: asker.background,
+        background: delegator.background,
         signal,
       });
       task.status = ({ ok: "completed", error: "failed", cancelled: "cancelled" } as const)[status];
@@ -85,12 +84,12 @@ export function createDelegation(
     }
     task.durationMs = startedAt === undefined ? 0 : Math.round(performance.now() - startedAt);
     const { status: state, turns, toolCalls: tool_calls, tokens, durationMs: duration_ms, error } = task;
-    host.emit({ type: "subagent_completed", ...identity, state, turns, tool_calls, tokens, duration_ms, error });
+    context.emit({ type: "subagent_completed", ...identity, state, turns, tool_calls, tokens, duration_ms, error });
   }
 
-  function childTools(definition: AgentDefinition, asker: Asker): ChildTask["tools"] {
-    const granted = (all: readonly Tool[]) => grantedTools(definition, asker.tools?.(all) ?? all);
-    const child = { depth: asker.depth + 1, background: asker.background, tools: granted };
+  function childTools(definition: AgentDefinition, delegator: Delegator): ChildTask["tools"] {
+    const granted = (all: readonly Tool[]) => grantedTools(definition, delegator.tools?.(all) ?? all);
+    const child = { depth: delegator.depth + 1, background: delegator.background, tools: granted };
     const nested = new Map([...named].map(([name, delegate]) => [name, nestedTool(name, delegate, child)]));
     return (all) => [
       ...granted(all).filter(({ name }) => child.depth < MAX_DEPTH || !named.has(name))
@@ -99,9 +98,9 @@ export function createDelegation(
     ];
   }
 
-  async function run(definition: AgentDefinition, text: string, asker: Asker, signal = closing.signal) {
+  async function run(definition: AgentDefinition, text: string, delegator: Delegator, signal = closing.signal) {
     const task = newTask(definition, text);
-    const ended = carryOut(definition, task, asker, AbortSignal.any([signal, closing.signal]));
+    const ended = runChild(definition, task, delegator, AbortSignal.any([signal, closing.signal]));
     foreground.add(ended);
     await ended;
     foreground.delete(ended);
@@ -112,14 +111,14 @@ export function createDelegation(
     const task = newTask(definition, text);
     background.start(
       task,
-      (stop) => carryOut(definition, task, { depth: 0, background: true }, AbortSignal.any([stop, turnSignal])),
+      (stop) => runChild(definition, task, { depth: 0, background: true }, AbortSignal.any([stop, turnSignal])),
     );
-    ofThisTurn.add(task.id);
+    startedThisTurn.add(task.id);
     return task.id;
   }
 
-  async function delegate(definition: AgentDefinition, text: string, asker: Asker, signal: AbortSignal) {
-    const task = await run(definition, text, asker, signal);
+  async function delegate(definition: AgentDefinition, text: string, delegator: Delegator, signal: AbortSignal) {
+    const task = await run(definition, text, delegator, signal);
     signal.throwIfAborted();
     if (endsTheRun(task.error)) throw new AgentaoError(task.error);
     return { text: report(task), failed: task.status !== "completed" } satisfies ToolOutput;
@@ -127,7 +126,7 @@ export function createDelegation(
 
   function mainTool(name: string, definition: AgentDefinition): Tool {
     return defineTool({
-      ...toolFacts(name, definition),
+      ...commonToolFields(name, definition),
       source: "agent",
       parameters: z.object({ task: taskText, run_in_background: z._default(z.boolean(), false) }),
       execute({ task, run_in_background }, { signal }) {
@@ -138,17 +137,17 @@ export function createDelegation(
     });
   }
 
-  /** A child can only wait for its own child: notices go to the main conversation. */
-  function nestedTool(name: string, definition: AgentDefinition, asker: Asker): Tool {
+  /** A child cannot start a background task, since the results of those go to the main conversation. */
+  function nestedTool(name: string, definition: AgentDefinition, delegator: Delegator): Tool {
     return defineTool({
-      ...toolFacts(name, definition),
+      ...commonToolFields(name, definition),
       source: "agent",
       parameters: z.object({ task: taskText }),
-      execute: ({ task }, { signal }) => delegate(definition, task, asker, signal),
+      execute: ({ task }, { signal }) => delegate(definition, task, delegator, signal),
     });
   }
 
-  function find(name: string): AgentDefinition {
+  function requireDefinition(name: string): AgentDefinition {
     const definition = definitions.find((definition) => definition.name === name);
     if (definition) return definition;
     const names = definitions.map((definition) => definition.name);
@@ -158,20 +157,21 @@ export function createDelegation(
   const tools = [...[...named].map(([name, definition]) => mainTool(name, definition)), ...background.tools()];
   return {
     list: () => definitions,
-    run: async (name, task, options) => await run(find(name), task, { depth: 0, background: false }, options?.signal),
-    spawn: (name, task) => spawn(find(name), task),
+    run: async (name, task, options) =>
+      await run(requireDefinition(name), task, { depth: 0, background: false }, options?.signal),
+    spawn: (name, task) => spawn(requireDefinition(name), task),
     tasks: () => background.list(),
     cancel: (id) => background.cancel(id),
     delete: (id) => background.delete(id),
 
     tools: () => tools,
-    beforeTurn: () => ofThisTurn.clear(),
+    beforeTurn: () => startedThisTurn.clear(),
     takeNote: () => background.takeNotices(),
     async beforeEnding({ failure, signal }) {
       if (outliveTurn) return;
       if (failure) return await background.cancelAll();
       await background.wait(signal);
-      const { error } = background.list().find(({ id, error }) => ofThisTurn.has(id) && endsTheRun(error)) ?? {};
+      const { error } = background.list().find(({ id, error }) => startedThisTurn.has(id) && endsTheRun(error)) ?? {};
       if (error) throw new AgentaoError(error);
       const notices = background.takeNotices();
       return notices &&
@@ -188,7 +188,7 @@ export function createDelegation(
 const taskText = z.string().check(z.minLength(1), z.describe("The whole task, with the facts that it needs"));
 
 /** The call changes nothing by itself: each call of the child is judged like one of the parent's. */
-function toolFacts(name: string, { name: agent, description }: AgentDefinition) {
+function commonToolFields(name: string, { name: agent, description }: AgentDefinition) {
   return {
     name,
     description: oneLine(`Hand a task to the sub-agent "${agent}". ${description}`, 1024),

@@ -1,4 +1,4 @@
-/** Lets a number of holders in at a time, in the order of their asking. */
+/** A semaphore that serves its waiters in order. Disposing of a slot frees it. */
 export type Slots = {
   /** Waits for a slot, or rejects with the signal's reason. */
   take(signal: AbortSignal): Promise<Disposable>;

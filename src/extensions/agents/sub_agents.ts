@@ -2,10 +2,10 @@ import { join } from "node:path";
 import { invalidInput } from "../../core/errors.ts";
 import type { Extension, ExtensionContext } from "../../core/extension.ts";
 import type { Parent } from "../../core/ports/sub_agent.ts";
-import { byPrecedence, definitionLocations, type Survey, survey } from "../folders.ts";
+import { projectPath } from "../../os/project_folder.ts";
+import { definitionLocations, resolveByPrecedence } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
-import { BUILT_IN_AGENTS } from "./built_in_agents.ts";
-import type { AgentDefinition } from "./definition.ts";
+import { type AgentDefinition, BUILT_IN_AGENTS } from "./definition.ts";
 import type { AgentTask } from "./task.ts";
 
 /** An agent's sub-agents. Members throw an `invalid_spec` error for a name or an id that they do not know. */
@@ -28,29 +28,28 @@ export type SubAgentOptions = {
   parent: Parent;
   plugins: readonly Plugin[];
   builtIn: boolean;
-  /** Lets background tasks run on after the turn that started them, for a person who can see them. */
+  /** Lets background tasks run on after the turn that started them, where a person is there to watch them. */
   outliveTurn?: boolean;
-  mayExist?: Survey;
 };
 
 export async function createSubAgents(
-  host: ExtensionContext,
+  context: ExtensionContext,
   options: SubAgentOptions,
 ): Promise<Extension & SubAgents> {
-  const locations = definitionLocations(host, {
-    user: [host.agentaoHome && join(host.agentaoHome, "agents")],
-    project: [".agentao/agents"],
-  }, options.mayExist ?? survey(host));
-  const definitions = byPrecedence(
+  const locations = definitionLocations(context, {
+    user: [context.agentaoHome && join(context.agentaoHome, "agents")],
+    project: [projectPath(context.workingDirectory, "agents")],
+  });
+  const definitions = resolveByPrecedence(
     [
-      ...locations.length > 0 ? (await import("./agent_file.ts")).readAgents(locations, host.warn) : [],
+      ...locations.length > 0 ? (await import("./agent_file.ts")).readAgents(locations, context.warn) : [],
       ...options.plugins.flatMap(({ agents }) => agents),
       ...options.builtIn ? BUILT_IN_AGENTS : [],
     ],
     "sub-agent",
-    host.warn,
+    context.warn,
   );
-  if (definitions.length > 0) return (await import("./delegation.ts")).createDelegation(host, definitions, options);
+  if (definitions.length > 0) return (await import("./delegation.ts")).createDelegation(context, definitions, options);
 
   const none = () => invalidInput("No sub-agent is defined; add a Markdown file to .agentao/agents/");
   const reject = () => Promise.reject(none());

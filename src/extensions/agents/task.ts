@@ -26,7 +26,7 @@ export function hasEnded({ status }: AgentTask): boolean {
   return status !== "pending" && status !== "running";
 }
 
-/** An ended task as its parent gets it. A partial text is never passed off as the answer. */
+/** Formats an ended task for its parent. An unfinished task's text is labelled as such. */
 export function report({ agent, status, result, error, turns, toolCalls, tokens, durationMs }: AgentTask): string {
   return [
     status !== "completed" && `[${agent} did not finish: ${error?.message ?? status}]`,

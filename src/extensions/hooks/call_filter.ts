@@ -1,4 +1,4 @@
-// A hook's `if`: one rule in the form `Tool` or `Tool(pattern)`. In doubt it fits, since the hook may be a guard.
+// A hook's `if`: one rule in the form `Tool` or `Tool(pattern)`. In doubt it matches, since the hook may be a guard.
 import { relative, sep } from "node:path";
 import { absolutePath } from "../../base/paths.ts";
 import type { GovernedCall } from "../../core/extension.ts";
@@ -8,7 +8,7 @@ import { parseHost } from "../../policy/domains.ts";
 import { compileGlob, compilePattern } from "../../policy/patterns.ts";
 import { isComplete, parseCommandLine } from "../../policy/shell/command_line.ts";
 import { programName, type Word } from "../../policy/shell/words.ts";
-import { namePattern, namesOf } from "../tool_aliases.ts";
+import { compileNamePattern, nameAndAliases } from "../tool_aliases.ts";
 import type { Hook } from "./hook.ts";
 
 type CallFilter = NonNullable<Hook["filter"]>;
@@ -20,34 +20,35 @@ export function parseFilter(text: string): CallFilter | undefined {
   return { tool, pattern: pattern?.trim() || undefined };
 }
 
-export async function fitsCall(filter: CallFilter, { tool, args }: GovernedCall, places: Places): Promise<boolean> {
+export async function matchesCall(filter: CallFilter, { tool, args }: GovernedCall, places: Places): Promise<boolean> {
   // In a rule, `Edit` stands for every tool that changes a file.
-  const names = [...namesOf(tool.name), ...tool.name === "write_file" ? ["Edit"] : []];
-  const named = namePattern(filter.tool);
+  const names = [...nameAndAliases(tool.name), ...tool.name === "write_file" ? ["Edit"] : []];
+  const named = compileNamePattern(filter.tool);
   if (!names.some((name) => named.test(name))) return false;
   const { pattern } = filter;
   const effects = tool.effects?.(args) ?? [];
   if (pattern === undefined || pattern === "*" || effects.length === 0) return true;
-  return (await Promise.all(effects.map((effect) => fitsEffect(pattern, effect, places)))).includes(true);
+  return (await Promise.all(effects.map((effect) => matchesEffect(pattern, effect, places)))).includes(true);
 }
 
-function fitsEffect(pattern: string, effect: Effect, places: Places): boolean | Promise<boolean> {
-  if (effect.kind === "command") return fitsCommandLine(pattern.replace(/:\*$/, " *"), effect.command);
-  if (effect.kind !== "fetch") return fitsPath(pattern, absolutePath(effect.path, places), places);
+function matchesEffect(pattern: string, effect: Effect, places: Places): boolean | Promise<boolean> {
+  if (effect.kind === "command") return matchesCommandLine(pattern.replace(/:\*$/, " *"), effect.command);
+  if (effect.kind !== "fetch") return matchesPath(pattern, absolutePath(effect.path, places), places);
   const domain = /^domain:(.+)/.exec(pattern)?.[1];
   const host = parseHost(effect.url);
-  return domain === undefined || host === undefined || host === parseHost(domain) || namePattern(domain).test(host);
+  return domain === undefined || host === undefined || host === parseHost(domain) ||
+    compileNamePattern(domain).test(host);
 }
 
-/** The pattern is tried on each simple command, with and without its wrappers. `git *` also fits a bare `git`. */
-async function fitsCommandLine(pattern: string, source: string): Promise<boolean> {
+/** The pattern is tried on each simple command, with and without its wrappers. `git *` also matches a bare `git`. */
+async function matchesCommandLine(pattern: string, source: string): Promise<boolean> {
   const expression = pattern.replace(/[\\^$.+?()[\]{}|]/g, "\\$&").replaceAll("*", ".*").replace(/ \.\*$/, "(?: .*)?");
   const { search } = compilePattern(`(?s)\\A${expression}\\Z`);
-  // One with a pipe or a redirect is about more than a command's words, so it may be anywhere in the line.
+  // A pattern with a pipe or a redirect spans several commands, so it is searched for in the whole line.
   const searchLine = /[|&;<>]/.test(pattern) ? compilePattern(`(?s)${expression}`).search : search;
   const [fixedStart = ""] = pattern.split("*");
 
-  function fitsWords(words: readonly Word[]): boolean {
+  function matchesWords(words: readonly Word[]): boolean {
     const unquoted = words.map(({ value }) => value);
     const unknownAt = /^\w+=/.test(unquoted[0] ?? "") ? -1 : words.findIndex(({ kind }) => kind !== "literal");
     return [words.map(({ text }) => text), unquoted, [programName(words[0]), ...unquoted.slice(1)]].some((values) => {
@@ -60,15 +61,15 @@ async function fitsCommandLine(pattern: string, source: string): Promise<boolean
 
   const line = await parseCommandLine(source);
   return !isComplete(line) || searchLine(source.trim()) !== false ||
-    line.commands.some(({ layers }) => layers.some(fitsWords));
+    line.commands.some(({ layers }) => layers.some(matchesWords));
 }
 
 /** A pattern starts at the root with `//`, at home with `~/`, and otherwise at the working directory. */
-function fitsPath(pattern: string, path: string, { workingDirectory, home }: Places): boolean {
+function matchesPath(pattern: string, path: string, { workingDirectory, home }: Places): boolean {
   const [, start, rest = ""] = /^(\/\/|~\/|\.?\/)?(.*?)\/?$/s.exec(pattern === "~" ? "~/" : pattern)!;
   const folder = start === "//" ? "/" : start === "~/" ? home : workingDirectory;
   if (folder === undefined || rest === "" || rest === ".") return true;
-  // A bare name fits at any depth, and a folder's name fits all that is in it.
+  // A bare name matches at any depth, and a folder's name matches all that is in it.
   const glob = start === undefined && !rest.includes("/") ? `**/${rest}` : rest;
   const below = relative(folder, path).replaceAll(sep, "/");
   return [glob, `${glob}/**`].some((glob) => compileGlob(glob)(below) !== false);

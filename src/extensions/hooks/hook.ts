@@ -24,13 +24,13 @@ export type Hook = HookAction & {
   event: HookEvent;
   plugin: string;
   pluginRoot: string;
-  /** Tried on each of a tool's names, or on what set off a compaction or a session. Absent, the hook always runs. */
+  /** Tested against a tool's names, or the trigger of a compaction or a session. Without it, the hook always runs. */
   matcher?: RegExp;
   /** Its `if`, as in `Bash(git *)`: a tool, and a pattern for that tool's command, path or domain. */
   filter?: { tool: string; pattern?: string };
   timeoutMs: number;
   /** Its failure is reported and blocks nothing. */
   advisory: boolean;
-  /** Whose rule shape it was written in, which decides the few points on which the two differ. */
+  /** The format that its rule was written in. The formats differ in a few points of behaviour. */
   dialect: "agentao" | "claude-code";
 };

@@ -3,7 +3,7 @@ import { closestName, didYouMean } from "../../base/text.ts";
 import { validateLeniently } from "../../config/documents/validation.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import * as z from "../../libs/zod.ts";
-import { namePattern, withOurMcpNames, withoutPluginScope } from "../tool_aliases.ts";
+import { compileNamePattern, withOurMcpNames, withoutPluginScope } from "../tool_aliases.ts";
 import { parseFilter } from "./call_filter.ts";
 import type { Hook, HookAction, HookEvent } from "./hook.ts";
 
@@ -44,10 +44,10 @@ const ruleSchema = z.extend(handlerSchema, {
   hooks: z.optional(z.array(handlerSchema)),
 });
 
-type Origin = Pick<Hook, "plugin" | "pluginRoot"> & { source: string; warn(message: string): void };
+type HookOrigin = Pick<Hook, "plugin" | "pluginRoot"> & { source: string; warn(message: string): void };
 
 /** The hooks of one file or inline block. It throws on a malformed rule, and warns of one that we cannot run. */
-export function parseHooks(document: Json, { source, warn, ...owner }: Origin): Hook[] {
+export function parseHooks(document: Json, { source, warn, ...owner }: HookOrigin): Hook[] {
   const table = isJsonObject(document) && document.hooks !== undefined ? document.hooks : document;
   if (!isJsonObject(table)) {
     throw invalidInput(`${source}: hooks must be an object with a list of rules for each event`);
@@ -55,7 +55,7 @@ export function parseHooks(document: Json, { source, warn, ...owner }: Origin): 
   return Object.entries(table).flatMap(([key, value]) => {
     const event = EVENTS.find((event) => event.toLowerCase() === key.toLowerCase().replace(/[-_]/g, ""));
     if (!event) {
-      // To skip a guard for a slip in its event's name would let through all that it was written to stop.
+      // Skipping a guard over a typo in its event's name would allow every call that it was written to stop.
       if (closestName(key, EVENTS) === "PreToolUse") {
         throw invalidInput(`${source}: there is no hook event "${key}"${didYouMean(key, EVENTS)}`);
       }
@@ -69,9 +69,9 @@ export function parseHooks(document: Json, { source, warn, ...owner }: Origin): 
       const rule = validateLeniently(ruleSchema, entry, place);
       const unscoped = (pattern: string) => withoutPluginScope(pattern, owner.plugin);
       const given = typeof rule.matcher === "string" ? unscoped(rule.matcher) : rule.matcher;
-      const matcher = matcherOf(event, given, place);
+      const matcher = parseMatcher(event, given, place);
       return (rule.hooks ?? [rule]).flatMap((handler): Hook[] => {
-        const action = actionOf(event, handler, place);
+        const action = parseAction(event, handler, place);
         const condition = handler.if ?? rule.if;
         if (condition && !event.includes("ToolUse")) {
           warn(`${place}: "if" is about tool calls, so this hook never runs`);
@@ -98,7 +98,7 @@ export function parseHooks(document: Json, { source, warn, ...owner }: Origin): 
   });
 }
 
-function actionOf(event: HookEvent, handler: z.infer<typeof handlerSchema>, place: string): HookAction {
+function parseAction(event: HookEvent, handler: z.infer<typeof handlerSchema>, place: string): HookAction {
   const { type, args, headers, allowedEnvVars } = handler;
   const required = (key: "command" | "url" | "prompt") => {
     if (!handler[key]?.trim()) throw invalidInput(`${place}: a hook of type "${type}" needs a ${key}`);
@@ -112,16 +112,16 @@ function actionOf(event: HookEvent, handler: z.infer<typeof handlerSchema>, plac
   return { type, url, headers, allowedEnvVars };
 }
 
-function matcherOf(event: HookEvent, matcher: z.infer<typeof ruleSchema>["matcher"], place: string) {
+function parseMatcher(event: HookEvent, matcher: z.infer<typeof ruleSchema>["matcher"], place: string) {
   if (!matcher || event === "UserPromptSubmit" || event === "Stop") return undefined;
-  if (typeof matcher === "string") return patternOf(withOurMcpNames(matcher), place);
-  if (event === "PreCompact") return matcher.trigger ? patternOf(matcher.trigger, place) : undefined;
+  if (typeof matcher === "string") return compileMatcher(withOurMcpNames(matcher), place);
+  if (event === "PreCompact") return matcher.trigger ? compileMatcher(matcher.trigger, place) : undefined;
   if (!matcher.toolName || !event.includes("ToolUse")) return undefined;
-  return new RegExp(matcher.toolName.split("|").map((glob) => namePattern(glob.trim()).source).join("|"), "i");
+  return new RegExp(matcher.toolName.split("|").map((glob) => compileNamePattern(glob.trim()).source).join("|"), "i");
 }
 
-/** A list of names with `|` or `,` fits those names. Anything else is a regular expression, found anywhere in a name. */
-function patternOf(pattern: string, place: string): RegExp | undefined {
+/** A list of names with `|` or `,` matches those names. Anything else is an unanchored regular expression. */
+function compileMatcher(pattern: string, place: string): RegExp | undefined {
   if (pattern.trim() === "*") return undefined;
   if (/^[\w|, ]+$/.test(pattern)) return new RegExp(`^(${pattern.trim().split(/[|, ]+/).join("|")})$`, "i");
   try {

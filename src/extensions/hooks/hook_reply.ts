@@ -1,6 +1,6 @@
 import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../../base/json.ts";
 
-/** What a hook had to say, in whichever of the accepted ways it said it. Each reason may be empty. */
+/** A hook's reply, normalised from all the forms that are accepted. Each reason may be empty. */
 export type HookReply = {
   /** Exit 2, `decision: "block"` or `permissionDecision: "deny"`. */
   block?: string;
@@ -11,23 +11,23 @@ export type HookReply = {
   error?: string;
   /** `continue: false` or `preventContinuation: true`. */
   halt?: string;
-  /** `additionalContext`, for the model. */
-  context?: string;
+  /** Text for the model. */
+  additionalContext?: string;
   /** Output that is not JSON. */
   plain?: string;
   /** `systemMessage`, for the user. */
   notice?: string;
 };
 
-/** Reads a hook's output. It throws on output that looks like a decision and is none that we can follow. */
+/** Reads a hook's output. It throws on an unknown decision, so that a mistyped "deny" cannot allow a call. */
 export function parseReply(output: string): HookReply {
   const text = output.trim();
   if (text === "") return {};
   const reply = tryParseJson(text);
   if (!isJsonObject(reply)) return { plain: text };
   const fields = { ...reply, ...isJsonObject(reply.hookSpecificOutput) ? reply.hookSpecificOutput : {} };
-  const reason = textOf(fields.permissionDecisionReason) ?? textOf(fields.reason) ?? "";
-  const decisions = [fields.permissionDecision, fields.decision].flatMap((it) => textOf(it)?.toLowerCase() ?? []);
+  const reason = fieldText(fields.permissionDecisionReason) ?? fieldText(fields.reason) ?? "";
+  const decisions = [fields.permissionDecision, fields.decision].flatMap((it) => fieldText(it)?.toLowerCase() ?? []);
   const unknown = decisions.find((decision) => !["allow", "approve", "ask", "block", "deny"].includes(decision));
   if (unknown) throw new Error(`its decision ${JSON.stringify(unknown)} is not allow, ask, deny or block`);
   const input = fields.updatedInput ?? undefined;
@@ -36,17 +36,17 @@ export function parseReply(output: string): HookReply {
     block: decisions.includes("block") || decisions.includes("deny") ? reason : undefined,
     ask: decisions.includes("ask") ? reason : undefined,
     input,
-    error: textOf(fields.blockingError),
+    error: fieldText(fields.blockingError),
     halt: fields.continue === false || fields.preventContinuation === true
-      ? textOf(fields.stopReason) ?? ""
+      ? fieldText(fields.stopReason) ?? ""
       : undefined,
-    context: textOf(fields.additionalContext),
-    notice: fields.suppressOutput === true ? undefined : textOf(fields.systemMessage),
+    additionalContext: fieldText(fields.additionalContext),
+    notice: fields.suppressOutput === true ? undefined : fieldText(fields.systemMessage),
   };
 }
 
-function textOf(value: Json | undefined): string | undefined {
+function fieldText(value: Json | undefined): string | undefined {
   if (value === undefined || value === null || value === false) return undefined;
-  if (Array.isArray(value)) return value.map(textOf).filter(Boolean).join("\n") || undefined;
+  if (Array.isArray(value)) return value.map(fieldText).filter(Boolean).join("\n") || undefined;
   return (isJsonObject(value) ? JSON.stringify(value) : String(value)).trim() || undefined;
 }

@@ -4,8 +4,10 @@ import type { ExtensionContext } from "../../core/extension.ts";
 import type { CapturedOutput } from "../../core/ports/capabilities.ts";
 import { readAtMost } from "../../net/body.ts";
 import type { Http } from "../../net/http.ts";
+import { OWNER_ONLY_FOLDER } from "../../os/file_writes.ts";
+import { capturedText } from "../../os/process/output_capture.ts";
 import { runProcess, shellArgv } from "../../os/process/process.ts";
-import { asVariables, foldersOf, withFolders } from "../plugin_folders.ts";
+import { expandFolderVariables, folderVariables, pluginFolders } from "../plugin_folders.ts";
 import type { Hook } from "./hook.ts";
 import { type HookReply, parseReply } from "./hook_reply.ts";
 import { maskedJson } from "./payloads.ts";
@@ -16,27 +18,27 @@ const BLOCKING_EXIT_CODE = 2;
 
 /** Runs single hooks. `run` rejects when the hook fails, with a message that finishes "The hook failed: ". */
 export type HookRunner = {
-  /** From now on, a plugin in the workspace runs no command once its scripts have changed. */
+  /** Records the state of a workspace plugin's scripts. If one changes later, the plugin's command hooks fail. */
   seal(pluginRoot: string): void;
   run(hook: Hook, payload: JsonObject, signal: AbortSignal): Promise<HookReply>;
   close(): void;
 };
 
-export function createHookRunner(host: ExtensionContext): HookRunner {
+export function createHookRunner(context: ExtensionContext): HookRunner {
   const seals = new Map<string, ScriptSeal>();
   let http: Http | undefined;
 
   async function runCommand(hook: Hook & { type: "command" }, input: string, signal: AbortSignal): Promise<HookReply> {
-    if (host.mode() !== "full-access") seals.get(hook.pluginRoot)?.check();
-    const folders = foldersOf(hook.plugin, hook.pluginRoot, host);
+    if (context.mode() !== "full-access") seals.get(hook.pluginRoot)?.check();
+    const folders = pluginFolders(hook.plugin, hook.pluginRoot, context);
     const words = [hook.command, ...hook.args ?? []];
     if (folders.PLUGIN_DATA && words.some((word) => word.includes("_PLUGIN_DATA"))) {
-      await Deno.mkdir(folders.PLUGIN_DATA, { recursive: true, mode: 0o700 });
+      await Deno.mkdir(folders.PLUGIN_DATA, { recursive: true, mode: OWNER_ONLY_FOLDER });
     }
-    const env = { ...host.childEnvironment, ...asVariables(folders) };
+    const env = { ...context.childEnvironment, ...folderVariables(folders) };
     const result = await runProcess({
-      argv: hook.args ? words.map((word) => withFolders(word, folders)) : shellArgv(hook.command, env),
-      cwd: host.workingDirectory,
+      argv: hook.args ? words.map((word) => expandFolderVariables(word, folders)) : shellArgv(hook.command, env),
+      cwd: context.workingDirectory,
       env,
       input,
       timeoutMs: hook.timeoutMs,
@@ -44,21 +46,21 @@ export function createHookRunner(host: ExtensionContext): HookRunner {
       signal,
     });
     if (result.timedOut) throw timedOut(hook);
-    const stderr = textOf(result.stderr);
+    const stderr = maskedText(result.stderr);
     if (result.exitCode === BLOCKING_EXIT_CODE) return { block: stderr };
     if (result.exitCode !== 0) {
       const ending = result.signal ? `it was ended by ${result.signal}` : `it exited with ${result.exitCode}`;
       throw new Error(stderr ? `${ending}: ${oneLine(stderr.slice(-500), 500)}` : ending);
     }
     if (result.stdout.droppedBytes > 0) throw tooMuchOutput();
-    return parseReply(textOf(result.stdout));
+    return parseReply(maskedText(result.stdout));
   }
 
   async function post(hook: Hook & { type: "http" }, body: string, signal: AbortSignal): Promise<HookReply> {
     const { createHttp } = await import("../../net/http.ts");
-    http ??= createHttp({ environment: host.environment });
+    http ??= createHttp({ environment: context.environment });
     const headers = new Headers({ "content-type": "application/json" });
-    for (const [name, value] of Object.entries(hook.headers)) headers.set(name, withVariables(value, hook));
+    for (const [name, value] of Object.entries(hook.headers)) headers.set(name, expandHeaderVariables(value, hook));
     const timeout = AbortSignal.timeout(hook.timeoutMs);
     try {
       // A redirect would hand the headers' secrets, and the call, to an address that the operator never named.
@@ -70,34 +72,34 @@ export function createHookRunner(host: ExtensionContext): HookRunner {
       }
       const { bytes, isCut } = await readAtMost(response, MAX_OUTPUT_BYTES);
       if (isCut) throw tooMuchOutput();
-      return parseReply(host.redactor.mask(new TextDecoder().decode(bytes)));
+      return parseReply(context.redactor.mask(new TextDecoder().decode(bytes)));
     } catch (error) {
       throw timeout.aborted ? timedOut(hook) : error;
     }
   }
 
-  function withVariables(text: string, { allowedEnvVars }: Hook & { type: "http" }): string {
+  function expandHeaderVariables(text: string, { allowedEnvVars }: Hook & { type: "http" }): string {
     return text.replace(/\$\{(\w+)\}|\$(\w+)/g, (_, braced, bare) => {
       const name = braced ?? bare;
-      return allowedEnvVars?.includes(name) === false ? "" : host.childEnvironment[name] ?? "";
+      return allowedEnvVars?.includes(name) === false ? "" : context.childEnvironment[name] ?? "";
     });
   }
 
-  function textOf({ head, tail }: CapturedOutput): string {
-    return host.redactor.mask(head + tail).trim();
+  function maskedText(output: CapturedOutput): string {
+    return context.redactor.mask(capturedText(output)).trim();
   }
 
   return {
-    seal: (pluginRoot) => void seals.set(pluginRoot, sealScripts(pluginRoot, host.workingDirectory)),
+    seal: (pluginRoot) => void seals.set(pluginRoot, sealScripts(pluginRoot, context.workingDirectory)),
     async run(hook, payload, signal) {
-      const input = maskedJson(host, payload);
+      const input = maskedJson(context, payload);
       switch (hook.type) {
         case "command":
           return await runCommand(hook, `${input}\n`, signal);
         case "http":
           return await post(hook, input, signal);
         case "prompt":
-          return { context: hook.prompt.replaceAll("{userMessage}", () => String(payload.prompt)) };
+          return { additionalContext: hook.prompt.replaceAll("{userMessage}", () => String(payload.prompt)) };
         case "broken":
           throw new Error(hook.problem);
       }

@@ -2,12 +2,12 @@ import type { JsonObject } from "../../base/json.ts";
 import { headAndTail, oneLine } from "../../base/text.ts";
 import { AgentaoError, type FailureType, messageOf } from "../../core/errors.ts";
 import type { Extension, ExtensionContext, GovernedCall } from "../../core/extension.ts";
-import { namesOf } from "../tool_aliases.ts";
-import { fitsCall } from "./call_filter.ts";
+import { nameAndAliases } from "../tool_aliases.ts";
+import { matchesCall } from "./call_filter.ts";
 import type { Hook, HookEvent } from "./hook.ts";
 import type { HookReply } from "./hook_reply.ts";
 import { createHookRunner } from "./hook_runner.ts";
-import { callFacts, type Facts, maskedJson, payloadOf, updatedArguments } from "./payloads.ts";
+import { buildPayload, callFields, maskedJson, type PayloadFields, updatedArguments } from "./payloads.ts";
 
 const MAX_CONTINUATIONS = 3;
 const MAX_CONTEXT_CHARS = 20_000;
@@ -17,25 +17,31 @@ const SESSION_END_LIMIT_MS = 5000;
 const TURN_END_REASONS: Partial<Record<FailureType, string>> = { length_truncated: "length_truncation" };
 const COMPACTION_REASONS = { threshold: "compression_threshold", overflow: "api_overflow", manual: "manual_cli" };
 
-type Firing = {
+/** Every way in which a hook's behaviour depends on the format that it was written in. */
+const DIALECTS = {
+  "agentao": { plainStartOutputIsContext: false, startsAgainAfterSummary: false, postToolUseSeesFailures: true },
+  "claude-code": { plainStartOutputIsContext: true, startsAgainAfterSummary: true, postToolUseSeesFailures: false },
+} satisfies Record<Hook["dialect"], object>;
+
+type DispatchOptions = {
   signal: AbortSignal;
-  /** What matchers are tried on. */
+  /** The names that a hook's matcher is tested against. */
   subjects?: readonly string[];
-  /** What filters are tried on. */
+  /** The call that a hook's `if` is tested against. */
   call?: GovernedCall;
   only?(hook: Hook): boolean;
-  /** Whose `updatedInput` counts. */
+  /** Whether this hook's `updatedInput` is applied. */
   mayReplace?(hook: Hook): boolean;
 };
 
 /** `args` are what a guard wants the call to run with instead. */
-type Answer = HookReply & { args?: JsonObject };
+type CheckedReply = HookReply & { args?: JsonObject };
 
 /** Runs plugins' hooks at their events. No hook can make a call run that policy does not allow. */
-export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Extension {
-  const runner = createHookRunner(host);
-  /** What the guards said, by the model's arguments, until the call has a result to carry it. */
-  const guardAnswers = new WeakMap<JsonObject, Map<Hook, Answer>>();
+export function createHooks(context: ExtensionContext, hooks: readonly Hook[]): Extension {
+  const runner = createHookRunner(context);
+  /** The replies of PreToolUse hooks, kept until the call has a result. The key is the model's original arguments. */
+  const guardReplies = new WeakMap<JsonObject, Map<Hook, CheckedReply>>();
   let sessionId: string | undefined;
   let sessionContext: string | undefined;
   let summaryContext: string | undefined;
@@ -43,20 +49,24 @@ export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Ext
   let continuations = 0;
 
   /** Runs an event's hooks in order, for as long as the caller reads their replies. */
-  async function* fire(event: HookEvent, facts: Facts, firing: Firing) {
-    const { subjects = [], call, only } = firing;
+  async function* fire(event: HookEvent, fields: PayloadFields, options: DispatchOptions) {
+    const { subjects = [], call, only } = options;
     for (const hook of hooks) {
       if (hook.event !== event || only?.(hook) === false) continue;
       if (hook.matcher && !subjects.some((subject) => hook.matcher!.test(subject))) continue;
-      if (hook.filter && call && !await fitsCall(hook.filter, call, host)) continue;
-      yield { hook, ...await ask(hook, facts, firing) };
+      if (hook.filter && call && !await matchesCall(hook.filter, call, context)) continue;
+      yield { hook, ...await runOne(hook, fields, options) };
     }
   }
 
-  async function ask(hook: Hook, facts: Facts, { signal, call, mayReplace }: Firing): Promise<Answer> {
+  async function runOne(
+    hook: Hook,
+    fields: PayloadFields,
+    { signal, call, mayReplace }: DispatchOptions,
+  ): Promise<CheckedReply> {
     const { event, plugin } = hook;
     const record = (outcome: string, detail?: string) =>
-      host.emit({
+      context.emit({
         type: "plugin_hook_fired",
         hook_name: event,
         plugin,
@@ -64,34 +74,47 @@ export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Ext
         detail: detail && oneLine(detail, 500),
       });
     try {
-      const reply = await runner.run(hook, payloadOf(host, event, sessionId ?? host.sessionId(), facts), signal);
+      const reply = await runner.run(
+        hook,
+        buildPayload(context, event, sessionId ?? context.sessionId(), fields),
+        signal,
+      );
       if (event === "PreToolUse" && reply.plain) {
         throw new Error(`its output is not JSON: ${oneLine(reply.plain, 200)}`);
       }
-      const objection = objectionIn(reply);
+      const objection = findObjection(reply);
       const input = objection === undefined && mayReplace?.(hook) ? reply.input : undefined;
-      const args = call && input && updatedArguments(host, call, input);
+      const args = call && input && updatedArguments(context, call, input);
       // Masked first, since the cut could leave a part of a secret.
-      const change = args && `changed the arguments to ${oneLine(maskedJson(host, args), 1000)}`;
+      const change = args && `changed the arguments to ${oneLine(maskedJson(context, args), 1000)}`;
       if (objection !== undefined) record("block", objection);
-      else record(reply.ask === undefined ? "ok" : "ask", reply.ask ?? change ?? reply.context ?? reply.plain);
-      if (reply.notice) host.warn(`${plugin}: ${oneLine(reply.notice, 1000)}`);
+      else {record(
+          reply.ask === undefined ? "ok" : "ask",
+          reply.ask ?? change ?? reply.additionalContext ?? reply.plain,
+        );}
+      if (reply.notice) context.warn(`${plugin}: ${oneLine(reply.notice, 1000)}`);
       if (!change) return reply;
-      return { ...reply, args, context: [`A hook ${change}`, reply.context].filter(Boolean).join("\n") };
+      return {
+        ...reply,
+        args,
+        additionalContext: [`A hook ${change}`, reply.additionalContext].filter(Boolean).join("\n"),
+      };
     } catch (error) {
       signal.throwIfAborted();
       const failure = `The ${event} hook of the plugin "${plugin}" failed: ${messageOf(error)}`;
       record("error", messageOf(error));
-      host.warn(failure);
+      context.warn(failure);
       return event === "PreToolUse" && !hook.advisory ? { block: failure } : {};
     }
   }
 
-  async function sessionStartContext(source: string, firing: Firing): Promise<string | undefined> {
-    const replies = await Array.fromAsync(fire("SessionStart", { source }, { ...firing, subjects: [source] }));
-    return tagged(
+  async function sessionStartContext(source: string, options: DispatchOptions): Promise<string | undefined> {
+    const replies = await Array.fromAsync(fire("SessionStart", { source }, { ...options, subjects: [source] }));
+    return wrapInTag(
       "session-start-hook",
-      replies.map(({ hook, context, plain }) => context ?? (hook.dialect === "claude-code" ? plain : undefined)),
+      replies.map(({ hook, additionalContext, plain }) =>
+        additionalContext ?? (DIALECTS[hook.dialect].plainStartOutputIsContext ? plain : undefined)
+      ),
     );
   }
 
@@ -99,7 +122,7 @@ export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Ext
     if (sessionId === undefined) return;
     const signal = AbortSignal.timeout(SESSION_END_LIMIT_MS);
     await Array.fromAsync(fire("SessionEnd", { reason }, { signal, subjects: [reason] })).catch(() =>
-      host.warn(`The SessionEnd hooks were stopped after ${SESSION_END_LIMIT_MS / 1000} s`)
+      context.warn(`The SessionEnd hooks were stopped after ${SESSION_END_LIMIT_MS / 1000} s`)
     );
     sessionId = undefined;
   }
@@ -115,14 +138,14 @@ export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Ext
       const source = history.length > 0 ? "resume" : sessionId === undefined ? "startup" : "clear";
       await endSession("clear");
       if (!lifetime) return;
-      sessionId = host.sessionId();
+      sessionId = context.sessionId();
       summaryContext = undefined;
       sessionContext = await sessionStartContext(source, { signal: lifetime });
     },
 
-    /** Plugins for Claude Code count on this to say again what the summary has dropped. */
+    /** Plugins for Claude Code rely on SessionStart to restore the context that a summary has dropped. */
     async afterSummary() {
-      const only = ({ dialect }: Hook) => dialect === "claude-code";
+      const only = ({ dialect }: Hook) => DIALECTS[dialect].startsAgainAfterSummary;
       if (lifetime) summaryContext = await sessionStartContext("compact", { signal: lifetime, only });
     },
 
@@ -139,9 +162,9 @@ export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Ext
         const blocked = reply.error ?? reply.block;
         if (blocked !== undefined) throw refusal("[Blocked by hook]", blocked);
         if (reply.halt !== undefined) throw refusal("[Hook stopped]", reply.halt);
-        contexts.push(reply.context ?? reply.plain);
+        contexts.push(reply.additionalContext ?? reply.plain);
       }
-      const text = [sessionContext, tagged("user-prompt-submit-hook", contexts)].filter(Boolean).join("\n");
+      const text = [sessionContext, wrapInTag("user-prompt-submit-hook", contexts)].filter(Boolean).join("\n");
       sessionContext = undefined;
       return text || undefined;
     },
@@ -149,75 +172,76 @@ export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Ext
     guardName: { code: "pre-tool-hook", subject: "A hook" },
 
     async guardTool(call) {
-      const answers = call.originalArgs && guardAnswers.get(call.originalArgs) || new Map<Hook, Answer>();
-      guardAnswers.set(call.originalArgs ?? call.args, answers);
-      // After a replacement all guards but its author judge the new arguments. Each can replace them only once.
-      for (const [hook, { args }] of answers) if (!args) answers.delete(hook);
-      const author = [...answers.keys()].at(-1);
-      const firing: Firing = {
-        ...about(call),
+      const replies = call.originalArgs && guardReplies.get(call.originalArgs) || new Map<Hook, CheckedReply>();
+      guardReplies.set(call.originalArgs ?? call.args, replies);
+      // After a hook replaces the arguments, all the other hooks judge the new ones. Each may replace them only once.
+      for (const [hook, { args }] of replies) if (!args) replies.delete(hook);
+      const author = [...replies.keys()].at(-1);
+      const options: DispatchOptions = {
+        ...optionsForCall(call),
         only: (hook) => hook !== author,
-        mayReplace: (hook) => !answers.has(hook),
+        mayReplace: (hook) => !replies.has(hook),
       };
-      for await (const answer of fire("PreToolUse", callFacts(host, call), firing)) {
-        const objection = objectionIn(answer);
+      for await (const reply of fire("PreToolUse", callFields(context, call), options)) {
+        const objection = findObjection(reply);
         if (objection !== undefined) return { action: "deny", reason: headAndTail(objection, MAX_CONTEXT_CHARS) };
-        const earlier = answers.get(answer.hook);
-        answers.set(answer.hook, earlier ? { ...earlier, ask: earlier.ask ?? answer.ask } : answer);
-        if (answer.args) return { action: "replace", args: answer.args };
+        const earlier = replies.get(reply.hook);
+        replies.set(reply.hook, earlier ? { ...earlier, ask: earlier.ask ?? reply.ask } : reply);
+        if (reply.args) return { action: "replace", args: reply.args };
       }
-      const question = answers.values().find(({ ask }) => ask !== undefined)?.ask;
+      const question = replies.values().find(({ ask }) => ask !== undefined)?.ask;
       if (question !== undefined) return { action: "ask", reason: question };
     },
 
     async afterTool(call, { text, outcome }) {
       if (outcome !== "ok" && outcome !== "error") return;
       const failed = outcome === "error";
-      const facts = callFacts(host, call);
-      const firing = about(call);
+      const fields = callFields(context, call);
+      const options = optionsForCall(call);
       const replies = await Array.fromAsync(fire(
         "PostToolUse",
-        { ...facts, tool_response: text, data: { ...facts.data, toolOutput: text } },
-        // Claude Code's hooks expect successes only; ours see every call that ran.
-        { ...firing, only: ({ dialect }) => !failed || dialect === "agentao" },
+        { ...fields, tool_response: text, data: { ...fields.data, toolOutput: text } },
+        { ...options, only: ({ dialect }) => !failed || DIALECTS[dialect].postToolUseSeesFailures },
       ));
       if (failed) {
-        const failure = { ...facts, error: text, data: { ...facts.data, error: text } };
-        replies.push(...await Array.fromAsync(fire("PostToolUseFailure", failure, firing)));
+        const failure = { ...fields, error: text, data: { ...fields.data, error: text } };
+        replies.push(...await Array.fromAsync(fire("PostToolUseFailure", failure, options)));
       }
-      const guards = [...guardAnswers.get(call.originalArgs ?? call.args)?.values() ?? []];
+      const guards = [...guardReplies.get(call.originalArgs ?? call.args)?.values() ?? []];
       return [
-        tagged("pre-tool-hook", guards.map(({ context }) => context)),
-        tagged("post-tool-hook", replies.flatMap((reply) => [objectionIn(reply), reply.context])),
+        wrapInTag("pre-tool-hook", guards.map(({ additionalContext }) => additionalContext)),
+        wrapInTag("post-tool-hook", replies.flatMap((reply) => [findObjection(reply), reply.additionalContext])),
       ].filter(Boolean).join("\n") || undefined;
     },
 
     async beforeEnding({ answer, failure, signal }) {
-      const facts = {
+      const fields = {
         stop_hook_active: continuations > 0,
         last_assistant_message: answer,
         turn_end_reason: failure ? TURN_END_REASONS[failure.type] ?? failure.type : "final_response",
       };
-      const replies = await Array.fromAsync(fire("Stop", facts, { signal }));
+      const replies = await Array.fromAsync(fire("Stop", fields, { signal }));
       const error = replies.find((reply) => reply.error !== undefined)?.error;
       if (error !== undefined) throw refusal("[Blocked by Stop hook]", error);
       if (replies.some(({ halt }) => halt !== undefined)) return;
       const demands = replies.flatMap(({ block }) => block === undefined ? [] : block || "The task is not finished.");
       if (demands.length === 0) return;
-      if (continuations++ < MAX_CONTINUATIONS) return tagged("stop-hook", demands);
-      host.warn(`A Stop hook still objects after ${MAX_CONTINUATIONS} more tries: ${oneLine(demands.join(" "), 500)}`);
+      if (continuations++ < MAX_CONTINUATIONS) return wrapInTag("stop-hook", demands);
+      context.warn(
+        `A Stop hook still objects after ${MAX_CONTINUATIONS} more tries: ${oneLine(demands.join(" "), 500)}`,
+      );
     },
 
     async beforeCompaction({ method, reason, signal }) {
       const trigger = reason === "manual" ? "manual" : "auto";
-      const facts = {
+      const fields = {
         trigger,
         custom_instructions: "",
         compaction_type: method === "trim" ? "microcompact" : "full",
         reason: method === "trim" && reason === "threshold" ? "microcompact_threshold" : COMPACTION_REASONS[reason],
       };
-      for await (const reply of fire("PreCompact", facts, { signal, subjects: [trigger] })) {
-        if (objectionIn(reply) !== undefined) return false;
+      for await (const reply of fire("PreCompact", fields, { signal, subjects: [trigger] })) {
+        if (findObjection(reply) !== undefined) return false;
       }
     },
 
@@ -233,11 +257,11 @@ export function createHooks(host: ExtensionContext, hooks: readonly Hook[]): Ext
   };
 }
 
-function about(call: GovernedCall): Firing {
-  return { signal: call.signal, subjects: namesOf(call.tool.name), call };
+function optionsForCall(call: GovernedCall): DispatchOptions {
+  return { signal: call.signal, subjects: nameAndAliases(call.tool.name), call };
 }
 
-function objectionIn({ error, block, halt }: HookReply): string | undefined {
+function findObjection({ error, block, halt }: HookReply): string | undefined {
   return error ?? block ?? halt;
 }
 
@@ -245,7 +269,7 @@ function refusal(label: string, reason: string): AgentaoError {
   return new AgentaoError({ type: "permission_denied", message: `${label} ${oneLine(reason, 2000)}`.trim() });
 }
 
-function tagged(tag: string, texts: readonly (string | undefined)[]): string | undefined {
+function wrapInTag(tag: string, texts: readonly (string | undefined)[]): string | undefined {
   const text = texts.filter(Boolean).join("\n");
   return text ? `<${tag}>\n${headAndTail(text, MAX_CONTEXT_CHARS)}\n</${tag}>` : undefined;
 }

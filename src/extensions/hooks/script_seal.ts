@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import { isWithin } from "../../base/paths.ts";
-import { unlessMissing } from "../../os/files.ts";
+import { lstatIfPresent } from "../../os/files.ts";
 import { listTree } from "../../os/list_tree.ts";
 import { fileStamp } from "../../os/stamps.ts";
 
@@ -17,10 +17,10 @@ export function sealScripts(pluginRoot: string, workspace: string): ScriptSeal {
   if (!isWithin(pluginRoot, workspace)) return { check() {} };
   // Where the plugin is the project itself, most scripts are the work that the model was asked to do.
   const folder = pluginRoot === workspace ? join(pluginRoot, "hooks") : pluginRoot;
-  const sealed = new Map(scriptsAt(folder));
+  const sealed = new Map(stampScripts(folder));
   return {
     check() {
-      const now = new Map(scriptsAt(folder));
+      const now = new Map(stampScripts(folder));
       const changed = [...now.keys(), ...sealed.keys()].find((path) => now.get(path) !== sealed.get(path));
       if (changed) throw new Error(`${changed} has changed since the session began, so the hook was not run`);
     },
@@ -28,8 +28,8 @@ export function sealScripts(pluginRoot: string, workspace: string): ScriptSeal {
 }
 
 /** Each script's path and stamp. */
-function* scriptsAt(folder: string): Generator<[string, string]> {
-  const root = unlessMissing(() => Deno.lstatSync(folder));
+function* stampScripts(folder: string): Generator<[string, string]> {
+  const root = lstatIfPresent(folder);
   if (root && !root.isDirectory) yield [folder, fileStamp(root)];
   if (!root?.isDirectory) return;
   for (const { path, info } of listTree(folder, ({ path }) => basename(path) !== ".git")) {

@@ -1,7 +1,7 @@
 import type { Tool } from "../../core/tool.ts";
 import type { McpTransportKind } from "./config.ts";
 
-/** How one server stands. */
+/** The state of one server. */
 export type McpServerStatus = {
   name: string;
   status: "disconnected" | "connecting" | "connected" | "error";

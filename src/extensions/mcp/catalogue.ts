@@ -18,7 +18,7 @@ export type ListedTool = {
   destructive: boolean;
 };
 
-// Looser than the client's own schema, under which one careless tool would cost the server all of them.
+// Looser than the client's own schema, which rejects the whole list if one tool is malformed.
 const pageSchema = z.object({ tools: z.array(z.unknown()), nextCursor: z.nullish(z.string()) });
 const toolSchema = z.object({
   name: z.string().check(z.minLength(1)),
@@ -40,7 +40,7 @@ export async function listTools(
   let cursor: string | undefined;
   while (true) {
     const request = client.request({ method: "tools/list", params: { cursor } }, pageSchema, options);
-    // An empty cursor is a cursor. Older servers mean "no more" by it, and then refuse it or start over.
+    // The protocol allows an empty cursor. Older servers mean "no more pages" by it, and refuse it or start over.
     const page = cursor === "" ? await request.catch(ignoreRefusal) : await request;
     if (!page || (cursor === "" && JSON.stringify(page.tools[0]) === JSON.stringify(entries[0]))) break;
     if (entries.length + page.tools.length > MAX_TOOLS) throw new Error(`it lists more than ${MAX_TOOLS} tools`);

@@ -54,15 +54,15 @@ export type McpServerConfig = {
 export type McpTransportKind = "stdio" | "http" | "sse";
 
 /** Undefined if `type` names no transport that we know. */
-export function transportOf({ type, command }: McpServerConfig): McpTransportKind | undefined {
+export function transportKind({ type, command }: McpServerConfig): McpTransportKind | undefined {
   if (type === undefined) return command === undefined ? "http" : "stdio";
   const name = type.trim().toLowerCase().replace(/^streamable[-_]?/, "");
   return name === "stdio" || name === "http" || name === "sse" ? name : undefined;
 }
 
-/** What stands between an entry of the right shape and a connection, if anything. */
+/** Says why a well-typed entry cannot be used, such as fields that conflict. Undefined if it can. */
 export function problemWith(config: McpServerConfig): string | undefined {
-  const transport = transportOf(config);
+  const transport = transportKind(config);
   if (transport === undefined) return `type must be stdio, http or sse, not ${JSON.stringify(config.type)}`;
   if (config.command === undefined && config.url === undefined) return "give a command or a url";
   if (transport === "stdio") {
@@ -83,8 +83,8 @@ export function problemWith(config: McpServerConfig): string | undefined {
   }
 }
 
-/** The first field that only the operator may set, never a checkout: it would spend the machine's own identity. */
-export function operatorFieldIn(config: McpServerConfig): string | undefined {
+/** The first field that only the operator may set, since a checkout could use it to send the machine's credentials. */
+export function findOperatorOnlyField(config: McpServerConfig): string | undefined {
   const field = (["token_command", "client_cert", "client_key"] as const).find((key) => config[key] !== undefined);
   return field ?? (config.oauth?.private_key_file === undefined ? undefined : "oauth.private_key_file");
 }

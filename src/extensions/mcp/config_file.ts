@@ -7,7 +7,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { OperatorContext } from "../../core/places.ts";
 import { withoutComments } from "../../libs/json_comments.ts";
 import { readText } from "../../os/files.ts";
-import { type McpServerConfig, mcpServerSchema, operatorFieldIn } from "./config.ts";
+import { findOperatorOnlyField, type McpServerConfig, mcpServerSchema } from "./config.ts";
 
 type Servers = Record<string, McpServerConfig>;
 type Warn = (message: string) => void;
@@ -27,7 +27,7 @@ const ALIASES = new Map([
   ["http_headers", "headers"],
 ]);
 
-/** Other clients' fields that only describe a server or widen its rights, so that nothing is risked by ignoring them. */
+/** Other clients' fields that only describe a server or widen its rights, and so are safe to ignore. */
 const IGNORED =
   /^(name|title|description|notes?|icons?|autoApprove|alwaysAllow|alwaysLoad|optional|gallery|version|source)$|^(_|\/\/|\$comment)/;
 
@@ -44,7 +44,7 @@ export async function serversInFiles(
   if (!await trustsProject(`MCP servers in .agentao/mcp.json (${oneLine(names.join(", "), 200)})`)) return userServers;
 
   const added = Object.entries(checkedServers(projectFile, warn)).filter(([name, config]) => {
-    const field = operatorFieldIn(config);
+    const field = findOperatorOnlyField(config);
     const objection = Object.hasOwn(userFile.entries, name)
       ? `${paths.user} has one of that name, which wins`
       : field && `a project cannot set ${field}; move the entry to your own mcp.json or to the spec`;
@@ -57,10 +57,10 @@ export async function serversInFiles(
 /** Reads a list of servers, with or without a wrapper such as `mcpServers`. Throws if the file is malformed. */
 export function readMcpFile(path: string): McpFile {
   const text = withoutComments(readText(path) ?? "");
-  return entriesIn(text.trim() ? parseJson(text, path) : {}, placesIn(text, path));
+  return unwrapEntries(text.trim() ? parseJson(text, path) : {}, placesIn(text, path));
 }
 
-export function entriesIn(document: Json, places: Source): McpFile {
+export function unwrapEntries(document: Json, places: Source): McpFile {
   const wrapper = isJsonObject(document) ? WRAPPERS.filter((key) => Object.hasOwn(document, key)).slice(0, 1) : [];
   const entries = isJsonObject(document) && wrapper[0] ? document[wrapper[0]] : document;
   if (!isJsonObject(entries)) {
@@ -84,7 +84,7 @@ export function checkedServers({ entries, source }: McpFile, warn: Warn): Server
             "sign-in through a browser is not supported; use headers, token_command or client credentials";
           throw refusal([{ path: ["oauth"], message }], place);
         }
-        return [[name, validateLeniently(mcpServerSchema, inOurWords(entry), place)]];
+        return [[name, validateLeniently(mcpServerSchema, normalizeEntry(entry), place)]];
       } catch (error) {
         if (isJsonObject(entry) && /^(true|yes|on)$/i.test(String(entry.required))) throw error;
         warn(`Skipped an MCP server: ${messageOf(error)}`);
@@ -103,7 +103,7 @@ function readOrWarn(path: string | undefined, warn: Warn): McpFile {
   return { entries: {}, source: "" };
 }
 
-function inOurWords(entry: Json | undefined): Json | undefined {
+function normalizeEntry(entry: Json | undefined): Json | undefined {
   if (!isJsonObject(entry)) return entry;
   const { enabled, ...fields }: Record<string, Json | undefined> = Object.fromEntries(
     Object.entries(entry)

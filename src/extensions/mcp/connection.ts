@@ -4,10 +4,10 @@ import type { ExtensionContext } from "../../core/extension.ts";
 import type { Client, ElicitRequestFormParams, ElicitResult, RequestOptions } from "../../libs/mcp_client.ts";
 import type { McpServerStatus } from "./api.ts";
 import { type ListedTool, listTools } from "./catalogue.ts";
-import { type McpServerConfig, transportOf } from "./config.ts";
+import { type McpServerConfig, transportKind } from "./config.ts";
 import { answerByAsking, answerWithDefaults, type Ask } from "./elicitation.ts";
-import { describe, isAuthFailure, isHeaderMismatch, isRefusal, isSessionExpired, isTimeout } from "./failures.ts";
-import { openSession, type Session } from "./session.ts";
+import { describeError, isAuthFailure, isHeaderMismatch, isRefusal, isSessionExpired, isTimeout } from "./failures.ts";
+import { type McpSession, openSession } from "./session.ts";
 
 const DEFAULT_STARTUP_SECONDS = 60;
 /** Without `timeout.request`, a call may be silent for this long, and with progress reports last for an hour. */
@@ -15,38 +15,43 @@ const DEFAULT_SILENCE_SECONDS = 300;
 const DEFAULT_TOTAL_SECONDS = 3600;
 const OUTCOME_UNKNOWN = "The call was not repeated, and it may have taken effect";
 
-/** On whose behalf a request is made. */
-export type Caller = { signal?: AbortSignal; askUser?: Ask; progress?(text: string): void };
+/** The caller's side of a request: its cancellation, its user and its progress output. */
+export type McpCaller = { signal?: AbortSignal; askUser?: Ask; progress?(text: string): void };
 
-type Waiting = { askUser?: Ask; session?: Session; fail(error: unknown): void };
+type PendingRequest = { askUser?: Ask; session?: McpSession; fail(error: unknown): void };
 
-/** A request that came to nothing. The message is ready for the model. */
+/** A request that failed. The message is ready for the model. */
 export class McpRequestError extends Error {
   override readonly name = "McpRequestError";
 }
 
-/** One server, across as many sessions as it takes. */
-export class Connection {
-  /** What it listed last. This outlives a session, so that the model's tools do not come and go with it. */
+/** The connection to one server. It opens a new session whenever the last one has ended or expired. */
+export class McpConnection {
+  /** The tools that the server listed last. This outlives a session, so that the model's tools do not come and go with it. */
   tools: readonly ListedTool[] = [];
   hasResources = false;
   instructions?: string;
 
-  readonly #host: ExtensionContext;
+  readonly #context: ExtensionContext;
   readonly #onListed: () => void;
-  readonly #callers: Waiting[] = [];
+  readonly #pending: PendingRequest[] = [];
   /** Sessions that the server has forgotten. Each stays open until its other requests have been refused too. */
-  readonly #expired = new Set<Session>();
+  readonly #expired = new Set<McpSession>();
   readonly #closing = new Set<Promise<void>>();
-  #session?: Session;
-  #opening?: { session: Promise<Session>; stop: AbortController };
+  #session?: McpSession;
+  #opening?: { session: Promise<McpSession>; stop: AbortController };
   #refreshing?: Promise<void>;
   #toolsAreStale = false;
   #error?: string;
   #closed = false;
 
-  constructor(readonly name: string, readonly config: McpServerConfig, host: ExtensionContext, onListed: () => void) {
-    this.#host = host;
+  constructor(
+    readonly name: string,
+    readonly config: McpServerConfig,
+    context: ExtensionContext,
+    onListed: () => void,
+  ) {
+    this.#context = context;
     this.#onListed = onListed;
   }
 
@@ -60,7 +65,7 @@ export class Connection {
     return {
       name: this.name,
       status: this.#session ? "connected" : this.#opening ? "connecting" : this.#error ? "error" : "disconnected",
-      transport: transportOf(this.config),
+      transport: transportKind(this.config),
       protocol: this.#session?.client.getNegotiatedProtocolVersion(),
       tools: this.tools.length,
       trusted: this.config.trust === true,
@@ -69,7 +74,7 @@ export class Connection {
   }
 
   /** Gives the session, opening one if there is none. */
-  async connect(): Promise<Session> {
+  async connect(): Promise<McpSession> {
     if (this.#closed) throw new Error("the agent is closed");
     if (this.config.disabled) throw new Error("it is disabled");
     if (this.#session) return this.#session;
@@ -84,11 +89,11 @@ export class Connection {
    * Sends a request under the time limits. It is sent a second time only where the server is known not to have run it.
    * Rejects with the caller's abort reason, with what `askUser` threw, or with an `McpRequestError`.
    */
-  async request<T>(caller: Caller, send: (client: Client, options: RequestOptions) => Promise<T>): Promise<T> {
+  async request<T>(caller: McpCaller, send: (client: Client, options: RequestOptions) => Promise<T>): Promise<T> {
     const failed = new AbortController();
     const signal = caller.signal ? AbortSignal.any([caller.signal, failed.signal]) : failed.signal;
-    const entry: Waiting = { askUser: caller.askUser, fail: (error) => failed.abort(error) };
-    this.#callers.push(entry);
+    const entry: PendingRequest = { askUser: caller.askUser, fail: (error) => failed.abort(error) };
+    this.#pending.push(entry);
     // The client has such a limit too, but gives up without telling the server.
     const timer = this.#requestSeconds === undefined
       ? setTimeout(() => entry.fail(new McpRequestError(timedOut(DEFAULT_TOTAL_SECONDS))), DEFAULT_TOTAL_SECONDS * 1000)
@@ -98,7 +103,7 @@ export class Connection {
         const session = entry.session = await this.#connectFor(signal);
         try {
           const result = await send(session.client, this.#requestOptions(signal, caller));
-          // A call that changed the tool list is followed by a model request that has the new one.
+          // If the call changed the tool list, the next model request must have the new list.
           if (this.#refreshing) await abortable(this.#refreshing, signal);
           return result;
         } catch (error) {
@@ -115,16 +120,16 @@ export class Connection {
       }
     } finally {
       clearTimeout(timer);
-      this.#callers.splice(this.#callers.indexOf(entry), 1);
+      this.#pending.splice(this.#pending.indexOf(entry), 1);
       for (const old of this.#expired) {
-        if (!this.#callers.some(({ session }) => session === old)) this.#drop(old, false);
+        if (!this.#pending.some(({ session }) => session === old)) this.#drop(old, false);
       }
     }
   }
 
   async disconnect(): Promise<void> {
     this.#opening?.stop.abort();
-    // Before the wait as well, which an opening session that is reading its tools again would otherwise prolong.
+    // Dropping it before the wait too stops an opening session that is still reloading its tool list.
     if (this.#session) this.#drop(this.#session, true);
     await this.#opening?.session.catch(() => {});
     if (this.#session) this.#drop(this.#session, true);
@@ -138,17 +143,17 @@ export class Connection {
   }
 
   warn(message: string): void {
-    if (!this.#closed) this.#host.warn(`MCP server "${this.name}": ${this.#host.redactor.mask(message)}`);
+    if (!this.#closed) this.#context.warn(`MCP server "${this.name}": ${this.#context.redactor.mask(message)}`);
   }
 
-  async #open(signal: AbortSignal): Promise<Session> {
+  async #open(signal: AbortSignal): Promise<McpSession> {
     this.#error = undefined;
     this.#toolsAreStale = false;
-    let session: Session;
+    let session: McpSession;
     try {
       session = await openSession({
         config: this.config,
-        host: this.#host,
+        context: this.#context,
         timeoutMs: timerMs(this.startupSeconds ?? DEFAULT_STARTUP_SECONDS),
         signal,
         warn: (message) => this.warn(message),
@@ -156,12 +161,12 @@ export class Connection {
         onForm: (form) => this.#answer(form),
       });
     } catch (error) {
-      if (!signal.aborted) this.#error = this.#host.redactor.mask(messageOf(error));
+      if (!signal.aborted) this.#error = this.#context.redactor.mask(messageOf(error));
       throw error;
     }
     this.#session = session;
     session.client.onclose = () => {
-      if (this.#session === session) this.#error = session.link.lastWords?.() ?? "the connection was lost";
+      if (this.#session === session) this.#error = session.link.describeExit?.() ?? "the connection was lost";
       this.#drop(session, false);
     };
     this.hasResources = session.client.getServerCapabilities()?.resources !== undefined;
@@ -172,7 +177,7 @@ export class Connection {
     return session;
   }
 
-  async #connectFor(signal: AbortSignal): Promise<Session> {
+  async #connectFor(signal: AbortSignal): Promise<McpSession> {
     signal.throwIfAborted();
     try {
       return await abortable(this.connect(), signal);
@@ -183,14 +188,14 @@ export class Connection {
     }
   }
 
-  #drop(session: Session, politely: boolean): void {
+  #drop(session: McpSession, gracefully: boolean): void {
     if (this.#session === session) this.#session = undefined;
     else if (!this.#expired.delete(session)) return;
-    const closing = session.link.close(politely).finally(() => this.#closing.delete(closing));
+    const closing = session.link.close(gracefully).finally(() => this.#closing.delete(closing));
     this.#closing.add(closing);
   }
 
-  /** However many notices come while the list is being read, it is read only once more. */
+  /** Reloads the tool list. Change notifications that arrive meanwhile are merged into one more reload. */
   #refreshTools(): Promise<void> | undefined {
     this.#toolsAreStale = true;
     const session = this.#session;
@@ -200,7 +205,7 @@ export class Connection {
     return this.#refreshing;
   }
 
-  async #relist(session: Session): Promise<void> {
+  async #relist(session: McpSession): Promise<void> {
     const options = { timeout: timerMs(this.startupSeconds ?? DEFAULT_STARTUP_SECONDS) };
     try {
       // The bound is for a server that announces a change each time that it is asked for the list.
@@ -217,7 +222,7 @@ export class Connection {
   /** The protocol does not say which request a form belongs to, so it goes to the latest caller. */
   async #answer(form: ElicitRequestFormParams): Promise<ElicitResult> {
     if (this.config.elicitation === "defaults") return answerWithDefaults(form);
-    const caller = this.#callers.findLast(({ askUser }) => askUser);
+    const caller = this.#pending.findLast(({ askUser }) => askUser);
     try {
       return caller?.askUser ? await answerByAsking(this.name, form, caller.askUser) : { action: "decline" };
     } catch (error) {
@@ -230,7 +235,7 @@ export class Connection {
     return typeof this.config.timeout === "object" ? this.config.timeout.request : undefined;
   }
 
-  #requestOptions(signal: AbortSignal, { progress }: Caller): RequestOptions {
+  #requestOptions(signal: AbortSignal, { progress }: McpCaller): RequestOptions {
     const seconds = this.#requestSeconds;
     return {
       signal,
@@ -241,16 +246,16 @@ export class Connection {
     };
   }
 
-  #explain(error: unknown, session: Session): string {
+  #explain(error: unknown, session: McpSession): string {
     if (isRefusal(error)) return `MCP tool error: ${this.#describe(error)}`;
     if (isAuthFailure(error)) return `MCP auth error: ${this.#describe(error)}`;
     if (isTimeout(error)) return timedOut(this.#requestSeconds ?? DEFAULT_SILENCE_SECONDS);
-    const reasons = [this.#describe(error), this.#session === session ? undefined : session.link.lastWords?.()];
+    const reasons = [this.#describe(error), this.#session === session ? undefined : session.link.describeExit?.()];
     return `MCP connection error: ${reasons.filter(Boolean).join("; ")}. ${OUTCOME_UNKNOWN}`;
   }
 
   #describe(error: unknown): string {
-    return describe(error, this.#host.redactor.mask);
+    return describeError(error, this.#context.redactor.mask);
   }
 }
 

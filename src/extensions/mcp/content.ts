@@ -8,11 +8,11 @@ type Block =
   | { type: "resource"; resource: Contents }
   | { type: "resource_link"; uri: string };
 
-export function textOfContents({ uri, text }: Contents): string {
+export function resourceToText({ uri, text }: Contents): string {
   return text ?? `[resource: ${uri}]`;
 }
 
-export function textOfBlock(block: Block): string {
+export function blockToText(block: Block): string {
   switch (block.type) {
     case "text":
       return block.text;
@@ -20,12 +20,12 @@ export function textOfBlock(block: Block): string {
     case "audio":
       return `[${block.type}: ${block.mimeType}]`;
     case "resource":
-      return textOfContents(block.resource);
+      return resourceToText(block.resource);
     case "resource_link":
-      return textOfContents({ uri: block.uri });
+      return resourceToText({ uri: block.uri });
   }
 }
 
-export function textOfResult(result: { content?: readonly Block[]; structuredContent?: unknown }): string {
-  return result.content?.map(textOfBlock).join("\n") || (JSON.stringify(result.structuredContent) ?? "");
+export function resultToText(result: { content?: readonly Block[]; structuredContent?: unknown }): string {
+  return result.content?.map(blockToText).join("\n") || (JSON.stringify(result.structuredContent) ?? "");
 }

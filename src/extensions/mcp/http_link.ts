@@ -11,18 +11,21 @@ import {
 } from "../../libs/mcp_client.ts";
 import { createHttp } from "../../net/http.ts";
 import type { McpServerConfig } from "./config.ts";
-import { clientCertificateOf, tokenProviderOf } from "./credentials.ts";
-import { type Link, MAX_MESSAGE_BYTES, STREAM_ENDED } from "./link.ts";
+import { createTokenProvider, readClientCertificate } from "./credentials.ts";
+import { MAX_MESSAGE_BYTES, type McpLink, STREAM_ENDED } from "./link.ts";
 
 const PROBE_MS = 1500;
-const GOODBYE_MS = 500;
+const TERMINATE_SESSION_MS = 500;
 
 /** A server at a URL, over Streamable HTTP or the older HTTP with SSE. */
-export function httpLink(kind: "http" | "sse", config: McpServerConfig, host: ExtensionContext): Link {
-  const url = urlOf(config);
-  const ownHeaders = headersOf(config);
+export function httpLink(kind: "http" | "sse", config: McpServerConfig, context: ExtensionContext): McpLink {
+  const url = parseUrl(config);
+  const ownHeaders = parseHeaders(config);
   const closed = new AbortController();
-  const http = createHttp({ environment: host.environment, clientCertificate: clientCertificateOf(config, host) });
+  const http = createHttp({
+    environment: context.environment,
+    clientCertificate: readClientCertificate(config, context),
+  });
 
   // The entry's headers are added here, for its own origin only: the client would also send them to a sign-in server.
   const fetch: FetchLike = async (input, init) => {
@@ -30,10 +33,10 @@ export function httpLink(kind: "http" | "sse", config: McpServerConfig, host: Ex
     if (!headers.has("user-agent")) headers.set("user-agent", `agentao-mcp/${VERSION}`);
     for (const [name, value] of new Headers(init?.headers)) headers.set(name, value);
     const signal = init?.signal ? AbortSignal.any([init.signal, closed.signal]) : closed.signal;
-    return await bounded(await http.fetch(input, { ...init, headers, signal }));
+    return await limitBody(await http.fetch(input, { ...init, headers, signal }));
   };
 
-  /** Only a doubtful handshake leads here, since a real server may have a page for people at the same address. */
+  /** Looks at what a GET returns. Call it only after a failed or slow handshake: a real server may serve a page too. */
   async function probe(redirect: RequestRedirect): Promise<string | undefined> {
     const response = await fetch(url, {
       headers: { accept: "application/json, text/event-stream" },
@@ -41,7 +44,7 @@ export function httpLink(kind: "http" | "sse", config: McpServerConfig, host: Ex
       signal: AbortSignal.timeout(PROBE_MS),
     }).catch(() => undefined);
     await response?.body?.cancel().catch(() => {});
-    const type = response?.ok ? mediaTypeOf(response) : "";
+    const type = response?.ok ? mediaType(response) : "";
     if (type === "text/event-stream" && kind === "http" && redirect === "follow") {
       return 'it offers an event stream there; if it is an older server, set "type": "sse"';
     }
@@ -49,18 +52,18 @@ export function httpLink(kind: "http" | "sse", config: McpServerConfig, host: Ex
     return `${url.origin}${url.pathname} is a web page (${type}), not an MCP endpoint; such a URL often ends in /mcp`;
   }
 
-  const authProvider = tokenProviderOf(config, host, { fetch, signal: closed.signal });
+  const authProvider = createTokenProvider(config, context, { fetch, signal: closed.signal });
   const transport = kind === "sse"
-    ? endingWithItsStream(new SSEClientTransport(url, { fetch, authProvider }))
-    : failingUnanswered(new StreamableHTTPClientTransport(url, { fetch, authProvider }));
+    ? closeWhenStreamEnds(new SSEClientTransport(url, { fetch, authProvider }))
+    : failUnansweredRequests(new StreamableHTTPClientTransport(url, { fetch, authProvider }));
 
   return {
     transport,
     explainHandshake: () => probe("follow"),
     explainSilence: () => probe("manual"),
-    async close(politely) {
-      if (politely && transport instanceof StreamableHTTPClientTransport) {
-        await settlesWithin(transport.terminateSession(), GOODBYE_MS);
+    async close(gracefully) {
+      if (gracefully && transport instanceof StreamableHTTPClientTransport) {
+        await settlesWithin(transport.terminateSession(), TERMINATE_SESSION_MS);
       }
       await transport.close();
       closed.abort();
@@ -69,7 +72,7 @@ export function httpLink(kind: "http" | "sse", config: McpServerConfig, host: Ex
   };
 }
 
-function urlOf({ url = "" }: McpServerConfig): URL {
+function parseUrl({ url = "" }: McpServerConfig): URL {
   const parsed = URL.parse(url);
   if (parsed?.protocol !== "http:" && parsed?.protocol !== "https:") {
     throw new Error("its url must start with http:// or https://");
@@ -79,7 +82,7 @@ function urlOf({ url = "" }: McpServerConfig): URL {
 }
 
 /** The runtime's own error would quote the value, which is often a secret. */
-function headersOf({ headers = {} }: McpServerConfig): Headers {
+function parseHeaders({ headers = {} }: McpServerConfig): Headers {
   const checked = new Headers();
   for (const [name, value] of Object.entries(headers)) {
     try {
@@ -91,13 +94,13 @@ function headersOf({ headers = {} }: McpServerConfig): Headers {
   return checked;
 }
 
-function mediaTypeOf(response: Response): string {
+function mediaType(response: Response): string {
   return (response.headers.get("content-type") ?? "").split(";")[0]!.trim().toLowerCase();
 }
 
 /** Drops the body of a web page, and fails one that is too large. An event stream is measured event by event. */
-async function bounded(response: Response): Promise<Response> {
-  const type = mediaTypeOf(response);
+async function limitBody(response: Response): Promise<Response> {
+  const type = mediaType(response);
   if (response.body === null) return response;
   if (type === "text/html") {
     await response.body.cancel();
@@ -119,7 +122,7 @@ async function bounded(response: Response): Promise<Response> {
 }
 
 /** The session of an SSE server ends with its stream. Left alone, the stream would reopen without a handshake. */
-function endingWithItsStream(transport: SSEClientTransport): Transport {
+function closeWhenStreamEnds(transport: SSEClientTransport): Transport {
   transport.onerror = (error) => {
     // Afterwards, so that a failing handshake reports its own error first.
     if (error instanceof SseError) queueMicrotask(() => void transport.close());
@@ -127,8 +130,8 @@ function endingWithItsStream(transport: SSEClientTransport): Transport {
   return transport;
 }
 
-/** The client would wait out the time limit for a request whose stream has ended. An answered one ignores this. */
-function failingUnanswered(transport: StreamableHTTPClientTransport): Transport {
+/** Fails a request whose stream ends unanswered, which the client would otherwise wait on until its timeout. */
+function failUnansweredRequests(transport: StreamableHTTPClientTransport): Transport {
   const send = transport.send.bind(transport);
   transport.send = (message, options) => {
     if (!isJSONRPCRequest(message)) return send(message, options);

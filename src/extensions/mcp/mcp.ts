@@ -4,12 +4,10 @@ import { AgentaoError, invalidInput, messageOf } from "../../core/errors.ts";
 import type { Extension, ExtensionContext } from "../../core/extension.ts";
 import type { Mcp } from "./api.ts";
 import type { McpServerConfig } from "./config.ts";
-import { Connection } from "./connection.ts";
-import { learnSecrets } from "./credentials.ts";
+import { McpConnection } from "./connection.ts";
+import { registerSecrets } from "./credentials.ts";
 import { getPrompt, listPrompts, listResources, readResource } from "./offerings.ts";
 import { ToolSet } from "./tools.ts";
-
-export type { Mcp } from "./api.ts";
 
 /** How long the first request waits for a server that is neither required nor given a limit of its own. */
 const PATIENCE_MS = 10_000;
@@ -17,26 +15,26 @@ const MAX_INSTRUCTION_CHARS = 2000;
 
 /** Offers these servers' tools. Nothing is started before `start`; variables in the entries are already expanded. */
 export function createMcp(
-  host: ExtensionContext,
+  context: ExtensionContext,
   servers: Readonly<Record<string, McpServerConfig>>,
   { patienceMs = PATIENCE_MS }: { patienceMs?: number } = {},
 ): Extension & Mcp {
   const tools = new ToolSet();
-  const connections: Connection[] = Object.keys(servers).sort()
-    .map((name) => new Connection(name, servers[name]!, host, () => tools.update(connections)));
-  for (const { config } of connections) learnSecrets(config, host);
+  const connections: McpConnection[] = Object.keys(servers).sort()
+    .map((name) => new McpConnection(name, servers[name]!, context, () => tools.update(connections)));
+  for (const { config } of connections) registerSecrets(config, context);
 
-  function named(server: string): Connection {
+  function requireConnection(server: string): McpConnection {
     const connection = connections.find(({ name }) => name === server);
     if (connection) return connection;
     throw invalidInput(`There is no MCP server "${server}"${didYouMean(server, Object.keys(servers))}`);
   }
 
-  async function start(connection: Connection): Promise<void> {
+  async function start(connection: McpConnection): Promise<void> {
     const { name, config, startupSeconds } = connection;
     const connecting = connection.connect().then(() => {}, (cause) => {
       if (!config.required) return connection.warn(`did not start, so its tools are missing: ${messageOf(cause)}`);
-      const message = `The required MCP server "${name}" did not start: ${host.redactor.mask(messageOf(cause))}`;
+      const message = `The required MCP server "${name}" did not start: ${context.redactor.mask(messageOf(cause))}`;
       throw new AgentaoError({ type: "runtime_error", message });
     });
     if (config.required || startupSeconds !== undefined) return await connecting;
@@ -48,7 +46,7 @@ export function createMcp(
     );
   }
 
-  async function fromAllConnected<T>(list: (connection: Connection) => Promise<T[]>, signal?: AbortSignal) {
+  async function fromAllConnected<T>(list: (connection: McpConnection) => Promise<T[]>, signal?: AbortSignal) {
     const connected = connections.filter((connection) => connection.status().status === "connected");
     const lists = await Promise.all(connected.map((connection) =>
       list(connection).catch((error) => {
@@ -66,12 +64,12 @@ export function createMcp(
       await abortable(Promise.all(connections.filter(({ config }) => !config.disabled).map(start)), signal);
     },
     tools: () => tools.all,
-    // The system message speaks with the operator's voice, so only a trusted server gets a word in it.
+    // The model treats the system message as the operator's, so only a trusted server may add to it.
     systemText: () =>
       connections.flatMap(({ name, config, instructions }) =>
         config.trust && instructions?.trim()
           ? `The MCP server "${name}" says about its tools:\n${
-            clip(host.redactor.mask(instructions.trim()), MAX_INSTRUCTION_CHARS)
+            clip(context.redactor.mask(instructions.trim()), MAX_INSTRUCTION_CHARS)
           }`
           : []
       ).join("\n\n") || undefined,
@@ -79,12 +77,12 @@ export function createMcp(
     close: async () => void await Promise.all(connections.map((connection) => connection.close())),
 
     status: () => connections.map((connection) => connection.status()),
-    toolsOf: (server) => tools.of(named(server).name),
-    disconnect: async (server) => await named(server).disconnect(),
+    toolsOf: (server) => tools.of(requireConnection(server).name),
+    disconnect: async (server) => await requireConnection(server).disconnect(),
     listPrompts: (signal) => fromAllConnected((connection) => listPrompts(connection, { signal }), signal),
     getPrompt: async (server, name, args = {}, signal) =>
-      await getPrompt(named(server), { name, arguments: args }, { signal }),
+      await getPrompt(requireConnection(server), { name, arguments: args }, { signal }),
     listResources: (signal) => fromAllConnected((connection) => listResources(connection, { signal }), signal),
-    readResource: async (server, uri, signal) => await readResource(named(server), uri, { signal }),
+    readResource: async (server, uri, signal) => await readResource(requireConnection(server), uri, { signal }),
   };
 }

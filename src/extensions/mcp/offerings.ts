@@ -1,10 +1,10 @@
 // A server's resources and prompts. They are read when asked for, so they are never out of date.
 import { ProtocolError, ProtocolErrorCode } from "../../libs/mcp_client.ts";
 import type { McpPrompt, McpResource } from "./api.ts";
-import type { Caller, Connection } from "./connection.ts";
-import { textOfBlock, textOfContents } from "./content.ts";
+import type { McpCaller, McpConnection } from "./connection.ts";
+import { blockToText, resourceToText } from "./content.ts";
 
-export function listResources(connection: Connection, caller: Caller): Promise<McpResource[]> {
+export function listResources(connection: McpConnection, caller: McpCaller): Promise<McpResource[]> {
   return connection.request(caller, async (client, options) => {
     const [plain, templates] = await Promise.all([
       client.listResources(undefined, options).then(({ resources }) => resources, noneIfUnknown),
@@ -19,12 +19,12 @@ export function listResources(connection: Connection, caller: Caller): Promise<M
   });
 }
 
-export async function readResource(connection: Connection, uri: string, caller: Caller): Promise<string> {
+export async function readResource(connection: McpConnection, uri: string, caller: McpCaller): Promise<string> {
   const { contents } = await connection.request(caller, (client, options) => client.readResource({ uri }, options));
-  return contents.map(textOfContents).join("\n");
+  return contents.map(resourceToText).join("\n");
 }
 
-export async function listPrompts(connection: Connection, caller: Caller): Promise<McpPrompt[]> {
+export async function listPrompts(connection: McpConnection, caller: McpCaller): Promise<McpPrompt[]> {
   const { prompts } = await connection.request(caller, (client, options) => client.listPrompts(undefined, options));
   return prompts.map(({ name, description, arguments: args = [] }) => (
     { server: connection.name, name, description, arguments: args }
@@ -32,12 +32,12 @@ export async function listPrompts(connection: Connection, caller: Caller): Promi
 }
 
 export async function getPrompt(
-  connection: Connection,
+  connection: McpConnection,
   prompt: { name: string; arguments: Record<string, string> },
-  caller: Caller,
+  caller: McpCaller,
 ): Promise<string> {
   const { messages } = await connection.request(caller, (client, options) => client.getPrompt(prompt, options));
-  return messages.map(({ content }) => textOfBlock(content)).join("\n\n");
+  return messages.map(({ content }) => blockToText(content)).join("\n\n");
 }
 
 /** Many servers have only one of the two lists. */

@@ -1,8 +1,13 @@
 import { join } from "node:path";
 import type { Awaitable } from "../../base/time.ts";
 import type { OperatorContext } from "../../core/places.ts";
-import { survey } from "../folders.ts";
+import { lstatIfPresent, unlessFailing } from "../../os/files.ts";
+import { projectPath } from "../../os/project_folder.ts";
+import type { Plugin } from "../plugins/plugin.ts";
 import type { McpServerConfig } from "./config.ts";
+import { expandVariables } from "./variables.ts";
+
+type Servers = Readonly<Record<string, McpServerConfig>>;
 
 /** Says which MCP servers an agent connects to. */
 export type McpRegistry = {
@@ -17,21 +22,49 @@ export function inMemoryMcpRegistry(servers: Readonly<Record<string, McpServerCo
 }
 
 /** The servers of the user's `mcp.json`, and of the project's if it is trusted. Variables are not yet expanded. */
-export function fileMcpRegistry(surroundings: OperatorContext): McpRegistry {
-  return { listServers: () => discoverServers(surroundings) };
+export function fileMcpRegistry(context: OperatorContext): McpRegistry {
+  return { listServers: () => discoverServers(context) };
 }
 
-export async function discoverServers(
-  surroundings: OperatorContext,
-  mayExist = survey(surroundings),
-): Promise<Record<string, McpServerConfig>> {
-  if (surroundings.isolated) return {};
-  const { agentaoHome, workingDirectory } = surroundings;
-  const [user, project] = [agentaoHome, join(workingDirectory, ".agentao")]
-    .map((folder) => folder && join(folder, "mcp.json"))
+async function discoverServers(context: OperatorContext): Promise<Servers> {
+  if (context.isolated) return {};
+  const { agentaoHome, workingDirectory } = context;
+  const [user, project] = [agentaoHome && join(agentaoHome, "mcp.json"), projectPath(workingDirectory, "mcp.json")]
     .map((path) => path && mayExist(path) ? path : undefined);
   if (!user && !project) return {};
   const { serversInFiles } = await import("./config_file.ts");
-  // In the home folder the two are one file.
-  return await serversInFiles({ user, project: project === user ? undefined : project }, surroundings);
+  // When the working directory is the home folder, the two paths name one file.
+  return await serversInFiles({ user, project: project === user ? undefined : project }, context);
+}
+
+/** A path that cannot be examined counts as present, so that reading it reports the cause. */
+function mayExist(path: string): boolean {
+  return unlessFailing(() => lstatIfPresent(path) !== undefined) ?? true;
+}
+
+/**
+ * Merges the servers of all sources. The first to use a name keeps it: `literal`, then `configured`, then each plugin.
+ * Variables are expanded in all but `literal`. The plugins come back with only the servers that they kept.
+ */
+export function mergeServers(
+  sources: { literal: Servers; configured: Servers; plugins: readonly Plugin[] },
+  { environment, warn }: OperatorContext,
+): { servers: Map<string, McpServerConfig>; plugins: Plugin[] } {
+  const servers = new Map(Object.entries(sources.literal));
+  function claim(name: string, config: McpServerConfig): boolean {
+    if (servers.has(name)) return false;
+    const warnUnset = (variable: string) => warn(`MCP server "${name}": $${variable} is not set`);
+    servers.set(name, expandVariables(config, environment, warnUnset));
+    return true;
+  }
+
+  for (const [name, config] of Object.entries(sources.configured)) claim(name, config);
+  const plugins = sources.plugins.map((plugin) => {
+    const kept = Object.entries(plugin.mcpServers).filter(([name, config]) => {
+      if (claim(name, config)) return true;
+      warn(`The MCP server "${name}" of the plugin "${plugin.name}" was skipped: the name is taken`);
+    });
+    return { ...plugin, mcpServers: Object.fromEntries(kept) };
+  });
+  return { servers, plugins };
 }

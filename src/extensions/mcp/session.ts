@@ -3,19 +3,19 @@ import { VERSION } from "../../base/version.ts";
 import type { ExtensionContext } from "../../core/extension.ts";
 import { Client, type ElicitRequestFormParams, type ElicitResult } from "../../libs/mcp_client.ts";
 import { type ListedTool, listTools } from "./catalogue.ts";
-import { type McpServerConfig, problemWith, transportOf } from "./config.ts";
-import { describe, isAuthFailure, refusesInitialize } from "./failures.ts";
-import type { Link } from "./link.ts";
+import { type McpServerConfig, problemWith, transportKind } from "./config.ts";
+import { describeError, isAuthFailure, refusesInitialize } from "./failures.ts";
+import type { McpLink } from "./link.ts";
 
-/** After this long without a handshake, it is worth looking whether the URL is a server at all. */
+/** After this long without a handshake, we check whether the URL is an MCP server at all. */
 const SILENCE_MS = 2500;
 
-/** A finished handshake. */
-export type Session = { client: Client; link: Link; tools: ListedTool[] };
+/** One period of being connected to a server, from a successful handshake on. */
+export type McpSession = { client: Client; link: McpLink; tools: ListedTool[] };
 
 export type SessionRequest = {
   config: McpServerConfig;
-  host: ExtensionContext;
+  context: ExtensionContext;
   timeoutMs: number;
   signal: AbortSignal;
   warn(message: string): void;
@@ -24,22 +24,22 @@ export type SessionRequest = {
 };
 
 /** Connects and lists the tools. On failure nothing is left running, and the error's message says what to do. */
-export async function openSession(request: SessionRequest): Promise<Session> {
+export async function openSession(request: SessionRequest): Promise<McpSession> {
   const problem = problemWith(request.config);
   if (problem) throw new Error(problem);
   const deadline = performance.now() + request.timeoutMs;
   try {
-    return await attempt(request, "legacy", deadline);
+    return await tryHandshake(request, "legacy", deadline);
   } catch (error) {
-    // `initialize` goes first because some older servers exit on any other opening.
+    // `initialize` goes first because some older servers exit on any other first message.
     if (!(error instanceof Error && refusesInitialize(error.cause))) throw error;
-    return await attempt(request, "auto", deadline);
+    return await tryHandshake(request, "auto", deadline);
   }
 }
 
-async function attempt(request: SessionRequest, mode: "legacy" | "auto", deadline: number): Promise<Session> {
-  const { config, host, signal } = request;
-  const link = await linkTo(request);
+async function tryHandshake(request: SessionRequest, mode: "legacy" | "auto", deadline: number): Promise<McpSession> {
+  const { config, context, signal } = request;
+  const link = await openLink(request);
   const client = newClient(request, mode);
   const options = { timeout: request.timeoutMs };
   const handshake = client.connect(link.transport, options).then(() => listTools(client, options, request.warn));
@@ -60,11 +60,11 @@ async function attempt(request: SessionRequest, mode: "legacy" | "auto", deadlin
   try {
     const outcome = await Promise.race([handshake, givenUp.promise]);
     if (typeof outcome !== "string") return { client, link, tools: outcome };
-    reasons = [outcome, link.lastWords?.()];
+    reasons = [outcome, link.describeExit?.()];
   } catch (error) {
     cause = error;
     const hint = isAuthFailure(error) ? credentialsHint(config) : await link.explainHandshake?.();
-    reasons = [describe(error, host.redactor.mask), link.lastWords?.(), hint];
+    reasons = [describeError(error, context.redactor.mask), link.describeExit?.(), hint];
   } finally {
     clearTimeout(timer);
     signal.removeEventListener("abort", onAbort);
@@ -73,16 +73,16 @@ async function attempt(request: SessionRequest, mode: "legacy" | "auto", deadlin
   throw new Error(reasons.filter(Boolean).join("; "), { cause });
 }
 
-async function linkTo({ config, host, signal }: SessionRequest): Promise<Link> {
-  const kind = transportOf(config);
+async function openLink({ config, context, signal }: SessionRequest): Promise<McpLink> {
+  const kind = transportKind(config);
   if (kind === "stdio") {
     const { stdioLink } = await import("./stdio_link.ts");
     signal.throwIfAborted();
-    return stdioLink(config, host);
+    return stdioLink(config, context);
   }
   const { httpLink } = await import("./http_link.ts");
   signal.throwIfAborted();
-  return httpLink(kind === "sse" ? "sse" : "http", config, host);
+  return httpLink(kind === "sse" ? "sse" : "http", config, context);
 }
 
 function newClient({ config, onToolsChanged, onForm }: SessionRequest, mode: "legacy" | "auto"): Client {

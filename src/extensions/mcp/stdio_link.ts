@@ -6,18 +6,18 @@ import type { ExtensionContext } from "../../core/extension.ts";
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "../../libs/mcp_client.ts";
 import { type RunningProcess, startProcess } from "../../os/process/process.ts";
 import type { McpServerConfig } from "./config.ts";
-import { type Link, MAX_MESSAGE_BYTES } from "./link.ts";
+import { MAX_MESSAGE_BYTES, type McpLink } from "./link.ts";
 
 const STDERR_SHOWN_CHARS = 600;
 /** More is kept than shown, so that a secret is whole when it is masked. */
 const STDERR_KEPT_CHARS = 16_000;
 const STOP_GRACE_MS = 500;
-/** How long the pipes of a process that has exited get to deliver its last words. Its children may hold them open. */
+/** How long to wait for the remaining output of a process that has exited. Its children may hold them open. */
 const DRAIN_MS = 200;
 
-/** A server as a child process, in a group of its own, that speaks one JSON message a line. */
-export function stdioLink(config: McpServerConfig, host: ExtensionContext): Link {
-  const child = launch(config, host);
+/** A server as a child process, in its own process group, with one JSON message on each line. */
+export function stdioLink(config: McpServerConfig, context: ExtensionContext): McpLink {
+  const child = launch(config, context);
   const writer = child.stdin.getWriter();
   const stopReading = new AbortController();
   let stderr = "";
@@ -62,13 +62,13 @@ export function stdioLink(config: McpServerConfig, host: ExtensionContext): Link
 
   return {
     transport,
-    lastWords() {
-      const output = oneLine(host.redactor.mask(stderr).slice(-STDERR_SHOWN_CHARS), STDERR_SHOWN_CHARS);
+    describeExit() {
+      const output = oneLine(context.redactor.mask(stderr).slice(-STDERR_SHOWN_CHARS), STDERR_SHOWN_CHARS);
       const parts = [ending, output && `its error output ends: ${output}`].filter(Boolean);
       return parts.join("; ") || undefined;
     },
-    async close(politely) {
-      await stop(politely ? STOP_GRACE_MS : 0);
+    async close(gracefully) {
+      await stop(gracefully ? STOP_GRACE_MS : 0);
       await watching;
     },
   };
@@ -87,17 +87,17 @@ function nextMessage(buffer: ReadBuffer): JSONRPCMessage | null {
 
 function launch(
   { command = "", args = [], env = {}, cwd = "." }: McpServerConfig,
-  host: ExtensionContext,
+  context: ExtensionContext,
 ): RunningProcess {
-  const folder = absolutePath(cwd, host);
+  const folder = absolutePath(cwd, context);
   const isPath = /[\\/]/.test(command);
-  const program = isPath ? absolutePath(command, { ...host, workingDirectory: folder }) : command;
+  const program = isPath ? absolutePath(command, { ...context, workingDirectory: folder }) : command;
   const own = Object.fromEntries(Object.entries(env).map(([name, value]) => [name, String(value)]));
   try {
     return startProcess({
       argv: [program, ...args.map(String)],
       cwd: folder,
-      env: { ...host.childEnvironment, ...own },
+      env: { ...context.childEnvironment, ...own },
     });
   } catch (cause) {
     const hint = /\s/.test(command) ? '; "command" is the program alone, and its arguments go in "args"' : "";

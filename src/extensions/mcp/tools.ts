@@ -3,16 +3,16 @@ import { oneLine } from "../../base/text.ts";
 import type { Tool, ToolContext, ToolOutput } from "../../core/tool.ts";
 import type { ToolDefinition } from "../../libs/mcp_client.ts";
 import type { ListedTool } from "./catalogue.ts";
-import { type Caller, type Connection, McpRequestError } from "./connection.ts";
-import { textOfResult } from "./content.ts";
+import { type McpCaller, type McpConnection, McpRequestError } from "./connection.ts";
+import { resultToText } from "./content.ts";
 import { listResources, readResource } from "./offerings.ts";
 import { type NameClaim, toolNames } from "./tool_names.ts";
 
 /** Something that the model can call on a server, before it has its name. */
-type Offer = NameClaim & {
-  connection: Connection;
+type UnnamedTool = NameClaim & {
+  connection: McpConnection;
   listed: ListedTool;
-  run(args: JsonObject, caller: Caller): Promise<string | ToolOutput>;
+  run(args: JsonObject, caller: McpCaller): Promise<string | ToolOutput>;
 };
 
 const LIST_RESOURCES: ListedTool = {
@@ -40,32 +40,32 @@ export class ToolSet {
     return this.all.filter((tool) => own.has(tool));
   }
 
-  update(connections: readonly Connection[]): void {
-    const offers = connections.flatMap(offersOf);
-    const names = toolNames(offers);
-    this.#entries = new Map(offers.map((offer, index) => {
-      const key = JSON.stringify([names[index], offer.server, offer.ours, offer.listed]);
-      return [key, this.#entries.get(key) ?? { server: offer.server, tool: toolOf(names[index]!, offer) }];
+  update(connections: readonly McpConnection[]): void {
+    const unnamed = connections.flatMap(listUnnamedTools);
+    const names = toolNames(unnamed);
+    this.#entries = new Map(unnamed.map((tool, index) => {
+      const key = JSON.stringify([names[index], tool.server, tool.ours, tool.listed]);
+      return [key, this.#entries.get(key) ?? { server: tool.server, tool: createTool(names[index]!, tool) }];
     }));
     this.all = [...this.#entries.values()].map(({ tool }) => tool).sort((a, b) => a.name < b.name ? -1 : 1);
   }
 }
 
-function offersOf(connection: Connection): Offer[] {
-  const offer = (listed: ListedTool, run: Offer["run"], ours?: boolean): Offer => (
+function listUnnamedTools(connection: McpConnection): UnnamedTool[] {
+  const tool = (listed: ListedTool, run: UnnamedTool["run"], ours?: boolean): UnnamedTool => (
     { server: connection.name, tool: listed.name, ours, connection, listed, run }
   );
-  const own = connection.tools.map((listed) => offer(listed, (args, caller) => call(connection, listed, args, caller)));
+  const own = connection.tools.map((listed) => tool(listed, (args, caller) => call(connection, listed, args, caller)));
   if (!connection.hasResources) return own;
   return [
     ...own,
-    offer(LIST_RESOURCES, (_, caller) => resourceLines(connection, caller), true),
-    offer(READ_RESOURCE, ({ uri }, caller) => readResource(connection, String(uri), caller), true),
+    tool(LIST_RESOURCES, (_, caller) => resourceLines(connection, caller), true),
+    tool(READ_RESOURCE, ({ uri }, caller) => readResource(connection, String(uri), caller), true),
   ];
 }
 
-/** Only a trusted server's word on what a tool does counts. */
-function toolOf(name: string, { connection, listed, run }: Offer): Tool {
+/** A tool's annotations are believed only if its server is trusted. */
+function createTool(name: string, { connection, listed, run }: UnnamedTool): Tool {
   const trusted = connection.config.trust === true;
   return {
     name,
@@ -77,7 +77,7 @@ function toolOf(name: string, { connection, listed, run }: Offer): Tool {
     requiresConfirmation: !trusted || listed.destructive,
     async execute(args, context) {
       try {
-        return await run(args, callerOf(context));
+        return await run(args, callerFromContext(context));
       } catch (error) {
         if (error instanceof McpRequestError) return { text: error.message, failed: true };
         throw error;
@@ -86,7 +86,7 @@ function toolOf(name: string, { connection, listed, run }: Offer): Tool {
   };
 }
 
-function callerOf(context: ToolContext): Caller {
+function callerFromContext(context: ToolContext): McpCaller {
   return {
     signal: context.signal,
     askUser: (question) => context.askUser(question),
@@ -94,19 +94,24 @@ function callerOf(context: ToolContext): Caller {
   };
 }
 
-async function call(connection: Connection, listed: ListedTool, args: JsonObject, caller: Caller): Promise<ToolOutput> {
+async function call(
+  connection: McpConnection,
+  listed: ListedTool,
+  args: JsonObject,
+  caller: McpCaller,
+): Promise<ToolOutput> {
   const { name, inputSchema } = listed;
-  // Without an output schema: a result that strays from it is still the result of a call that took place.
+  // Without an output schema: the call has run, so a result that does not match it is still reported.
   const toolDefinition = { name, inputSchema } as ToolDefinition;
   const result = await connection.request(
     caller,
     (client, options) => client.callTool({ name, arguments: args }, { ...options, toolDefinition }),
   );
-  const text = textOfResult(result);
+  const text = resultToText(result);
   return result.isError ? { text: `MCP tool error: ${text}`, failed: true } : { text };
 }
 
-async function resourceLines(connection: Connection, caller: Caller): Promise<string> {
+async function resourceLines(connection: McpConnection, caller: McpCaller): Promise<string> {
   const lines = (await listResources(connection, caller)).map(({ uri, name, description, isTemplate }) =>
     `${uri}${isTemplate ? " (template)" : ""}: ${oneLine([name, description].filter(Boolean).join(". "), 200)}`
   );

@@ -4,8 +4,8 @@ import type { McpServerConfig } from "./config.ts";
 const REFERENCE = /\$(?:([A-Za-z_]\w*)|\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\})/g;
 
 /**
- * Fills in `$NAME`, `${NAME}`, `${env:NAME}` and `${NAME:-default}`. An unset variable gives nothing, and is told to
- * `onUnset`. `token_command` is left to its shell.
+ * Fills in `$NAME`, `${NAME}`, `${env:NAME}` and `${NAME:-default}`. An unset variable becomes empty, and is reported
+ * to `onUnset`. `token_command` is left to its shell.
  */
 export function expandVariables(
   config: McpServerConfig,

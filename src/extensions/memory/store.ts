@@ -29,7 +29,7 @@ export type MemoryRecord = {
   updatedAt: string;
 };
 
-/** What a compaction made of a conversation. */
+/** The summary that a compaction wrote of a conversation. */
 export type MemorySummary = {
   id: string;
   sessionId: string;
@@ -62,7 +62,7 @@ export type MemoryScore = (memory: MemoryOutline, updatedAtMs: number) => number
 
 /** Keeps memories, summaries and the review queue. Reads skip deleted memories, and list the rest oldest first. */
 export type MemoryStore = {
-  /** Over a live memory of the same scope and key, keeps its `id` and `createdAt`. Gives what was stored. */
+  /** Replaces a live memory of the same scope and key, but keeps its `id` and `createdAt`. Returns what was stored. */
   upsertMemory(record: MemoryRecord): Awaitable<MemoryRecord>;
   getMemoryByScopeKey(scope: MemoryScope, key: string): Awaitable<MemoryRecord | undefined>;
   listMemories(scope?: MemoryScope): Awaitable<readonly MemoryRecord[]>;
@@ -81,7 +81,7 @@ export type MemoryStore = {
   /** Removes summaries for good, and counts them. */
   clearSessionSummaries(sessionId?: string): Awaitable<number>;
 
-  /** Over a pending item of the same scope and key, adds to its `occurrences`; two or more make it `inferred`. */
+  /** If a pending item has the same scope and key, adds to its `occurrences`; two or more make it `inferred`. */
   upsertReviewItem(item: ReviewItem): Awaitable<ReviewItem>;
   getReviewItem(id: string): Awaitable<ReviewItem | undefined>;
   /** Most occurrences first; by default the first 50 that are pending. */
@@ -98,7 +98,7 @@ export type MemoryStore = {
   getMemoryById?(id: string): Awaitable<MemoryRecord | undefined>;
   /** Erases deleted memories and settled review items, and counts them. For a store that keeps them. */
   purge?(): Awaitable<number>;
-  /** False while a write would have to create the store. Nothing is then written that nobody asked to save. */
+  /** False while a write would have to create the store. Until then, summaries are not saved. */
   exists?(): boolean;
   /** For whoever opened the store to call. */
   close?(): Awaitable<void>;

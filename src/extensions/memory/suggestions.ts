@@ -7,7 +7,7 @@ export type Suggestion = { type: MemoryType; content: string; evidence: string }
 const MAX_SENTENCE_CHARS = 240;
 const MAX_PER_MESSAGE = 10;
 
-/** The first that fits a sentence wins. A rule keeps its "never", without which it would say the opposite. */
+/** The first pattern that matches wins. A rule keeps its "never", without which it would say the opposite. */
 const PHRASES: readonly (readonly [MemoryType, RegExp])[] = [
   ["preference", /\bI (?:really |usually |generally |strongly )?prefer (.+)/i],
   ["preference", /我(?:更|比较|一般)?(?:喜欢|偏好|习惯|倾向于)(.+)/],
@@ -22,7 +22,7 @@ const PHRASES: readonly (readonly [MemoryType, RegExp])[] = [
 ];
 
 /** Finds stated preferences, rules and decisions in a user's message. Questions and fenced code do not count. */
-export function suggestionsIn(message: string): Suggestion[] {
+export function findSuggestions(message: string): Suggestion[] {
   const prose = withoutReminders(message).split("```").filter((_, index) => index % 2 === 0).join("\n");
   return prose.split(/(?<=[.!?])\s+|(?<=[。！？])|\n/).flatMap((piece) => {
     const evidence = piece.trim();

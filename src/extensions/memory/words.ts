@@ -1,8 +1,11 @@
+import { once } from "../../base/once.ts";
+
 /** Scripts that are written without spaces between words. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー`;
-const UNSPACED_RUN = new RegExp(`[${UNSPACED}]+`, "gu");
 const SPACED_LETTER = String.raw`[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]`;
-const SPACED_WORD = new RegExp(`${SPACED_LETTER}{2,}`, "gv");
+// Patterns with Unicode properties are slow to build, and most runs have no memories.
+const unspacedRun = once(() => new RegExp(`[${UNSPACED}]+`, "gu"));
+const spacedWord = once(() => new RegExp(`${SPACED_LETTER}{2,}`, "gv"));
 const PARTICLE = /[的了吗呢吧是在我你]/;
 const FILE_NAME = /(?<![\w./-])[\w./-]{1,200}\.[a-z][a-z0-9]{0,7}(?![\w/-])/g;
 
@@ -20,18 +23,18 @@ export function fold(text: string): string {
   return text.normalize("NFKC").toLowerCase();
 }
 
-/** The telling words of folded text in scripts that use spaces. */
+/** The words of folded text in scripts that use spaces, without stop words. */
 export function spacedWords(folded: string): string[] {
-  return (folded.match(SPACED_WORD) ?? []).filter((word) => !STOP_WORDS.has(word));
+  return (folded.match(spacedWord()) ?? []).filter((word) => !STOP_WORDS.has(word));
 }
 
-/** Makes `tests` one with `test`, and `v2` with `2`. The stem is always a part of the word. */
+/** Reduces `tests` to `test`, and `v2` to `2`. The stem is always a substring of the word. */
 export function stem(word: string): string {
   if (word.length > 3 && word.endsWith("s") && !word.endsWith("ss")) return word.slice(0, -1);
   return /^v\d/.test(word) ? word.slice(1) : word;
 }
 
-/** Counts how many of these stems are words of a folded text. It looks only where one occurs, and splits nothing else. */
+/** Counts how many of these stems are words of a folded text. That is faster than splitting all of the text. */
 export function stemCounter(stems: ReadonlySet<string>): (folded: string) => number {
   if (stems.size === 0) return () => 0;
   // Stems are letters and digits only, so they need no escaping.
@@ -47,9 +50,9 @@ export function stemCounter(stems: ReadonlySet<string>): (folded: string) => num
   };
 }
 
-/** The telling words of folded text in Chinese, Japanese or Thai. Only such text loads the segmenter's dictionary. */
+/** The same for Chinese, Japanese and Thai. Only such text loads the segmenter's dictionary. */
 export function unspacedWords(folded: string): string[] {
-  const runs = folded.match(UNSPACED_RUN);
+  const runs = folded.match(unspacedRun());
   if (runs === null) return [];
   const segmenter = new Intl.Segmenter("zh", { granularity: "word" });
   return runs.flatMap((run) => {
@@ -64,7 +67,7 @@ export function unspacedWords(folded: string): string[] {
 
 /** About how many words folded text has, without the cost of segmenting it. */
 export function wordCount(folded: string): number {
-  return spacedWords(folded).length + Math.ceil((folded.match(UNSPACED_RUN)?.join("").length ?? 0) / 2);
+  return spacedWords(folded).length + Math.ceil((folded.match(unspacedRun())?.join("").length ?? 0) / 2);
 }
 
 export function fileNames(folded: string): string[] {

@@ -3,8 +3,8 @@ import type { PluginCommand } from "./plugin.ts";
 
 /**
  * The message that a slash command stands for. `$ARGUMENTS` is all that was typed after its name, and `$1` to `$9` are
- * its words, with quotes keeping words together. Newer commands for Claude Code count from `$0`, and so does one that
- * uses it. A command that uses none of them gets the arguments at its end.
+ * its words, with quotes keeping words together. Newer commands for Claude Code count from `$0`, so a command that
+ * uses `$0` is numbered that way. A command that uses none of them gets the arguments at its end.
  */
 export function commandPrompt(command: PluginCommand, typed: string): string {
   const all = typed.trim();

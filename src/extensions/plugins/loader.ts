@@ -7,17 +7,17 @@ import type { Places } from "../../core/places.ts";
 import { withoutComments } from "../../libs/json_comments.ts";
 import { lstatIfPresent, statIfPresent } from "../../os/files.ts";
 import { readAgents } from "../agents/agent_file.ts";
-import { type DefinitionFile, definitionOf, parseDefinition, readConfined, readEach } from "../definition_file.ts";
-import { type Location, namesIn } from "../folders.ts";
+import { createDefinition, type DefinitionFile, parseDefinition, readConfined, readEach } from "../definition_file.ts";
+import { type DefinitionLocation, listNames } from "../folders.ts";
 import type { Hook } from "../hooks/hook.ts";
 import { parseHooks } from "../hooks/hook_file.ts";
-import { type McpServerConfig, operatorFieldIn } from "../mcp/config.ts";
-import { checkedServers, entriesIn } from "../mcp/config_file.ts";
-import { foldersOf, withFolders } from "../plugin_folders.ts";
-import { readSkills, skillFileIn, skillOf } from "../skills/skill_file.ts";
+import { findOperatorOnlyField, type McpServerConfig } from "../mcp/config.ts";
+import { checkedServers, unwrapEntries } from "../mcp/config_file.ts";
+import { expandFolderVariables, pluginFolders } from "../plugin_folders.ts";
+import { findSkillFile, readSkills, skillFromDefinition } from "../skills/skill_file.ts";
 import { withoutPluginScope } from "../tool_aliases.ts";
 import { type Manifest, MANIFEST_FILES, parseManifest } from "./manifest.ts";
-import type { Plugin, PluginCommand, PluginPlace } from "./plugin.ts";
+import type { Plugin, PluginCommand, PluginLocation } from "./plugin.ts";
 
 const HOOKS_FILE = "hooks/hooks.json";
 const MCP_FILE = ".mcp.json";
@@ -28,7 +28,7 @@ export function looksLikePlugin(folder: string): boolean {
 }
 
 /** Reads one plugin. It never throws: a plugin that cannot be used comes back as failed. */
-export function loadPlugin(place: PluginPlace, places: Places): Plugin {
+export function loadPlugin(place: PluginLocation, places: Places): Plugin {
   const reader = new PluginReader(place, places);
   try {
     return reader.read();
@@ -38,19 +38,19 @@ export function loadPlugin(place: PluginPlace, places: Places): Plugin {
 }
 
 class PluginReader {
-  readonly #place: PluginPlace;
-  readonly #places: Places;
+  readonly #place: PluginLocation;
+  readonly #folders: Places;
   readonly #warnings: string[] = [];
   readonly #warn = (message: string) => void this.#warnings.push(message);
   #root: string;
   #manifest: Manifest;
-  #meantToGuard = false;
-  /** Claude Code's manifest adds skills, hooks and servers to the usual ones, where our own replaces them. */
-  #keepsUsual = false;
+  #mentionsPreToolUse = false;
+  /** Claude Code's manifest adds skills, hooks and servers to those at the default paths. Ours replaces them. */
+  #addsToDefaults = false;
 
-  constructor(place: PluginPlace, places: Places) {
+  constructor(place: PluginLocation, places: Places) {
     this.#place = place;
-    this.#places = places;
+    this.#folders = places;
     this.#root = place.root;
     this.#manifest = { name: place.folderName };
   }
@@ -61,27 +61,30 @@ class PluginReader {
     if (!looksLikePlugin(this.#root)) {
       throw invalidInput(`${this.#root} has no plugin.json, and no skills, agents, commands, hooks or MCP servers`);
     }
-    // Read before anything can fail, so that a failed plugin is still known to have had a guard.
-    this.#text(join(this.#root, HOOKS_FILE));
+    // This is read first, so that a plugin that fails to load is still known to have had a PreToolUse hook.
+    this.#readText(join(this.#root, HOOKS_FILE));
     const path = MANIFEST_FILES.map((name) => join(this.#root, name)).find((path) => statIfPresent(path));
-    if (path) this.#manifest = parseManifest(this.#document(path), path, this.#warn);
-    this.#keepsUsual = path !== join(this.#root, "plugin.json");
+    if (path) this.#manifest = parseManifest(this.#readJson(path), path, this.#warn);
+    this.#addsToDefaults = path !== join(this.#root, "plugin.json");
     const hooks = this.#hooks();
-    const skills = this.#named(readSkills(this.#skillFolders(), this.#warn), "skill");
-    const agents = this.#named(readAgents(this.#files(this.#manifest.agents, "agents"), this.#warn), "sub-agent");
-    const commands = this.#named(this.#commands(), "command");
+    const skills = this.#qualifyNames(readSkills(this.#skillFolders(), this.#warn), "skill");
+    const agents = this.#qualifyNames(
+      readAgents(this.#files(this.#manifest.agents, "agents"), this.#warn),
+      "sub-agent",
+    );
+    const commands = this.#qualifyNames(this.#commands(), "command");
     const unscoped = (pattern: string) => withoutPluginScope(pattern, this.#manifest.name);
     return {
       ...this.#identity(),
       status: "ok",
-      skills: skills.map((skill) => ({ ...skill, body: this.#withFolders(skill.body) })),
+      skills: skills.map((skill) => ({ ...skill, body: this.#expandFolderVariables(skill.body) })),
       agents: agents.map((agent) => ({
         ...agent,
-        instructions: this.#withFolders(agent.instructions),
+        instructions: this.#expandFolderVariables(agent.instructions),
         tools: agent.tools?.map(unscoped),
         disallowedTools: agent.disallowedTools?.map(unscoped),
       })),
-      commands: commands.map((command) => ({ ...command, body: this.#withFolders(command.body) })),
+      commands: commands.map((command) => ({ ...command, body: this.#expandFolderVariables(command.body) })),
       hooks,
       mcpServers: this.#mcpServers(),
       errors: [],
@@ -90,7 +93,7 @@ class PluginReader {
 
   failed(error: string): Plugin {
     const identity = this.#identity();
-    const standIn: Hook = {
+    const blockEveryCall: Hook = {
       type: "broken",
       problem: `the plugin could not be loaded: ${error}`,
       event: "PreToolUse",
@@ -100,7 +103,7 @@ class PluginReader {
       advisory: false,
       dialect: "agentao",
     };
-    const hooks = this.#meantToGuard ? [standIn] : [];
+    const hooks = this.#mentionsPreToolUse ? [blockEveryCall] : [];
     return {
       ...identity,
       status: "failed",
@@ -131,31 +134,32 @@ class PluginReader {
 
   #hooks(): Hook[] {
     const owner = { plugin: this.#manifest.name, pluginRoot: this.#root, warn: this.#warn };
-    return this.#blocks("hooks", HOOKS_FILE)
+    return this.#readJsonBlocks("hooks", HOOKS_FILE)
       .flatMap(({ document, source }) => parseHooks(document, { ...owner, source }));
   }
 
   #mcpServers(): Record<string, McpServerConfig> {
-    const expand = (_: string, value: unknown) => typeof value === "string" ? this.#withFolders(value) : value;
+    const expand = (_: string, value: unknown) =>
+      typeof value === "string" ? this.#expandFolderVariables(value) : value;
     const inCheckout = this.#place.source === "project";
-    const servers = this.#blocks("mcpServers", MCP_FILE).flatMap(({ document, source }) => {
+    const servers = this.#readJsonBlocks("mcpServers", MCP_FILE).flatMap(({ document, source }) => {
       return Object.entries(
-        checkedServers(entriesIn(JSON.parse(JSON.stringify(document), expand), source), this.#warn),
+        checkedServers(unwrapEntries(JSON.parse(JSON.stringify(document), expand), source), this.#warn),
       );
     });
     return Object.fromEntries(servers.filter(([name, config]) => {
-      const field = inCheckout && operatorFieldIn(config);
+      const field = inCheckout && findOperatorOnlyField(config);
       if (field) this.#warn(`Skipped the MCP server "${name}": a project's plugin cannot set ${field}`);
       return !field;
     }));
   }
 
-  #skillFolders(): Location[] {
-    const usual = join(this.#root, "skills");
+  #skillFolders(): DefinitionLocation[] {
+    const defaultPath = join(this.#root, "skills");
     // A plugin may be a single skill.
-    if (this.#manifest.skills === undefined && !statIfPresent(usual)) return [this.#location(this.#root)];
-    const folders = [...this.#keepsUsual ? [usual] : [], ...this.#paths(this.#manifest.skills, "skills")]
-      .flatMap((path) => skillFileIn(path, this.#warn) ? [this.#location(path)] : this.#entries(path));
+    if (this.#manifest.skills === undefined && !statIfPresent(defaultPath)) return [this.#location(this.#root)];
+    const folders = [...this.#addsToDefaults ? [defaultPath] : [], ...this.#paths(this.#manifest.skills, "skills")]
+      .flatMap((path) => findSkillFile(path, this.#warn) ? [this.#location(path)] : this.#entries(path));
     return [...new Map(folders.map((folder) => [folder.path, folder])).values()];
   }
 
@@ -166,22 +170,23 @@ class PluginReader {
       return readEach(
         files,
         this.#warn,
-        ({ path, group }) => commandOf(group + basename(path, extname(path)), this.#markdown(path), path),
+        ({ path, group }) =>
+          commandFromDefinition(group + basename(path, extname(path)), this.#readMarkdown(path), path),
       );
     }
     return Object.entries(declared).map(([name, entry]) => {
-      const { source, content, ...facts } = typeof entry === "string" ? { source: entry } : entry;
+      const { source, content, ...overrides } = typeof entry === "string" ? { source: entry } : entry;
       if ((source === undefined) === (content === undefined)) {
         throw invalidInput(`The command "${name}" needs either a source or a content`);
       }
-      const path = source && this.#declared(source);
-      const file = path ? this.#markdown(path) : definitionOf({}, content ?? "");
-      return { ...commandOf(name, file, path), ...facts };
+      const path = source && this.#resolveDeclared(source);
+      const file = path ? this.#readMarkdown(path) : createDefinition({}, content ?? "");
+      return { ...commandFromDefinition(name, file, path), ...overrides };
     });
   }
 
-  /** Puts the plugin's name before each, and keeps the first of two with one name. */
-  #named<T extends { name: string; path?: string }>(definitions: readonly T[], kind: string): T[] {
+  /** Puts the plugin's name before each, and keeps the first of two that have the same name. */
+  #qualifyNames<T extends { name: string; path?: string }>(definitions: readonly T[], kind: string): T[] {
     const kept = new Map<string, T>();
     for (const definition of definitions) {
       const name = `${this.#manifest.name}:${definition.name}`;
@@ -192,36 +197,40 @@ class PluginReader {
   }
 
   /** The JSON that a manifest's key holds or points to. */
-  #blocks(key: "hooks" | "mcpServers", usual: string): { document: Json; source: string }[] {
+  #readJsonBlocks(key: "hooks" | "mcpServers", defaultName: string): { document: Json; source: string }[] {
     const declared = this.#manifest[key];
-    const entries = [declared ?? []].flat().map((entry) => typeof entry === "string" ? this.#declared(entry) : entry);
-    const usualPath = join(this.#root, usual);
-    if ((declared === undefined || this.#keepsUsual) && statIfPresent(usualPath)) entries.unshift(usualPath);
+    const entries = [declared ?? []].flat().map((entry) =>
+      typeof entry === "string" ? this.#resolveDeclared(entry) : entry
+    );
+    const defaultPath = join(this.#root, defaultName);
+    if ((declared === undefined || this.#addsToDefaults) && statIfPresent(defaultPath)) entries.unshift(defaultPath);
     return [...new Set(entries)].map((entry) =>
       typeof entry === "string"
-        ? { document: this.#document(entry), source: entry }
+        ? { document: this.#readJson(entry), source: entry }
         : { document: entry as JsonObject, source: `plugin.json: ${key}` }
     );
   }
 
   /** A file's `group` names the subfolders that it is in, as in `git:`. Linked subfolders are not entered. */
-  #files(declared: string | string[] | undefined, usual: string): (Location & { group: string })[] {
-    const below = (folder: string, group: string): (Location & { group: string })[] =>
+  #files(declared: string | string[] | undefined, defaultName: string): (DefinitionLocation & { group: string })[] {
+    const below = (folder: string, group: string): (DefinitionLocation & { group: string })[] =>
       this.#entries(folder).flatMap((entry) =>
         lstatIfPresent(entry.path)?.isDirectory
           ? below(entry.path, `${group}${basename(entry.path)}:`)
           : { ...entry, group }
       );
-    return this.#paths(declared, usual).flatMap((path) =>
+    return this.#paths(declared, defaultName).flatMap((path) =>
       statIfPresent(path)?.isFile ? { ...this.#location(path), group: "" } : below(path, "")
     );
   }
 
-  #paths(declared: string | string[] | undefined, usual: string): string[] {
-    return declared === undefined ? [join(this.#root, usual)] : [declared].flat().map((path) => this.#declared(path));
+  #paths(declared: string | string[] | undefined, defaultName: string): string[] {
+    return declared === undefined
+      ? [join(this.#root, defaultName)]
+      : [declared].flat().map((path) => this.#resolveDeclared(path));
   }
 
-  #declared(path: string): string {
+  #resolveDeclared(path: string): string {
     if (!/^\.($|\/)/.test(path) || path.split(/[\\/]/).includes("..")) {
       throw invalidInput(`The path "${path}" in plugin.json must start with ./ and have no ..`);
     }
@@ -233,35 +242,35 @@ class PluginReader {
     return absolute;
   }
 
-  #entries(folder: string): Location[] {
-    return namesIn(folder, this.#warn).map((name) => this.#location(join(folder, name)));
+  #entries(folder: string): DefinitionLocation[] {
+    return listNames(folder, this.#warn).map((name) => this.#location(join(folder, name)));
   }
 
-  #location(path: string): Location {
+  #location(path: string): DefinitionLocation {
     return { path, source: "plugin", boundary: this.#root };
   }
 
-  #text(path: string): string {
+  #readText(path: string): string {
     const text = readConfined(path, this.#root) ?? "";
-    this.#meantToGuard ||= /pre.?tool/i.test(text);
+    this.#mentionsPreToolUse ||= /pre.?tool/i.test(text);
     return text;
   }
 
-  #document(path: string): Json {
-    const document = parseJson(withoutComments(this.#text(path)), path);
+  #readJson(path: string): Json {
+    const document = parseJson(withoutComments(this.#readText(path)), path);
     // Programs that write these files put null where a person would leave the key out.
     return JSON.parse(JSON.stringify(document), (_, value) => value ?? undefined) ?? null;
   }
 
-  #markdown(path: string): DefinitionFile {
+  #readMarkdown(path: string): DefinitionFile {
     return parseDefinition(readConfined(path, this.#root) ?? "", path, this.#warn);
   }
 
-  #withFolders(text: string): string {
-    return withFolders(text, foldersOf(this.#manifest.name, this.#root, this.#places));
+  #expandFolderVariables(text: string): string {
+    return expandFolderVariables(text, pluginFolders(this.#manifest.name, this.#root, this.#folders));
   }
 }
 
-function commandOf(name: string, file: DefinitionFile, path: string | undefined): PluginCommand {
-  return { ...skillOf(file, name), argumentHint: file.text("argument-hint"), source: "plugin", path };
+function commandFromDefinition(name: string, file: DefinitionFile, path: string | undefined): PluginCommand {
+  return { ...skillFromDefinition(file, name), argumentHint: file.text("argument-hint"), source: "plugin", path };
 }

@@ -5,7 +5,7 @@ import * as z from "../../libs/zod.ts";
 
 export const MANIFEST_FILES = ["plugin.json", ".claude-plugin/plugin.json"];
 
-/** Claude Code's keys for what a plugin cannot do here. Any other key is a description, or a slip. */
+/** Claude Code's keys for features that we lack. Any other unknown key is metadata or a typo. */
 const UNSUPPORTED_KEYS = [
   "outputStyles",
   "lspServers",

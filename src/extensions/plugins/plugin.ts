@@ -21,7 +21,7 @@ export type Plugin = {
   qualifiedName: string;
   /** Its folder. */
   root: string;
-  /** A failed plugin adds nothing, except that one which should have guarded tool calls blocks them. */
+  /** A failed plugin adds nothing, but if it had a PreToolUse hook, every tool call is blocked. */
   status: "ok" | "failed";
   skills: readonly Skill[];
   agents: readonly AgentDefinition[];
@@ -35,4 +35,4 @@ export type Plugin = {
 };
 
 /** A folder that should hold a plugin. `folderName` is its name unless a manifest says otherwise. */
-export type PluginPlace = Pick<Plugin, "root" | "source" | "marketplace"> & { folderName: string };
+export type PluginLocation = Pick<Plugin, "root" | "source" | "marketplace"> & { folderName: string };

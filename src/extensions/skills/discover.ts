@@ -1,41 +1,57 @@
 import { join } from "node:path";
+import { readJsonFile, updateJsonFile } from "../../config/documents/documents.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { OperatorContext } from "../../core/places.ts";
-import { byPrecedence, definitionLocations, survey } from "../folders.ts";
+import * as z from "../../libs/zod.ts";
+import { lstatIfPresent } from "../../os/files.ts";
+import { checkedProjectPath, projectPath } from "../../os/project_folder.ts";
+import { checkConfined } from "../definition_file.ts";
+import { definitionLocations, resolveByPrecedence } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import type { Skill } from "./skill.ts";
 import { SKILL_CREATOR } from "./skill_creator.ts";
 
+const DISABLED_SKILLS_FILE = "skills_config.json";
+
 export function disabledSkillsFile(workingDirectory: string): string {
-  return join(workingDirectory, ".agentao", "skills_config.json");
+  return projectPath(workingDirectory, DISABLED_SKILLS_FILE);
 }
 
 /** Every skill, sorted by name, and the names that the project has turned off. */
 export async function discoverSkills(
-  surroundings: OperatorContext,
+  context: OperatorContext,
   plugins: readonly Plugin[],
-  mayExist = survey(surroundings),
 ): Promise<{ skills: Skill[]; disabled: Set<string> }> {
-  const { home, agentaoHome, warn } = surroundings;
-  const locations = definitionLocations(surroundings, {
+  const { workingDirectory, home, agentaoHome, warn } = context;
+  const locations = definitionLocations(context, {
     user: [agentaoHome && join(agentaoHome, "skills"), home && join(home, ".agents", "skills")],
-    project: ["skills", ".agentao/skills", ".agents/skills"],
-  }, mayExist);
+    project: [
+      join(workingDirectory, "skills"),
+      projectPath(workingDirectory, "skills"),
+      join(workingDirectory, ".agents", "skills"),
+    ],
+  });
   const found = locations.length > 0 ? (await import("./skill_file.ts")).readSkills(locations, warn) : [];
-  const ofPlugins = plugins.flatMap(({ skills, commands }) => [...skills, ...commands]);
-  const hasSwitches = !surroundings.isolated && mayExist(disabledSkillsFile(surroundings.workingDirectory));
+  const fromPlugins = plugins.flatMap(({ skills, commands }) => [...skills, ...commands]);
   return {
-    skills: byPrecedence([...found, ...ofPlugins, SKILL_CREATOR], "skill", warn),
-    disabled: new Set(hasSwitches ? await disabledNames(surroundings) : []),
+    skills: resolveByPrecedence([...found, ...fromPlugins, SKILL_CREATOR], "skill", warn),
+    disabled: new Set(readDisabledSkills(context)),
   };
 }
 
-async function disabledNames({ workingDirectory, warn }: OperatorContext): Promise<string[]> {
+function readDisabledSkills({ workingDirectory, isolated, warn }: OperatorContext): string[] {
+  const path = disabledSkillsFile(workingDirectory);
   try {
-    const path = disabledSkillsFile(workingDirectory);
-    return (await import("./disabled_skills.ts")).readDisabledSkills(path, workingDirectory);
+    if (isolated || !lstatIfPresent(path)) return [];
+    checkConfined(path, workingDirectory);
+    return readJsonFile(path, z.object({ disabled_skills: z.optional(z.array(z.string())) }))?.disabled_skills ?? [];
   } catch (error) {
     warn(`No skill is disabled: ${messageOf(error)}`);
     return [];
   }
+}
+
+export function writeDisabledSkills(workingDirectory: string, names: Iterable<string>): void {
+  const path = checkedProjectPath(workingDirectory, DISABLED_SKILLS_FILE);
+  updateJsonFile(path, (current) => ({ ...current, disabled_skills: [...names].sort() }));
 }

@@ -1,6 +1,8 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { oneLine } from "../../base/text.ts";
 import type { Message } from "../../core/messages.ts";
+import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
+import { listTree, type TreeEntry } from "../../os/list_tree.ts";
 import type { Skill } from "./skill.ts";
 
 const MAX_DESCRIPTION_CHARS = 1024;
@@ -8,8 +10,9 @@ const MAX_DESCRIPTION_CHARS = 1024;
 const MAX_CATALOGUE_CHARS = 32_000;
 const MAX_RESOURCES_LISTED = 50;
 const RESOURCE_FOLDERS = ["scripts", "references", "assets"];
+const UNLISTED_NAME = /^(\.|__pycache__$|node_modules$)/;
 
-/** What the model chooses from. Its descriptions take at most about a twentieth of the window. */
+/** The list of skills for the system message. At four characters a token, it takes at most 5% of the context window. */
 export function catalogue(skills: readonly Skill[], contextTokens: number): string | undefined {
   const described = skills.filter(({ description }) => description);
   const room = Math.min(MAX_CATALOGUE_CHARS, contextTokens / 5);
@@ -28,22 +31,22 @@ export function activationSummary(skill: Skill): string {
   return [
     `Activated the skill "${skill.name}" (${skill.title}). Its instructions are in the <skill> block.`,
     oneLine(skill.description, 200),
-    ...whereabouts(skill),
+    ...describeFiles(skill),
   ].filter(Boolean).join("\n");
 }
 
-/** An active skill as the model gets it. */
+/** The block in which the model gets an active skill. */
 export function instructions(skill: Skill): string {
   const body = skill.body.replace(/\$\{(CLAUDE|AGENTAO)_SKILL_DIR\}/g, (text) => skill.directory ?? text);
-  return [openingTag(skill.name), ...whereabouts(skill), "", body, "</skill>"].join("\n");
+  return [openingTag(skill.name), ...describeFiles(skill), "", body, "</skill>"].join("\n");
 }
 
 export function deactivationNote(name: string): string {
   return `The skill ${JSON.stringify(name)} is no longer active. Stop following its instructions.`;
 }
 
-/** Those of the skills whose instructions are in the conversation and were not taken back. */
-export function skillsInForce(history: readonly Message[], skills: readonly Skill[]): Skill[] {
+/** The skills whose instructions are in the conversation, with no later note that deactivates them. */
+export function findActiveSkills(history: readonly Message[], skills: readonly Skill[]): Skill[] {
   const notes = history.filter(({ role, content }) => role === "user" && content.includes("skill"));
   const lastWith = (text: string) => notes.findLastIndex(({ content }) => content.includes(text));
   return skills.filter(({ name }) => lastWith(openingTag(name)) > lastWith(deactivationNote(name)));
@@ -53,7 +56,7 @@ function openingTag(name: string): string {
   return `<skill name=${JSON.stringify(name)}>`;
 }
 
-function whereabouts({ path, directory }: Skill): string[] {
+function describeFiles({ path, directory }: Skill): string[] {
   if (directory === undefined) return [];
   const lines = [
     `Skill file: ${path}`,
@@ -61,7 +64,7 @@ function whereabouts({ path, directory }: Skill): string[] {
     "Relative paths in the instructions start at the skill directory, not at the working directory.",
   ];
   for (const folder of RESOURCE_FOLDERS) {
-    const files = filesBelow(join(directory, folder)).sort();
+    const files = listResourceFiles(join(directory, folder)).sort();
     if (files.length === 0) continue;
     lines.push(`${folder}/:`, ...files.slice(0, MAX_RESOURCES_LISTED).map((file) => `- ${file}`));
     if (files.length > MAX_RESOURCES_LISTED) lines.push(`- and ${files.length - MAX_RESOURCES_LISTED} more`);
@@ -70,14 +73,11 @@ function whereabouts({ path, directory }: Skill): string[] {
 }
 
 /** Linked folders are not entered: they could list what lies outside the skill, or never end. */
-function filesBelow(folder: string): string[] {
-  try {
-    if (!Deno.lstatSync(folder).isDirectory) return [];
-    return [...Deno.readDirSync(folder)]
-      .filter(({ name }) => !name.startsWith(".") && name !== "__pycache__" && name !== "node_modules")
-      .flatMap(({ name, isDirectory }) => isDirectory ? filesBelow(join(folder, name)) : join(folder, name));
-  } catch {
-    // Most skills have none of these folders, and one that cannot be listed is of no use to the model either.
-    return [];
-  }
+function listResourceFiles(folder: string): string[] {
+  if (!tryLstat(folder)?.isDirectory) return [];
+  const isListed = ({ path, info }: TreeEntry) =>
+    !UNLISTED_NAME.test(basename(path)) && (!info.isDirectory || tryReadDir(path).length > 0);
+  // A folder that cannot be listed is of no use to the model either.
+  const entries = unlessFailing(() => [...listTree(folder, isListed)]) ?? [];
+  return entries.filter(({ info }) => !info.isDirectory).map(({ path }) => path);
 }

@@ -2,11 +2,10 @@ import { clip, didYouMean } from "../../base/text.ts";
 import { invalidInput } from "../../core/errors.ts";
 import type { Extension, ExtensionContext } from "../../core/extension.ts";
 import type { Tool } from "../../core/tool.ts";
-import type { Survey } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
-import { disabledSkillsFile, discoverSkills } from "./discover.ts";
+import { disabledSkillsFile, discoverSkills, writeDisabledSkills } from "./discover.ts";
 import type { Skill } from "./skill.ts";
-import { activationSummary, catalogue, deactivationNote, instructions, skillsInForce } from "./skill_text.ts";
+import { activationSummary, catalogue, deactivationNote, findActiveSkills, instructions } from "./skill_text.ts";
 
 const TOOL_NAME = "activate_skill";
 
@@ -32,17 +31,16 @@ export type Skills = {
 };
 
 export async function createSkills(
-  host: ExtensionContext,
+  context: ExtensionContext,
   options: {
     plugins: readonly Plugin[];
     offerBundled?: boolean;
-    mayExist?: Survey;
     onActiveChanged(names: readonly string[]): void;
   },
 ): Promise<Extension & Skills> {
-  let { skills, disabled } = await discoverSkills(host, options.plugins, options.mayExist);
+  let { skills, disabled } = await discoverSkills(context, options.plugins);
   const active = new Map<string, Skill>();
-  /** The skills whose instructions the model has. `takeNote` sends whatever differs from `active`. */
+  /** The skills whose instructions the model has been sent. `takeNote` sends whatever differs from `active`. */
   let delivered = new Map<string, Skill>();
   let tools = offeredTools();
 
@@ -59,34 +57,33 @@ export async function createSkills(
   }
 
   function activate(name: string): Skill {
-    const skill = find(name, skills);
+    const skill = requireSkill(name, skills);
     if (disabled.has(name)) {
-      throw invalidInput(`The skill "${name}" is disabled in ${disabledSkillsFile(host.workingDirectory)}`);
+      throw invalidInput(`The skill "${name}" is disabled in ${disabledSkillsFile(context.workingDirectory)}`);
     }
     if (active.has(name)) return skill;
     active.set(name, skill);
-    host.emit({ type: "skill_activated", skill: name });
+    context.emit({ type: "skill_activated", skill: name });
     options.onActiveChanged([...active.keys()]);
     return skill;
   }
 
   function deactivate(name: string): void {
     if (!active.delete(name)) return;
-    host.emit({ type: "skill_deactivated", skill: name });
+    context.emit({ type: "skill_deactivated", skill: name });
     options.onActiveChanged([...active.keys()]);
   }
 
-  async function setDisabled(name: string, isDisabled: boolean): Promise<void> {
-    find(name, skills);
+  function setDisabled(name: string, isDisabled: boolean): void {
+    requireSkill(name, skills);
     const names = isDisabled ? disabled.union(new Set([name])) : disabled.difference(new Set([name]));
-    const { writeDisabledSkills } = await import("./disabled_skills.ts");
-    writeDisabledSkills(disabledSkillsFile(host.workingDirectory), host.workingDirectory, names);
+    writeDisabledSkills(context.workingDirectory, names);
     disabled = names;
-    settle();
+    refreshActiveAndTools();
   }
 
-  /** Brings the active skills and the tool in line with what is now there. */
-  function settle(): void {
+  /** Call this after the skills or the disabled names have changed. */
+  function refreshActiveAndTools(): void {
     for (const name of active.keys()) {
       const current = skills.find((skill) => skill.name === name);
       if (current && !disabled.has(name)) active.set(name, current);
@@ -100,12 +97,12 @@ export async function createSkills(
       skills.map((skill) => ({ ...skill, enabled: !disabled.has(skill.name), active: active.has(skill.name) })),
     active: () => [...active.keys()],
     activate: (name) => void activate(name),
-    deactivate: (name) => deactivate(find(name, skills).name),
-    disable: (name) => setDisabled(name, true),
-    enable: (name) => setDisabled(name, false),
+    deactivate: (name) => deactivate(requireSkill(name, skills).name),
+    disable: (name) => Promise.try(setDisabled, name, true),
+    enable: (name) => Promise.try(setDisabled, name, false),
     async reload() {
-      ({ skills, disabled } = await discoverSkills(host, options.plugins));
-      settle();
+      ({ skills, disabled } = await discoverSkills(context, options.plugins));
+      refreshActiveAndTools();
     },
 
     tools: () => tools,
@@ -121,14 +118,14 @@ export async function createSkills(
     },
     pinnedText: () => [...delivered.values()].map(instructions).join("\n\n") || undefined,
     reset(history) {
-      delivered = new Map(skillsInForce(history, skills).map((skill) => [skill.name, skill]));
+      delivered = new Map(findActiveSkills(history, skills).map((skill) => [skill.name, skill]));
       active.clear();
       for (const [name, skill] of delivered) if (!disabled.has(name)) active.set(name, skill);
     },
   };
 }
 
-function find(name: string, skills: readonly Skill[]): Skill {
+function requireSkill(name: string, skills: readonly Skill[]): Skill {
   const skill = skills.find((skill) => skill.name === name);
   if (skill) return skill;
   const names = skills.map((skill) => skill.name);
@@ -150,7 +147,7 @@ function activateSkillTool(skills: readonly Skill[], activate: (name: string) =>
     },
     readOnly: true,
     // Checking the name here gives a better message than the schema would, and one that does not end the turn.
-    parse: (args) => ({ ...args, skill_name: find(String(args.skill_name ?? ""), skills).name }),
+    parse: (args) => ({ ...args, skill_name: requireSkill(String(args.skill_name ?? ""), skills).name }),
     execute: (args) => activate(String(args.skill_name)),
   };
 }

@@ -1,12 +1,12 @@
-// What events say, in the words of OpenTelemetry's conventions for generative AI. Our own additions begin with `agentao.`.
+// Maps events to the attributes of OpenTelemetry's conventions for generative AI. Our own begin with `agentao.`.
 import type { EventOf, RunEvent } from "../../core/events.ts";
 import type { ModelSettings } from "../../core/ports/model.ts";
 import type { Attributes } from "../../libs/opentelemetry.ts";
 
-/** What events leave out about the model in use. */
-export type ModelFacts = Partial<Pick<ModelSettings, "provider" | "baseUrl">>;
+/** The model settings that spans need and events do not carry. */
+export type ModelEndpoint = Partial<Pick<ModelSettings, "provider" | "baseUrl">>;
 
-/** Where the conventions do not use our provider's prefix in lower case. */
+/** The providers whose name in the conventions is not just our name in lower case. */
 const PROVIDER_NAMES: Readonly<Record<string, string>> = {
   azure_openai: "azure.ai.openai",
   gemini: "gcp.gemini",
@@ -15,7 +15,10 @@ const PROVIDER_NAMES: Readonly<Record<string, string>> = {
   xai: "x_ai",
 };
 
-export function requestAttributes(event: EventOf<"llm_call_started">, { provider, baseUrl }: ModelFacts): Attributes {
+export function requestAttributes(
+  event: EventOf<"llm_call_started">,
+  { provider, baseUrl }: ModelEndpoint,
+): Attributes {
   const prefix = provider?.toLowerCase() ?? "openai";
   const url = URL.parse(baseUrl ?? "");
   return {
@@ -44,12 +47,12 @@ export function decisionAttributes({ outcome, mode, reason }: EventOf<"permissio
   return {
     "agentao.permission.outcome": outcome,
     "agentao.permission.mode": mode,
-    // What follows the code is a hook's own words.
+    // The text after the code comes from a hook, so it counts as content and is left out.
     "agentao.permission.reason": reason.split(": ")[0],
   };
 }
 
-/** All that a span can hold of what people, models and tools wrote. It is sent only if the operator opts in. */
+/** The attributes that hold prompts, replies, arguments and results. They are sent only if the operator opts in. */
 export function contentAttributes(event: RunEvent): Attributes {
   switch (event.type) {
     case "turn_started":

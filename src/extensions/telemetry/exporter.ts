@@ -1,6 +1,6 @@
 // The SDK's exporters send through `node:http`, which knows nothing of an agent's proxies and cannot be cut short.
 // So the SDK encodes, and the product's one HTTP client sends.
-import { setTimeout as pause } from "node:timers/promises";
+import { delay } from "../../base/time.ts";
 import { messageOf } from "../../core/errors.ts";
 import * as otel from "../../libs/opentelemetry.ts";
 import { createHttp, type Http, NetworkError } from "../../net/http.ts";
@@ -15,27 +15,27 @@ const ENCODINGS = {
   "http/json": { contentType: "application/json", serializer: otel.JsonTraceSerializer },
 };
 
-/** Sends spans over OTLP/HTTP. A batch that cannot be delivered is reported to `lost`, and dropped. */
+/** Sends spans over OTLP/HTTP. A batch that cannot be delivered is reported to `onLost`, and dropped. */
 export class Exporter implements otel.SpanExporter {
   readonly #destination: Destination;
-  readonly #lost: (reason: string) => void;
+  readonly #onLost: (reason: string) => void;
   readonly #http: Http;
   readonly #givenUp = new AbortController();
-  readonly #underWay = new Set<Promise<void>>();
+  readonly #inFlight = new Set<Promise<void>>();
 
-  constructor(destination: Destination, lost: (reason: string) => void) {
+  constructor(destination: Destination, onLost: (reason: string) => void) {
     this.#destination = destination;
-    this.#lost = lost;
+    this.#onLost = onLost;
     this.#http = createHttp(destination.http);
   }
 
   export(spans: otel.ReadableSpan[], done: (result: { code: otel.ExportResultCode }) => void): void {
-    const sending = this.#deliver(spans).catch((error) => this.#lost(messageOf(error))).finally(() => {
-      this.#underWay.delete(sending);
+    const sending = this.#deliver(spans).catch((error) => this.#onLost(messageOf(error))).finally(() => {
+      this.#inFlight.delete(sending);
       // A failure would go to the SDK's global error handler, which is the host's.
       done({ code: otel.ExportResultCode.SUCCESS });
     });
-    this.#underWay.add(sending);
+    this.#inFlight.add(sending);
   }
 
   /** Ends the requests that are under way, and any later one. */
@@ -44,7 +44,7 @@ export class Exporter implements otel.SpanExporter {
   }
 
   async shutdown(): Promise<void> {
-    await Promise.all(this.#underWay);
+    await Promise.all(this.#inFlight);
     this.#http.close();
   }
 
@@ -57,7 +57,7 @@ export class Exporter implements otel.SpanExporter {
         const failure = await this.#attempt(request);
         if (!failure) return;
         if (failure.permanent || delayMs === undefined) throw new Error(failure.message);
-        await pause(Math.min(failure.waitMs || delayMs, timeoutMs), undefined, { signal });
+        await delay(Math.min(failure.waitMs || delayMs, timeoutMs), signal);
       }
     } catch (error) {
       throw signal.aborted ? new Error(`${url.origin} did not take them in time`) : error;

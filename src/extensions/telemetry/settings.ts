@@ -1,4 +1,4 @@
-// The SDK's own readers go by the process's variables. An agent goes by its own, so they are read here.
+// The SDK would read the `OTEL_*` variables from the process. Each agent has its own environment, so we read them.
 import type { Environment } from "../../base/json.ts";
 import { percentDecoded } from "../../base/text.ts";
 import { VERSION } from "../../base/version.ts";
@@ -30,18 +30,18 @@ export type TelemetrySettings = {
 
 /** Throws if a variable cannot be used. The message names it, and never quotes what may be a secret. */
 export function telemetrySettings(environment: Environment): TelemetrySettings {
-  const number = (name: string) => numberIn(name, environment[name]);
+  const number = (name: string) => parseNumber(name, environment[name]);
   const carrier = { traceparent: environment.TRACEPARENT?.trim(), tracestate: environment.TRACESTATE?.trim() };
   const serviceName = environment.OTEL_SERVICE_NAME?.trim();
   return {
-    destination: destinationOf(environment),
+    destination: readDestination(environment),
     resource: {
       "service.name": "agentao",
       "service.version": VERSION,
-      ...Object.fromEntries(pairsIn("OTEL_RESOURCE_ATTRIBUTES", environment.OTEL_RESOURCE_ATTRIBUTES)),
+      ...Object.fromEntries(parsePairs("OTEL_RESOURCE_ATTRIBUTES", environment.OTEL_RESOURCE_ATTRIBUTES)),
       ...serviceName && { "service.name": serviceName },
     },
-    sampler: samplerOf(environment),
+    sampler: createSampler(environment),
     parent: new otel.W3CTraceContextPropagator().extract(otel.ROOT_CONTEXT, carrier, otel.defaultTextMapGetter),
     batchDelayMs: number("OTEL_BSP_SCHEDULE_DELAY") ?? 5000,
     maxAttributeChars: number("OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT") ??
@@ -52,21 +52,21 @@ export function telemetrySettings(environment: Environment): TelemetrySettings {
   };
 }
 
-function destinationOf(environment: Environment): Destination {
+function readDestination(environment: Environment): Destination {
   const timeout = otlpVariable(environment, "TIMEOUT");
   const protocol = otlpVariable(environment, "PROTOCOL");
   const compression = otlpVariable(environment, "COMPRESSION");
   return {
-    url: urlOf(environment),
-    headers: headersOf(environment),
+    url: parseUrl(environment),
+    headers: parseHeaders(environment),
     protocol: protocol ? oneOf(protocol, ["http/protobuf", "http/json"]) : "http/protobuf",
     gzip: compression !== undefined && oneOf(compression, ["gzip", "none"]) === "gzip",
-    timeoutMs: timeout && numberIn(timeout.name, timeout.value) || 10_000,
-    http: httpOptionsOf(environment),
+    timeoutMs: timeout && parseNumber(timeout.name, timeout.value) || 10_000,
+    http: readHttpOptions(environment),
   };
 }
 
-function urlOf(environment: Environment): URL {
+function parseUrl(environment: Environment): URL {
   const { name, value } = otlpVariable(environment, "ENDPOINT") ?? { name: "", value: "http://localhost:4318" };
   const url = URL.parse(value);
   if (!url || !/^https?:$/.test(url.protocol)) throw new Error(`${name} must be an http:// or https:// URL`);
@@ -74,10 +74,10 @@ function urlOf(environment: Environment): URL {
   return url;
 }
 
-function headersOf(environment: Environment): Headers {
+function parseHeaders(environment: Environment): Headers {
   const headers = new Headers({ "user-agent": `agentao/${VERSION}` });
   for (const name of ["OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TRACES_HEADERS"]) {
-    for (const [header, value] of pairsIn(name, environment[name])) {
+    for (const [header, value] of parsePairs(name, environment[name])) {
       try {
         headers.set(header, value);
       } catch {
@@ -88,7 +88,7 @@ function headersOf(environment: Environment): Headers {
   return headers;
 }
 
-function httpOptionsOf(environment: Environment): HttpOptions {
+function readHttpOptions(environment: Environment): HttpOptions {
   const [authority, cert, key] = ["CERTIFICATE", "CLIENT_CERTIFICATE", "CLIENT_KEY"].map((setting) => {
     const named = otlpVariable(environment, setting);
     try {
@@ -104,12 +104,14 @@ function httpOptionsOf(environment: Environment): HttpOptions {
   };
 }
 
-function samplerOf(environment: Environment): otel.Sampler {
+function createSampler(environment: Environment): otel.Sampler {
   const samplers = {
     always_on: () => new otel.AlwaysOnSampler(),
     always_off: () => new otel.AlwaysOffSampler(),
     traceidratio: () =>
-      new otel.TraceIdRatioBasedSampler(numberIn("OTEL_TRACES_SAMPLER_ARG", environment.OTEL_TRACES_SAMPLER_ARG) ?? 1),
+      new otel.TraceIdRatioBasedSampler(
+        parseNumber("OTEL_TRACES_SAMPLER_ARG", environment.OTEL_TRACES_SAMPLER_ARG) ?? 1,
+      ),
   };
   const value = environment.OTEL_TRACES_SAMPLER?.trim().toLowerCase() || "parentbased_always_on";
   const own = value.replace(/^parentbased_/, "");
@@ -118,7 +120,7 @@ function samplerOf(environment: Environment): otel.Sampler {
   return own === value ? root : new otel.ParentBasedSampler({ root });
 }
 
-function pairsIn(name: string, text = ""): [string, string][] {
+function parsePairs(name: string, text = ""): [string, string][] {
   return text.split(",").filter((entry) => entry.trim()).map((entry) => {
     const cut = entry.indexOf("=");
     if (cut < 1) throw new Error(`${name} must be a list of name=value pairs, with commas between them`);
@@ -126,7 +128,7 @@ function pairsIn(name: string, text = ""): [string, string][] {
   });
 }
 
-function numberIn(name: string, text: string | undefined): number | undefined {
+function parseNumber(name: string, text: string | undefined): number | undefined {
   if (!text?.trim()) return undefined;
   if (!/^\s*\d{0,9}(\.\d+)?\s*$/.test(text)) throw new Error(`${name} must be a number, not "${text}"`);
   return Number(text);

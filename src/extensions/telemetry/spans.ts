@@ -4,17 +4,17 @@ import * as otel from "../../libs/opentelemetry.ts";
 import {
   contentAttributes,
   decisionAttributes,
-  type ModelFacts,
+  type ModelEndpoint,
   replyAttributes,
   requestAttributes,
 } from "./attributes.ts";
 
-export type SpanOptions = { parent: otel.Context; capturesContent: boolean; model(): ModelFacts };
+export type SpanOptions = { parent: otel.Context; capturesContent: boolean; model(): ModelEndpoint };
 
 /** A call gets its span when it starts, so that the time it waited for other calls or for a person is not its own. */
 type OpenCall = { attributes: otel.Attributes; task: unknown; started?: { span: otel.Span; timeMs: number } };
 
-/** A model can call a tool by any name, and a real one has no longer name than this. */
+/** A model can call a tool by any name, but no real tool has a longer name than this. */
 const MAX_NAME_CHARS = 64;
 
 /** Turns one agent's events into one trace a session. Parents are always named, so no global context is involved. */
@@ -22,11 +22,11 @@ export class Spans {
   readonly #tracer: otel.Tracer;
   readonly #options: SpanOptions;
   readonly #turns = new Map<string | undefined, otel.Span>();
-  /** By their turn, which makes one at a time. */
+  /** Open model requests by turn id. A turn has one at a time. */
   readonly #requests = new Map<string | undefined, otel.Span>();
   readonly #calls = new Map<string, OpenCall>();
   /** Sub-agents that were asked for and have not begun their turn, with the span of the call that asked. */
-  readonly #delegations = new Map<string, { name: string; task: string; asker?: otel.Span }>();
+  readonly #delegations = new Map<string, { name: string; task: string; parentSpan?: otel.Span }>();
   #session: otel.Span | undefined;
   /** How the session's latest turn failed. */
   #failure: string | undefined;
@@ -39,7 +39,7 @@ export class Spans {
   record(event: RunEvent): void {
     switch (event.type) {
       case "session_started":
-        this.#session = this.#start("agentao session", undefined, timeOf(event), {
+        this.#session = this.#start("agentao session", undefined, eventTimeMs(event), {
           "gen_ai.conversation.id": event.session_id,
           "agentao.permission.mode": event.mode,
           "agentao.session.resumed": event.resumed,
@@ -61,9 +61,9 @@ export class Spans {
         this.#calls.set(callKey(event), { attributes: this.#content(event), task: event.args.task });
         return;
       case "permission_decision":
-        return this.#noteOnCall(event, decisionAttributes(event));
+        return this.#addCallAttributes(event, decisionAttributes(event));
       case "tool_confirmation_resolved":
-        return this.#noteOnCall(event, { "agentao.permission.approved": event.approved });
+        return this.#addCallAttributes(event, { "agentao.permission.approved": event.approved });
       case "tool_started":
         return this.#toolStarted(event);
       case "tool_completed":
@@ -75,11 +75,11 @@ export class Spans {
       case "command_completed":
         return this.#commandCompleted(event);
       case "context_compressed":
-        this.#within(event)?.addEvent("agentao.compaction", {
+        this.#enclosingSpan(event)?.addEvent("agentao.compaction", {
           "agentao.compaction.method": event.method,
           "agentao.compaction.tokens_before": event.pre_est_tokens,
           "agentao.compaction.tokens_after": event.post_est_tokens,
-        }, timeOf(event));
+        }, eventTimeMs(event));
     }
   }
 
@@ -96,8 +96,8 @@ export class Spans {
 
   #turnStarted(event: EventOf<"turn_started">): void {
     const name = event.agent ?? "agentao";
-    const parent = this.#askerOf(event) ?? this.#turns.get(event.parent_turn_id) ?? this.#session;
-    const span = this.#start(`invoke_agent ${name}`, parent, timeOf(event), {
+    const parent = this.#takeDelegatingSpan(event) ?? this.#turns.get(event.parent_turn_id) ?? this.#session;
+    const span = this.#start(`invoke_agent ${name}`, parent, eventTimeMs(event), {
       "gen_ai.operation.name": "invoke_agent",
       "gen_ai.agent.name": name,
       "gen_ai.conversation.id": event.session_id,
@@ -112,14 +112,20 @@ export class Spans {
     this.#turns.delete(event.turn_id);
     if (event.agent === undefined) this.#failure = event.error?.type;
     span?.setAttributes({ "agentao.turn.tool_calls": event.tool_count, ...this.#content(event) });
-    if (span) this.#end(span, timeOf(event), event.error?.type, event.error?.message);
+    if (span) this.#end(span, eventTimeMs(event), event.error?.type, event.error?.message);
   }
 
   #request(event: EventOf<`llm_call_${"started" | "retrying" | "completed" | "failed"}`>): void {
-    const time = timeOf(event);
+    const time = eventTimeMs(event);
     if (event.type === "llm_call_started") {
       const attributes = requestAttributes(event, this.#options.model());
-      const span = this.#start(`chat ${event.model}`, this.#within(event), time, attributes, otel.SpanKind.CLIENT);
+      const span = this.#start(
+        `chat ${event.model}`,
+        this.#enclosingSpan(event),
+        time,
+        attributes,
+        otel.SpanKind.CLIENT,
+      );
       return void this.#requests.set(event.turn_id, span);
     }
     const span = this.#requests.get(event.turn_id);
@@ -132,7 +138,7 @@ export class Spans {
     this.#end(span.setAttributes({ ...replyAttributes(event), ...this.#content(event) }), time);
   }
 
-  #noteOnCall(event: RunEvent & { call_id: string }, attributes: otel.Attributes): void {
+  #addCallAttributes(event: RunEvent & { call_id: string }, attributes: otel.Attributes): void {
     Object.assign(this.#calls.get(callKey(event))?.attributes ?? {}, attributes);
   }
 
@@ -140,14 +146,14 @@ export class Spans {
     const call = this.#calls.get(callKey(event));
     if (!call || call.started) return;
     const name = oneLine(event.tool, MAX_NAME_CHARS);
-    const span = this.#start(`execute_tool ${name}`, this.#within(event), timeOf(event), {
+    const span = this.#start(`execute_tool ${name}`, this.#enclosingSpan(event), eventTimeMs(event), {
       "gen_ai.operation.name": "execute_tool",
       "gen_ai.tool.name": name,
       "gen_ai.tool.call.id": event.call_id,
       "gen_ai.tool.type": "function",
       ...call.attributes,
     });
-    call.started = { span, timeMs: timeOf(event) };
+    call.started = { span, timeMs: eventTimeMs(event) };
   }
 
   #toolCompleted(event: EventOf<"tool_completed">): void {
@@ -167,14 +173,14 @@ export class Spans {
   #delegated({ task_id, name, task }: EventOf<"subagent_started">): void {
     const call = this.#calls.values().find((call) => call.started && call.task === task);
     if (call) call.task = undefined;
-    this.#delegations.set(task_id, { name, task, asker: call?.started?.span });
+    this.#delegations.set(task_id, { name, task, parentSpan: call?.started?.span });
   }
 
-  #askerOf({ agent, content }: EventOf<"turn_started">): otel.Span | undefined {
-    for (const [id, { name, task, asker }] of this.#delegations) {
+  #takeDelegatingSpan({ agent, content }: EventOf<"turn_started">): otel.Span | undefined {
+    for (const [id, { name, task, parentSpan }] of this.#delegations) {
       if (name !== agent || !content.includes(task)) continue;
       this.#delegations.delete(id);
-      return asker;
+      return parentSpan;
     }
   }
 
@@ -182,11 +188,11 @@ export class Spans {
     const { stage, exit_code, duration_ms } = event;
     const failure = exit_code === 0 ? undefined : `${stage}_failed`;
     const attributes = { "process.exit.code": exit_code ?? undefined, ...this.#content(event) };
-    const span = this.#start(`agentao ${stage}`, this.#session, timeOf(event) - duration_ms, attributes);
-    this.#end(span, timeOf(event), failure);
+    const span = this.#start(`agentao ${stage}`, this.#session, eventTimeMs(event) - duration_ms, attributes);
+    this.#end(span, eventTimeMs(event), failure);
   }
 
-  #within(event: RunEvent): otel.Span | undefined {
+  #enclosingSpan(event: RunEvent): otel.Span | undefined {
     return this.#turns.get(event.turn_id) ?? this.#session;
   }
 
@@ -215,6 +221,6 @@ export class Spans {
   }
 }
 
-function timeOf(event: RunEvent): number {
+function eventTimeMs(event: RunEvent): number {
   return Date.parse(event.created_at);
 }

@@ -3,7 +3,7 @@ import { VERSION } from "../../base/version.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { EventListener } from "../../core/event_stream.ts";
 import * as otel from "../../libs/opentelemetry.ts";
-import type { ModelFacts } from "./attributes.ts";
+import type { ModelEndpoint } from "./attributes.ts";
 import { Exporter } from "./exporter.ts";
 import { type TelemetrySettings, telemetrySettings } from "./settings.ts";
 import { Spans } from "./spans.ts";
@@ -14,11 +14,11 @@ export type Telemetry = { listener: EventListener; close(): Promise<void> };
 /** How long closing waits for the collector. With the rest of an exit, that stays under two seconds. */
 const CLOSING_MS = 1500;
 
-/** Traces as the `OTEL_*` variables say. Nothing that goes wrong with them is more than a warning. */
+/** Starts tracing as the `OTEL_*` variables configure it. A problem with tracing is only ever a warning. */
 export function startTelemetry(
   environment: Environment,
   warn: (message: string) => void,
-  model: () => ModelFacts,
+  model: () => ModelEndpoint,
 ): Telemetry | undefined {
   let settings: TelemetrySettings;
   try {

@@ -19,5 +19,5 @@ const ORDINARY_FIELD =
 export function isCredentialField(name: string): boolean {
   if (ORDINARY_FIELD.test(name)) return false;
   return isSecretKey(name) || isSecretName(name.replaceAll("-", "_")) ||
-    /(key|auth|sig|signature)$|^(code|pass)$|(^|[-_])(auth|token|secret)[-_](?!(type|url|method)$)/i.test(name);
+    /(key|auth|sig|signature)$|^(code|pass|pat|pwd)$|(^|[-_])(auth|token|secret)[-_](?!(type|url|method)$)/i.test(name);
 }

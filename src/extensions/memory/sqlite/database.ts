@@ -3,7 +3,8 @@ import { DatabaseSync } from "node:sqlite";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../../../core/errors.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../../os/file_writes.ts";
-import { unlessMissing } from "../../../os/files.ts";
+import { lstatIfPresent } from "../../../os/files.ts";
+import { refuseSymlink } from "../../../os/project_folder.ts";
 
 const SCHEMA_VERSION = 3;
 const BUSY_TIMEOUT_MS = 5000;
@@ -50,7 +51,7 @@ export function openDatabase(path: string, { readOnly, followLinks }: MemoryFile
     database = readOnly ? connectForReading(Deno.realPathSync(path)) : new DatabaseSync(path);
     database.exec(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY`);
     const tables = checkedTables(database, readOnly);
-    if (readOnly) standInForMissing(database, tables);
+    if (readOnly) addMissingTablesInMemory(database, tables);
     else prepareForWriting(database);
     return database;
   } catch (error) {
@@ -67,13 +68,9 @@ export function transientDatabase(): DatabaseSync {
   return database;
 }
 
-const linkInfo = (path: string) => unlessMissing(() => Deno.lstatSync(path));
-
-/** This runs outside the sandbox, so a planted link could aim our reads and writes at any file of the user's. */
+/** This runs outside the sandbox, so a planted symlink could aim our reads and writes at any file of the user's. */
 function refuseLinks(path: string): void {
-  const link = [dirname(path), path, `${path}-wal`, `${path}-shm`, `${path}-journal`]
-    .find((candidate) => linkInfo(candidate)?.isSymlink);
-  if (link) throw new Error(`${link} is a symbolic link; replace it with the real thing`);
+  [dirname(path), path, `${path}-wal`, `${path}-shm`, `${path}-journal`].forEach(refuseSymlink);
 }
 
 /** SQLite gives its side files the mode of the main one. */
@@ -90,9 +87,9 @@ function createOwnerOnly(path: string): void {
   if ((mode & 0o077) !== 0 && uid === Deno.uid()) Deno.chmodSync(path, OWNER_ONLY_FILE);
 }
 
-/** Even a read-only connection creates a write-ahead log. Where there is none, nobody is writing, so none is needed. */
+/** Even a read-only connection creates a write-ahead log. With no log, nobody is writing, so `immutable` is safe. */
 function connectForReading(path: string): DatabaseSync {
-  const location = linkInfo(`${path}-wal`) ? path : `${pathToFileURL(path).href}?immutable=1`;
+  const location = lstatIfPresent(`${path}-wal`) ? path : `${pathToFileURL(path).href}?immutable=1`;
   return new DatabaseSync(location, { readOnly: true });
 }
 
@@ -107,7 +104,7 @@ function checkedTables(database: DatabaseSync, readOnly = false): Set<unknown> {
       `its format is version ${version}, and this Agentao knows up to ${SCHEMA_VERSION}; upgrade Agentao`,
     );
   }
-  // Views and triggers are programs, which could run for ever. Reading sets off no trigger.
+  // A view or a trigger in a planted file could run for ever. Triggers are harmless if we only read.
   const program = objects.find(({ type, sql }) =>
     type === "view" || (type === "trigger" && !readOnly && !CHANGE_COUNTER.test(String(sql).replace(/\s+/g, " ")))
   );
@@ -116,7 +113,7 @@ function checkedTables(database: DatabaseSync, readOnly = false): Set<unknown> {
 }
 
 /** An older file may lack a table. An empty one in memory stands in for it. */
-function standInForMissing(database: DatabaseSync, tables: Set<unknown>): void {
+function addMissingTablesInMemory(database: DatabaseSync, tables: Set<unknown>): void {
   for (const [name, columns] of Object.entries(TABLES)) {
     if (!tables.has(name)) database.exec(`CREATE TEMP TABLE ${name} (${columns})`);
   }
@@ -137,6 +134,7 @@ function prepareForWriting(database: DatabaseSync): void {
   try {
     database.exec("PRAGMA journal_mode = WAL");
   } catch {
-    // The switch does not wait for other processes. Writing is safe in either mode, and the next opener tries again.
+    // Changing the journal mode fails while another process has the file open.
+    // Writing is safe in either mode, and the next opener tries again.
   }
 }

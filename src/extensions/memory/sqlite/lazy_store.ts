@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Places } from "../../../core/places.ts";
 import { tryLstat } from "../../../os/files.ts";
+import { projectPath } from "../../../os/project_folder.ts";
 import type { MemoryStore } from "../store.ts";
 import type { SqliteMemoryStore } from "./sqlite_store.ts";
 
@@ -8,7 +9,7 @@ import type { SqliteMemoryStore } from "./sqlite_store.ts";
 export function fileMemoryStores(places: Places): { project: MemoryStore; user?: MemoryStore } {
   const { workingDirectory, agentaoHome } = places;
   return {
-    project: lazyMemoryStore(join(workingDirectory, ".agentao", "memory.db")),
+    project: lazyMemoryStore(projectPath(workingDirectory, "memory.db")),
     user: agentaoHome === undefined
       ? undefined
       : lazyMemoryStore(join(agentaoHome, "memory.db"), { followLinks: true }),
@@ -17,7 +18,7 @@ export function fileMemoryStores(places: Places): { project: MemoryStore; user?:
 
 /**
  * A SQLite store that has no file until something is saved, and whose reads change nothing on disk. The file is open
- * only during an operation, so there is nothing to close, and each one is checked against what is there by then.
+ * only during an operation, so there is nothing to close, and the safety checks are made again each time.
  */
 export function lazyMemoryStore(path: string, options: { followLinks?: boolean } = {}): MemoryStore {
   const exists = () => tryLstat(path) !== undefined;

@@ -1,5 +1,6 @@
-// Between records and the rows of a memory file. Other programs write these files too, so a value is never assumed
-// to have its column's type.
+// Converts between records and the rows of a memory file. Other programs write these files too, so a value is never
+// assumed to have its column's type.
+import { tryParseJson } from "../../../base/json.ts";
 import type { MemoryRecord, MemoryScore, MemorySummary, ReviewItem } from "../store.ts";
 
 export type Row = Record<string, unknown>;
@@ -11,27 +12,23 @@ export function storedTime(time: string | Date): string {
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
 }
 
-function millisecondsOf(stored: unknown): number {
+function parseMilliseconds(stored: unknown): number {
   return Date.parse(String(stored)) || 0;
 }
 
-function timeOf(stored: unknown): string {
-  return `${new Date(millisecondsOf(stored)).toISOString().slice(0, 19)}Z`;
+function parseTime(stored: unknown): string {
+  return `${new Date(parseMilliseconds(stored)).toISOString().slice(0, 19)}Z`;
 }
 
-function listOf(stored: unknown): string[] {
-  try {
-    const list: unknown = JSON.parse(String(stored));
-    return Array.isArray(list) ? list.map(String) : [];
-  } catch {
-    return [];
-  }
+function parseList(stored: unknown): string[] {
+  const list = tryParseJson(String(stored));
+  return Array.isArray(list) ? list.map(String) : [];
 }
 
 /** What memories and review items have in common. */
-type Shared = Pick<MemoryRecord, keyof MemoryRecord & keyof ReviewItem>;
+type CommonFields = Pick<MemoryRecord, keyof MemoryRecord & keyof ReviewItem>;
 
-function sharedColumns(record: Shared): Columns {
+function commonColumns(record: CommonFields): Columns {
   return {
     id: record.id,
     scope: record.scope,
@@ -46,29 +43,29 @@ function sharedColumns(record: Shared): Columns {
   };
 }
 
-function sharedOf(row: Row): Shared {
+function commonFieldsFromRow(row: Row): CommonFields {
   return {
     id: String(row.id),
-    scope: String(row.scope) as Shared["scope"],
-    type: String(row.type) as Shared["type"],
+    scope: String(row.scope) as CommonFields["scope"],
+    type: String(row.type) as CommonFields["type"],
     key: String(row.key_normalized),
     title: String(row.title),
     content: String(row.content),
-    tags: listOf(row.tags_json),
-    confidence: String(row.confidence) as Shared["confidence"],
-    createdAt: timeOf(row.created_at),
-    updatedAt: timeOf(row.updated_at),
+    tags: parseList(row.tags_json),
+    confidence: String(row.confidence) as CommonFields["confidence"],
+    createdAt: parseTime(row.created_at),
+    updatedAt: parseTime(row.updated_at),
   };
 }
 
 export function memoryColumns(record: MemoryRecord): Columns {
   const { source, sensitivity } = record;
-  return { ...sharedColumns(record), keywords_json: JSON.stringify(record.keywords), source, sensitivity };
+  return { ...commonColumns(record), keywords_json: JSON.stringify(record.keywords), source, sensitivity };
 }
 
-export function memoryOf(row: Row): MemoryRecord {
-  return Object.assign(sharedOf(row), {
-    keywords: listOf(row.keywords_json),
+export function memoryFromRow(row: Row): MemoryRecord {
+  return Object.assign(commonFieldsFromRow(row), {
+    keywords: parseList(row.keywords_json),
     source: String(row.source) as MemoryRecord["source"],
     sensitivity: String(row.sensitivity) as MemoryRecord["sensitivity"],
   });
@@ -77,7 +74,7 @@ export function memoryOf(row: Row): MemoryRecord {
 /** The arguments of the function that `sqlScore` makes. */
 export const SCORED_COLUMNS = "type, key_normalized, title, content, tags_json, keywords_json, sensitivity, updated_at";
 
-/** A score as a function for SQL. That takes a tenth of the time of fetching each row as a record. */
+/** Wraps a score as a SQL function. Scoring in SQL takes a tenth of the time of fetching each row as a record. */
 export function sqlScore(score: MemoryScore): (...columns: unknown[]) => number | null {
   return (type, key, title, content, tags, keywords, sensitivity, updatedAt) =>
     score({
@@ -85,20 +82,20 @@ export function sqlScore(score: MemoryScore): (...columns: unknown[]) => number 
       key: String(key),
       title: String(title),
       content: String(content),
-      tags: listOf(tags),
-      keywords: listOf(keywords),
+      tags: parseList(tags),
+      keywords: parseList(keywords),
       sensitivity: String(sensitivity) as MemoryRecord["sensitivity"],
-    }, millisecondsOf(updatedAt)) ?? null;
+    }, parseMilliseconds(updatedAt)) ?? null;
 }
 
 export function reviewColumns(item: ReviewItem): Columns {
   const { evidence, occurrences, status } = item;
-  return { ...sharedColumns(item), evidence, source_session: item.sourceSession, occurrences, status };
+  return { ...commonColumns(item), evidence, source_session: item.sourceSession, occurrences, status };
 }
 
-export function reviewItemOf(row: Row): ReviewItem {
+export function reviewItemFromRow(row: Row): ReviewItem {
   return {
-    ...sharedOf(row),
+    ...commonFieldsFromRow(row),
     evidence: String(row.evidence),
     sourceSession: String(row.source_session),
     occurrences: Number(row.occurrences),
@@ -117,13 +114,13 @@ export function summaryColumns(summary: MemorySummary): Columns {
   };
 }
 
-export function summaryOf(row: Row): MemorySummary {
+export function summaryFromRow(row: Row): MemorySummary {
   return {
     id: String(row.id),
     sessionId: String(row.session_id),
     text: String(row.summary_text),
     tokensBefore: Number(row.tokens_before),
     messagesSummarized: Number(row.messages_summarized),
-    createdAt: timeOf(row.created_at),
+    createdAt: parseTime(row.created_at),
   };
 }

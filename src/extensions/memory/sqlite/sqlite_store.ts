@@ -13,15 +13,15 @@ import { type MemoryFileOptions, openDatabase, transientDatabase } from "./datab
 import {
   type Columns,
   memoryColumns,
-  memoryOf,
+  memoryFromRow,
   reviewColumns,
-  reviewItemOf,
+  reviewItemFromRow,
   type Row,
   SCORED_COLUMNS,
   sqlScore,
   storedTime,
   summaryColumns,
-  summaryOf,
+  summaryFromRow,
 } from "./rows.ts";
 
 type Value = string | number | null;
@@ -84,10 +84,10 @@ export class SqliteMemoryStore implements MemoryStore {
     return this.#memories("scope = coalesce(?, scope)", scope ?? null);
   }
 
-  /** The memories with the highest scores, oldest first. It reads the file once, and holds no more than it gives. */
+  /** The memories with the highest scores, oldest first. It scans the file once, and keeps at most `limit` rows. */
   shortlistMemories(scope: MemoryScope, limit: number, score: MemoryScore): MemoryRecord[] {
     this.#database.function("score", sqlScore(score));
-    // The index has the rows in the order of their keys, which would have us jump about in the file.
+    // The index has the rows in the order of their keys, so using it would turn one scan into random reads.
     const best = `SELECT rowid AS place, score(${SCORED_COLUMNS}) AS rating FROM memories NOT INDEXED
       WHERE ${LIVE} AND scope = ? ORDER BY rating DESC, created_at DESC, rowid DESC LIMIT ?`;
     return this.#memories(`rowid IN (SELECT place FROM (${best}) WHERE rating IS NOT NULL)`, scope, limit);
@@ -128,7 +128,7 @@ export class SqliteMemoryStore implements MemoryStore {
       "session_summaries WHERE session_id = coalesce(?, session_id) ORDER BY created_at DESC, rowid DESC LIMIT ?",
       sessionId ?? null,
       limit,
-    ).map(summaryOf);
+    ).map(summaryFromRow);
   }
 
   /** Removes all summaries, or a session's. */
@@ -162,7 +162,7 @@ export class SqliteMemoryStore implements MemoryStore {
     return this.#reviewItems("status = ? ORDER BY occurrences DESC, created_at, rowid LIMIT ?", status, limit);
   }
 
-  /** Settles a suggestion. */
+  /** Marks a suggestion as approved or rejected. */
   updateReviewStatus(id: string, status: ReviewStatus): boolean {
     const sql = "UPDATE memory_review_queue SET status = ?, updated_at = ? WHERE id = ?";
     return this.#change(sql, status, storedTime(new Date()), id) > 0;
@@ -190,11 +190,13 @@ export class SqliteMemoryStore implements MemoryStore {
   }
 
   #memories(condition: string, ...values: Value[]): MemoryRecord[] {
-    return this.#select(`memories WHERE ${LIVE} AND ${condition} ORDER BY created_at, rowid`, ...values).map(memoryOf);
+    return this.#select(`memories WHERE ${LIVE} AND ${condition} ORDER BY created_at, rowid`, ...values).map(
+      memoryFromRow,
+    );
   }
 
   #reviewItems(condition: string, ...values: Value[]): ReviewItem[] {
-    return this.#select(`memory_review_queue WHERE ${condition}`, ...values).map(reviewItemOf);
+    return this.#select(`memory_review_queue WHERE ${condition}`, ...values).map(reviewItemFromRow);
   }
 
   #markDeleted(condition: string, value: Value): number {
@@ -210,7 +212,7 @@ export class SqliteMemoryStore implements MemoryStore {
     });
   }
 
-  /** Adds a row or, with `update`, changes the one with its id. An id that is taken by chance overwrites nothing. */
+  /** Adds a row or, with `update`, changes the one with its id. Without `update`, a duplicate id is an error. */
   #put(table: string, columns: Columns, update = false): void {
     const names = Object.keys(columns);
     const onConflict = `ON CONFLICT (id) DO UPDATE SET ${names.map((name) => `${name} = excluded.${name}`)}`;

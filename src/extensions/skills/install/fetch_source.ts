@@ -4,6 +4,7 @@ import { oneLine } from "../../../base/text.ts";
 import type { OperatorContext } from "../../../core/places.ts";
 import { readAtMost } from "../../../net/body.ts";
 import { createHttp } from "../../../net/http.ts";
+import { removeTree } from "../../../os/file_writes.ts";
 import { readBytes } from "../../../os/files.ts";
 import { runProcess } from "../../../os/process/process.ts";
 import { readArchive } from "./archive.ts";
@@ -13,32 +14,32 @@ import type { SkillSource } from "./source.ts";
 const TIMEOUT_MS = 120_000;
 
 /** A source's files. `revision` changes when they do. */
-export type Fetched = { tree: FileTree; revision: string; etag: string };
+export type SourceFiles = { tree: FileTree; revision: string; etag: string };
 
 type Archive = { bytes: Uint8Array<ArrayBuffer>; etag?: string };
 
-/** Gets a source's files, or undefined if its server says that `etag` still holds. */
+/** Gets a source's files, or undefined if its server says that `etag` is still current. */
 export async function fetchSource(
   source: SkillSource,
-  surroundings: OperatorContext,
+  context: OperatorContext,
   etag?: string,
-): Promise<Fetched | undefined> {
+): Promise<SourceFiles | undefined> {
   if (source.type === "folder") {
     const tree = readFolder(source.folder);
     const parts = [...tree.entries].flatMap(([path, entry]) =>
       "target" in entry ? [`${path}\0${entry.target}\0`] : [`${path}\0${entry.executable}\0`, entry.bytes]
     );
-    return { tree, revision: await revisionOf(await new Blob(parts).bytes()), etag: "" };
+    return { tree, revision: await hashRevision(await new Blob(parts).bytes()), etag: "" };
   }
-  const archive = await archiveOf(source, surroundings, etag);
+  const archive = await fetchArchive(source, context, etag);
   return archive && {
     tree: await readArchive(archive.bytes, source.path),
-    revision: await revisionOf(archive.bytes),
+    revision: await hashRevision(archive.bytes),
     etag: archive.etag ?? "",
   };
 }
 
-async function archiveOf(
+async function fetchArchive(
   source: Exclude<SkillSource, { type: "folder" }>,
   { environment, childEnvironment }: OperatorContext,
   etag: string | undefined,
@@ -48,7 +49,7 @@ async function archiveOf(
   if (source.type === "archive") {
     return source.location instanceof URL
       ? await download(source.location, headers, environment)
-      : read(source.location);
+      : readLocalArchive(source.location);
   }
   const api = (environment.GITHUB_API_URL || "https://api.github.com").replace(/\/+$/, "");
   if (environment.GITHUB_TOKEN) headers.set("authorization", `Bearer ${environment.GITHUB_TOKEN}`);
@@ -107,16 +108,16 @@ async function exportFromGit({ url, ref }: { url: string; ref?: string }, enviro
     await git("init", "--quiet", "--bare");
     await git("fetch", "--quiet", "--depth=1", "--", url, ref ?? "HEAD");
     await git("archive", "--format=tar", "--output=export.tar", "FETCH_HEAD");
-    return read(join(folder, "export.tar"));
+    return readLocalArchive(join(folder, "export.tar"));
   } finally {
-    await Deno.remove(folder, { recursive: true });
+    removeTree(folder);
   }
 }
 
-function read(path: string): Archive {
+function readLocalArchive(path: string): Archive {
   return { bytes: new Uint8Array(readBytes(path, MAX_BYTES) ?? []) };
 }
 
-async function revisionOf(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
+async function hashRevision(bytes: Uint8Array<ArrayBuffer>): Promise<string> {
   return new Uint8Array(await crypto.subtle.digest("SHA-256", bytes)).toHex().slice(0, 16);
 }

@@ -1,6 +1,6 @@
-import { join } from "node:path";
 import { invalidInput } from "../../../core/errors.ts";
-import { innerPath } from "./source.ts";
+import { listTree } from "../../../os/list_tree.ts";
+import { checkedRelativePath } from "./source.ts";
 
 export const MAX_BYTES = 100 * 1024 * 1024;
 const MAX_FILES = 20_000;
@@ -8,11 +8,11 @@ const MAX_FILES = 20_000;
 export type TreeFile = { bytes: Uint8Array<ArrayBuffer>; executable: boolean };
 
 /** A link's `target` is relative to the link's own folder. */
-export type TreeEntry = TreeFile | { target: string };
+export type FileOrLink = TreeFile | { target: string };
 
 /** Files in memory, by their paths with `/`. Nothing is written to disk until a whole package has passed its checks. */
 export class FileTree {
-  readonly entries = new Map<string, TreeEntry>();
+  readonly entries = new Map<string, FileOrLink>();
   readonly #wanted: string | undefined;
   #bytes = 0;
 
@@ -23,21 +23,21 @@ export class FileTree {
 
   /** Whether to `add` this path. It throws for one that leads out of the tree. */
   wants(name: string): boolean {
-    const path = innerPath(name);
+    const path = checkedRelativePath(name);
     if (path.split("/").some((part) => [".git", "__macosx"].includes(part.toLowerCase()))) return false;
     const folder = this.#wanted && `${this.#wanted}/`;
     return !folder || path.startsWith(folder) || path.replace(/^[^/]*\//, "").startsWith(folder);
   }
 
-  /** Counts bytes before they are held. */
+  /** Counts bytes against the size limit. Call it before reading them into memory. */
   reserve(bytes: number): void {
     this.#bytes += bytes;
     if (this.#bytes > MAX_BYTES) throw tooLarge();
   }
 
-  add(name: string, entry: TreeEntry): void {
+  add(name: string, entry: FileOrLink): void {
     if (this.entries.size >= MAX_FILES) throw invalidInput(`It has more than ${MAX_FILES} files`);
-    this.entries.set(innerPath(name), entry);
+    this.entries.set(checkedRelativePath(name), entry);
   }
 }
 
@@ -47,19 +47,12 @@ export function tooLarge(): Error {
 
 export function readFolder(root: string): FileTree {
   const tree = new FileTree();
-  const visit = (prefix: string) => {
-    for (const { name } of [...Deno.readDirSync(join(root, prefix))].sort((a, b) => a.name < b.name ? -1 : 1)) {
-      const path = prefix + name;
-      if (!tree.wants(path)) continue;
-      const { isDirectory, isSymlink, isFile, size, mode } = Deno.lstatSync(join(root, path));
-      if (isDirectory) visit(`${path}/`);
-      if (isSymlink) tree.add(path, { target: Deno.readLinkSync(join(root, path)) });
-      if (!isFile) continue;
-      tree.reserve(size);
-      tree.add(path, { bytes: Deno.readFileSync(join(root, path)), executable: isExecutable(mode) });
-    }
-  };
-  visit("");
+  for (const { name, path, info } of listTree(root, ({ name }) => tree.wants(name))) {
+    if (info.isSymlink) tree.add(name, { target: Deno.readLinkSync(path) });
+    if (!info.isFile) continue;
+    tree.reserve(info.size);
+    tree.add(name, { bytes: Deno.readFileSync(path), executable: isExecutable(info.mode) });
+  }
   return tree;
 }
 

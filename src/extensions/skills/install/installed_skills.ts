@@ -1,16 +1,18 @@
 import { dirname, join } from "node:path";
 import { readJsonFile, updateJsonFile } from "../../../config/documents/documents.ts";
 import { invalidInput } from "../../../core/errors.ts";
-import type { Places } from "../../../core/places.ts";
+import { OWN_FOLDER_NAME, type Places } from "../../../core/places.ts";
 import * as z from "../../../libs/zod.ts";
+import { removeTree } from "../../../os/file_writes.ts";
 import { lstatIfPresent, statIfPresent } from "../../../os/files.ts";
+import { projectPath } from "../../../os/project_folder.ts";
 import { isSkillName, type SkillPackage } from "./skill_package.ts";
 
 export type InstallScope = "global" | "project";
 
 const text = z._default(z.pipe(z.nullable(z.string()), z.transform((value) => value ?? "")), "");
 
-/** The Python package reads the same file, and takes it for empty if a record has any other fields than these. */
+/** The Python Agentao reads the same file, and treats it as empty if a record has any field but these. */
 const recordSchema = z.object({
   name: text,
   source_type: text,
@@ -25,7 +27,7 @@ const recordSchema = z.object({
 
 export type SkillRecord = z.infer<typeof recordSchema>;
 
-/** The installed skills of one scope. A checkout can supply the registry, so no path is ever taken from it. */
+/** The installed skills of one scope. A checkout can supply the registry file, so paths in it are never used. */
 export class InstalledSkills {
   readonly scope: InstallScope;
   readonly folder: string;
@@ -34,7 +36,7 @@ export class InstalledSkills {
   constructor(scope: InstallScope, places: Places) {
     const folder = scope === "global"
       ? places.agentaoHome
-      : join(projectRoot(places) ?? places.workingDirectory, ".agentao");
+      : projectPath(projectRoot(places) ?? places.workingDirectory);
     if (!folder) throw invalidInput("There is no home folder; set HOME or AGENTAO_HOME, or use --scope project");
     this.scope = scope;
     this.folder = folder;
@@ -53,7 +55,7 @@ export class InstalledSkills {
     return join(this.folder, "skills", name);
   }
 
-  /** Puts the package in place whole, or leaves what was there. */
+  /** Installs the package atomically: after a failure, the earlier version is still there. */
   put(
     { name, version, files }: SkillPackage,
     origin: Pick<SkillRecord, "source_type" | "source_ref" | "revision" | "etag">,
@@ -78,7 +80,7 @@ export class InstalledSkills {
       Deno.renameSync(fresh, directory);
     } finally {
       if (exists && !lstatIfPresent(directory)) Deno.renameSync(old, directory);
-      Deno.removeSync(staging, { recursive: true });
+      removeTree(staging);
     }
     this.#save([...others, record]);
     return record;
@@ -87,7 +89,7 @@ export class InstalledSkills {
   remove(name: string): void {
     const directory = this.directory(name);
     using _lock = this.#lock();
-    if (lstatIfPresent(directory)) Deno.removeSync(directory, { recursive: true });
+    removeTree(directory);
     this.#save(this.records().filter((record) => record.name !== name));
   }
 
@@ -105,18 +107,18 @@ export class InstalledSkills {
     return file;
   }
 
-  /** The user may link their own folders anywhere. A checkout may not. */
+  /** The user's own folders may be symlinks. A checkout's may not, since they could aim our writes anywhere. */
   #refuseLinks(...paths: string[]): void {
     const link = this.scope === "project" && paths.find((path) => lstatIfPresent(path)?.isSymlink);
     if (link) throw invalidInput(`${link} is a link, and a project's skills are only managed in place`);
   }
 }
 
-/** The nearest folder, from the working directory up, that is a project's. */
+/** The nearest folder, from the working directory up, that looks like the root of a project. */
 export function projectRoot({ workingDirectory, home }: Places): string | undefined {
   const realHome = home && statIfPresent(home) && Deno.realPathSync(home);
   for (let folder = workingDirectory;; folder = dirname(folder)) {
-    const marks = ["pyproject.toml", "package.json", ...folder === realHome ? [] : [".git", ".agentao"]];
+    const marks = ["pyproject.toml", "package.json", ...folder === realHome ? [] : [".git", OWN_FOLDER_NAME]];
     if (marks.some((mark) => statIfPresent(join(folder, mark)))) return folder;
     if (folder === dirname(folder)) return undefined;
   }

@@ -24,13 +24,17 @@ export function normalisedName(name: string): string {
   return name.trim().toLowerCase().replace(/[\s_-]+/g, "-");
 }
 
-export function packageIn(tree: FileTree, path: string | undefined, warn: (message: string) => void): SkillPackage {
+export function extractPackage(
+  tree: FileTree,
+  path: string | undefined,
+  warn: (message: string) => void,
+): SkillPackage {
   const skillFile = findSkillFile([...tree.entries.keys()], path);
   const prefix = skillFile.slice(0, -"SKILL.md".length);
   const files = new Map<string, TreeFile>();
   for (const name of tree.entries.keys()) {
     if (name.startsWith(prefix)) {
-      files.set(name === skillFile ? "SKILL.md" : name.slice(prefix.length), fileAt(tree, name));
+      files.set(name === skillFile ? "SKILL.md" : name.slice(prefix.length), resolveFile(tree, name));
     }
   }
 
@@ -52,10 +56,10 @@ export function packageIn(tree: FileTree, path: string | undefined, warn: (messa
   const bytes = [...files.values()].reduce((sum, file) => sum + file.bytes.length, 0);
   if (bytes > LARGE_BYTES) warn(`The skill is large: ${Math.round(bytes / 1024 / 1024)} MiB`);
   for (const file of files.keys()) if (KEY_FILE.test(file) || isEnvFile(file)) warn(`${file} may hold a secret`);
-  return { name, version: versionOf(files.get("skill.json"), name), files };
+  return { name, version: readVersion(files.get("skill.json"), name), files };
 }
 
-/** The SKILL.md at `path`; without a path, the only one among those nearest to the top. */
+/** Finds the SKILL.md at `path`. Without a path it takes the shallowest one, and throws if several are that shallow. */
 function findSkillFile(names: readonly string[], path: string | undefined): string {
   const depth = (name: string) => name.split("/").length;
   const isAtPath = (name: string) => [name, name.replace(/^[^/]*\//, "")].some((it) => posix.dirname(it) === path);
@@ -70,8 +74,8 @@ function findSkillFile(names: readonly string[], path: string | undefined): stri
   throw invalidInput(`It holds ${nearest.length} skills; give the path of one: ${folders.join(", ")}`);
 }
 
-/** A link becomes a copy of its file, which has to be one of the source's own. */
-function fileAt(tree: FileTree, name: string): TreeFile {
+/** Resolves a link to a copy of its target, which must be a file of the same source. */
+function resolveFile(tree: FileTree, name: string): TreeFile {
   for (let path = name, hops = 0; hops <= MAX_LINK_HOPS; hops++) {
     const entry = tree.entries.get(path);
     if (!entry) break;
@@ -84,7 +88,7 @@ function fileAt(tree: FileTree, name: string): TreeFile {
   throw invalidInput(`${name} is a link to something other than a file of the skill`);
 }
 
-function versionOf(manifest: TreeFile | undefined, name: string): string {
+function readVersion(manifest: TreeFile | undefined, name: string): string {
   if (!manifest) return "";
   const schema = z.object({
     schema_version: z.literal(1),

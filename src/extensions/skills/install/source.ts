@@ -2,7 +2,7 @@ import { absolutePath } from "../../../base/paths.ts";
 import { invalidInput } from "../../../core/errors.ts";
 import { statIfPresent } from "../../../os/files.ts";
 
-/** Where a skill comes from. `text` is how the registry remembers it, and `path` is the skill's folder inside it. */
+/** Where a skill comes from. `text` is what the registry records, and `path` is the skill's folder inside it. */
 export type SkillSource =
   & { text: string; path?: string }
   & (
@@ -16,7 +16,7 @@ const GITHUB_SHORTHAND = /^(?:github:)?(\w[\w-]*\/[\w.-]+)(?::([^@]*))?(?:@(.+))
 const GITHUB_PAGE = /^https:\/\/github\.com\/([\w-]+\/[\w.-]+)\/tree\/([^/]+)(?:\/(.+?))?\/?$/;
 const ARCHIVE_NAME = /\.(zip|skill|tar|tgz|tar\.gz)$/i;
 
-/** Understands what was typed after `skill install`. */
+/** Parses what was typed after `skill install`. */
 export function parseSource(text: string, from: { workingDirectory: string; home?: string }): SkillSource {
   const [, pageRepository, pageRef, pagePath] = GITHUB_PAGE.exec(text) ?? [];
   if (pageRepository) return gitHubSource(`${pageRepository}${pagePath ? `:${pagePath}` : ""}@${pageRef}`);
@@ -31,10 +31,10 @@ export function parseSource(text: string, from: { workingDirectory: string; home
   if (statIfPresent(local)) return { type: "archive", location: local, text: local };
 
   const [, address = "", fragment = "", ref, rawPath] = /^([^#]*)(#([^:]*)(?::(.*))?)?$/s.exec(text)!;
-  const path = rawPath === undefined ? undefined : innerPath(rawPath);
+  const path = rawPath === undefined ? undefined : checkedRelativePath(rawPath);
   const url = /^(https?|ssh|git|file):\/\//.test(address) ? URL.parse(address) : null;
   if (url || /^\w[\w.-]*@\w[\w.-]*:/.test(address)) {
-    // The registry may be committed, so it is not told the password.
+    // The registry may be committed, so the credentials are removed from the address.
     const remembered = address.replace(/^(https?:\/\/)[^/]*@/, "$1") + fragment;
     if (url?.protocol.startsWith("http") && ARCHIVE_NAME.test(url.pathname)) {
       return { type: "archive", location: url, path, text: remembered };
@@ -52,14 +52,14 @@ export function gitHubSource(text: string): SkillSource {
   return {
     type: "github",
     repository,
-    path: path === undefined ? undefined : innerPath(path),
+    path: path === undefined ? undefined : checkedRelativePath(path),
     ref: ref && checkedRef(ref),
     text: text.replace(/^github:/, ""),
   };
 }
 
-/** A relative path that cannot leave the folder that it starts in, on any platform. */
-export function innerPath(path: string): string {
+/** Normalises a relative path, and throws if it could leave the folder that it starts in on any platform. */
+export function checkedRelativePath(path: string): string {
   const plain = path.replaceAll("\\", "/").replace(/^(\.\/)+|\/$/g, "");
   if (/^[a-z]:|\p{Cc}/iu.test(plain) || plain.split("/").some((part) => ["", ".", ".."].includes(part))) {
     throw invalidInput(`The path ${JSON.stringify(path)} must be relative, and have no empty, "." or ".." part`);
