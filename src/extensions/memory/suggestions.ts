@@ -1,3 +1,4 @@
+import { once } from "../../base/once.ts";
 import { withoutReminders } from "../../core/messages.ts";
 import type { MemoryType } from "./store.ts";
 
@@ -8,7 +9,7 @@ const MAX_SENTENCE_CHARS = 240;
 const MAX_PER_MESSAGE = 10;
 
 /** The first pattern that matches wins. A rule keeps its "never", without which it would say the opposite. */
-const PHRASES: readonly (readonly [MemoryType, RegExp])[] = [
+const phrases = once((): readonly (readonly [MemoryType, RegExp])[] => [
   ["preference", /\bI (?:really |usually |generally |strongly )?prefer (.+)/i],
   ["preference", /我(?:更|比较|一般)?(?:喜欢|偏好|习惯|倾向于)(.+)/],
   ["decision", /\bwe(?:'ve| have)? (?:decided|agreed) (?:to |on |that )?(.+)/i],
@@ -19,7 +20,7 @@ const PHRASES: readonly (readonly [MemoryType, RegExp])[] = [
   ["workflow", /^(?:以后|今后|从现在起|从现在开始)[，,]?(.+)/],
   ["note", /^(?:please )?remember(?: that|:) (.+)/i],
   ["note", /^请?记住[，,：:]?(.+)/],
-];
+]);
 
 /** Finds stated preferences, rules and decisions in a user's message. Questions and fenced code do not count. */
 export function findSuggestions(message: string): Suggestion[] {
@@ -27,7 +28,7 @@ export function findSuggestions(message: string): Suggestion[] {
   return prose.split(/(?<=[.!?])\s+|(?<=[。！？])|\n/).flatMap((piece) => {
     const evidence = piece.trim();
     if (evidence.length > MAX_SENTENCE_CHARS || /[?？]$/.test(evidence)) return [];
-    for (const [type, phrase] of PHRASES) {
+    for (const [type, phrase] of phrases()) {
       const content = phrase.exec(evidence)?.[1]?.replace(/[.!。！]+$/, "").trim();
       if (content && content.length > 1) return [{ type, content, evidence }];
     }

@@ -3,19 +3,21 @@ import { once } from "../../base/once.ts";
 /** Scripts that are written without spaces between words. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}ー`;
 const SPACED_LETTER = String.raw`[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]`;
-// Patterns with Unicode properties are slow to build, and most runs have no memories.
+// These patterns and the stop words are built on first use, since most runs have no memories.
 const unspacedRun = once(() => new RegExp(`[${UNSPACED}]+`, "gu"));
 const spacedWord = once(() => new RegExp(`${SPACED_LETTER}{2,}`, "gv"));
 const PARTICLE = /[的了吗呢吧是在我你]/;
 const FILE_NAME = /(?<![\w./-])[\w./-]{1,200}\.[a-z][a-z0-9]{0,7}(?![\w/-])/g;
 
-const STOP_WORDS = new Set(
-  `about all also am an and any are as at be been but by can could did do does for from had has have he her here him his
+const stopWords = once(() =>
+  new Set(
+    `about all also am an and any are as at be been but by can could did do does for from had has have he her here him his
   how if in into is it its just me my no not of on or our please she should so some than that the their them then there
   these they this those to us was we were what when where which who why will with would you your
   一下 一个 什么 他们 你们 可以 哪个 哪里 如何 已经 应该 怎么 我们 我的 你的 是否 没有 现在 这个 那个 还是 需要`.split(
-    /\s+/,
-  ),
+      /\s+/,
+    ),
+  )
 );
 
 /** Text as it is compared: in lower case, with full-width letters made plain. */
@@ -25,7 +27,7 @@ export function fold(text: string): string {
 
 /** The words of folded text in scripts that use spaces, without stop words. */
 export function spacedWords(folded: string): string[] {
-  return (folded.match(spacedWord()) ?? []).filter((word) => !STOP_WORDS.has(word));
+  return (folded.match(spacedWord()) ?? []).filter((word) => !stopWords().has(word));
 }
 
 /** Reduces `tests` to `test`, and `v2` to `2`. The stem is always a substring of the word. */
@@ -44,7 +46,7 @@ export function stemCounter(stems: ReadonlySet<string>): (folded: string) => num
     for (let match; (match = aroundStem.exec(folded));) {
       const word = match[1]! + match[2];
       const root = stem(word);
-      if (stems.has(root) && word.length > 1 && !STOP_WORDS.has(word) && !found.includes(root)) found.push(root);
+      if (stems.has(root) && word.length > 1 && !stopWords().has(word) && !found.includes(root)) found.push(root);
     }
     return found.length;
   };
@@ -62,7 +64,7 @@ export function unspacedWords(folded: string): string[] {
       const next = pieces[index + 1] ?? "";
       return piece.length === 1 && next.length === 1 && !PARTICLE.test(piece + next) ? piece + next : piece;
     });
-  }).filter((word) => word.length > 1 && !STOP_WORDS.has(word));
+  }).filter((word) => word.length > 1 && !stopWords().has(word));
 }
 
 /** About how many words folded text has, without the cost of segmenting it. */
