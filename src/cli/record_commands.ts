@@ -1,6 +1,6 @@
 // What `sessions` and `replay` have in common: each lists a workspace's records, and acts on one of them.
 import { resolve } from "node:path";
-import { existingFolder } from "../config/places.ts";
+import { resolveWorkingDirectory } from "../config/places.ts";
 import { logSafe } from "../views/log_safe.ts";
 import { table } from "../views/table.ts";
 import { type Command, CWD_FLAG, defineCommand, type Invocation, JSON_FLAG } from "./command.ts";
@@ -10,7 +10,7 @@ export const RECORD_FLAGS = { ...JSON_FLAG, ...CWD_FLAG } as const;
 export type RecordInvocation = Invocation<typeof RECORD_FLAGS>;
 
 export function resolveWorkspace({ flags: { cwd = "." }, processDirectory }: RecordInvocation): string {
-  return existingFolder(resolve(processDirectory, cwd));
+  return resolveWorkingDirectory(resolve(processDirectory, cwd));
 }
 
 /** Prints the result as JSON with `--json`, and otherwise as text. */

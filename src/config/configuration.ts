@@ -6,12 +6,12 @@ import type { OperatorContext, Places } from "../core/places.ts";
 import type { ModelSettings } from "../core/ports/model.ts";
 import type { RuleSet, SandboxSettings } from "../core/ports/permissions.ts";
 import { inspectCheckout } from "./checkout.ts";
-import { filledFrom, userVariables, variable } from "./env_file.ts";
+import { readUserEnvFile, variable, withFallbacks } from "./env_file.ts";
 import { checkEndpoint, MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "./managed.ts";
-import { chooseProvider, variablesFor, type VariableSources } from "./model/provider_choice.ts";
+import { chooseProvider, mergeProviderVariables, type VariableSources } from "./model/provider_choice.ts";
 import { hasEndpoint, listProviderPrefixes } from "./model/providers.ts";
 import { readIntegerVariable, readModelSettings, resolvePemPath } from "./model/settings.ts";
-import { findPlaces, projectFolder, resolvePlaces } from "./places.ts";
+import { findPlaces, findProjectFolder, resolvePlaces } from "./places.ts";
 import { readProjectRules, readUserRules } from "./rule_files.ts";
 import { findSecrets, withoutProviderKeys } from "./secrets.ts";
 import { loadSettings, type Settings } from "./settings.ts";
@@ -29,8 +29,8 @@ export type ConfigurationRequest = {
 };
 
 /** The first stage of loading: what the environment and the `.env` files give, before any JSON file is read. */
-export type Variables = {
-  surroundings: OperatorContext;
+export type LoadedVariables = {
+  context: OperatorContext;
   sources: VariableSources;
   /** Values to mask. */
   secrets: string[];
@@ -68,26 +68,26 @@ export async function loadConfiguration(
 ): Promise<Configuration> {
   const managed = readManagedPolicy(managedPolicyPath);
   const variables = await loadVariables(request);
-  const ruleSets = readRuleSets(variables.surroundings, managed);
-  const contextTokens = contextTokensOf(variables.sources);
-  const settings = await loadSettings(variables.surroundings);
-  return configurationFrom(variables, { managed, ruleSets, contextTokens, settings }, request.provider);
+  const ruleSets = readRuleSets(variables.context, managed);
+  const contextTokens = readContextTokens(variables.sources);
+  const settings = await loadSettings(variables.context);
+  return buildConfiguration(variables, { managed, ruleSets, contextTokens, settings }, request.provider);
 }
 
 /** Puts together what has been read. `doctor` reads each file by itself, so that it can go on after a bad one. */
-export function configurationFrom(
-  variables: Variables,
+export function buildConfiguration(
+  variables: LoadedVariables,
   files: Pick<Configuration, "managed" | "ruleSets" | "contextTokens" | "settings">,
   provider?: string,
 ): Configuration {
-  const { surroundings: context, sources, secrets, warnings } = variables;
-  const allVariables = filledFrom(sources.operator, sources.project?.variables ?? {});
+  const { context, sources, secrets, warnings } = variables;
+  const allVariables = withFallbacks(sources.operator, sources.project?.variables ?? {});
   return {
     ...context,
     ...files,
     fromEnvironment: true,
     warnings,
-    modelSettings: (overrides) => modelSettingsOf(variables, files.managed, overrides),
+    modelSettings: (overrides) => resolveModelSettings(variables, files.managed, overrides),
     providers: () => listProviderPrefixes(allVariables).filter((prefix) => hasEndpoint(allVariables, prefix)).sort(),
     secrets,
     secretFiles: findClientKeyFiles(context, provider),
@@ -112,7 +112,7 @@ export function configurationWithoutFiles(
     warn: warnings.add,
     fromEnvironment: false,
     warnings,
-    modelSettings: settingsFromOptions,
+    modelSettings: requireModelSettings,
     providers: () => [],
     ruleSets: [],
     settings: { enableBuiltinAgents: false },
@@ -121,7 +121,7 @@ export function configurationWithoutFiles(
   };
 }
 
-export function settingsFromOptions({ model, baseUrl, ...rest }: Partial<ModelSettings> = {}): ModelSettings {
+export function requireModelSettings({ model, baseUrl, ...rest }: Partial<ModelSettings> = {}): ModelSettings {
   if (model && baseUrl) return { model, baseUrl, ...rest };
   throw invalidInput(
     "Give model and baseUrl, or llmClient. To read them from the environment, use buildFromEnvironment",
@@ -129,7 +129,7 @@ export function settingsFromOptions({ model, baseUrl, ...rest }: Partial<ModelSe
 }
 
 /** Applies a spec's `sandbox` block over the user's. Its `unreadable` paths are added, and replace none. */
-export function mergedSandboxSettings(configuration: Configuration, spec: SandboxSettings = {}): SandboxSettings {
+export function mergeSandboxSettings(configuration: Configuration, spec: SandboxSettings = {}): SandboxSettings {
   const user = configuration.settings.sandbox;
   return {
     ...user,
@@ -138,14 +138,14 @@ export function mergedSandboxSettings(configuration: Configuration, spec: Sandbo
   };
 }
 
-export async function loadVariables(request: ConfigurationRequest): Promise<Variables> {
+export async function loadVariables(request: ConfigurationRequest): Promise<LoadedVariables> {
   const { isolated = false, provider } = request;
   const warnings = new Warnings();
   if (request.warn) warnings.subscribe(request.warn);
   const warn = warnings.add;
   const places = findPlaces(request.workingDirectory, request.environment, warn);
-  const fromUserFile = isolated ? {} : await userVariables(places.agentaoHome, request.environment, warn);
-  const environment = filledFrom(request.environment, fromUserFile);
+  const fromUserFile = isolated ? {} : await readUserEnvFile(places.agentaoHome, request.environment, warn);
+  const environment = withFallbacks(request.environment, fromUserFile);
   // An isolated run takes no settings from the checkout, but its commands can still read the secrets there.
   const checkout = await inspectCheckout(places.workingDirectory, warn);
   const project = isolated ? undefined : checkout.envFile;
@@ -153,7 +153,7 @@ export async function loadVariables(request: ConfigurationRequest): Promise<Vari
   const prefixes = [provider, project && variable(project.variables, "LLM_PROVIDER")];
   const operatorSecrets = [environment, fromUserFile].flatMap((variables) => findSecrets(variables, prefixes));
   return {
-    surroundings: {
+    context: {
       ...places,
       environment,
       childEnvironment: withoutProviderKeys(environment, prefixes),
@@ -167,18 +167,23 @@ export async function loadVariables(request: ConfigurationRequest): Promise<Vari
   };
 }
 
-export function modelSettingsOf(
-  { sources, surroundings }: Variables,
+export function resolveModelSettings(
+  { sources, context: surroundings }: LoadedVariables,
   managed: ManagedPolicy | undefined,
   overrides: Partial<ModelSettings> = {},
 ): ModelSettings {
   const prefix = chooseProvider(sources, overrides);
-  const settings = readModelSettings(variablesFor(prefix, sources, overrides), prefix, overrides, surroundings);
+  const settings = readModelSettings(
+    mergeProviderVariables(prefix, sources, overrides),
+    prefix,
+    overrides,
+    surroundings,
+  );
   checkEndpoint(managed, settings.baseUrl);
   return settings;
 }
 
-export function contextTokensOf({ operator, project }: VariableSources): number | undefined {
+export function readContextTokens({ operator, project }: VariableSources): number | undefined {
   const name = "AGENTAO_CONTEXT_TOKENS";
   return readIntegerVariable(operator, name, 1) ?? readIntegerVariable(project?.variables ?? {}, name, 1);
 }
@@ -192,7 +197,7 @@ async function checkTrust(places: Places, what: string, warn: OperatorContext["w
 
 function readRuleSets(context: OperatorContext, managed: ManagedPolicy | undefined): RuleSet[] {
   const { agentaoHome, isolated, warn } = context;
-  const project = projectFolder(context);
+  const project = findProjectFolder(context);
   const sets: RuleSet[] = [];
   if (managed) sets.push({ origin: "managed", source: managed.path, rules: managed.deny });
   if (agentaoHome) sets.push(readUserRules(join(agentaoHome, "permissions.json"), isolated, warn));

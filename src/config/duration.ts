@@ -6,7 +6,7 @@ const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 const MAX_MS = 24 * UNIT_MS.d;
 
 /** The milliseconds in `90s`, `1h30m`, `10 min` or a bare number of seconds; undefined for anything else. */
-export function durationMs(duration: string | number): number | undefined {
+export function parseDurationMs(duration: string | number): number | undefined {
   const text = String(duration).toLowerCase().trim().replace(/^[\d.]+$/, "$&s");
   let total = 0;
   const rest = text.replace(
@@ -21,7 +21,7 @@ export function durationMs(duration: string | number): number | undefined {
 
 /** Checks a duration and leaves it as it was written. */
 export function durationSchema(): z.ZodMiniType<string | number> {
-  return z.union([z.string(), z.number()]).check(z.refine((duration) => durationMs(duration) !== undefined, {
+  return z.union([z.string(), z.number()]).check(z.refine((duration) => parseDurationMs(duration) !== undefined, {
     error: "expected a duration such as 90s, 10m or 1h30m, of at most 24d",
   }));
 }

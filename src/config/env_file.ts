@@ -52,7 +52,7 @@ export async function readEnvFile(
 }
 
 /** The variables of the user's own `.env`, if there is one. */
-export async function userVariables(
+export async function readUserEnvFile(
   agentaoHome: string | undefined,
   outer: Environment,
   warn: (message: string) => void,
@@ -69,7 +69,7 @@ function findMalformedLines(text: string): number[] {
 }
 
 /** The variables of `first`, with those that are unset or blank there filled from `second`. */
-export function filledFrom(first: Environment, second: Environment): Environment {
+export function withFallbacks(first: Environment, second: Environment): Environment {
   return { ...first, ...Object.fromEntries(Object.entries(second).filter(([name]) => !variable(first, name))) };
 }
 

@@ -4,17 +4,17 @@ import { PERMISSION_MODES, type PermissionMode, type Rule, type SandboxSettings 
 import * as z from "../libs/zod.ts";
 import { readText } from "../os/files.ts";
 import { specRuleSchema } from "../policy/rule_schema.ts";
-import { parseJson } from "./documents/documents.ts";
-import { placesIn } from "./documents/positions.ts";
-import { validate } from "./documents/validation.ts";
+import { parseJsonDocument } from "./documents/documents.ts";
+import { createFieldLocator } from "./documents/positions.ts";
+import { parseWithSchema } from "./documents/validation.ts";
 import {
-  budgetOf,
   budgetSchema,
   isHttpUrl,
   name,
   networkSchema,
   pricingSchema,
   type PricingSettings,
+  toBudgetLimits,
 } from "./schemas.ts";
 
 /** Fixed, so that no variable or flag can point a run at a more permissive file. */
@@ -68,7 +68,7 @@ function policySchema() {
 export function readManagedPolicy(path: string): ManagedPolicy | undefined {
   const text = readText(path);
   if (text === undefined) return undefined;
-  const written = validate(policySchema(), parseJson(text, path), placesIn(text, path));
+  const written = parseWithSchema(policySchema(), parseJsonDocument(text, path), createFieldLocator(text, path));
   return {
     path,
     deny: (written.deny ?? []).map((rule) => ({ ...rule, action: "deny" })),
@@ -76,13 +76,13 @@ export function readManagedPolicy(path: string): ManagedPolicy | undefined {
     sandbox: written.sandbox ?? {},
     allowedEndpoints: written.allowed_endpoints,
     allowedMcpServers: written.allowed_mcp_servers,
-    budget: budgetOf(written.budget),
+    budget: toBudgetLimits(written.budget),
     pricing: written.pricing,
   };
 }
 
 /** Clamps the requested mode and sandbox settings to the managed limits, and warns of each one that it changes. */
-export function constrain(
+export function limitModeAndSandbox(
   managed: ManagedPolicy | undefined,
   requested: ModeAndSandbox,
   warn: (message: string) => void = () => {},

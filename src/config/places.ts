@@ -26,7 +26,7 @@ export function resolvePlaces(workingDirectory: string, environment: Environment
 
 /** Like `resolvePlaces`, but the working directory must exist, and an inaccessible `agentaoHome` is dropped. */
 export function findPlaces(directory: string, environment: Environment, warn: (message: string) => void): Places {
-  const { workingDirectory, home, agentaoHome } = resolvePlaces(existingFolder(directory), environment);
+  const { workingDirectory, home, agentaoHome } = resolvePlaces(resolveWorkingDirectory(directory), environment);
   try {
     if (agentaoHome) Deno.statSync(agentaoHome);
   } catch (error) {
@@ -40,14 +40,14 @@ export function findPlaces(directory: string, environment: Environment, warn: (m
 }
 
 /** The project's `.agentao`. Undefined if it is missing or, as when working at home, is `agentaoHome`. */
-export function projectFolder({ workingDirectory, agentaoHome }: Places): string | undefined {
+export function findProjectFolder({ workingDirectory, agentaoHome }: Places): string | undefined {
   const folder = projectPath(workingDirectory);
   const real = existingRealPath(folder);
   return real === undefined || (agentaoHome && folder === existingRealPath(agentaoHome)) ? undefined : folder;
 }
 
 /** The real path of a working directory. Throws if it is missing, so that a mistyped one is never created. */
-export function existingFolder(path: string): string {
+export function resolveWorkingDirectory(path: string): string {
   const real = existingRealPath(path);
   if (real === undefined) throw invalidInput(`The working directory ${path} does not exist`);
   if (!Deno.statSync(real).isDirectory) throw invalidInput(`The working directory ${path} is not a folder`);

@@ -4,7 +4,7 @@ import { withoutUnset } from "../base/json.ts";
 import type { BudgetLimits, Pricing } from "../core/budget.ts";
 import type { SandboxSettings } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
-import { durationMs, durationSchema } from "./duration.ts";
+import { durationSchema, parseDurationMs } from "./duration.ts";
 
 /** Limits on one run, as a spec or the managed policy spells them. */
 export type BudgetSettings = {
@@ -66,11 +66,11 @@ export function pricingSchema(): z.ZodMiniType<PricingSettings> {
   });
 }
 
-export function budgetOf({ time, tokens, tool_calls, cost_usd }: BudgetSettings = {}): BudgetLimits {
-  const timeMs = time === undefined ? undefined : durationMs(time);
+export function toBudgetLimits({ time, tokens, tool_calls, cost_usd }: BudgetSettings = {}): BudgetLimits {
+  const timeMs = time === undefined ? undefined : parseDurationMs(time);
   return withoutUnset({ timeMs, tokens, toolCalls: tool_calls, costUsd: cost_usd });
 }
 
-export function pricingFrom({ input, cached_input, output }: PricingSettings): Pricing {
+export function toPricing({ input, cached_input, output }: PricingSettings): Pricing {
   return { input, cachedInput: cached_input, output };
 }

@@ -48,7 +48,7 @@ function secretsInJson(text: string): string[] {
 }
 
 /** Drops the variables that contain this key, unless it is a short placeholder such as `none`. */
-export function withoutValue(environment: Environment, key: string | undefined): Environment {
+export function withoutKey(environment: Environment, key: string | undefined): Environment {
   if (key === undefined || key.length < SHORTEST_SECRET) return environment;
   return Object.fromEntries(Object.entries(environment).filter(([, value]) => !value.includes(key)));
 }

@@ -6,11 +6,11 @@ import { type OperatorContext, OWN_FOLDER_NAME } from "../core/places.ts";
 import { PERMISSION_MODES, type PermissionMode, type SandboxSettings } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
 import { readText } from "../os/files.ts";
-import { parseJson } from "./documents/documents.ts";
-import { placesIn } from "./documents/positions.ts";
-import { validateLeniently } from "./documents/validation.ts";
+import { parseJsonDocument } from "./documents/documents.ts";
+import { createFieldLocator } from "./documents/positions.ts";
+import { parseWithCoercion } from "./documents/validation.ts";
 import { durationSchema } from "./duration.ts";
-import { projectFolder } from "./places.ts";
+import { findProjectFolder } from "./places.ts";
 import { count, sandboxSchema } from "./schemas.ts";
 
 /** The user's and the project's `settings.json` together. The blocks keep the file's spelling. */
@@ -42,7 +42,7 @@ export function readSettingsFile(path: string, warn: (message: string) => void):
   const text = readText(path);
   if (!text?.trim()) return {};
   const schema = settingsSchema();
-  const settings = validateLeniently(schema, parseJson(text, path), placesIn(text, path));
+  const settings = parseWithCoercion(schema, parseJsonDocument(text, path), createFieldLocator(text, path));
   for (const key of Object.keys(settings).filter((key) => !Object.hasOwn(schema.shape, key))) {
     const hint = didYouMean(key, Object.keys(schema.shape));
     if (hint) warn(`${path}: ${key}: unknown field${hint}`);
@@ -67,7 +67,7 @@ export async function loadSettings(context: OperatorContext): Promise<Settings> 
 }
 
 async function loadProjectSettings(context: OperatorContext, userMode: PermissionMode): Promise<WrittenSettings> {
-  const folder = projectFolder(context);
+  const folder = findProjectFolder(context);
   if (folder === undefined) return {};
   const path = join(folder, "settings.json");
   let settings: WrittenSettings;

@@ -11,7 +11,7 @@ import { writePrivateText } from "../os/file_writes.ts";
 import { readBytes, readText, unlessFailing, unlessMissing } from "../os/files.ts";
 import { projectPath } from "../os/project_folder.ts";
 import { existingRealPath } from "../os/real_paths.ts";
-import { parseJson, readJsonFile } from "./documents/documents.ts";
+import { parseJsonDocument, readJsonFile } from "./documents/documents.ts";
 
 /** Content hashes by path, relative to the project. */
 export type Fingerprint = Record<string, string>;
@@ -34,14 +34,14 @@ export async function trustStatus(places: Places): Promise<TrustStatus> {
   if (places.agentaoHome === undefined) return { status: "untrusted" };
   const record = readJsonFile(await recordPath(places), z.object({ files: z.record(z.string(), z.string()) }));
   if (!record) return { status: "untrusted" };
-  const now = await fingerprintOf(places.workingDirectory);
+  const now = await fingerprintProject(places.workingDirectory);
   const changed = Object.keys({ ...record.files, ...now }).filter((path) => record.files[path] !== now[path]).sort();
   return changed.length === 0 ? { status: "trusted" } : { status: "changed", changed };
 }
 
 /** Trusts the project as it is now, and gives the fingerprint of the files that this covers. */
 export async function grantTrust(places: Places): Promise<Fingerprint> {
-  const files = await fingerprintOf(places.workingDirectory);
+  const files = await fingerprintProject(places.workingDirectory);
   writePrivateText(
     await recordPath(places),
     `${JSON.stringify({ project: places.workingDirectory, files }, null, 2)}\n`,
@@ -80,7 +80,7 @@ async function recordPath({ agentaoHome, workingDirectory }: Places): Promise<st
  * Hashes every file that needs trust, and the project's files that their command lines name. Unlike `listTree`, it
  * follows symlinks, because the loaders do.
  */
-export async function fingerprintOf(project: string): Promise<Fingerprint> {
+export async function fingerprintProject(project: string): Promise<Fingerprint> {
   const hashes = new Map<string, string>();
   const visitedFolders = new Set<string>();
   const named = new Set<string>();
@@ -131,7 +131,7 @@ function findNamedFiles(content: Uint8Array, file: string, project: string): str
 
 /** Only the mode counts, so that switching replay on or off does not revoke trust. */
 function readSavedMode(path: string): string | undefined {
-  const settings = parseJson(readText(path)?.trim() || "{}", path);
+  const settings = parseJsonDocument(readText(path)?.trim() || "{}", path);
   return isJsonObject(settings) ? JSON.stringify(settings.mode) : undefined;
 }
 

@@ -1,5 +1,5 @@
-import { type Configuration, mergedSandboxSettings } from "../config/configuration.ts";
-import { withoutValue } from "../config/secrets.ts";
+import { type Configuration, mergeSandboxSettings } from "../config/configuration.ts";
+import { withoutKey } from "../config/secrets.ts";
 import type { Extension, ExtensionContext } from "../core/extension.ts";
 import type { Places } from "../core/places.ts";
 import { PERMISSION_MODES, type PermissionMode, type RuleSet } from "../core/ports/permissions.ts";
@@ -56,10 +56,10 @@ export function assemble(resolved: ResolvedOptions, configuration: Configuration
     places,
     mode: startingMode(options, settings.mode),
     ruleSets: [...configuration.ruleSets, ...ownRules(options)],
-    settings: mergedSandboxSettings(configuration, options.sandbox),
+    settings: mergeSandboxSettings(configuration, options.sandbox),
     hardline: options.hardline,
     managed: configuration.managed,
-    environment: withoutValue(configuration.childEnvironment, options.apiKey),
+    environment: withoutKey(configuration.childEnvironment, options.apiKey),
     hostFiles: options.filesystem,
     hostShell: options.shell !== undefined,
     warn,

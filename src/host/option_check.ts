@@ -1,6 +1,6 @@
 import { isJsonObject } from "../base/json.ts";
 import { didYouMean } from "../base/text.ts";
-import { validate } from "../config/documents/validation.ts";
+import { parseWithSchema } from "../config/documents/validation.ts";
 import { sandboxSchema } from "../config/schemas.ts";
 import type { BudgetLimits, Pricing } from "../core/budget.ts";
 import { invalidInput } from "../core/errors.ts";
@@ -71,11 +71,11 @@ export function checkOptions(options: AgentaoOptions): void {
     for (const [index, { action = list, ...rule }] of rules.entries()) {
       const place = `permissions.${list}[${index}]`;
       requireOneOf(`${place}.action`, action, [list]);
-      validate(specRuleSchema, rule, place);
+      parseWithSchema(specRuleSchema, rule, place);
     }
   }
   // An empty block is not validated, since building its schema would slow every start.
-  if (!isJsonObject(sandbox) || Object.keys(sandbox).length > 0) validate(sandboxSchema(), sandbox, "sandbox");
+  if (!isJsonObject(sandbox) || Object.keys(sandbox).length > 0) parseWithSchema(sandboxSchema(), sandbox, "sandbox");
 }
 
 function requireKnownKeys(place: string, value: object, known: readonly string[]): void {

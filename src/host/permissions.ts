@@ -1,5 +1,5 @@
 import type { Environment } from "../base/json.ts";
-import { constrain, type ManagedPolicy } from "../config/managed.ts";
+import { limitModeAndSandbox, type ManagedPolicy } from "../config/managed.ts";
 import { AgentaoError, invalidInput, messageOf } from "../core/errors.ts";
 import type { Places } from "../core/places.ts";
 import type { FileSystem } from "../core/ports/capabilities.ts";
@@ -124,7 +124,7 @@ export class Permissions {
       throw invalidInput(`The mode must be one of ${PERMISSION_MODES.join(", ")}, not "${mode}"`);
     }
     const { managed, warn } = this.#options;
-    const rights = constrain(managed, { mode, sandbox: settings }, warn);
+    const rights = limitModeAndSandbox(managed, { mode, sandbox: settings }, warn);
     return { mode: rights.mode, settings: rights.sandbox };
   }
 

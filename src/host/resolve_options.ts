@@ -3,10 +3,10 @@ import type { Environment } from "../base/json.ts";
 import { once } from "../base/once.ts";
 import { absolutePath } from "../base/paths.ts";
 import { Warnings } from "../base/warnings.ts";
-import { type Configuration, settingsFromOptions } from "../config/configuration.ts";
+import { type Configuration, requireModelSettings } from "../config/configuration.ts";
 import { limitBudget } from "../config/managed.ts";
-import { existingFolder, findHome } from "../config/places.ts";
-import { pricingFrom } from "../config/schemas.ts";
+import { findHome, resolveWorkingDirectory } from "../config/places.ts";
+import { toPricing } from "../config/schemas.ts";
 import { Budget, type BudgetLimits } from "../core/budget.ts";
 import { ContextWindow } from "../core/context/context_window.ts";
 import { invalidInput } from "../core/errors.ts";
@@ -49,11 +49,11 @@ export function resolveOptions(options: AgentaoOptions, configuration: Configura
   if (log) events.subscribe(log);
 
   const managed = configuration?.managed;
-  const pricing = managed?.pricing ? pricingFrom(managed.pricing) : options.pricing;
+  const pricing = managed?.pricing ? toPricing(managed.pricing) : options.pricing;
   const limits = limitBudget(managed, options.budget ?? {}, warnings.add);
   if (limits.costUsd !== undefined && !pricing) throw invalidInput("A budget in USD needs pricing");
 
-  const complete = configuration?.modelSettings ?? settingsFromOptions;
+  const complete = configuration?.modelSettings ?? requireModelSettings;
   return {
     options: { ...options },
     workingDirectory,
@@ -77,5 +77,5 @@ function findWorkingDirectory(
   const absolute = workingDirectory.startsWith("~")
     ? absolutePath(workingDirectory, { workingDirectory: ".", home: findHome(environment()) })
     : resolve(workingDirectory);
-  return filesystem ? absolute : existingFolder(absolute);
+  return filesystem ? absolute : resolveWorkingDirectory(absolute);
 }

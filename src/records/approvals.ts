@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { tryParseObject } from "../base/json.ts";
-import { validate } from "../config/documents/validation.ts";
+import { parseWithSchema } from "../config/documents/validation.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { Places } from "../core/places.ts";
 import type { Rule } from "../core/ports/permissions.ts";
@@ -45,7 +45,7 @@ function parseApprovals(text: string, path: string, workspace: string): Rule[] {
     if (!line) return [];
     if (typeof line.version === "number" && line.version > VERSION) throw newerFormatError(path, line.version, VERSION);
     const schema = z.object({ version: z.literal(VERSION), workspace: z.string(), rule: ruleSchema });
-    const approval = validate(schema, line, `${path}:${index + 1}`);
+    const approval = parseWithSchema(schema, line, `${path}:${index + 1}`);
     // The hash in the file's name is not collision-proof, so each line names its workspace in full.
     return approval.workspace === workspace ? [approval.rule as Rule] : [];
   });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { parseJson, updateJsonFile } from "../../src/config/documents/documents.ts";
+import { parseJsonDocument, updateJsonFile } from "../../src/config/documents/documents.ts";
 import { readText } from "../../src/os/files.ts";
-import { durationMs } from "../../src/config/duration.ts";
+import { parseDurationMs } from "../../src/config/duration.ts";
 import { splitFrontMatter } from "../../src/config/documents/front_matter.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { makeFifo } from "./support.ts";
@@ -25,7 +25,7 @@ Deno.test("malformed JSON is named by line, without what stands around the fault
     '{\n"some key": secretsecret}': 'f:2: not valid JSON: unexpected "s"',
     '{"rules": [],\n"rules": []}': 'f:2: the key "rules" is repeated; keep one',
   };
-  for (const [text, message] of Object.entries(cases)) assert.throws(() => parseJson(text, "f"), { message });
+  for (const [text, message] of Object.entries(cases)) assert.throws(() => parseJsonDocument(text, "f"), { message });
 });
 
 Deno.test("updating a JSON file keeps other keys, and touches neither a malformed file nor a link", async () => {
@@ -77,8 +77,8 @@ Deno.test("faulty front matter is reported by its line in the file, and the body
 
 Deno.test("durations take units, and a bare number is seconds", () => {
   const good = [90, "1.5", "500ms", "1h30m", "10 min", "2 Hours"];
-  assert.deepEqual(good.map(durationMs), [90_000, 1500, 500, 5_400_000, 600_000, 7_200_000]);
+  assert.deepEqual(good.map(parseDurationMs), [90_000, 1500, 500, 5_400_000, 600_000, 7_200_000]);
   for (const bad of ["", "0s", -1, "1h30", "1 0m", "m", "10 months", "25d", Infinity]) {
-    assert.equal(durationMs(bad), undefined, String(bad));
+    assert.equal(parseDurationMs(bad), undefined, String(bad));
   }
 });

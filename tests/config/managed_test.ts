@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { allowsMcpServer, constrain, limitBudget } from "../../src/config/managed.ts";
+import { allowsMcpServer, limitBudget, limitModeAndSandbox } from "../../src/config/managed.ts";
 import { machine } from "./support.ts";
 
 async function policy(written) {
@@ -8,7 +8,7 @@ async function policy(written) {
 }
 
 const clamp = (managed, { budget, ...access }, warn) => ({
-  ...constrain(managed, access, warn),
+  ...limitModeAndSandbox(managed, access, warn),
   budget: limitBudget(managed, budget, warn),
 });
 

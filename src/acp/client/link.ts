@@ -2,7 +2,7 @@ import { absolutePath } from "../../base/paths.ts";
 import { headAndTail, oneLine } from "../../base/text.ts";
 import { settlesWithin } from "../../base/time.ts";
 import { VERSION } from "../../base/version.ts";
-import { validate } from "../../config/documents/validation.ts";
+import { parseWithSchema } from "../../config/documents/validation.ts";
 import type { OperatorContext } from "../../core/places.ts";
 import type { Question } from "../../core/tool.ts";
 import * as acp from "../../libs/acp.ts";
@@ -138,7 +138,7 @@ function createClient(handlers: LinkHandlers): acp.ClientApp {
     })
     .onRequest<ParamsOf<typeof ASK_USER>, ResultOf<typeof ASK_USER>>(
       ASK_USER.method,
-      (params) => validate(ASK_USER.params, params, ASK_USER.method),
+      (params) => parseWithSchema(ASK_USER.params, params, ASK_USER.method),
       async ({ params: { question, header, options, multiple, allowCustom }, signal }) => {
         const text = await handlers.ask({
           question,

@@ -1,4 +1,4 @@
-import { validate } from "../../config/documents/validation.ts";
+import { parseWithSchema } from "../../config/documents/validation.ts";
 import { failureOf, messageOf } from "../../core/errors.ts";
 import { RequestError } from "../../libs/acp.ts";
 import type * as z from "../../libs/zod.ts";
@@ -22,7 +22,7 @@ export function asRequestError(error: unknown): RequestError {
 export function paramsParser<T>(schema: z.core.$ZodType<T>): (params: unknown) => T {
   return (params) => {
     try {
-      return validate(schema, params ?? {}, "params");
+      return parseWithSchema(schema, params ?? {}, "params");
     } catch (error) {
       throw invalidParams(messageOf(error));
     }

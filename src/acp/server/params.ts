@@ -1,6 +1,6 @@
 // Schemas for the params that we read differently from the ACP library. The library validates all others.
 import { isAbsolute } from "node:path";
-import { existingFolder } from "../../config/places.ts";
+import { resolveWorkingDirectory } from "../../config/places.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { McpServerConfig } from "../../extensions/mcp/config.ts";
 import * as z from "../../libs/zod.ts";
@@ -57,7 +57,7 @@ export function requireAbsolute(cwd: string): string {
 /** The real path of a session's folder. */
 export function resolveFolder(cwd: string): string {
   try {
-    return existingFolder(requireAbsolute(cwd));
+    return resolveWorkingDirectory(requireAbsolute(cwd));
   } catch (error) {
     throw invalidParams(messageOf(error));
   }

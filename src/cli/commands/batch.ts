@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { withoutUnset } from "../../base/json.ts";
-import { durationMs } from "../../config/duration.ts";
+import { parseDurationMs } from "../../config/duration.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { tryLstat } from "../../os/files.ts";
 import { interruption } from "../../os/process/signals.ts";
@@ -53,7 +53,7 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
       limits: {
         failures: parseCount("max-failures", flags["max-failures"]),
         tokens: parseCount("max-tokens", flags["max-tokens"]),
-        timeMs: parseFlag("max-time", flags["max-time"], "a duration such as 90s or 1h30m", durationMs),
+        timeMs: parseFlag("max-time", flags["max-time"], "a duration such as 90s or 1h30m", parseDurationMs),
         costUsd: parseFlag("max-cost", flags["max-cost"], "an amount such as 2.50", positiveNumber(/^\d*\.?\d+$/)),
       },
     };

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { terminalSafe } from "../../base/text.ts";
 import { variable, withAssignments } from "../../config/env_file.ts";
-import { prefixOf, WELL_KNOWN_URLS } from "../../config/model/providers.ts";
+import { toVariablePrefix, WELL_KNOWN_URLS } from "../../config/model/providers.ts";
 import { findPlaces } from "../../config/places.ts";
 import { isHttpUrl } from "../../config/schemas.ts";
 import { writePrivateText } from "../../os/file_writes.ts";
@@ -53,16 +53,16 @@ export default defineCommand({
 });
 
 async function askForProvider(questions: Questions): Promise<Record<string, string>> {
-  const isPrefix = (name: string) => /^[A-Z]\w*$/.test(prefixOf(name));
+  const isPrefix = (name: string) => /^[A-Z]\w*$/.test(toVariablePrefix(name));
   const choice = await questions.ask("Provider", {
     fallback: "1",
     accept: (answer) =>
       isPrefix(MENU[Number(answer) - 1] ?? answer) || `Give a number from 1 to ${MENU.length}, or a name.`,
   });
-  let prefix = prefixOf(MENU[Number(choice) - 1] ?? choice);
+  let prefix = toVariablePrefix(MENU[Number(choice) - 1] ?? choice);
   if (prefix === "CUSTOM") {
     const accept = (answer: string) => isPrefix(answer) || "Use letters, digits and _.";
-    prefix = prefixOf(await questions.ask("Prefix for its variables", { fallback: "CUSTOM", accept }));
+    prefix = toVariablePrefix(await questions.ask("Prefix for its variables", { fallback: "CUSTOM", accept }));
   }
   const usualUrl = WELL_KNOWN_URLS[prefix];
   const key = await questions.ask("API key (blank for none)", {

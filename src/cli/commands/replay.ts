@@ -1,6 +1,6 @@
 import { dirname, resolve } from "node:path";
 import { oneLine } from "../../base/text.ts";
-import { filledFrom, userVariables, variable } from "../../config/env_file.ts";
+import { readUserEnvFile, variable, withFallbacks } from "../../config/env_file.ts";
 import { findPlaces } from "../../config/places.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import { unlessMissing } from "../../os/files.ts";
@@ -91,7 +91,10 @@ export default {
 async function findAuditKey(invocation: RecordInvocation): Promise<string | undefined> {
   const [{ environment }, warn] = [invocation, warningPrinter(invocation)];
   const { agentaoHome } = findPlaces(resolveWorkspace(invocation), environment, warn);
-  return variable(filledFrom(environment, await userVariables(agentaoHome, environment, warn)), "AGENTAO_AUDIT_KEY");
+  return variable(
+    withFallbacks(environment, await readUserEnvFile(agentaoHome, environment, warn)),
+    "AGENTAO_AUDIT_KEY",
+  );
 }
 
 function resolveReplayPath(invocation: RecordInvocation): string {

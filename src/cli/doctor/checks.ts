@@ -1,6 +1,11 @@
 import { resolve } from "node:path";
 import type { JsonObject } from "../../base/json.ts";
-import { type Configuration, configurationFrom, loadVariables, type Variables } from "../../config/configuration.ts";
+import {
+  buildConfiguration,
+  type Configuration,
+  type LoadedVariables,
+  loadVariables,
+} from "../../config/configuration.ts";
 import { MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "../../config/managed.ts";
 import { Agentao } from "../../host/agentao.ts";
 import type { AgentaoOptions } from "../../host/options.ts";
@@ -9,7 +14,7 @@ import { CWD_FLAG, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts"
 import { type Finding, Findings, printReport } from "./report.ts";
 
 /** The input of a section's checks. A warning from loading configuration becomes a finding of the current section. */
-export type CheckContext = Variables & {
+export type CheckContext = LoadedVariables & {
   managed?: ManagedPolicy;
   pluginDirectories: readonly string[];
   findings: Findings;
@@ -59,7 +64,7 @@ export function isolatedAgent(
   options: Partial<AgentaoOptions>,
 ): Agentao {
   const { ruleSets = [], settings = { enableBuiltinAgents: false } } = files;
-  const configuration = configurationFrom(context, { managed: context.managed, ruleSets, settings });
+  const configuration = buildConfiguration(context, { managed: context.managed, ruleSets, settings });
   const { workingDirectory, environment } = configuration;
   // A managed ceiling on cost requires prices, which normally come from a spec.
   const pricing = { input: 0, output: 0 };

@@ -1,7 +1,7 @@
 import type { JsonObject } from "../../base/json.ts";
 import { didYouMean, oneLine } from "../../base/text.ts";
 import { Warnings } from "../../base/warnings.ts";
-import { modelSettingsOf } from "../../config/configuration.ts";
+import { resolveModelSettings } from "../../config/configuration.ts";
 import { parseCallArguments } from "../../core/call_arguments.ts";
 import type { EventOf } from "../../core/events.ts";
 import type { Tool } from "../../core/tool.ts";
@@ -25,7 +25,7 @@ type Reply = EventOf<"llm_call_completed">;
 /** Has an agent make one request that should end in a tool call, and reports what is wrong with the reply. */
 export async function endpointSection(context: CheckContext): Promise<JsonObject> {
   const { findings } = context;
-  const { firstTokenTimeoutMs = REQUEST_TIMEOUT_MS } = modelSettingsOf(context, context.managed);
+  const { firstTokenTimeoutMs = REQUEST_TIMEOUT_MS } = resolveModelSettings(context, context.managed);
   // The agent gets warnings of its own, so that they reach the report only as events, in which its key is masked.
   await using agent = isolatedAgent({ ...context, warnings: new Warnings() }, {}, {
     // A retry or a fallback would hide the fault that we are looking for.

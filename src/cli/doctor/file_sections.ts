@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { configuredAgents } from "../../acp/client/config.ts";
 import type { JsonObject } from "../../base/json.ts";
 import { didYouMean } from "../../base/text.ts";
-import { projectFolder } from "../../config/places.ts";
+import { findProjectFolder } from "../../config/places.ts";
 import { readProjectRules, readUserRules } from "../../config/rule_files.ts";
 import { loadSettings, readSettingsFile } from "../../config/settings.ts";
 import { trustStatus } from "../../config/trust.ts";
@@ -40,7 +40,7 @@ export const CONFIGURATION_SECTIONS: Readonly<Record<string, Section>> = {
 
 type CheckedFile<T> = { path: string | null; status: "absent" | "ok" | "unreadable" | "malformed"; value?: T };
 
-async function settingsSection({ surroundings, findings }: CheckContext): Promise<JsonObject> {
+async function settingsSection({ context: surroundings, findings }: CheckContext): Promise<JsonObject> {
   const [user, project] = await checkUserAndProjectFiles(
     "settings.json",
     surroundings,
@@ -58,7 +58,7 @@ async function settingsSection({ surroundings, findings }: CheckContext): Promis
 }
 
 async function permissionsSection(context: CheckContext): Promise<JsonObject> {
-  const { surroundings, managed, findings } = context;
+  const { context: surroundings, managed, findings } = context;
   const [user, project] = await checkUserAndProjectFiles(
     "permissions.json",
     surroundings,
@@ -84,7 +84,7 @@ async function permissionsSection(context: CheckContext): Promise<JsonObject> {
   };
 }
 
-async function mcpSection({ surroundings, findings }: CheckContext): Promise<JsonObject> {
+async function mcpSection({ context: surroundings, findings }: CheckContext): Promise<JsonObject> {
   const [user, project] = await checkUserAndProjectFiles("mcp.json", surroundings, findings, (path) => {
     const file = readMcpFile(path);
     checkedServers(file, (message) => findings.add("error", message, path));
@@ -104,13 +104,13 @@ async function mcpSection({ surroundings, findings }: CheckContext): Promise<Jso
   };
 }
 
-async function acpAgentsSection({ surroundings }: CheckContext): Promise<JsonObject> {
+async function acpAgentsSection({ context: surroundings }: CheckContext): Promise<JsonObject> {
   // Reading starts nothing, and people check the file before they trust it.
   const agents = await configuredAgents({ ...surroundings, trustsProject: () => Promise.resolve(true) });
   return { count: Object.keys(agents).length };
 }
 
-async function replaySection({ surroundings, findings }: CheckContext): Promise<JsonObject> {
+async function replaySection({ context: surroundings, findings }: CheckContext): Promise<JsonObject> {
   const [user, project] = await checkUserAndProjectFiles(
     "settings.json",
     surroundings,
@@ -136,7 +136,7 @@ async function replaySection({ surroundings, findings }: CheckContext): Promise<
   };
 }
 
-async function memorySection({ surroundings, findings }: CheckContext): Promise<JsonObject> {
+async function memorySection({ context: surroundings, findings }: CheckContext): Promise<JsonObject> {
   const storeStatus = async (path: string | undefined, followLinks: boolean) => {
     try {
       if (!path || !statIfPresent(path)) return "absent";
@@ -153,11 +153,13 @@ async function memorySection({ surroundings, findings }: CheckContext): Promise<
     user_path: user ?? null,
     user_status: await storeStatus(user, true),
     project_path: project,
-    project_status: await storeStatus(projectFolder(surroundings) && project, false),
+    project_status: await storeStatus(findProjectFolder(surroundings) && project, false),
   };
 }
 
-export async function pluginsSection({ surroundings, pluginDirectories, findings }: CheckContext): Promise<JsonObject> {
+export async function pluginsSection(
+  { context: surroundings, pluginDirectories, findings }: CheckContext,
+): Promise<JsonObject> {
   const plugins = await inspectPlugins(surroundings, pluginDirectories);
   const { warnings, errors } = pluginProblems(plugins);
   for (const message of warnings) findings.warn(message);
@@ -171,7 +173,7 @@ export async function pluginsSection({ surroundings, pluginDirectories, findings
   };
 }
 
-async function trustSection({ surroundings, managed }: CheckContext): Promise<JsonObject> {
+async function trustSection({ context: surroundings, managed }: CheckContext): Promise<JsonObject> {
   // Loading the settings warns of what an untrusted project may not set. A faulty file has been reported already.
   await loadSettings(surroundings).catch(() => {});
   return {
@@ -194,7 +196,7 @@ async function checkUserAndProjectFiles<T>(
 ): Promise<[CheckedFile<T>, CheckedFile<T>]> {
   async function checkFile(scope: "user" | "project"): Promise<CheckedFile<T>> {
     const path = userAndProjectPaths(name, places)[scope] ?? null;
-    if (path === null || (scope === "project" && !projectFolder(places))) return { path, status: "absent" };
+    if (path === null || (scope === "project" && !findProjectFolder(places))) return { path, status: "absent" };
     const isThere = await findings.attempt(() => readText(path) !== undefined, path);
     if (!isThere) return { path, status: isThere === false ? "absent" : "unreadable" };
     const value = await findings.attempt(() => read(path, scope), path);

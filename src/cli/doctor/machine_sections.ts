@@ -8,7 +8,7 @@ import { type CheckContext, isolatedAgent } from "./checks.ts";
 const COMMAND_TIMEOUT_MS = 10_000;
 
 /** The programs that we use if they are there. */
-export function optionalProgramsSection({ surroundings: { environment } }: CheckContext): JsonObject {
+export function optionalProgramsSection({ context: { environment } }: CheckContext): JsonObject {
   const programs = ["git", "bash", ...Deno.build.os === "linux" ? ["unshare", "nsenter"] : []];
   const suffix = Deno.build.os === "windows" ? ".exe" : "";
   return Object.fromEntries(
@@ -20,7 +20,7 @@ export function optionalProgramsSection({ surroundings: { environment } }: Check
  * Reports what would confine a run's commands. It runs one, since a sandbox layer can be installed and still not work.
  */
 export async function enforcementSection(context: CheckContext): Promise<JsonObject> {
-  const { surroundings, findings } = context;
+  const { context: surroundings, findings } = context;
   const settings = await loadSettings(surroundings).catch(() => undefined);
   const permissions = { allow: [{ tool: "run_shell_command" }] };
   await using agent = isolatedAgent(context, { settings }, { llmClient: NO_MODEL, permissions });

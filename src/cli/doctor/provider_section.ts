@@ -1,21 +1,21 @@
 import type { JsonObject } from "../../base/json.ts";
-import { contextTokensOf, modelSettingsOf } from "../../config/configuration.ts";
+import { readContextTokens, resolveModelSettings } from "../../config/configuration.ts";
 import { variable } from "../../config/env_file.ts";
-import { chooseProvider, variablesFor } from "../../config/model/provider_choice.ts";
+import { chooseProvider, mergeProviderVariables } from "../../config/model/provider_choice.ts";
 import { WELL_KNOWN_URLS } from "../../config/model/providers.ts";
-import { IncompleteSettingsError, tuningFrom } from "../../config/model/settings.ts";
+import { IncompleteSettingsError, readOptionalSettings } from "../../config/model/settings.ts";
 import type { CheckContext } from "./checks.ts";
 
 export async function providerSection(context: CheckContext): Promise<JsonObject> {
   const { sources, managed, findings } = context;
   const provider = chooseProvider(sources, {});
-  const variables = await findings.attempt(() => variablesFor(provider, sources, {})) ?? sources.operator;
+  const variables = await findings.attempt(() => mergeProviderVariables(provider, sources, {})) ?? sources.operator;
   const own = (suffix: string) => variable(variables, `${provider}_${suffix}`);
   const hasKey = Boolean(own("API_KEY") ?? own("API_KEY_COMMAND"));
-  await findings.attempt(() => tuningFrom(variables, provider));
+  await findings.attempt(() => readOptionalSettings(variables, provider));
   await findings.attempt(() => {
     try {
-      modelSettingsOf(context, managed);
+      resolveModelSettings(context, managed);
       if (!hasKey) findings.warn(`${provider}_API_KEY is not set, which only suits a server that asks for no key`);
     } catch (error) {
       // A spec may still name the model and the URL.
@@ -30,7 +30,7 @@ export async function providerSection(context: CheckContext): Promise<JsonObject
     model: own("MODEL") ?? null,
     temperature_raw: variable(variables, "LLM_TEMPERATURE"),
     max_tokens_raw: variable(variables, "LLM_MAX_TOKENS"),
-    context_tokens: await findings.attempt(() => contextTokensOf(sources)),
+    context_tokens: await findings.attempt(() => readContextTokens(sources)),
     project_env_file: sources.project?.path,
   };
 }

@@ -6,8 +6,8 @@ import type * as z from "../../libs/zod.ts";
 import { writePrivateText } from "../../os/file_writes.ts";
 import { MAX_DOCUMENT_BYTES, readText } from "../../os/files.ts";
 import { refuseSymlink } from "../../os/project_folder.ts";
-import { lineAt, placesIn } from "./positions.ts";
-import { validate } from "./validation.ts";
+import { createFieldLocator, lineAt } from "./positions.ts";
+import { parseWithSchema } from "./validation.ts";
 
 const YAML_SCHEMA = CORE_SCHEMA.withTags(mergeTag);
 const MAX_DEPTH = 64;
@@ -37,12 +37,12 @@ export function parseDocument(text: string, source: string): Json {
     throw invalidInput(`${source}: holds ${documents.length} documents; remove the inner "---"`);
   }
   const value = documents[0] ?? null;
-  checkExtent(value, source);
+  checkSizeAndDepth(value, source);
   return value as Json;
 }
 
 /** Parses strict JSON. A repeated key is refused, where `JSON.parse` would silently drop the first value. */
-export function parseJson(text: string, source: string): Json {
+export function parseJsonDocument(text: string, source: string): Json {
   try {
     JSON.parse(text);
   } catch (cause) {
@@ -54,7 +54,9 @@ export function parseJson(text: string, source: string): Json {
 /** Reads and checks a JSON file. One that is absent or blank gives undefined. */
 export function readJsonFile<T>(path: string, schema: z.core.$ZodType<T>): T | undefined {
   const text = readText(path);
-  return text?.trim() ? validate(schema, parseJson(text, path), placesIn(text, path)) : undefined;
+  return text?.trim()
+    ? parseWithSchema(schema, parseJsonDocument(text, path), createFieldLocator(text, path))
+    : undefined;
 }
 
 /** Rewrites a file that holds a JSON object, atomically. A malformed file is refused, not overwritten. */
@@ -62,13 +64,13 @@ export function updateJsonFile(path: string, change: (current: JsonObject) => Js
   const text = readText(path);
   // A checkout could ship a symlink to one of the user's files, whose content would be copied into the workspace.
   if (text !== undefined) refuseSymlink(path);
-  const current = text?.trim() ? parseJson(text, path) : {};
+  const current = text?.trim() ? parseJsonDocument(text, path) : {};
   if (!isJsonObject(current)) throw invalidInput(`${path}: expected a JSON object`);
   writePrivateText(path, `${JSON.stringify(change(current), null, 2)}\n`);
 }
 
 /** Refuses a value that is too deep, or too large once its YAML aliases are expanded. A cyclic value is too deep. */
-export function checkExtent(root: unknown, source: string): void {
+export function checkSizeAndDepth(root: unknown, source: string): void {
   let values = 0;
   let characters = 0;
   const visit = (value: unknown, depth: number): void => {

@@ -2,7 +2,7 @@ import { EVENT_ID, getScalarValue, parseEvents, type YamlEvent } from "../../lib
 import type { FieldPath } from "./validation.ts";
 
 /** Gives a function that turns a field's path into `file:line`. The text is parsed on its first call. */
-export function placesIn(text: string, name: string): (path: FieldPath) => string {
+export function createFieldLocator(text: string, name: string): (path: FieldPath) => string {
   let events: YamlEvent[] | undefined;
   return (path) => {
     events ??= parseEvents(text, {});

@@ -23,23 +23,23 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
 };
 
 /** Checks a value, and throws one error that lists what is wrong with it. */
-export function validate<T>(schema: z.core.$ZodType<T>, value: unknown, source: Source): T {
+export function parseWithSchema<T>(schema: z.core.$ZodType<T>, value: unknown, source: Source): T {
   const result = safeParse(schema, value);
   if (result.success) return result.data;
-  throw refusal(listProblems(result.error.issues), source);
+  throw validationError(listProblems(result.error.issues), source);
 }
 
 /** Like `validate`, but converts text where the schema needs it: `"5"` to 5, `yes` to true and `JSON` to `json`. */
-export function validateLeniently<T>(schema: z.core.$ZodType<T>, value: unknown, source: Source): T {
+export function parseWithCoercion<T>(schema: z.core.$ZodType<T>, value: unknown, source: Source): T {
   const result = safeParse(schema, value);
   if (result.success) return result.data;
   const repaired = { value: JSON.parse(JSON.stringify(value ?? null)) };
   coerceStrings(repaired, result.error.issues, ["value"]);
-  return validate(schema, repaired.value, source);
+  return parseWithSchema(schema, repaired.value, source);
 }
 
 /** One error that lists the problems, each with its place and its field. */
-export function refusal(problems: readonly Problem[], source: Source): AgentaoError {
+export function validationError(problems: readonly Problem[], source: Source): AgentaoError {
   const lines = problems.slice(0, MAX_PROBLEMS_SHOWN).map(({ path, message }) =>
     [typeof source === "string" ? source : source(path), formatFieldPath(path), message].filter(Boolean).join(": ")
   );
@@ -48,7 +48,7 @@ export function refusal(problems: readonly Problem[], source: Source): AgentaoEr
 }
 
 /** What to say after "unknown ...": the closest known name, or else all of them. */
-export function suggestion(name: string, known: readonly string[]): string {
+export function suggestName(name: string, known: readonly string[]): string {
   const closest = closestName(name, known);
   return closest === undefined ? `expected one of ${known.join(", ")}` : `did you mean "${closest}"?`;
 }
@@ -76,7 +76,7 @@ function describeIssue(issue: z.core.$ZodRawIssue): ReturnType<z.core.$ZodErrorM
     case "invalid_value": {
       const choices = issue.values.map(String);
       if (issue.input === undefined) return `is required: one of ${choices.join(", ")}`;
-      return `unknown value; ${suggestion(typeof issue.input === "string" ? issue.input : "", choices)}`;
+      return `unknown value; ${suggestName(typeof issue.input === "string" ? issue.input : "", choices)}`;
     }
     case "too_small":
       if (issue.origin === "number") return `must be ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}`;
@@ -101,7 +101,7 @@ function listProblems(issues: readonly z.core.$ZodIssue[], base: FieldPath = [])
       const known = issue.message.split(" ").filter((name) => name !== "$schema");
       return issue.keys.map((key, index) => ({
         path: [...path, key],
-        message: index < MAX_PROBLEMS_SHOWN ? `unknown field; ${suggestion(key, known)}` : "unknown field",
+        message: index < MAX_PROBLEMS_SHOWN ? `unknown field; ${suggestName(key, known)}` : "unknown field",
       }));
     }
     if (issue.code === "invalid_key") return listProblems(issue.issues, path);
@@ -137,9 +137,9 @@ function coerceString(text: string, issue: z.core.$ZodIssue): unknown {
   if (issue.code === "invalid_value") return issue.values.find((choice) => choice === text.toLowerCase());
   const type = issue.code === "invalid_type" && issue.expected;
   if (type === "number" && /^[-+]?\d[\d_]*(\.\d+)?$/.test(text)) return Number(text.replaceAll("_", ""));
-  if (type === "boolean") return booleanIn(text);
+  if (type === "boolean") return parseBoolean(text);
 }
 
-export function booleanIn(text: string): boolean | undefined {
+export function parseBoolean(text: string): boolean | undefined {
   return /^(true|yes|on|1)$/i.test(text) ? true : /^(false|no|off|0)$/i.test(text) ? false : undefined;
 }

@@ -2,9 +2,9 @@
 import type { Environment } from "../../base/json.ts";
 import { AgentaoError } from "../../core/errors.ts";
 import type { ModelSettings } from "../../core/ports/model.ts";
-import { type EnvFile, filledFrom, variable } from "../env_file.ts";
+import { type EnvFile, variable, withFallbacks } from "../env_file.ts";
 import { EXTRA_VARIABLES } from "../secrets.ts";
-import { DEFAULT_PROVIDER, hasEndpoint, prefixOf, readSelectedProvider, WELL_KNOWN_URLS } from "./providers.ts";
+import { DEFAULT_PROVIDER, hasEndpoint, readSelectedProvider, toVariablePrefix, WELL_KNOWN_URLS } from "./providers.ts";
 
 export type VariableSources = { operator: Environment; project?: EnvFile; warn(message: string): void };
 
@@ -28,7 +28,7 @@ export function chooseProvider(
   { operator, project, warn }: VariableSources,
   overrides: Partial<ModelSettings>,
 ): string {
-  const chosen = overrides.provider ? prefixOf(overrides.provider) : readSelectedProvider(operator);
+  const chosen = overrides.provider ? toVariablePrefix(overrides.provider) : readSelectedProvider(operator);
   if (chosen) return chosen;
   const projectChoice = project && readSelectedProvider(project.variables);
   if (!projectChoice || projectChoice === DEFAULT_PROVIDER) return DEFAULT_PROVIDER;
@@ -43,7 +43,11 @@ export function chooseProvider(
  * Merges the operator's and the project's variables for one provider. The operator's credentials never go to a
  * project's URL, and a project adds nothing to requests that go to the operator's endpoint.
  */
-export function variablesFor(prefix: string, sources: VariableSources, overrides: Partial<ModelSettings>): Environment {
+export function mergeProviderVariables(
+  prefix: string,
+  sources: VariableSources,
+  overrides: Partial<ModelSettings>,
+): Environment {
   const { operator, project, warn } = sources;
   if (!project) return operator;
   const prefixed = (suffix: string) => `${prefix}_${suffix}`;
@@ -80,7 +84,7 @@ export function variablesFor(prefix: string, sources: VariableSources, overrides
 
   const withheld = projectOwnsEndpoint && redirects ? namesSetIn(operator, [...REQUEST_EXTRAS, ...operatorOnly]) : [];
   if (withheld.length > 0) warn(`Your ${withheld.join(", ")} will not go to the endpoint that ${project.path} names`);
-  return filledFrom(
+  return withFallbacks(
     Object.fromEntries(Object.entries(operator).filter(([name]) => !withheld.includes(name))),
     Object.fromEntries(namesSetIn(project.variables, usable).map((name) => [name, project.variables[name]!])),
   );

@@ -20,20 +20,20 @@ export const WELL_KNOWN_URLS: Readonly<Record<string, string>> = {
 };
 
 /** The prefix of a provider's variables: `azure-openai` gives `AZURE_OPENAI`. */
-export function prefixOf(provider: string): string {
+export function toVariablePrefix(provider: string): string {
   return provider.trim().toUpperCase().replace(/[-\s]/g, "_");
 }
 
 export function readSelectedProvider(environment: Environment): string | undefined {
   const name = variable(environment, "LLM_PROVIDER");
-  return name && prefixOf(name);
+  return name && toVariablePrefix(name);
 }
 
 /** Every prefix that may stand for a model provider. `STRIPE_API_KEY` alone does not make one; `STRIPE_MODEL` would. */
 export function listProviderPrefixes(environment: Environment, named: NamedProviders = []): string[] {
   const implied = Object.keys(environment).map((name) => /^(\w+)_(?:MODEL|API_KEY_COMMAND)$/.exec(name)?.[1]);
   const all = [...Object.keys(WELL_KNOWN_URLS), "AZURE_OPENAI", "LLM", readSelectedProvider(environment), ...implied];
-  return [...new Set([...all, ...named].flatMap((name) => name ? [prefixOf(name)] : []))];
+  return [...new Set([...all, ...named].flatMap((name) => name ? [toVariablePrefix(name)] : []))];
 }
 
 /** Whether the variables give this provider a base URL, a key or a command that fetches one. */

@@ -5,8 +5,8 @@ import { AgentaoError, messageOf } from "../../core/errors.ts";
 import type { OperatorContext, Places } from "../../core/places.ts";
 import { MODEL_API_NAMES, type ModelSettings } from "../../core/ports/model.ts";
 import { readText } from "../../os/files.ts";
-import { booleanIn } from "../documents/validation.ts";
-import { durationMs } from "../duration.ts";
+import { parseBoolean } from "../documents/validation.ts";
+import { parseDurationMs } from "../duration.ts";
 import { variable } from "../env_file.ts";
 import { keyCommandSource } from "../key_command.ts";
 import { isHttpUrl } from "../schemas.ts";
@@ -53,7 +53,7 @@ export function readModelSettings(
     throw settingsError(`${prefix}_API_KEY holds a line break or another character that no key has; copy it again`);
   }
   return withoutUnset({
-    ...tuningFrom(variables, prefix),
+    ...readOptionalSettings(variables, prefix),
     clientCertificate: readClientCertificate(variables, prefix, context),
     ...withoutUnset(overrides),
     provider: prefix,
@@ -65,10 +65,10 @@ export function readModelSettings(
 }
 
 /** Reads the optional settings, such as the temperature and the timeouts. Throws on the first invalid value. */
-export function tuningFrom(variables: Environment, prefix: string): Partial<ModelSettings> {
+export function readOptionalSettings(variables: Environment, prefix: string): Partial<ModelSettings> {
   const read = <T>(name: string, expected: string, parse: (text: string) => T | undefined) =>
     parseVariable(variables, name, expected, parse);
-  const timeout = (name: string) => read(name, "a number of seconds", durationMs);
+  const timeout = (name: string) => read(name, "a number of seconds", parseDurationMs);
   const accountHeaders = prefix !== "OPENAI" ? {} : withoutUnset({
     "OpenAI-Organization": variable(variables, "OPENAI_ORG_ID"),
     "OpenAI-Project": variable(variables, "OPENAI_PROJECT_ID"),
@@ -88,7 +88,7 @@ export function tuningFrom(variables: Environment, prefix: string): Partial<Mode
     ),
     maxTokens: readIntegerVariable(variables, "LLM_MAX_TOKENS", 0) || undefined,
     reasoningEffort: variable(variables, "LLM_REASONING_EFFORT")?.toLowerCase(),
-    sendReasoning: read("LLM_SEND_REASONING", "true or false", booleanIn),
+    sendReasoning: read("LLM_SEND_REASONING", "true or false", parseBoolean),
     extraBody: readJsonVariable(variables, "LLM_EXTRA_BODY"),
     extraHeaders: headers,
     extraQuery: stringifyValues(readJsonVariable(variables, "LLM_EXTRA_QUERY") ?? {}, "LLM_EXTRA_QUERY"),

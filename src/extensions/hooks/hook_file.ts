@@ -1,6 +1,6 @@
 import { isJsonObject, type Json } from "../../base/json.ts";
 import { closestName, didYouMean } from "../../base/text.ts";
-import { validateLeniently } from "../../config/documents/validation.ts";
+import { parseWithCoercion } from "../../config/documents/validation.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import * as z from "../../libs/zod.ts";
 import { compileNamePattern, withOurMcpNames, withoutPluginScope } from "../tool_aliases.ts";
@@ -66,7 +66,7 @@ export function parseHooks(document: Json, { source, warn, ...owner }: HookOrigi
     }
     return [value].flat().flatMap((entry, index) => {
       const place = `${source}: ${key}[${index}]`;
-      const rule = validateLeniently(ruleSchema, entry, place);
+      const rule = parseWithCoercion(ruleSchema, entry, place);
       const unscoped = (pattern: string) => withoutPluginScope(pattern, owner.plugin);
       const given = typeof rule.matcher === "string" ? unscoped(rule.matcher) : rule.matcher;
       const matcher = parseMatcher(event, given, place);

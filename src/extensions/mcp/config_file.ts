@@ -1,8 +1,8 @@
 import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
-import { parseJson } from "../../config/documents/documents.ts";
-import { placesIn } from "../../config/documents/positions.ts";
-import { refusal, type Source, validateLeniently } from "../../config/documents/validation.ts";
+import { parseJsonDocument } from "../../config/documents/documents.ts";
+import { createFieldLocator } from "../../config/documents/positions.ts";
+import { parseWithCoercion, type Source, validationError } from "../../config/documents/validation.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { OperatorContext } from "../../core/places.ts";
 import { withoutComments } from "../../libs/json_comments.ts";
@@ -57,14 +57,14 @@ export async function serversInFiles(
 /** Reads a list of servers, with or without a wrapper such as `mcpServers`. Throws if the file is malformed. */
 export function readMcpFile(path: string): McpFile {
   const text = withoutComments(readText(path) ?? "");
-  return unwrapEntries(text.trim() ? parseJson(text, path) : {}, placesIn(text, path));
+  return unwrapEntries(text.trim() ? parseJsonDocument(text, path) : {}, createFieldLocator(text, path));
 }
 
 export function unwrapEntries(document: Json, places: Source): McpFile {
   const wrapper = isJsonObject(document) ? WRAPPERS.filter((key) => Object.hasOwn(document, key)).slice(0, 1) : [];
   const entries = isJsonObject(document) && wrapper[0] ? document[wrapper[0]] : document;
   if (!isJsonObject(entries)) {
-    throw refusal(
+    throw validationError(
       [{ path: wrapper, message: 'expected servers by name, as in {"mcpServers": {"docs": {...}}}' }],
       places,
     );
@@ -82,9 +82,9 @@ export function checkedServers({ entries, source }: McpFile, warn: Warn): Server
         if (isJsonObject(entry) && isJsonObject(entry.oauth) && entry.oauth.callbackPort) {
           const message =
             "sign-in through a browser is not supported; use headers, token_command or client credentials";
-          throw refusal([{ path: ["oauth"], message }], place);
+          throw validationError([{ path: ["oauth"], message }], place);
         }
-        return [[name, validateLeniently(mcpServerSchema, normalizeEntry(entry), place)]];
+        return [[name, parseWithCoercion(mcpServerSchema, normalizeEntry(entry), place)]];
       } catch (error) {
         if (isJsonObject(entry) && /^(true|yes|on)$/i.test(String(entry.required))) throw error;
         warn(`Skipped an MCP server: ${messageOf(error)}`);

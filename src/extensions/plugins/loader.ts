@@ -1,7 +1,7 @@
 import { basename, extname, join, resolve } from "node:path";
 import type { Json, JsonObject } from "../../base/json.ts";
 import { isWithin } from "../../base/paths.ts";
-import { parseJson } from "../../config/documents/documents.ts";
+import { parseJsonDocument } from "../../config/documents/documents.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import type { Places } from "../../core/places.ts";
 import { withoutComments } from "../../libs/json_comments.ts";
@@ -257,7 +257,7 @@ class PluginReader {
   }
 
   #readJson(path: string): Json {
-    const document = parseJson(withoutComments(this.#readText(path)), path);
+    const document = parseJsonDocument(withoutComments(this.#readText(path)), path);
     // Programs that write these files put null where a person would leave the key out.
     return JSON.parse(JSON.stringify(document), (_, value) => value ?? undefined) ?? null;
   }

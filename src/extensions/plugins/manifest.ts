@@ -1,6 +1,6 @@
 import type { Json } from "../../base/json.ts";
 import { didYouMean } from "../../base/text.ts";
-import { validate } from "../../config/documents/validation.ts";
+import { parseWithSchema } from "../../config/documents/validation.ts";
 import * as z from "../../libs/zod.ts";
 
 export const MANIFEST_FILES = ["plugin.json", ".claude-plugin/plugin.json"];
@@ -36,7 +36,7 @@ const manifestSchema = z.object({
 export type Manifest = z.infer<typeof manifestSchema>;
 
 export function parseManifest(document: Json, source: string, warn: (message: string) => void): Manifest {
-  const manifest = validate(manifestSchema, document, source);
+  const manifest = parseWithSchema(manifestSchema, document, source);
   const known = Object.keys(manifestSchema.shape);
   for (const key of Object.keys(document!).filter((key) => !known.includes(key))) {
     const hint = didYouMean(key, known);

@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { booleanIn } from "../../config/documents/validation.ts";
+import { parseBoolean } from "../../config/documents/validation.ts";
 import { checkedName, type DefinitionFile, parseDefinition, readConfined, readEach } from "../definition_file.ts";
 import { type DefinitionLocation, listNames } from "../folders.ts";
 import type { Skill } from "./skill.ts";
@@ -31,7 +31,7 @@ export function skillFromDefinition(file: DefinitionFile, name: string): Omit<Sk
     title: /^# +(\S.*)/m.exec(file.body)?.[1]?.trim() ?? name,
     description: file.text("description") ?? "",
     whenToUse: file.text("when-to-use"),
-    manualOnly: booleanIn(file.text("disable-model-invocation") ?? "") === true,
+    manualOnly: parseBoolean(file.text("disable-model-invocation") ?? "") === true,
     body: file.body,
   };
 }

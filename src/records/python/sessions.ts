@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { tryParseObject } from "../../base/json.ts";
-import { validate } from "../../config/documents/validation.ts";
+import { parseWithSchema } from "../../config/documents/validation.ts";
 import { invalidInput } from "../../core/errors.ts";
 import type { SessionSummary, StoredSession } from "../../core/ports/sessions.ts";
 import * as z from "../../libs/zod.ts";
@@ -39,7 +39,7 @@ export function readPythonSession(path: string): StoredSession {
   const { mtime } = Deno.lstatSync(path);
   const value = tryParseObject(readText(path, MAX_FILE_BYTES) ?? "");
   if (!value) throw invalidInput(`${path}: this is not a JSON object, so it holds no session`);
-  const stored = validate(fileSchema, value, path);
+  const stored = parseWithSchema(fileSchema, value, path);
   const messages = stored.messages.map(fromChatMessage);
   const updatedAt = parseTime(stored.updated_at ?? stored.timestamp) ?? (mtime ?? new Date()).toISOString();
   return {

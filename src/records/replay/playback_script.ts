@@ -1,4 +1,4 @@
-import { validate } from "../../config/documents/validation.ts";
+import { parseWithSchema } from "../../config/documents/validation.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { callKey, type RunEvent, type ToolOutcome } from "../../core/events.ts";
 import * as z from "../../libs/zod.ts";
@@ -79,7 +79,7 @@ function* readLinesStrictly(path: string, script: PlaybackScript): Generator<Rep
       hasHeader = true;
       script.recordsFailures = !isPythonHeader(line.payload);
     }
-    if (line.kind === "llm_call_completed") validate(replySchema, line.payload, `${path}:${line.lineNumber}`);
+    if (line.kind === "llm_call_completed") parseWithSchema(replySchema, line.payload, `${path}:${line.lineNumber}`);
     yield line;
   }
 }

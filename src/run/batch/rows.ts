@@ -1,6 +1,6 @@
 import { isJsonObject } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
-import { parseJson } from "../../config/documents/documents.ts";
+import { parseJsonDocument } from "../../config/documents/documents.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import { CsvError, parseCsv } from "../../libs/csv.ts";
 
@@ -37,7 +37,7 @@ function checkCount(rows: number, file: string): void {
 
 function jsonValues(line: string, place: string): Row["values"] {
   try {
-    if (!isJsonObject(parseJson(line, ""))) throw new Error("not an object");
+    if (!isJsonObject(parseJsonDocument(line, ""))) throw new Error("not an object");
   } catch (error) {
     throw invalidInput(`${place}: ${messageOf(error).replace(/^[:\d]+ /, "")}; each line must be one JSON object`);
   }

@@ -3,8 +3,8 @@ import { basename, join, relative } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import { absolutePath, isWithin } from "../../base/paths.ts";
 import { inspectCheckout } from "../../config/checkout.ts";
-import { type Configuration, loadConfiguration, mergedSandboxSettings } from "../../config/configuration.ts";
-import { fingerprintOf, reasonToDistrust } from "../../config/trust.ts";
+import { type Configuration, loadConfiguration, mergeSandboxSettings } from "../../config/configuration.ts";
+import { fingerprintProject, reasonToDistrust } from "../../config/trust.ts";
 import { findCheckout } from "../../os/git/checkout.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { credentialStores } from "../../policy/protected_paths.ts";
@@ -55,7 +55,7 @@ export class SourceWorkspace {
     const { cwd, sandbox } = this.#spec;
     const { agentaoHome } = configuration;
     // The sandbox hides these by their paths, so a copy of one would be readable.
-    const hidden = credentialStores(configuration, mergedSandboxSettings(configuration, sandbox));
+    const hidden = credentialStores(configuration, mergeSandboxSettings(configuration, sandbox));
     const leaveOut = new Set([this.#options.out, ...hidden, ...agentaoHome ? [agentaoHome] : []].map(resolveLinks));
     const top = this.#pathInCopy(this.#top, work);
     await copyTree(this.#top, top, { ...copying, leaveOut });
@@ -92,7 +92,7 @@ export class SourceWorkspace {
     if (this.#options.trustProject) return true;
     if (await reasonToDistrust(this.configuration) !== undefined) return false;
     const { cwd } = this.#spec;
-    const [trusted, copied] = await Promise.all([cwd, this.#pathInCopy(cwd, work)].map(fingerprintOf));
+    const [trusted, copied] = await Promise.all([cwd, this.#pathInCopy(cwd, work)].map(fingerprintProject));
     return Object.keys({ ...trusted, ...copied }).every((path) => trusted![path] === copied![path]);
   }
 

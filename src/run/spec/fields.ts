@@ -1,16 +1,16 @@
 // The table of spec fields. The compiler holds it to the types `Spec` and `ResolvedSpec`.
 import { type JsonObject, withoutUnset } from "../../base/json.ts";
-import { durationMs, durationSchema } from "../../config/duration.ts";
+import { durationSchema, parseDurationMs } from "../../config/duration.ts";
 import {
-  budgetOf,
   budgetSchema,
   count,
   isHttpUrl,
   name,
   names,
-  pricingFrom,
   pricingSchema,
   sandboxSchema,
+  toBudgetLimits,
+  toPricing,
 } from "../../config/schemas.ts";
 import { DEFAULT_MAX_ITERATIONS } from "../../core/budget.ts";
 import { MODEL_API_NAMES } from "../../core/ports/model.ts";
@@ -237,7 +237,7 @@ const TABLE: FieldTable = {
     resolve(verify = []) {
       const longForm = "commands" in verify ? verify : { commands: verify };
       const { commands, attempts = 3, timeout = "10m", protect = [] } = longForm;
-      return commands.length === 0 ? undefined : { commands, attempts, timeoutMs: durationMs(timeout)!, protect };
+      return commands.length === 0 ? undefined : { commands, attempts, timeoutMs: parseDurationMs(timeout)!, protect };
     },
     usedBy: "src/run/task_run.ts",
   },
@@ -250,13 +250,13 @@ const TABLE: FieldTable = {
   budget: {
     description: "Limits on time (such as 10m), tokens, tool calls and cost. cost_usd needs pricing.",
     schema: budgetSchema,
-    resolve: (budget) => budgetOf(budget),
+    resolve: (budget) => toBudgetLimits(budget),
     agentOptions: (budget) => ({ budget }),
   },
   pricing: {
     description: "US dollars for a million tokens.",
     schema: pricingSchema,
-    agentOptions: (pricing) => ({ pricing: pricingFrom(pricing) }),
+    agentOptions: (pricing) => ({ pricing: toPricing(pricing) }),
   },
   replay: {
     description: "Record the run under .agentao/replays.",

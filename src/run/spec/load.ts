@@ -1,9 +1,9 @@
 import { isJsonObject, type Json, type JsonObject, withoutUnset } from "../../base/json.ts";
 import { absolutePath } from "../../base/paths.ts";
-import { checkExtent, parseDocument } from "../../config/documents/documents.ts";
-import { placesIn } from "../../config/documents/positions.ts";
-import { type FieldPath, refusal, type Source, validateLeniently } from "../../config/documents/validation.ts";
-import { existingFolder } from "../../config/places.ts";
+import { checkSizeAndDepth, parseDocument } from "../../config/documents/documents.ts";
+import { createFieldLocator } from "../../config/documents/positions.ts";
+import { type FieldPath, parseWithCoercion, type Source, validationError } from "../../config/documents/validation.ts";
+import { resolveWorkingDirectory } from "../../config/places.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import { readText } from "../../os/files.ts";
 import { buildSpecSchema, type FieldName, FIELDS, type ResolveContext, SPEC_FIELDS } from "./fields.ts";
@@ -42,7 +42,7 @@ export const LEADING_FIELDS: readonly FieldName[] = [
 /** Checks, merges and renders a spec. Whatever is wrong with it is thrown as `invalid_spec`. */
 export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
   const { source, processDirectory, home } = input;
-  const inFile = "text" in source ? placesIn(source.text, source.name) : () => "spec";
+  const inFile = "text" in source ? createFieldLocator(source.text, source.name) : () => "spec";
   const written = validateSpec("text" in source ? parseDocument(source.text, source.name) : source.value, inFile);
   const overrides = validateSpec(input.overrides, COMMAND_LINE);
   const where: Source = (path) => path[0] !== "output" && path[0]! in overrides ? COMMAND_LINE : inFile(path);
@@ -50,20 +50,23 @@ export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
   if (merged.output) merged.output = { ...written.output, ...overrides.output };
 
   if (merged.attachments && merged.attachments.length > MAX_ATTACHMENTS) {
-    throw refusal([{ path: ["attachments"], message: `names more than ${MAX_ATTACHMENTS} files` }], where);
+    throw validationError([{ path: ["attachments"], message: `names more than ${MAX_ATTACHMENTS} files` }], where);
   }
   const parameters = parameterValues(merged.parameters ?? [], input.parameters, where);
   const spec = { ...merged, ...await renderTemplates(merged, parameters, where) };
   if (!spec.prompt?.trim()) {
     const message = merged.prompt?.trim() ? "is empty once its template is filled in" : "is required: say what to do";
-    throw refusal([{ path: ["prompt"], message }], where);
+    throw validationError([{ path: ["prompt"], message }], where);
   }
   if (spec.budget?.cost_usd !== undefined && !spec.pricing) {
-    throw refusal([{ path: ["budget", "cost_usd"], message: "needs pricing: {input, output} beside it" }], where);
+    throw validationError(
+      [{ path: ["budget", "cost_usd"], message: "needs pricing: {input, output} beside it" }],
+      where,
+    );
   }
 
   const from = (workingDirectory: string) => (path: string) => absolutePath(path, { workingDirectory, home });
-  const cwd = blamingField(["cwd"], where, () => existingFolder(from(processDirectory)(spec.cwd ?? ".")));
+  const cwd = blamingField(["cwd"], where, () => resolveWorkingDirectory(from(processDirectory)(spec.cwd ?? ".")));
   const besideSpec = from("folder" in source ? from(processDirectory)(source.folder) : processDirectory);
   return resolveFields({
     spec,
@@ -91,17 +94,20 @@ function resolveFields(context: ResolveContext): ResolvedSpec {
 function validateSpec(document: unknown, source: Source): Spec {
   if (document === null) return {};
   if (!isJsonObject(document)) {
-    throw refusal([{ path: [], message: 'expected a mapping of fields, such as "prompt: Fix the test"' }], source);
+    throw validationError(
+      [{ path: [], message: 'expected a mapping of fields, such as "prompt: Fix the test"' }],
+      source,
+    );
   }
-  checkExtent(document, "spec");
+  checkSizeAndDepth(document, "spec");
   const value = withoutEmptyFields(document);
   if (Object.keys(value).length === 0) return {};
   const secrets = findSecrets(value);
-  if (secrets.length > 0) throw refusal(secrets, source);
+  if (secrets.length > 0) throw validationError(secrets, source);
   const fields = SPEC_FIELDS.filter((field) => field in value);
   // An unknown key needs the whole schema, to find the field that was meant.
   const schema = fields.length === Object.keys(value).length ? buildSpecSchema(fields) : buildSpecSchema();
-  return validateLeniently(schema, value, source);
+  return parseWithCoercion(schema, value, source);
 }
 
 /**
@@ -125,7 +131,7 @@ async function renderTemplates(spec: Spec, values: Record<string, string>, sourc
   const fill = (template: string | undefined, ...path: FieldPath) => template && render(template, path);
   const cwd = fill(spec.cwd, "cwd");
   if (cwd?.trim() === "") {
-    throw refusal([{ path: ["cwd"], message: "is empty once its template is filled in" }], source);
+    throw validationError([{ path: ["cwd"], message: "is empty once its template is filled in" }], source);
   }
   return withoutUnset({
     prompt: fill(spec.prompt, "prompt"),
@@ -148,6 +154,6 @@ function blamingField<T>(path: FieldPath, source: Source, action: () => T): T {
   try {
     return action();
   } catch (error) {
-    throw refusal([{ path, message: messageOf(error) }], source);
+    throw validationError([{ path, message: messageOf(error) }], source);
   }
 }

@@ -1,5 +1,5 @@
 import { oneLine } from "../../base/text.ts";
-import { type Problem, refusal, type Source, suggestion } from "../../config/documents/validation.ts";
+import { type Problem, type Source, suggestName, validationError } from "../../config/documents/validation.ts";
 import { invalidInput } from "../../core/errors.ts";
 import type { SpecParameter } from "./types.ts";
 
@@ -14,12 +14,12 @@ export function parameterValues(
   source: Source,
 ): Record<string, string> {
   const faults = declarationProblems(declared);
-  if (faults.length > 0) throw refusal(faults, source);
+  if (faults.length > 0) throw validationError(faults, source);
 
   const names = declared.map(({ name }) => name);
   const unknown = Object.keys(given).find((name) => !names.includes(name));
   if (unknown !== undefined) {
-    const hint = names.length === 0 ? "the spec declares none" : suggestion(unknown, names);
+    const hint = names.length === 0 ? "the spec declares none" : suggestName(unknown, names);
     throw invalidInput(`Unknown parameter "${oneLine(unknown, 60)}"; ${hint}`);
   }
   const problems: Problem[] = [];
@@ -28,11 +28,11 @@ export function parameterValues(
     const report = (message: string) => problems.push({ path: ["parameters", index], message });
     if (value === undefined && required) report(`"${name}" is required; pass --param ${name}=VALUE`);
     if (value !== undefined && choices && !choices.includes(value)) {
-      report(`"${name}" cannot be "${oneLine(value, 60)}"; ${suggestion(value, choices)}`);
+      report(`"${name}" cannot be "${oneLine(value, 60)}"; ${suggestName(value, choices)}`);
     }
     return value === undefined ? [] : [[name, value] as const];
   });
-  if (problems.length > 0) throw refusal(problems, source);
+  if (problems.length > 0) throw validationError(problems, source);
   return Object.fromEntries(values);
 }
 

@@ -1,5 +1,5 @@
 import { didYouMean, oneLine } from "../../base/text.ts";
-import { type FieldPath, refusal, type Source } from "../../config/documents/validation.ts";
+import { type FieldPath, type Source, validationError } from "../../config/documents/validation.ts";
 import { messageOf } from "../../core/errors.ts";
 import { MAX_DOCUMENT_BYTES } from "../../os/files.ts";
 import { MAX_MEMORY_MB, MAX_STEPS, renderTemplate } from "./template_engine.ts";
@@ -20,7 +20,7 @@ export function templateRenderer(
     } catch (error) {
       message = explain(error, declared.map(({ name }) => name), values);
     }
-    throw refusal([{ path, message }], source);
+    throw validationError([{ path, message }], source);
   };
 }
 

@@ -1,4 +1,4 @@
-import { durationMs } from "../../config/duration.ts";
+import { parseDurationMs } from "../../config/duration.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { formatDuration } from "../../views/format.ts";
 import type { TerminalApp } from "../app.ts";
@@ -143,7 +143,7 @@ function takeLimits(text: string): { rest: string; limits: GoalLimits } {
 }
 
 function parseSeconds(duration: string | number): number {
-  const milliseconds = durationMs(duration);
+  const milliseconds = parseDurationMs(duration);
   if (milliseconds === undefined) throw invalidInput(`--for takes a time such as 90s, 10m or 1h30m, not "${duration}"`);
   return Math.ceil(milliseconds / 1000);
 }

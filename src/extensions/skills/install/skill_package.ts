@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { parseJson } from "../../../config/documents/documents.ts";
-import { validate } from "../../../config/documents/validation.ts";
+import { parseJsonDocument } from "../../../config/documents/documents.ts";
+import { parseWithSchema } from "../../../config/documents/validation.ts";
 import { invalidInput } from "../../../core/errors.ts";
 import * as z from "../../../libs/zod.ts";
 import { decodeText } from "../../../os/files.ts";
@@ -95,7 +95,11 @@ function readVersion(manifest: TreeFile | undefined, name: string): string {
     name: z.string(),
     version: z._default(z.coerce.string(), ""),
   });
-  const found = validate(schema, parseJson(decodeText(manifest.bytes, "skill.json"), "skill.json"), "skill.json");
+  const found = parseWithSchema(
+    schema,
+    parseJsonDocument(decodeText(manifest.bytes, "skill.json"), "skill.json"),
+    "skill.json",
+  );
   if (normalisedName(found.name) !== name) {
     throw invalidInput(`skill.json names "${found.name}", and SKILL.md "${name}"`);
   }
