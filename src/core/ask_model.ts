@@ -18,7 +18,7 @@ export async function askModel(turn: Turn, { estimatedTokens, ...prompt }: Promp
   const call = { attempt: ++turn.tally.requests, purpose: prompt.purpose, model: model.model };
   const startedAt = performance.now();
   const elapsedMs = (until = performance.now()) => Math.round(until - startedAt);
-  const observer = new ReplyStream(turn, call.attempt, prompt.purpose === "step");
+  const { observer, end } = replyStream(turn, call.attempt, prompt.purpose === "step");
   emit({ type: "llm_call_started", ...call, n_messages: prompt.messages.length, tool_count: prompt.tools.length });
   turn.recordRequest(prompt);
 
@@ -29,7 +29,7 @@ export async function askModel(turn: Turn, { estimatedTokens, ...prompt }: Promp
     emit({ type: "llm_call_failed", attempt: call.attempt, duration_ms: elapsedMs(), message: messageOf(error) });
     throw error;
   }
-  observer.end();
+  const { firstTokenAt } = end();
 
   const usage = reply.usage ?? {
     promptTokens: estimatedTokens,
@@ -44,7 +44,7 @@ export async function askModel(turn: Turn, { estimatedTokens, ...prompt }: Promp
     ...call,
     model: reply.fallbackModel ?? call.model,
     duration_ms: elapsedMs(),
-    first_token_ms: observer.firstTokenAt && elapsedMs(observer.firstTokenAt),
+    first_token_ms: firstTokenAt && elapsedMs(firstTokenAt),
     finish_reason: reply.finishReason,
     prompt_tokens: usage.promptTokens,
     completion_tokens: usage.completionTokens,
@@ -63,49 +63,36 @@ function withScrubbedArguments({ id, name, arguments: text }: ToolCall, redactor
 }
 
 /** Turns a reply's pieces into events. A summary for compaction is not part of the conversation, so it is not shown. */
-class ReplyStream implements ReplyObserver {
-  firstTokenAt: number | undefined;
-  readonly #turn: Turn;
-  readonly #attempt: number;
-  readonly #shown: boolean;
-  #maskers;
-  #said = "";
+function replyStream(turn: Turn, attempt: number, shown: boolean) {
+  const newMaskers = () => ({ text: turn.pipeline.redactor.stream(), thought: turn.pipeline.redactor.stream() });
+  let maskers = newMaskers();
+  let said = "";
+  let firstTokenAt: number | undefined;
 
-  constructor(turn: Turn, attempt: number, shown: boolean) {
-    this.#turn = turn;
-    this.#attempt = attempt;
-    this.#shown = shown;
-    this.#maskers = this.#newMaskers();
+  function show(type: "assistant_text_chunk" | "assistant_thought_chunk", chunk: string): void {
+    if (!chunk) return;
+    firstTokenAt ??= performance.now();
+    if (!shown) return;
+    // Kept as it comes, so that a turn cut short can still report what the model had said.
+    if (type === "assistant_text_chunk") turn.tally.text = said += chunk;
+    turn.emit({ type, chunk });
   }
 
-  text = (chunk: string): void => this.#show("assistant_text_chunk", this.#maskers.text.push(chunk));
-
-  thought = (chunk: string): void => this.#show("assistant_thought_chunk", this.#maskers.thought.push(chunk));
-
-  retry = ({ reason, delayMs }: { reason: string; delayMs: number }): void => {
-    this.#maskers = this.#newMaskers();
-    this.#said = "";
-    this.#turn.emit({ type: "llm_call_retrying", attempt: this.#attempt, reason, delay_ms: Math.round(delayMs) });
+  const observer: ReplyObserver = {
+    text: (chunk) => show("assistant_text_chunk", maskers.text.push(chunk)),
+    thought: (chunk) => show("assistant_thought_chunk", maskers.thought.push(chunk)),
+    retry({ reason, delayMs }) {
+      maskers = newMaskers();
+      said = "";
+      turn.emit({ type: "llm_call_retrying", attempt, reason, delay_ms: Math.round(delayMs) });
+    },
+    warn: (message) => turn.warn(message),
   };
 
-  warn = (message: string): void => this.#turn.warn(message);
-
-  end(): void {
-    this.#show("assistant_thought_chunk", this.#maskers.thought.flush());
-    this.#show("assistant_text_chunk", this.#maskers.text.flush());
+  function end() {
+    show("assistant_thought_chunk", maskers.thought.flush());
+    show("assistant_text_chunk", maskers.text.flush());
+    return { firstTokenAt };
   }
-
-  #newMaskers() {
-    const { redactor } = this.#turn.pipeline;
-    return { text: redactor.stream(), thought: redactor.stream() };
-  }
-
-  #show(type: "assistant_text_chunk" | "assistant_thought_chunk", chunk: string): void {
-    if (!chunk) return;
-    this.firstTokenAt ??= performance.now();
-    if (!this.#shown) return;
-    // Kept as it comes, so that a turn cut short can still report what the model had said.
-    if (type === "assistant_text_chunk") this.#turn.tally.text = this.#said += chunk;
-    this.#turn.emit({ type, chunk });
-  }
+  return { observer, end };
 }

@@ -1,12 +1,10 @@
 import type { JsonObject } from "../base/json.ts";
 import type { Failure } from "./errors.ts";
 import type { ToolOutcome, TurnStatus } from "./events.ts";
+import type { TokenUsage } from "./ports/model.ts";
 
 /** Tokens spent, and their price if it is known. */
-export type Usage = {
-  promptTokens: number;
-  completionTokens: number;
-  cachedTokens: number;
+export type Usage = TokenUsage & {
   costUsd?: number;
   /** The server reported no usage for some request, so we counted it ourselves. */
   estimated: boolean;

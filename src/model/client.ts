@@ -8,12 +8,11 @@ import {
   type ModelSettings,
 } from "../core/ports/model.ts";
 import { loadApi } from "./apis/table.ts";
-import { type Connection, openConnection } from "./connection.ts";
+import { type Connection, openConnection, readText } from "./connection.ts";
 import { modelError } from "./endpoint.ts";
 import { AttemptFailure, statedWindow } from "./failure.ts";
 import { asList, asObject, asString } from "./fields.ts";
 import { singleModel } from "./single_model.ts";
-import { readText } from "./stream.ts";
 
 const ADVICE = {
   outputLimit: "Raise LLM_MAX_TOKENS or the server's limit",
@@ -112,7 +111,7 @@ function withRetriesAndFallbacks(settings: ModelSettings, connection: Connection
 }
 
 /** How long to wait after this many attempts, or undefined if another is not worth making. */
-export function retryDelayMs({ kind, serverError }: AttemptFailure, attempts: number): number | undefined {
+function retryDelayMs({ kind, serverError }: AttemptFailure, attempts: number): number | undefined {
   // A stall takes long and a tool call written as text tends to recur, so each gets one retry, without a wait.
   if (kind === "stalled" || kind === "garbled") return attempts === 1 ? 0 : undefined;
   if (!(serverError?.shouldRetry ?? (kind === "busy" || kind === "broken"))) return undefined;

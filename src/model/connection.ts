@@ -1,13 +1,13 @@
 import type { Environment } from "../base/json.ts";
 import { oneLine } from "../base/text.ts";
 import type { ModelSettings } from "../core/ports/model.ts";
-import { createHttp, NetworkError } from "../net/http.ts";
-import { createRedactor } from "../policy/secrets/redactor.ts";
+import { readAtMost } from "../net/body.ts";
+import { createHttp, NetworkError, transferProblem } from "../net/http.ts";
+import { maskCredentials } from "../policy/secrets/redactor.ts";
 import { secretsInModelSettings } from "../policy/secrets/values.ts";
 import type { HttpRequest, ModelApi } from "./apis/api.ts";
 import { providerVariable } from "./endpoint.ts";
 import { AttemptFailure, httpFailure } from "./failure.ts";
-import { readText } from "./stream.ts";
 
 const MAX_ERROR_BYTES = 65_536;
 const MAX_QUOTED_CHARS = 1000;
@@ -46,12 +46,7 @@ export function openConnection(
     }
   }
 
-  async function sendOnce(
-    api: ModelApi,
-    settings: ModelSettings,
-    request: HttpRequest,
-    signal: AbortSignal,
-  ): Promise<Response> {
+  const sendOnce: Connection["send"] = async (api, settings, request, signal) => {
     const { key, expire } = await currentKey(signal);
     if (key) usedKeys.add(key);
     const { url, body } = request;
@@ -64,7 +59,7 @@ export function openConnection(
     if (response.ok) return response;
     if (response.status === 401) expire();
     throw httpFailure(response, await readText(response, MAX_ERROR_BYTES, signal).catch(() => ""));
-  }
+  };
 
   return {
     async send(...args) {
@@ -76,7 +71,7 @@ export function openConnection(
       }
     },
     explain(failure, settings) {
-      const { mask } = createRedactor([...usedKeys, ...secretsInModelSettings(settings)]);
+      const mask = (text: string) => maskCredentials(text, [...usedKeys, ...secretsInModelSettings(settings)]);
       const quoted = oneLine(mask(failure.serverError?.message ?? ""), MAX_QUOTED_CHARS);
       const remedy = remedyFor(failure, settings);
       return `${mask(failure.message)}${quoted && `: ${quoted}`}${remedy ? ` (${remedy})` : ""}`;
@@ -99,4 +94,15 @@ function remedyFor({ kind, message, serverError }: AttemptFailure, settings: Mod
   if (status && (status < 400 || status === 404 || status === 405)) {
     return `check ${name("BASE_URL")}, which usually ends in /v1, and ${name("API")}`;
   }
+}
+
+/** The text of a body, up to `maxBytes`. A failed transfer throws the signal's reason or an `AttemptFailure`. */
+export async function readText(response: Response, maxBytes: number, signal: AbortSignal): Promise<string> {
+  const { bytes } = await readAtMost(response, maxBytes).catch((error) => failTransfer(error, signal));
+  return new TextDecoder().decode(bytes);
+}
+
+export function failTransfer(error: unknown, signal: AbortSignal): never {
+  signal.throwIfAborted();
+  throw new AttemptFailure("broken", `The connection to the model server broke: ${transferProblem(error)}`);
 }

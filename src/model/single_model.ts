@@ -1,4 +1,4 @@
-import type { ModelReply, ModelRequest, ModelSettings } from "../core/ports/model.ts";
+import type { ModelClient, ModelRequest, ModelSettings } from "../core/ports/model.ts";
 import type { BodyWriter, ModelApi } from "./apis/api.ts";
 import { loadApi } from "./apis/table.ts";
 import type { Connection } from "./connection.ts";
@@ -8,16 +8,14 @@ import { type LearnedTraits, receiveReply } from "./reply.ts";
 import { adaptRequest } from "./request_body.ts";
 import { startWatchdog } from "./watchdog.ts";
 
-/** Makes one attempt at a request, and throws an `AttemptFailure` if that fails. */
-export type Attempt = (request: ModelRequest) => Promise<ModelReply>;
-
 type DialectWriter = { dialect: Dialect; write: BodyWriter };
 
 /**
- * Asks one model of an endpoint. If the server refuses the form of a request, it is sent again at once in another
- * dialect. The new dialect is kept only if it works, so that a misread error does no lasting harm.
+ * Makes one attempt with one model, and throws an `AttemptFailure` if that fails. If the server refuses the form of a
+ * request, it is sent again at once in another dialect. The new dialect is kept only if it works, so that a misread
+ * error does no lasting harm.
  */
-export function singleModel(settings: ModelSettings, connection: Connection): Attempt {
+export function singleModel(settings: ModelSettings, connection: Connection): ModelClient["complete"] {
   const learned: LearnedTraits = {};
   let proven: DialectWriter | undefined;
 

@@ -5,20 +5,13 @@ import { AttemptFailure } from "./failure.ts";
 const FIRST_TOKEN_TIMEOUT_MS = 15 * 60_000;
 const IDLE_TIMEOUT_MS = 5 * 60_000;
 
+export type Watchdog = ReturnType<typeof startWatchdog>;
+
 /**
  * Aborts an attempt that makes no progress. Keep-alive comments and empty chunks are not progress: a gateway sends them
  * even when its model is dead.
  */
-export type Watchdog = {
-  signal: AbortSignal;
-  /** Tokens have arrived. */
-  progressed(): void;
-  /** Shortens the time limit, for a reply that is already complete. */
-  shortenTo(withinMs: number): void;
-  stop(): void;
-};
-
-export function startWatchdog(settings: ModelSettings, outer: AbortSignal): Watchdog {
+export function startWatchdog(settings: ModelSettings, outer: AbortSignal) {
   const { firstTokenTimeoutMs = FIRST_TOKEN_TIMEOUT_MS, idleTimeoutMs = IDLE_TIMEOUT_MS } = settings;
   const controller = new AbortController();
   const forward = () => controller.abort(outer.reason);
@@ -48,8 +41,10 @@ export function startWatchdog(settings: ModelSettings, outer: AbortSignal): Watc
   check();
   return {
     signal: controller.signal,
+    /** Tokens have arrived. */
     progressed: () => allow(idleTimeoutMs),
-    shortenTo: (withinMs) => withinMs < limitMs ? allow(withinMs) : undefined,
+    /** Shortens the time limit, for a reply that is already complete. */
+    shortenTo: (withinMs: number) => withinMs < limitMs ? allow(withinMs) : undefined,
     stop() {
       clearTimeout(timer);
       outer.removeEventListener("abort", forward);

@@ -1,4 +1,5 @@
 import { createPrivateKey, createPublicKey, type KeyObject, X509Certificate } from "node:crypto";
+import { unlessFailing } from "../os/files.ts";
 
 /** Throws unless TLS can use this pair. For one that it cannot use, some versions of Deno abort the process. */
 export function checkClientCertificate({ cert, key }: { cert: string; key: string }): void {
@@ -22,11 +23,8 @@ export function checkClientCertificate({ cert, key }: { cert: string; key: strin
 
 /** Parses the first PEM block of a kind. The parser's own error is dropped, since it might quote the key. */
 function parseBlock<T>(text: string, kind: string, parse: (pem: string) => T): T | undefined {
-  try {
-    return parse(new RegExp(`-----BEGIN [A-Z ]*${kind}-----[^]*?-----END [A-Z ]+-----`).exec(text)?.[0] ?? "");
-  } catch {
-    return undefined;
-  }
+  const block = new RegExp(`-----BEGIN [A-Z ]*${kind}-----[^]*?-----END [A-Z ]+-----`).exec(text)?.[0] ?? "";
+  return unlessFailing(() => parse(block));
 }
 
 /** In DER, later versions have a version field, tagged 0xa0, first inside the certificate's two outer sequences. */

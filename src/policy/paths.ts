@@ -1,4 +1,5 @@
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { once } from "../base/once.ts";
 import { absolutePath, isWithin } from "../base/paths.ts";
 import type { Places } from "../core/places.ts";
 import type { PermissionMode, SandboxSettings } from "../core/ports/permissions.ts";
@@ -25,7 +26,7 @@ const PER_PROCESS = /^\/(proc\/(\d+|self|thread-self)|dev\/(fd|tcp|udp))(\/|$)/;
 export class PathPolicy {
   readonly places: Places;
   readonly #options: PathOptions;
-  readonly #readDenies: () => readonly ActiveRule[];
+  readonly #readDenies: () => ActiveRule[];
   /** The credential stores. `atWorkspace` has those that overlap the workspace: usually none, so searches stay fast. */
   #stores?: { all: string[]; atWorkspace: string[] };
   readonly #workspacePrefix: string;
@@ -37,11 +38,11 @@ export class PathPolicy {
     this.places = options.places;
     this.#workspacePrefix = join(options.places.workingDirectory, sep);
     this.#readable = this.#absolute(options.sandbox.readable);
-    let readDenies: ActiveRule[] | undefined;
-    this.#readDenies = () =>
-      readDenies ??= denies.filter((rule) =>
+    this.#readDenies = once(() =>
+      denies.filter((rule) =>
         rule.fitsTool("read_file") && rule.conditions.every((argument) => argument === "file_path")
-      );
+      )
+    );
   }
 
   get hasReadDenies(): boolean {

@@ -1,33 +1,151 @@
+// The tools that keep no state. This file holds only their schemas, which are terse because every request carries them.
+// The implementations load on first use.
 import type { Environment } from "../base/json.ts";
+import { defineTool } from "../core/define_tool.ts";
 import type { Tool } from "../core/tool.ts";
+import * as z from "../libs/zod.ts";
 import { refusingMisnamedArguments } from "./argument_names.ts";
-import { askUserTool } from "./ask_user.ts";
-import { globTool } from "./glob.ts";
-import { listDirectoryTool } from "./list_directory.ts";
-import { readFileTool } from "./read_file.ts";
-import { replaceTool } from "./replace.ts";
-import { runShellCommandTool } from "./run_shell_command.ts";
-import { searchFileContentTool } from "./search_file_content.ts";
+import { editingTool } from "./files/edit.ts";
+import { parseTarget, searchTarget } from "./search/target.ts";
 import type { WebOptions } from "./web/options.ts";
-import { webFetchTool } from "./web_fetch.ts";
-import { webSearchTool } from "./web_search.ts";
-import { writeFileTool } from "./write_file.ts";
 
-/**
- * The tools that keep no state. Their files hold only the schemas, which are terse because every request carries them.
- * The implementations load on first use.
- */
+const writeParameters = z.object({ file_path: z.string(), content: z.string(), append: z.optional(z.boolean()) });
+export type WriteArguments = z.infer<typeof writeParameters>;
+
+const replaceParameters = z.object({
+  file_path: z.string(),
+  old_text: z.string(),
+  new_text: z.string(),
+  replace_all: z.optional(z.boolean()),
+});
+export type ReplaceArguments = z.infer<typeof replaceParameters>;
+
+const shellParameters = z.object({
+  command: z.string(),
+  description: z.optional(z.string()),
+  working_directory: z.optional(z.string()),
+  timeout: z._default(z.number(), 120),
+  is_background: z.optional(z.boolean()),
+});
+export type ShellArguments = z.infer<typeof shellParameters>;
+
+const fetchParameters = z.object({
+  url: z.string(),
+  extract_text: z.optional(z.boolean()),
+  offset: z.optional(z.int()),
+});
+export type FetchArguments = z.infer<typeof fetchParameters>;
+
 export function builtInTools(options: { shellName: string; web: WebOptions; environment: Environment }): Tool[] {
+  const { shellName, web, environment } = options;
+  const webSettings = { options: web, environment };
   return [
-    readFileTool(),
-    writeFileTool(),
-    replaceTool(),
-    listDirectoryTool(),
-    globTool(),
-    searchFileContentTool(),
-    runShellCommandTool(options.shellName),
-    askUserTool(),
-    webFetchTool(options.web, options.environment),
-    webSearchTool(options.web, options.environment),
+    defineTool({
+      name: "read_file",
+      description:
+        "Read a text file as numbered lines. Only for part of a long file, give offset (first line) and limit (line count).",
+      parameters: z.object({ file_path: z.string(), offset: z.optional(z.int()), limit: z.optional(z.int()) }),
+      kind: "read",
+      readOnly: true,
+      effects: ({ file_path }) => [{ kind: "read", path: file_path, argument: "file_path", folder: false }],
+      execute: async (args, context) => (await import("./files/page.ts")).readPage(args, context),
+    }),
+    defineTool({
+      name: "write_file",
+      description: "Create or overwrite a file, making its folders. To change part of a file use replace.",
+      parameters: writeParameters,
+      ...editingTool(async () => (await import("./files/write.ts")).planWrite),
+    }),
+    defineTool({
+      name: "replace",
+      description: "Edit a file. Copy old_text exactly, without line numbers; it must be unique unless replace_all.",
+      parameters: replaceParameters,
+      ...editingTool(async () => (await import("./files/replacement.ts")).planReplacement),
+    }),
+    defineTool({
+      name: "list_directory",
+      description: "List a folder.",
+      parameters: z.object({ directory_path: z.optional(z.string()), recursive: z.optional(z.boolean()) }),
+      kind: "read",
+      readOnly: true,
+      effects: (args) => [{ kind: "read", path: args.directory_path ?? ".", argument: "directory_path", folder: true }],
+      execute: async ({ directory_path = ".", recursive = false }, context) =>
+        (await import("./files/listing.ts")).listFolder(directory_path, recursive, context),
+    }),
+    defineTool({
+      name: "glob",
+      description: "Find files by a path pattern such as src/**/*.{ts,js}. Skips ignored files.",
+      parameters: z.object({ pattern: z.string(), directory: z.optional(z.string()) }),
+      kind: "search",
+      readOnly: true,
+      effects: ({ pattern, directory }) => [
+        { kind: "read", path: parseTarget(pattern, directory).path, argument: "directory", folder: true },
+      ],
+      execute: async ({ pattern, directory }, context) =>
+        (await import("./search/find.ts")).findFiles(parseTarget(pattern, directory), context),
+    }),
+    defineTool({
+      name: "search_file_content",
+      description: "Find lines in files. pattern is literal unless regex. file_pattern is a glob. Skips ignored files.",
+      parameters: z.object({
+        pattern: z.string(),
+        file_pattern: z.optional(z.string()),
+        directory: z.optional(z.string()),
+        case_sensitive: z._default(z.boolean(), true),
+        regex: z.optional(z.boolean()),
+      }),
+      kind: "search",
+      readOnly: true,
+      effects: (args) => [{ kind: "read", path: searchTarget(args).path, argument: "directory", folder: true }],
+      async execute(args, context) {
+        const query = { pattern: args.pattern, caseSensitive: args.case_sensitive, regex: args.regex ?? false };
+        return (await import("./search/find.ts")).findLines(query, searchTarget(args), context);
+      },
+    }),
+    defineTool({
+      name: "run_shell_command",
+      description: `Run a ${shellName} command, with no stdin and no state kept between calls. ` +
+        "timeout: seconds without output. Use is_background for servers.",
+      parameters: shellParameters,
+      kind: "execute",
+      destructive: true,
+      requiresConfirmation: true,
+      effects: ({ command, working_directory }) => [{ kind: "command", command, cwd: working_directory || "." }],
+      execute: async (args, context) => (await import("./shell/command.ts")).runCommand(args, context),
+    }),
+    defineTool({
+      name: "ask_user",
+      description: "Ask the user, only if you cannot go on without the answer.",
+      parameters: z.object({
+        question: z.string(),
+        header: z.optional(z.string()),
+        options: z.optional(z.array(z.string())),
+        multiple: z.optional(z.boolean()),
+        allow_custom: z.optional(z.boolean()),
+      }),
+      readOnly: true,
+      onlyAsks: true,
+      execute: (question, context) => context.askUser(question),
+    }),
+    defineTool({
+      name: "web_fetch",
+      description: "Fetch a URL as Markdown, or raw if extract_text is false.",
+      parameters: fetchParameters,
+      kind: "fetch",
+      readOnly: true,
+      requiresConfirmation: true,
+      effects: ({ url }) => [{ kind: "fetch", url }],
+      execute: async (args, context) => (await import("./web/page.ts")).fetchPage(args, webSettings, context),
+    }),
+    defineTool({
+      name: "web_search",
+      description: "Search the web.",
+      parameters: z.object({ query: z.string(), num_results: z._default(z.int(), 5) }),
+      kind: "search",
+      readOnly: true,
+      requiresConfirmation: true,
+      execute: async ({ query, num_results }, context) =>
+        (await import("./web/search.ts")).searchWeb(query, num_results, webSettings, context),
+    }),
   ].map(refusingMisnamedArguments);
 }

@@ -9,6 +9,9 @@ const FRAME_CHARS = 600;
 const LONGEST_WORD = 200;
 const WORD_CHARACTER = /[\w+/=.~-]/;
 
+const EXCERPT_CHARS = 400;
+const CHARS_BEFORE_MATCH = 150;
+
 /** How many characters the body of a result may take. */
 export function maxBodyChars({ maxResultChars }: ToolContext): number {
   return Math.max(maxResultChars - FRAME_CHARS, Math.floor(maxResultChars / 2));
@@ -38,4 +41,14 @@ export function shownPath(path: string, { workingDirectory }: ToolContext): stri
 /** Quotes a name with a line break in it, which would otherwise look like two results. */
 export function onOneLine(name: string): string {
   return /[\n\r]/.test(name) ? JSON.stringify(name) : name;
+}
+
+/** A matching line as it is shown. A long one, as in minified code, is cut to the text around the match at `index`. */
+export function excerpt(number: number, text: string, index: number): string {
+  if (text.length <= EXCERPT_CHARS) return `${number}:${text}`;
+  const from = Math.max(index - CHARS_BEFORE_MATCH, 0);
+  const [start, end] = [cutPoint(text, from, -1), cutPoint(text, from + EXCERPT_CHARS, 1)];
+  // A plain slice would keep the whole line in memory.
+  const part = structuredClone(text.slice(start, end));
+  return `${number}:${start > 0 ? "…" : ""}${part}${end < text.length ? "…" : ""}`;
 }

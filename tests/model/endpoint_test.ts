@@ -66,6 +66,15 @@ Deno.test("no error or notice holds the key, even where the server repeats it", 
   assert.deepEqual(model.seen.retries.map(({ reason }) => reason.endsWith(masked)), [true, true]);
 });
 
+Deno.test("a short key, a plain word and an unusually named header are masked in a server's error", async () => {
+  const extraHeaders = { "x-authentication": "sesame", "x-api-key-v2": "second-1", "x-access-code": "9137254" };
+  await using model = connected([refusal(400, "Bad k3y-42 sesame second-1 9137254")], {
+    apiKey: "k3y-42",
+    extraHeaders,
+  });
+  await assert.rejects(model.ask(), { message: `The model server answered 400: Bad${" [REDACTED]".repeat(4)}` });
+});
+
 Deno.test("a key that cannot be sent is named by its variable, not quoted", async () => {
   await using model = connected([], { apiKey: "first\nsecond" });
   await assert.rejects(

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { gzipSync } from "node:zlib";
-import { readContent } from "../../src/tools/web/content.ts";
+import { readContent } from "../../src/tools/web/page.ts";
 import { pinnedRoute } from "../../src/tools/web/pinned_route.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { bytes, toolbox } from "./support.ts";

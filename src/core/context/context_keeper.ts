@@ -27,24 +27,19 @@ export function offerable(tools: readonly Tool[], pipeline: ToolPipeline): Tool[
 
 /** Sends the conversation to the model, and compacts it when it would not fit the window. */
 export class ContextKeeper {
-  readonly #turn: Turn;
-  readonly #task: Message;
   #offer: Offer | undefined;
   #compactedTo = 0;
 
   /** `task` is the message that started the turn. Every request holds it. */
-  constructor(turn: Turn, task: Message) {
-    this.#turn = turn;
-    this.#task = task;
-  }
+  constructor(readonly turn: Turn, readonly task: Message) {}
 
   async nextReply(): Promise<ModelReply> {
-    const { system, conversation, window } = this.#turn;
+    const { system, conversation, window } = this.turn;
     const { schemas: tools, tokens: fixedTokens } = this.#offeredTools();
     const size = () => fixedTokens + conversation.tokens;
     const compact = async (reason: "threshold" | "overflow") => {
       const { compact } = await import("./compaction.ts");
-      const shrank = await compact(this.#turn, { reason, task: this.#task, fixedTokens });
+      const shrank = await compact(this.turn, { reason, task: this.task, fixedTokens });
       this.#compactedTo = size();
       return shrank;
     };
@@ -58,7 +53,7 @@ export class ContextKeeper {
       const estimatedTokens = size();
       try {
         const { messages } = conversation;
-        const reply = await askModel(this.#turn, { system, messages, tools, purpose: "step", estimatedTokens });
+        const reply = await askModel(this.turn, { system, messages, tools, purpose: "step", estimatedTokens });
         if (reply.usage) this.#learnFromUsage(estimatedTokens, reply.usage.promptTokens);
         return reply;
       } catch (error) {
@@ -71,8 +66,8 @@ export class ContextKeeper {
 
   /** The same objects while nothing changes, so that a client can keep their serialised form. */
   #offeredTools(): Offer {
-    const { pipeline, system } = this.#turn;
-    const tools = offerable(this.#turn.tools(), pipeline);
+    const { pipeline, system } = this.turn;
+    const tools = offerable(this.turn.tools(), pipeline);
     const known = this.#offer;
     if (known?.tools.length === tools.length && tools.every((tool, index) => tool === known.tools[index])) return known;
     const schemas = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
@@ -80,11 +75,11 @@ export class ContextKeeper {
   }
 
   #learnFromUsage(estimatedTokens: number, reportedTokens: number): void {
-    this.#turn.window.learnFromUsage(estimatedTokens, reportedTokens);
+    this.turn.window.learnFromUsage(estimatedTokens, reportedTokens);
     // No real window is below a thousand tokens, so a smaller count is only a gateway's placeholder.
     if (reportedTokens >= 1_000 && reportedTokens < estimatedTokens * 0.4) {
-      const advice = this.#turn.model.advice?.contextWindow ?? "Raise the context window on the server";
-      this.#turn.warn(
+      const advice = this.turn.model.advice?.contextWindow ?? "Raise the context window on the server";
+      this.turn.warn(
         `The server counted far fewer prompt tokens than were sent, so it seems to have dropped input. ${advice}`,
       );
     }

@@ -12,14 +12,9 @@ export function estimateTokens(text: string): number {
 
 export function messageTokens(message: Message): number {
   const text = TOKENS_PER_MESSAGE + estimateTokens(message.content);
-  switch (message.role) {
-    case "user":
-      return text + (message.images?.length ?? 0) * TOKENS_PER_IMAGE;
-    case "assistant":
-      return message.toolCalls.reduce((sum, call) => sum + estimateTokens(call.name + call.arguments), text);
-    case "tool":
-      return text;
-  }
+  if (message.role === "tool") return text;
+  if (message.role === "user") return text + (message.images?.length ?? 0) * TOKENS_PER_IMAGE;
+  return message.toolCalls.reduce((sum, call) => sum + estimateTokens(call.name + call.arguments), text);
 }
 
 export function totalTokens(messages: readonly Message[]): number {

@@ -4,7 +4,7 @@ import { type Failure, messageOf } from "../errors.ts";
 import type { GovernedCall } from "../extension.ts";
 import type { Verdict } from "../ports/permissions.ts";
 import type { Turn } from "../turn_state.ts";
-import { toolContext } from "./tool_context.ts";
+import { toolContext } from "./execute.ts";
 import { isValid, validateCall, type ValidCall } from "./validate.ts";
 
 const MAX_REPLACEMENTS = 8;

@@ -1,13 +1,15 @@
 import { join } from "node:path";
+import { absolutePath } from "../../base/paths.ts";
 import { headAndTail } from "../../base/text.ts";
 import { abortable } from "../../base/time.ts";
 import { AgentaoError, messageOf } from "../errors.ts";
 import type { ToolOutcome } from "../events.ts";
 import type { GovernedCall } from "../extension.ts";
-import type { FileChange, ToolOutput } from "../tool.ts";
+import type { FileChange, Question, ToolContext, ToolOutput } from "../tool.ts";
 import type { Turn } from "../turn_state.ts";
-import { toolContext } from "./tool_context.ts";
 import type { ValidCall } from "./validate.ts";
+
+const NOBODY_THERE = "Nobody is there to answer. Decide for yourself, and state what you assumed.";
 
 /** What became of a call. */
 export type CallResult = {
@@ -91,4 +93,50 @@ async function cutIfTooLong(turn: Turn, { tool }: ValidCall, result: CallResult)
     savedTo ? `All of it is in ${savedTo}` : "Ask for less to see the rest"
   }]\n`;
   return { ...result, savedTo, text: notice + headAndTail(result.text, maxResultChars - notice.length) };
+}
+
+export function toolContext(
+  turn: Turn,
+  { call, tool }: ValidCall,
+  progress: (chunk: string) => void = () => {},
+): ToolContext {
+  const { pipeline, signal, emit } = turn;
+  return {
+    workingDirectory: pipeline.places.workingDirectory,
+    files: pipeline.files,
+    shell: pipeline.shell,
+    signal,
+    callId: call.id,
+    maxResultChars: turn.window.maxResultChars,
+    resolvePath: (path) => absolutePath(path, pipeline.places),
+    mayRead: (realPath) => pipeline.policy().mayRead(realPath),
+    async wouldAllow(args) {
+      const { action } = await pipeline.policy().decide(tool, args);
+      return action === "refuse" ? "deny" : action;
+    },
+    progress,
+    emit,
+    askUser: (question) => askUser(turn, tool.name, question),
+  };
+}
+
+async function askUser(turn: Turn, toolName: string, question: Question): Promise<string> {
+  const { pipeline, signal, emit } = turn;
+  emit({ type: "ask_user_requested", ...question });
+  if (!pipeline.askUser) {
+    const message = "The model asked a question, and nobody is there to answer";
+    if (pipeline.interactionPolicy === "reject") {
+      const failure = { message: `${message}: ${question.question}`, tool_name: toolName, question: question.question };
+      throw new AgentaoError({ type: "interaction_required", ...failure });
+    }
+    turn.tally.refusals.push({
+      tool_name: toolName,
+      args: { question: question.question },
+      reason: "interaction_required",
+    });
+    return NOBODY_THERE;
+  }
+  const answer = await abortable(pipeline.askUser(question, signal), signal);
+  emit({ type: "ask_user_answered", question: question.question, answer });
+  return answer;
 }

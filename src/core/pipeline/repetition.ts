@@ -12,11 +12,9 @@ export type ChangeCount = { count: number };
 export class RepetitionWatch {
   readonly #repeats = new Map<string, { count: number; result: number }>();
   readonly #garbled = new Map<string, number>();
-  readonly #changes: ChangeCount;
   #changesSeen: number;
 
-  constructor(changes: ChangeCount) {
-    this.#changes = changes;
+  constructor(readonly changes: ChangeCount) {
     this.#changesSeen = changes.count;
   }
 
@@ -50,7 +48,7 @@ export class RepetitionWatch {
     this.#noticeOthersChanges();
     const earlier = this.#repeats.get(key);
     if (mayHaveChanged) {
-      this.#changesSeen = ++this.#changes.count;
+      this.#changesSeen = ++this.changes.count;
       this.#repeats.clear();
     }
     const count = earlier?.result === result ? earlier.count + 1 : 1;
@@ -60,8 +58,8 @@ export class RepetitionWatch {
 
   /** Forgets the repeats once a sub-agent has changed something, since the same call may then give another result. */
   #noticeOthersChanges(): void {
-    if (this.#changesSeen !== this.#changes.count) this.#repeats.clear();
-    this.#changesSeen = this.#changes.count;
+    if (this.#changesSeen !== this.changes.count) this.#repeats.clear();
+    this.#changesSeen = this.changes.count;
   }
 }
 

@@ -1,4 +1,4 @@
-import { type JsonObject, tryParseJson } from "../../base/json.ts";
+import { type JsonObject, tryParseJson, withoutUnset } from "../../base/json.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import { asArgumentsText, asObject, asString } from "../fields.ts";
 
@@ -41,8 +41,8 @@ export function parseCall(fragment: JsonObject): ToolCall {
 }
 
 function withoutNulls(fields: JsonObject): JsonObject | undefined {
-  const entries = Object.entries(fields).filter(([, value]) => value !== undefined && value !== null);
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  const set = withoutUnset(fields);
+  return Object.keys(set).length > 0 ? set : undefined;
 }
 
 function isComplete({ arguments: text }: ToolCall): boolean {

@@ -19,5 +19,7 @@ const ORDINARY_FIELD =
 export function isCredentialField(name: string): boolean {
   if (ORDINARY_FIELD.test(name)) return false;
   return isSecretKey(name) || isSecretName(name.replaceAll("-", "_")) ||
-    /(key|auth|sig|signature)$|^(code|pass|pat|pwd)$|(^|[-_])(auth|token|secret)[-_](?!(type|url|method)$)/i.test(name);
+    /(key|auth[nz]?|authentication|authorisation|sig|signature|jwt|(access|pass)[-_]?code)([-_]?v?\d+)?$/i.test(name) ||
+    /^(code|pass|pat|pwd)$/i.test(name) ||
+    /(^|[-_])(auth|authentication|authorization|api[-_]?key|token|secret)[-_](?!(type|url|method)$)/i.test(name);
 }

@@ -4,6 +4,7 @@ import { redactTokens } from "./shapes.ts";
 
 export const MASK = "[REDACTED]";
 export const SHORTEST_SECRET = 8;
+const SHORTEST_CREDENTIAL = 6;
 /** A line of a multi-line secret, such as a PEM key, is masked by itself if it is at least this long. */
 const SHORTEST_LINE = 20;
 
@@ -55,6 +56,12 @@ export function createRedactor(secrets: Iterable<string> = []): Redactor {
       return { push: (chunk) => advance(chunk, true), flush: () => advance("", false) };
     },
   };
+}
+
+/** Masks what was sent to a server in that server's error. There even a short key or a plain word is likely an echo. */
+export function maskCredentials(text: string, credentials: readonly string[]): string {
+  const values = credentials.map((value) => value.trim()).filter((value) => value.length >= SHORTEST_CREDENTIAL);
+  return maskSettled(text, values.flatMap(encodedForms).sort((a, b) => b.length - a.length), false).masked;
 }
 
 /** Local servers take any key, and test databases a password such as `postgres`. Masking those would garble text. */

@@ -57,9 +57,5 @@ export function secretsInModelSettings(settings: ModelSettings): string[] {
   const { apiKey, baseUrl, extraHeaders, extraQuery, extraBody, clientCertificate } = settings;
   const fields = [extraHeaders, extraQuery, extraBody].flatMap((block) => Object.entries(block ?? {}));
   const keys = [apiKey, clientCertificate?.key].filter((key) => key !== undefined);
-  return [
-    ...keys,
-    ...secretsInUrl(baseUrl),
-    ...secretsInFields(fields),
-  ];
+  return [...keys, ...secretsInUrl(baseUrl), ...secretsInFields(fields)];
 }

@@ -259,9 +259,8 @@ function needsNoRule({ onlyRunsScript, words, layers, trusted, redirects }: Simp
 
 /** Allow rules always see the redirections that touch a file, so `^make$` allows `make 2>&1` but not `make > x`. */
 function commandText(words: readonly Word[], { redirects }: SimpleCommand, withAllRedirects: boolean): string {
-  return [...words, ...redirects.filter(({ use }) => withAllRedirects || use !== "none")].map(({ text }) => text).join(
-    " ",
-  );
+  const shown = redirects.filter(({ use }) => withAllRedirects || use !== "none");
+  return [...words, ...shown].map(({ text }) => text).join(" ");
 }
 
 function commandSpellings(command: SimpleCommand): Omit<Subject, "kind"> {
@@ -269,12 +268,8 @@ function commandSpellings(command: SimpleCommand): Omit<Subject, "kind"> {
   const core = layers[trusted] ?? [];
   const resolved = layers.slice(0, trusted + 1).flatMap((layer): Spelling[] => {
     const lead = layer.slice(0, Math.max(0, layer.length - core.length)).map(({ text }) => `${text} `).join("");
-    return [...new Set([false, true].map((withAllRedirects) => commandText(layer, command, withAllRedirects)))].map((
-      text,
-    ) => ({
-      text,
-      lead,
-    }));
+    const texts = new Set([commandText(layer, command, false), commandText(layer, command, true)]);
+    return [...texts].map((text) => ({ text, lead }));
   });
   const others = layers.flatMap((layer) => {
     const values = layer.map(({ value }) => value);

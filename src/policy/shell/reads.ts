@@ -46,10 +46,7 @@ export class ReadCheck {
       if (finding.kind !== "unproven" || !this.rulesOnly) return finding;
     }
     if (this.#remaining >= 0 || this.rulesOnly) return undefined;
-    return {
-      kind: "refused",
-      explanation: `the command reads too many files to check that none is protected; ${ADVICE}`,
-    };
+    return refused(`the command reads too many files to check that none is protected; ${ADVICE}`);
   }
 
   async *#findings({ words, redirects, folders }: SimpleCommand, inspection: Inspection): AsyncGenerator<Finding> {
@@ -69,12 +66,7 @@ export class ReadCheck {
         const base = ownFolder === undefined ? start : (await this.paths.locateFrom(start, ownFolder)).real;
         for (const operand of operands) yield* this.#operand(base, operand, inspection);
         if (!showsTracked || !this.paths.hasReadDenies || this.rulesOnly) continue;
-        if (!limits) {
-          yield {
-            kind: "refused",
-            explanation: "git may print a file that a rule denies; name the files after `--`, or use --stat",
-          };
-        }
+        if (!limits) yield refused("git may print a file that a rule denies; name the files after `--`, or use --stat");
         for (const path of limits ?? []) {
           yield* this.#path(await this.paths.locateFrom(base, path), { shows: "tree" }, true);
         }
@@ -118,12 +110,8 @@ export class ReadCheck {
     const rule = shows === "names" ? undefined : isFolder ? this.paths.folderDeny(path) : this.paths.readDeny(path);
     const refusal = this.rulesOnly ? undefined : this.paths.readRefusal(path, shows === "names" || isFolder);
     if (rule && isNamed) yield { kind: "denied", rule };
-    else if (rule) {
-      yield {
-        kind: "refused",
-        explanation: `the command would read "${path.written}", which a rule denies; ${ADVICE}`,
-      };
-    } else if (refusal) yield { kind: "refused", explanation: isNamed ? refusal : `${refusal}; ${ADVICE}` };
+    else if (rule) yield refused(`the command would read "${path.written}", which a rule denies; ${ADVICE}`);
+    else if (refusal) yield refused(isNamed ? refusal : `${refusal}; ${ADVICE}`);
 
     if (entries.length > 0) seen.add(path.real);
     for (const { name, kind } of entries) {
@@ -174,4 +162,8 @@ export class ReadCheck {
     this.#remaining -= entries.length + 1;
     return entries;
   }
+}
+
+function refused(explanation: string): Finding {
+  return { kind: "refused", explanation };
 }

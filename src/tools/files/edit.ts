@@ -13,8 +13,9 @@ export type Edit = {
  * The members that the writing tools share. One plan serves both the preview and the write, so the two cannot differ.
  */
 export function editingTool<Args extends { file_path: string }>(
-  plan: (args: Args, context: ToolContext) => Promise<Edit>,
+  loadPlanner: () => Promise<(args: Args, context: ToolContext) => Promise<Edit>>,
 ): Omit<Tool<Args>, "name" | "description" | "parameters"> {
+  const plan = async (args: Args, context: ToolContext) => (await loadPlanner())(args, context);
   return {
     kind: "edit",
     destructive: true,

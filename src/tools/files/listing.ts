@@ -50,14 +50,7 @@ function foldersFirst(a: DirectoryEntry, b: DirectoryEntry): number {
 
 function describe({ kind, name, size }: DirectoryEntry, folder: string): string {
   const path = onOneLine(folder + name);
-  switch (kind) {
-    case "directory":
-      return `[DIR]  ${path}/`;
-    case "file":
-      return `[FILE] ${path} (${size} bytes)`;
-    case "symlink":
-      return `[LINK] ${path}`;
-    case "other":
-      return `[SPECIAL] ${path}`;
-  }
+  if (kind === "directory") return `[DIR]  ${path}/`;
+  if (kind === "file") return `[FILE] ${path} (${size} bytes)`;
+  return kind === "symlink" ? `[LINK] ${path}` : `[SPECIAL] ${path}`;
 }

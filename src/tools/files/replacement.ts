@@ -2,8 +2,8 @@ import { isBinary } from "../../base/encoding.ts";
 import type { FileInfo, FileSystem, Splice } from "../../core/ports/capabilities.ts";
 import { assertHoldable, assertUnchanged, spliced } from "../../core/splices.ts";
 import type { ToolContext } from "../../core/tool.ts";
+import type { ReplaceArguments } from "../built_in.ts";
 import { linesThatFit, maxBodyChars, shownPath } from "../output.ts";
-import type { ReplaceArguments } from "../replace.ts";
 import { assertFile } from "./assertions.ts";
 import { type EditPreview, previewEdit } from "./change.ts";
 import { type Document, openDocument, sliceBytes, type Span, toByteRange, type Window } from "./document.ts";
@@ -12,7 +12,7 @@ import { findMatches, type Matches } from "./matching.ts";
 import { nearestPassage } from "./nearest.ts";
 import { explainPlaceholder } from "./placeholders.ts";
 import { type OldAndNewLines, rewrite } from "./rewriting.ts";
-import { countNewlines, withLineEnding } from "./text.ts";
+import { countNewlines } from "./text.ts";
 
 const MAX_LISTED_LINES = 10;
 /** A shorter `new_text` occurs in most files by chance, so finding it does not suggest that the edit is done. */
@@ -22,7 +22,7 @@ const SPLICE_BYTES = 256;
 
 export async function planReplacement(args: ReplaceArguments, context: ToolContext): Promise<Edit> {
   const { file_path, replace_all = false } = args;
-  const [oldText, newText] = [withLineEnding(args.old_text, "\n"), withLineEnding(args.new_text, "\n")];
+  const [oldText, newText] = [args.old_text.replaceAll("\r\n", "\n"), args.new_text.replaceAll("\r\n", "\n")];
   if (oldText === "") throw new Error("old_text is empty. Quote the text to replace, or use write_file.");
   if (oldText === newText) throw new Error("old_text and new_text are the same, so there is nothing to change.");
 
@@ -153,7 +153,7 @@ async function explainNoMatch(
   context: ToolContext,
 ): Promise<string> {
   const mayBeDone = newText.trim().length >= MIN_DISTINCTIVE_CHARS &&
-    withLineEnding(document.codec.decode(document.head.bytes), "\n").includes(newText);
+    document.codec.decode(document.head.bytes).replaceAll("\r\n", "\n").includes(newText);
   const problem = `old_text was not found in ${name}${mayBeDone ? ", but new_text was, so the edit may be done" : ""}.`;
   const placeholder = explainPlaceholder(oldText);
   if (placeholder) return `${problem} ${placeholder}: quote only the text before it or after it.`;

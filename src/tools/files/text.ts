@@ -70,10 +70,6 @@ export function lineSplitter(maxChars: number, onLine: (line: string, length: nu
   };
 }
 
-export function withLineEnding(text: string, ending: string): string {
-  return text.replace(/\r?\n/g, ending);
-}
-
 export function countNewlines(text: string, start = 0, end = text.length): number {
   const part = text.slice(start, end);
   let count = 0;

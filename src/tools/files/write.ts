@@ -1,13 +1,12 @@
 import { isBinary } from "../../base/encoding.ts";
 import type { ToolContext } from "../../core/tool.ts";
+import type { WriteArguments } from "../built_in.ts";
 import { shownPath } from "../output.ts";
-import type { WriteArguments } from "../write_file.ts";
 import { assertFile } from "./assertions.ts";
 import { previewEdit } from "./change.ts";
 import { type Document, eachLine, holdsValidText, openDocument, ownsIndex } from "./document.ts";
 import type { Edit } from "./edit.ts";
 import { explainPlaceholder } from "./placeholders.ts";
-import { withLineEnding } from "./text.ts";
 
 /** Plans a write that keeps an existing file's encoding and line endings, since the model sees neither. */
 export async function planWrite({ file_path, content, append }: WriteArguments, context: ToolContext): Promise<Edit> {
@@ -23,7 +22,7 @@ export async function planWrite({ file_path, content, append }: WriteArguments, 
   const { codec, hasBom, head, isSmall } = old;
   const keepsCrlf = usesCrlf(head.units) && content.includes("\n") && !content.includes("\r");
   const unmarked = hasBom ? content.replace(/^\ufeff/, "") : content;
-  const text = keepsCrlf ? withLineEnding(unmarked, "\r\n") : unmarked;
+  const text = keepsCrlf ? unmarked.replaceAll("\n", "\r\n") : unmarked;
   const bytes = codec.encode(hasBom && !append ? `\ufeff${text}` : text);
 
   const mayPreview = (isSmall || !append) && !isBinary(head.units) &&

@@ -4,7 +4,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { FileSystem } from "../../core/ports/capabilities.ts";
 import { entering, type IgnoreRules, isIgnored, rulesIn } from "../../os/git/ignore_rules.ts";
 import { lineSplitter, readTextChunks } from "../files/text.ts";
-import { excerpt } from "./excerpt.ts";
+import { excerpt } from "../output.ts";
 import { type Engine, foldersDownTo, MAX_LINE_LENGTH, MAX_MATCHES, type Query, type Scope } from "./scope.ts";
 
 const PARALLEL_READS = 16;

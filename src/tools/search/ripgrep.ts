@@ -1,5 +1,5 @@
 import type { FileSystem } from "../../core/ports/capabilities.ts";
-import { excerpt } from "./excerpt.ts";
+import { excerpt } from "../output.ts";
 import { type Engine, MAX_LINE_LENGTH, MAX_MATCHES, type Scope } from "./scope.ts";
 
 const BINARY_NOTICE = /: (?:WARNING: stopped searching binary file after match|binary file matches) \(found .*\)\r?$/;

@@ -15,3 +15,9 @@ export function parseTarget(pattern: string, directory?: string): Target {
   const path = isAbsolute(base) || base.startsWith("~/") ? base : base ? `${directory}/${base}` : directory;
   return { directory, path, glob: pattern.slice(end) };
 }
+
+/** As with grep's `--include`, a pattern without a slash is for names at any depth. */
+export function searchTarget({ file_pattern, directory }: { file_pattern?: string; directory?: string }): Target {
+  const pattern = file_pattern || "*";
+  return parseTarget(pattern.includes("/") ? pattern : pattern.replace(/^!?/, "$&**/"), directory);
+}

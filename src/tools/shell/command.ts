@@ -3,9 +3,9 @@ import { LONGEST_TIMER_MS } from "../../base/time.ts";
 import type { CapturedOutput, ProcessResult } from "../../core/ports/capabilities.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
 import { capturedText } from "../../os/process/output_capture.ts";
+import type { ShellArguments } from "../built_in.ts";
 import { assertFolder } from "../files/assertions.ts";
 import { cutPoint } from "../output.ts";
-import type { ShellArguments } from "../run_shell_command.ts";
 
 /** More than the model is shown: the rest of a long result is saved to a file, so the command need not run again. */
 const MAX_STREAM_BYTES = 512 * 1024;

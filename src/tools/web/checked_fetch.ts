@@ -21,16 +21,13 @@ export async function checkedFetch(first: URL, settings: WebSettings, context: T
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
     const addresses = await withTimeLimit(context.signal, () => checkedAddresses(url, settings));
     isPublic &&= addresses.length > 0 && !addresses.some((address) => addressProblem(address));
-    const reply = await withTimeLimit(context.signal, (signal) => get(url, addresses, settings, signal)).catch(
-      (error) => {
-        context.signal.throwIfAborted();
-        // The loopback relay of `pinnedRoute` is not the user's proxy, so the message does not mention it.
-        const message = messageOf(error);
-        return new Error(
-          proxyFor(url, settings.environment) ? message : message.replace(/ through the proxy \S+:/, ":"),
-        );
-      },
-    );
+    const response = withTimeLimit(context.signal, (signal) => get(url, addresses, settings, signal));
+    const reply = await response.catch((error) => {
+      context.signal.throwIfAborted();
+      // The loopback relay of `pinnedRoute` is not the user's proxy, so the message does not mention it.
+      const message = messageOf(error);
+      return new Error(proxyFor(url, settings.environment) ? message : message.replace(/ through the proxy \S+:/, ":"));
+    });
     const location = reply instanceof Error || !REDIRECTS.includes(reply.status) ? null : reply.headers.get("location");
     if (location === null) return { url, isPublic, reply };
 

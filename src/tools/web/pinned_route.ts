@@ -1,4 +1,5 @@
 import { messageOf } from "../../core/errors.ts";
+import { unlessFailing } from "../../os/files.ts";
 
 const CONNECT_TIMEOUT_MS = 5000;
 const SOCKS_NO_AUTHENTICATION = [5, 0];
@@ -18,11 +19,8 @@ export async function pinnedRoute(
   const server = await connect(addresses, port, signal);
   const open = new Set<{ close(): void }>([server]);
   const close = () => {
-    for (const resource of open) {
-      try {
-        resource.close();
-      } catch { /* The end of its stream has closed it. */ }
-    }
+    // The end of its stream may have closed it already.
+    for (const resource of open) unlessFailing(() => resource.close());
     open.clear();
   };
   try {
