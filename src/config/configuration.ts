@@ -168,17 +168,13 @@ export async function loadVariables(request: ConfigurationRequest): Promise<Load
 }
 
 export function resolveModelSettings(
-  { sources, context: surroundings }: LoadedVariables,
+  { sources, context }: LoadedVariables,
   managed: ManagedPolicy | undefined,
   overrides: Partial<ModelSettings> = {},
 ): ModelSettings {
   const prefix = chooseProvider(sources, overrides);
-  const settings = readModelSettings(
-    mergeProviderVariables(prefix, sources, overrides),
-    prefix,
-    overrides,
-    surroundings,
-  );
+  const variables = mergeProviderVariables(prefix, sources, overrides);
+  const settings = readModelSettings(variables, prefix, overrides, context);
   checkEndpoint(managed, settings.baseUrl);
   return settings;
 }

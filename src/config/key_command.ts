@@ -1,7 +1,7 @@
 import { parse } from "node:path";
 import { oneLine } from "../base/text.ts";
 import { AgentaoError } from "../core/errors.ts";
-import type { OperatorContext } from "../core/places.ts";
+import type { OperatorContext, Places } from "../core/places.ts";
 import { capturedText } from "../os/process/output_capture.ts";
 import { existingRealPath } from "../os/real_paths.ts";
 import { redactShapes } from "../policy/secrets/shapes.ts";
@@ -12,10 +12,7 @@ const MAX_OUTPUT_BYTES = 64 * 1024;
 /** Gives a function that runs the operator's shell command on each call, and returns the key that it prints. */
 export function keyCommandSource(
   command: string,
-  { childEnvironment: env, home, workingDirectory }: Pick<
-    OperatorContext,
-    "childEnvironment" | "home" | "workingDirectory"
-  >,
+  { childEnvironment: env, home, workingDirectory }: Places & Pick<OperatorContext, "childEnvironment">,
 ): (signal: AbortSignal) => Promise<string> {
   return async (signal) => {
     const { runProcess, shellArgv } = await import("../os/process/process.ts");

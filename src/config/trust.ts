@@ -42,10 +42,8 @@ export async function trustStatus(places: Places): Promise<TrustStatus> {
 /** Trusts the project as it is now, and gives the fingerprint of the files that this covers. */
 export async function grantTrust(places: Places): Promise<Fingerprint> {
   const files = await fingerprintProject(places.workingDirectory);
-  writePrivateText(
-    await recordPath(places),
-    `${JSON.stringify({ project: places.workingDirectory, files }, null, 2)}\n`,
-  );
+  const record = { project: places.workingDirectory, files };
+  writePrivateText(await recordPath(places), `${JSON.stringify(record, null, 2)}\n`);
   return files;
 }
 

@@ -29,7 +29,6 @@ import type { TurnResult, Usage } from "../core/turn.ts";
 import type { Memory } from "../extensions/memory/api.ts";
 import { type AgentParts, assemble } from "./assemble.ts";
 import type { ReplayInfo } from "./audit_recorder.ts";
-import { reportEnforcement } from "./enforcement.ts";
 import type { Features } from "./features.ts";
 import { Lifecycle } from "./lifecycle.ts";
 import type { ModelInfo } from "./models.ts";
@@ -116,13 +115,8 @@ export class Agentao implements AsyncDisposable {
     return this.#exclusively(signal, async (signal) => {
       // A turn cancelled this early is reported like any other.
       await this.start({ signal }).catch((error) => signal.aborted || Promise.reject(error));
-      const { session } = this.#lifecycle;
-      return this.#lastTurn = await this.#lifecycle.turns.main(
-        session,
-        { prompt: message, images },
-        signal,
-        maxIterations,
-      );
+      const { session, turns } = this.#lifecycle;
+      return this.#lastTurn = await turns.main(session, { prompt: message, images }, signal, maxIterations);
     });
   }
 
@@ -161,7 +155,7 @@ export class Agentao implements AsyncDisposable {
 
   /** Begins a new session, without history, active skills or todos. The old one stays stored. */
   clearHistory(): Promise<void> {
-    return this.#exclusively(undefined, () => this.#lifecycle.startNewSession());
+    return this.#exclusively(undefined, () => this.#lifecycle.switchSession());
   }
 
   /** Continues a stored session, by `latest` or by its id, under the present model and policy. */
@@ -211,17 +205,16 @@ export class Agentao implements AsyncDisposable {
     const before = this.model;
     this.#resolved.models.change(typeof change === "string" ? { model: change } : change);
     const { model, baseUrl } = this.model;
-    const moved = baseUrl !== before.baseUrl;
-    if (model === before.model && !moved) return;
+    const urlChanged = baseUrl !== before.baseUrl;
+    if (model === before.model && !urlChanged) return;
     this.#resolved.window = this.#resolved.window.forAnotherModel();
     this.#lifecycle.session.saveState({ model });
-    const cause = moved ? "provider" : "model";
     this.#resolved.events.emit({
       type: "model_changed",
       old_model: before.model,
       new_model: model,
-      base_url_changed: moved,
-      cause,
+      base_url_changed: urlChanged,
+      cause: urlChanged ? "provider" : "model",
     });
   }
 
@@ -298,7 +291,7 @@ export class Agentao implements AsyncDisposable {
     return frozenCopy(this.#parts.permissions.policy().describe());
   }
 
-  /** The allow rules that approvals have left. */
+  /** The allow rules that come from remembered approvals. */
   get approvals(): readonly Rule[] {
     return frozenCopy(this.#parts.permissions.approvals);
   }
@@ -313,8 +306,7 @@ export class Agentao implements AsyncDisposable {
 
   /** What really confines the agent's tools on this machine, and what does not. */
   enforcement(): Promise<Enforcement> {
-    const { permissions, pipeline } = this.#parts;
-    return reportEnforcement(permissions.sandbox, this.#resolved.options, pipeline.extensions());
+    return this.#parts.permissions.enforcement(this.#parts.pipeline.extensions());
   }
 
   /** Runs commands of the operator's own in the sandbox. */
@@ -339,7 +331,7 @@ export class Agentao implements AsyncDisposable {
     await sandbox.restoreControlFiles();
   }
 
-  /** Runs the user's own change to these files under `.agentao`, which the sandbox would else undo as a command's. */
+  /** Runs the user's own change to these files under `.agentao`, so that the sandbox does not undo it. */
   changeControlFiles<T>(change: () => T | Promise<T>, paths: readonly string[]): Promise<T> {
     return this.#parts.permissions.sandbox.changeControlFiles(change, paths);
   }
@@ -364,7 +356,7 @@ export class Agentao implements AsyncDisposable {
     return this.#resolved.events.subscribe(listener);
   }
 
-  /** The events from now on, until the agent is closed. A reader that falls 10,000 behind loses the oldest. */
+  /** The events from now on, until the agent is closed. A reader 10,000 events behind loses the oldest. */
   events(): AsyncIterableIterator<RunEvent> {
     return this.#resolved.events.iterate();
   }
@@ -409,7 +401,7 @@ export class Agentao implements AsyncDisposable {
     return this.#parts.configuration.settings;
   }
 
-  /** The folders, the variables and the trust gate that the agent goes by, for a front end's own files and programs. */
+  /** The agent's folders, variables and project trust check, for a front end's own files and programs. */
   get surroundings(): OperatorContext {
     return this.#parts.configuration;
   }

@@ -1,11 +1,8 @@
-import { type Configuration, mergeSandboxSettings } from "../config/configuration.ts";
-import { withoutKey } from "../config/secrets.ts";
+import type { Configuration } from "../config/configuration.ts";
 import type { Extension, ExtensionContext } from "../core/extension.ts";
 import type { Places } from "../core/places.ts";
-import { PERMISSION_MODES, type PermissionMode, type RuleSet } from "../core/ports/permissions.ts";
 import type { Tool } from "../core/tool.ts";
 import type { ToolPipeline } from "../core/turn_state.ts";
-import type { Memory } from "../extensions/memory/api.ts";
 import { createMemory } from "../extensions/memory/memory.ts";
 import { fileMemoryStores } from "../extensions/memory/sqlite/lazy_store.ts";
 import { createTodoList } from "../extensions/todo_list.ts";
@@ -17,8 +14,8 @@ import { Permissions } from "./permissions.ts";
 import type { ResolvedOptions } from "./resolve_options.ts";
 import { type Storage, workspaceStorage } from "./storage.ts";
 
-/** The extensions that exist only once the agent has started. Each is entered as soon as it has to be closed. */
-export type StartedExtensions = {
+/** The extensions that exist only once the agent has started. Each is set at once, so that it gets closed. */
+type StartedExtensions = {
   mcp?: Extension;
   skills?: Extension;
   subAgents?: Extension;
@@ -27,22 +24,10 @@ export type StartedExtensions = {
 };
 
 /** The parts of an agent that depend on its configuration and on the machine. */
-export type AgentParts = {
-  readonly configuration: Configuration;
-  readonly permissions: Permissions;
-  readonly pipeline: ToolPipeline;
-  readonly extensionContext: ExtensionContext;
-  readonly storage: Partial<Storage>;
-  readonly recorder: AuditRecorder;
-  readonly todoList: ReturnType<typeof createTodoList>;
-  readonly memory: Memory | undefined;
-  readonly started: StartedExtensions;
-  /** The tools of the product and of the extensions, before the host's choices are applied. */
-  providedTools(): Tool[];
-};
+export type AgentParts = ReturnType<typeof assemble>;
 
 /** Builds an agent's parts. Every entry point comes through here. It starts no process and connects to nothing. */
-export function assemble(resolved: ResolvedOptions, configuration: Configuration): AgentParts {
+export function assemble(resolved: ResolvedOptions, configuration: Configuration) {
   const { options, redactor, events, warnings: { add: warn } } = resolved;
   const { workingDirectory, home, agentaoHome, environment, settings, fromEnvironment } = configuration;
   const places: Places = { workingDirectory, home, agentaoHome };
@@ -50,20 +35,11 @@ export function assemble(resolved: ResolvedOptions, configuration: Configuration
 
   const auditKey = environment.AGENTAO_AUDIT_KEY?.trim() || undefined;
   const local = workspaceStorage({ ...places, settings: settings.replay, auditKey });
-  const storage = options.storage === "local" ? { ...local, memory: undefined } : options.storage ?? {};
+  const storage: Partial<Storage> = options.storage === "local"
+    ? { ...local, memory: undefined }
+    : options.storage ?? {};
 
-  const permissions = new Permissions({
-    places,
-    mode: startingMode(options, settings.mode),
-    ruleSets: [...configuration.ruleSets, ...ownRules(options)],
-    settings: mergeSandboxSettings(configuration, options.sandbox),
-    hardline: options.hardline,
-    managed: configuration.managed,
-    environment: withoutKey(configuration.childEnvironment, options.apiKey),
-    hostFiles: options.filesystem,
-    hostShell: options.shell !== undefined,
-    warn,
-  });
+  const permissions = new Permissions(places, configuration, options);
   const { sandbox } = permissions;
   const shell = options.shell ?? sandbox.shell;
   const web = options.web ?? (fromEnvironment ? webOptionsFrom(environment, warn) : {});
@@ -88,6 +64,20 @@ export function assemble(resolved: ResolvedOptions, configuration: Configuration
     [todoList, memory, started.mcp, started.skills, started.subAgents, started.hooks, ...started.hosts ?? []]
       .filter((extension) => extension !== undefined);
 
+  const pipeline: ToolPipeline = {
+    places,
+    files: options.filesystem ?? sandbox.files,
+    shell,
+    tempDirectory: () => sandbox.tempDirectory,
+    policy: (approvals) => permissions.policy(approvals),
+    remember: (approval) => permissions.remember(approval),
+    redactor,
+    changes: { count: 0 },
+    extensions,
+    interactionPolicy: options.interactionPolicy ?? "continue",
+    approval: options.approval,
+    askUser: options.askUser,
+  };
   return {
     configuration,
     permissions,
@@ -97,39 +87,10 @@ export function assemble(resolved: ResolvedOptions, configuration: Configuration
     todoList,
     memory,
     started,
-    providedTools: () => [...builtIns, ...extensions().flatMap((extension) => extension.tools?.() ?? [])],
-    pipeline: {
-      places,
-      files: options.filesystem ?? sandbox.files,
-      shell,
-      tempDirectory: () => sandbox.tempDirectory,
-      policy: (approvals) => permissions.policy(approvals),
-      remember: (approval) => permissions.remember(approval),
-      redactor,
-      changes: { count: 0 },
-      extensions,
-      interactionPolicy: options.interactionPolicy ?? "continue",
-      approval: options.approval,
-      askUser: options.askUser,
-    },
+    /** The tools of the product and of the extensions, before the host's choices are applied. */
+    providedTools: (): Tool[] => [...builtIns, ...extensions().flatMap((extension) => extension.tools?.() ?? [])],
+    pipeline,
   };
-}
-
-function startingMode(
-  { permissionMode, savedMode }: AgentaoOptions,
-  saved: PermissionMode | undefined,
-): PermissionMode {
-  const usual = "workspace-write";
-  if (permissionMode || !savedMode || !saved) return permissionMode ?? usual;
-  return savedMode === "any" || PERMISSION_MODES.indexOf(saved) < PERMISSION_MODES.indexOf(usual) ? saved : usual;
-}
-
-function ownRules({ permissions: { allow = [], deny = [] } = {} }: AgentaoOptions): RuleSet[] {
-  const rules = [
-    ...deny.map((rule) => ({ ...rule, action: "deny" })),
-    ...allow.map((rule) => ({ ...rule, action: "allow" })),
-  ];
-  return rules.length > 0 ? [{ origin: "spec", source: "injected:run-spec", rules }] : [];
 }
 
 /** With the host's own files, or in an isolated run, no file is a memory store unless the host names it. */

@@ -41,7 +41,7 @@ export async function discover(options: AgentaoOptions, parts: AgentParts): Prom
 }
 
 /** What the extensions need from the agent that they serve. */
-export type AgentServices = { parent: Parent; onActiveSkillsChanged(names: readonly string[]): void };
+type AgentServices = { parent: Parent; onActiveSkillsChanged(names: readonly string[]): void };
 
 /** Starts the extensions that `assemble` lists. MCP is first, since a plugin whose tools fail the lint loses its skills. */
 export async function startFeatures(
@@ -59,7 +59,7 @@ export async function startFeatures(
   const subAgents = started.subAgents = await createSubAgents(context, {
     parent,
     plugins,
-    builtIn: options.enableBuiltinAgents ?? configuration.settings.enableBuiltinAgents ?? false,
+    builtIn: options.enableBuiltinAgents ?? configuration.settings.enableBuiltinAgents,
     outliveTurn: options.interactive,
   });
   const hooks = plugins.flatMap((plugin) => plugin.hooks);
@@ -87,9 +87,8 @@ async function startMcp(parts: AgentParts, { plugins, servers }: Discovered, sig
 
   const linted = plugins.map((plugin): Plugin => {
     const names = Object.keys(plugin.mcpServers).filter((name) => name in servers);
-    const errors = lintTools(names.flatMap(mcp.toolsOf)).filter(({ level }) => level === "error").map((it) =>
-      it.message
-    );
+    const issues = lintTools(names.flatMap(mcp.toolsOf));
+    const errors = issues.filter(({ level }) => level === "error").map(({ message }) => message);
     if (errors.length === 0) return plugin;
     rejected.push(...names);
     context.warn(`The plugin "${plugin.name}" failed, and its tools are not offered. ${errors.join(". ")}`);

@@ -19,7 +19,7 @@ export class Lifecycle {
   readonly #resolved: ResolvedOptions;
   #session: Session | undefined;
   #replay: boolean;
-  #isOpen = false;
+  #isSessionOpen = false;
   #preparing: Promise<Discovered> | undefined;
   #starting: Promise<Features> | undefined;
   #telemetry: Telemetry | undefined;
@@ -42,12 +42,12 @@ export class Lifecycle {
     return this.#session ??= new Session(id, this.parts.storage.runs?.create(id), this.#resolved.warnings.add);
   }
 
-  /** All that has to be settled before any command runs. It starts no process. */
+  /** Opens the session and fixes the permissions, as is needed before any command runs. It starts no process. */
   prepare(): Promise<Discovered> {
     return this.#preparing ??= (async () => {
       const { permissions, configuration, storage, pipeline } = this.parts;
       if (configuration.fromEnvironment && wantsTelemetry(configuration.environment)) await this.#startTelemetry();
-      await this.#open();
+      await this.#openSession();
       const discovered = await discover(this.#resolved.options, this.parts);
       await permissions.hide(keyFilesOf(discovered.servers, configuration));
       // What a person approved while watching does not carry over to a run that nobody watches.
@@ -77,8 +77,14 @@ export class Lifecycle {
     return abortable(this.#starting, signal);
   }
 
-  async startNewSession(): Promise<void> {
-    await this.#switchTo(undefined);
+  /** Ends the present session, and goes on with this one or else a new one. */
+  async switchSession(session?: Session): Promise<void> {
+    const wasOpen = this.#isSessionOpen;
+    this.#endSession();
+    this.#resolved.events.sessionId = session?.id ?? crypto.randomUUID();
+    this.#session = session;
+    if (wasOpen) await this.#openSession();
+    if (this.features) await this.#resetExtensions();
   }
 
   async resume(selector: string): Promise<void> {
@@ -89,14 +95,14 @@ export class Lifecycle {
       const which = selector === "latest" ? "no session" : `no session "${selector}"`;
       throw invalidInput(`There is ${which} to resume in ${this.parts.configuration.workingDirectory}`);
     }
-    await this.#switchTo(new Session(found.session.id, found.log, this.#resolved.warnings.add, found.session));
+    await this.switchSession(new Session(found.session.id, found.log, this.#resolved.warnings.add, found.session));
   }
 
   async setReplay(on: boolean): Promise<void> {
     const { recorder } = this.parts;
     this.#replay = on;
     if (!on) recorder.end();
-    else if (this.#isOpen) await recorder.start(this.session.id);
+    else if (this.#isSessionOpen) await recorder.start(this.session.id);
   }
 
   /** Every part is closed, whatever another one throws. */
@@ -110,7 +116,7 @@ export class Lifecycle {
       await Promise.try(() => extension.close?.()).catch(warn);
     }
     await permissions.sandbox.close().catch(warn);
-    this.#end(failure);
+    this.#endSession(failure);
     await this.#telemetry?.close().catch(warn);
   }
 
@@ -121,31 +127,22 @@ export class Lifecycle {
     if (this.#telemetry) events.subscribe(this.#telemetry.listener);
   }
 
-  async #switchTo(session: Session | undefined): Promise<void> {
-    const wasOpen = this.#isOpen;
-    this.#end();
-    this.#resolved.events.sessionId = session?.id ?? crypto.randomUUID();
-    this.#session = session;
-    if (wasOpen) await this.#open();
-    if (this.features) await this.#resetExtensions();
-  }
-
-  async #open(): Promise<void> {
+  async #openSession(): Promise<void> {
     const { events, warnings, workingDirectory: cwd, models } = this.#resolved;
     const { recorder, permissions } = this.parts;
     const { session } = this;
     const { model } = models.info;
-    this.#isOpen = true;
+    this.#isSessionOpen = true;
     session.saveState({ model });
     if (this.#replay) await recorder.start(session.id);
     events.emit({ type: "session_started", cwd, model, mode: permissions.mode, resumed: session.stored !== undefined });
     warnings.subscribe(this.#emitWarning);
   }
 
-  #end(error?: Failure): void {
+  #endSession(error?: Failure): void {
     this.#session?.close();
-    if (this.#isOpen) this.#resolved.events.emit({ type: "session_ended", error });
-    this.#isOpen = false;
+    if (this.#isSessionOpen) this.#resolved.events.emit({ type: "session_ended", error });
+    this.#isSessionOpen = false;
     this.parts.recorder.end();
   }
 

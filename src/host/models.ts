@@ -29,16 +29,14 @@ export const MODEL_SETTINGS: Readonly<Record<keyof ModelSettings, true>> = {
 
 /** The settings in force, without credentials. */
 export type ModelInfo =
-  & Partial<
-    Pick<ModelSettings, "provider" | "baseUrl" | "temperature" | "maxTokens" | "reasoningEffort">
-  >
+  & Partial<Pick<ModelSettings, "provider" | "baseUrl" | "temperature" | "maxTokens" | "reasoningEffort">>
   & { model: string };
 
-export type ModelContext = {
+type ModelContext = {
   /** Fills in the settings that were not given, or throws if it cannot. */
   complete(given: Partial<ModelSettings>): ModelSettings;
   environment(): Environment;
-  /** Learns every credential in the settings. */
+  /** Is given every credential in the settings, to mask it. */
   redactor: Redactor;
 };
 
@@ -70,15 +68,15 @@ export class ModelChoice {
     return { model, provider, baseUrl, temperature, maxTokens, reasoningEffort };
   }
 
-  /** Another provider or endpoint starts from its own settings, so that no key follows a change of address. */
+  /** Another provider or endpoint starts from its own settings, so that no key is sent to a new address. */
   change(changes: Partial<ModelSettings>): void {
-    const moves = changes.provider !== undefined || changes.baseUrl !== undefined;
-    if (!moves && changes.apiKey === undefined && changes.apiKeySource === undefined) {
+    const changesEndpoint = changes.provider !== undefined || changes.baseUrl !== undefined;
+    if (!changesEndpoint && changes.apiKey === undefined && changes.apiKeySource === undefined) {
       this.#client = this.variant(changes);
       if (this.#settings) this.#use({ ...this.#settings, ...changes });
       return;
     }
-    if (moves) this.#use(this.#context.complete(changes));
+    if (changesEndpoint) this.#use(this.#context.complete(changes));
     else if (!this.#settings) throw invalidInput("A key cannot be given to your own llmClient; name a baseUrl too");
     else this.#use({ ...this.#settings, apiKey: undefined, apiKeySource: undefined, ...changes });
     this.#client = this.#open(this.#settings!);

@@ -34,18 +34,18 @@ export async function runOperatorCommands(
 ): Promise<CommandReport[]> {
   const { stage, env, timeoutMs, signal } = request;
   const { maxResultChars } = resolved.window;
-  const sandbox = permissions.operatorSandbox(stage === "setup");
+  const sandbox = permissions.operatorSandbox(stage);
   const reports: CommandReport[] = [];
   try {
     for (const command of request.commands) {
       const startedAt = performance.now();
       const cwd = resolved.workingDirectory;
       const ended = await (resolved.options.shell ?? sandbox.shell).run({ command, cwd, env, timeoutMs, signal });
-      const said = [
+      const printed = [
         ...[ended.stdout, ended.stderr].map((stream) => capturedText(stream).trimEnd()),
         ...ended.notes ?? [],
       ].filter(Boolean).join("\n");
-      const output = headAndTail(resolved.redactor.mask(said), maxResultChars);
+      const output = headAndTail(resolved.redactor.mask(printed), maxResultChars);
       const durationMs = Math.round(performance.now() - startedAt);
       const timedOut = ended.timedOut !== undefined;
       // A command that catches the signal and exits 0 has still not finished.

@@ -38,7 +38,7 @@ export type AgentaoOptions = Partial<ModelSettings> & {
   /** Rules, as in a spec. A deny always wins. */
   permissions?: { allow?: readonly Rule[]; deny?: readonly Rule[] };
   sandbox?: SandboxSettings;
-  /** False lifts the floor under destructive commands. Only a host can do that. */
+  /** False turns off the built-in block on destructive commands. Only a host can do that. */
   hardline?: boolean;
   /** Decides on calls that need approval. Without it, they are refused. */
   approval?: ApprovalStrategy;
@@ -46,7 +46,7 @@ export type AgentaoOptions = Partial<ModelSettings> & {
   askUser?: AskUser;
   /** Default: `continue`. */
   interactionPolicy?: InteractionPolicy;
-  /** Requests in a turn. Default: 100. */
+  /** The most model requests in a turn. Default: 100. */
   maxIterations?: number;
   /** What each turn may spend. */
   budget?: BudgetLimits;
@@ -58,7 +58,7 @@ export type AgentaoOptions = Partial<ModelSettings> & {
   disableTools?: Iterable<string>;
   /** The only built-in and sub-agent tools to keep. */
   enabledTools?: Iterable<string>;
-  /** Your own ways into the loop. They are asked after the built-in ones. */
+  /** Your own extensions of the agent loop. They are called after the built-in ones. */
   extensions?: readonly Extension[];
   web?: WebOptions;
   mcpRegistry?: McpRegistry;
@@ -68,14 +68,14 @@ export type AgentaoOptions = Partial<ModelSettings> & {
   extraMcpServers?: Readonly<Record<string, McpServerConfig>>;
   pluginDirectories?: readonly string[];
   enableBuiltinAgents?: boolean;
-  /** A person is following: background sub-agents may outlive their turn, and the bundled skills are offered. */
+  /** A person is present: background sub-agents may outlive their turn, and the bundled skills are offered. */
   interactive?: boolean;
 
   /** Takes the place of the sandbox's files. Confining it is then up to you. */
   filesystem?: FileSystem;
   /** Takes the place of the sandbox's shell. Confining it is then up to you. */
   shell?: ShellExecutor;
-  /** The variables that commands, proxies and CAs go by. Default: the process's, as they are on first need. */
+  /** The variables for commands, proxies and certificate authorities. Default: the process's, read on first need. */
   environment?: Environment;
 
   /** Where sessions, audit records, approval presets and memories are kept. `local` is what the binary uses. */

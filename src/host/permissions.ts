@@ -1,9 +1,11 @@
-import type { Environment } from "../base/json.ts";
-import { limitModeAndSandbox, type ManagedPolicy } from "../config/managed.ts";
+import { type Configuration, mergeSandboxSettings } from "../config/configuration.ts";
+import { limitModeAndSandbox } from "../config/managed.ts";
+import { withoutKey } from "../config/secrets.ts";
 import { AgentaoError, invalidInput, messageOf } from "../core/errors.ts";
+import type { Extension } from "../core/extension.ts";
 import type { Places } from "../core/places.ts";
-import type { FileSystem } from "../core/ports/capabilities.ts";
 import {
+  type Enforcement,
   PERMISSION_MODES,
   type PermissionMode,
   type Policy,
@@ -14,22 +16,7 @@ import {
 import { commandsAllowedBy, createPolicy, runsCommands } from "../policy/policy.ts";
 import type { ApprovalStore } from "../records/approvals.ts";
 import { createSandbox, type Sandbox } from "../sandbox/sandbox.ts";
-
-export type PermissionOptions = {
-  places: Places;
-  mode: PermissionMode;
-  ruleSets: readonly RuleSet[];
-  settings: SandboxSettings;
-  hardline?: boolean;
-  managed?: ManagedPolicy;
-  /** For commands, so without provider keys. */
-  environment: Environment;
-  /** The host's own files, where they take the place of the sandbox's. */
-  hostFiles?: FileSystem;
-  /** Commands go to a shell of the host's, which our sandbox does not confine. */
-  hostShell: boolean;
-  warn(message: string): void;
-};
+import type { AgentaoOptions } from "./options.ts";
 
 const NO_KERNEL_SANDBOX = "This machine has no kernel sandbox, so commands cannot be confined. " +
   "To run them under the other layers only, set sandbox.required: false";
@@ -37,17 +24,25 @@ const NO_KERNEL_SANDBOX = "This machine has no kernel sandbox, so commands canno
 /** Keeps the policy and the sandbox in step with each other as the mode and the approvals change. */
 export class Permissions {
   readonly sandbox: Sandbox;
-  readonly #options: PermissionOptions;
+  readonly #places: Places;
+  readonly #configuration: Configuration;
+  readonly #options: AgentaoOptions;
+  readonly #ruleSets: readonly RuleSet[];
   readonly #approvals: Rule[] = [];
   #approvalStore: ApprovalStore | undefined;
   #mode: PermissionMode;
   #settings: SandboxSettings;
   #policy: Policy | undefined;
 
-  constructor(options: PermissionOptions) {
-    const { places, environment, warn } = options;
+  constructor(places: Places, configuration: Configuration, options: AgentaoOptions) {
+    const { warn } = configuration;
+    this.#places = places;
+    this.#configuration = configuration;
     this.#options = options;
-    const { mode, settings } = this.#clamped(options.mode, options.settings);
+    this.#ruleSets = [...configuration.ruleSets, ...ownRules(options)];
+    const environment = withoutKey(configuration.childEnvironment, options.apiKey);
+    const requestedMode = startingMode(options, configuration.settings.mode);
+    const { mode, settings } = this.#clamped(requestedMode, mergeSandboxSettings(configuration, options.sandbox));
     this.#mode = mode;
     this.#settings = settings;
     this.sandbox = createSandbox({ places, mode, commands: this.#commands(), settings, environment, warn });
@@ -93,16 +88,18 @@ export class Permissions {
     this.#approvals.push(approval);
     this.#policy = undefined;
     await this.#approvalStore?.add(approval).catch((error) =>
-      this.#options.warn(`The approval holds for this session only, since it could not be saved: ${messageOf(error)}`)
+      this.#configuration.warn(
+        `The approval holds for this session only, since it could not be saved: ${messageOf(error)}`,
+      )
     );
   }
 
-  /** Stops a run that counts on commands where none can run. Any other goes on without a shell. */
+  /** Where commands cannot be confined, fails a run whose own rules allow them. Any other run gets no shell. */
   checkKernelSandbox(): void {
-    if (this.#options.hostFiles || this.#whyNoShell() === undefined) return;
-    const own = this.#options.ruleSets.filter(({ origin }) => origin === "spec");
+    if (this.#options.filesystem || this.#whyNoShell() === undefined) return;
+    const own = this.#ruleSets.filter(({ origin }) => origin === "spec");
     if (commandsAllowedBy(this.#mode, own) === "allowed") this.requireKernelSandbox();
-    this.#options.warn(`No shell is offered. ${NO_KERNEL_SANDBOX}`);
+    this.#configuration.warn(`No shell is offered. ${NO_KERNEL_SANDBOX}`);
   }
 
   requireKernelSandbox(): void {
@@ -110,10 +107,25 @@ export class Permissions {
     if (message) throw new AgentaoError({ type: "sandbox_unavailable", message });
   }
 
+  /** The sandbox's own report, with a gap added for each thing that runs outside the sandbox. */
+  async enforcement(extensions: readonly Extension[]): Promise<Enforcement> {
+    const enforcement = await this.sandbox.enforcement();
+    const injected = (["filesystem", "shell", "extraTools"] as const).filter((name) => this.#options[name]);
+    const outside = [
+      ...extensions.flatMap((extension) => extension.runsOutsideSandbox?.() ?? []),
+      { what: "The host's own", names: injected },
+    ].filter(({ names }) => names.length > 0);
+    const gaps = [
+      ...enforcement.gaps,
+      ...outside.map(({ what, names }) => `${what} run outside the sandbox: ${names.join(", ")}`),
+    ];
+    return { ...enforcement, ...this.#options.shell && { kernel: "none", network: "on" }, gaps };
+  }
+
   /** A sandbox for the operator's own commands, which policy does not judge. The caller closes it. */
-  operatorSandbox(installs: boolean): Sandbox {
+  operatorSandbox(stage: "setup" | "verify"): Sandbox {
     this.requireKernelSandbox();
-    if (!installs) return this.sandbox.derive({ mode: this.#mode, settings: this.#settings });
+    if (stage === "verify") return this.sandbox.derive({ mode: this.#mode, settings: this.#settings });
     const mode = this.#mode === "full-access" ? this.#mode : "workspace-write";
     return this.sandbox.derive(this.#clamped(mode, { ...this.#settings, network: true }));
   }
@@ -123,15 +135,16 @@ export class Permissions {
     if (!PERMISSION_MODES.includes(mode)) {
       throw invalidInput(`The mode must be one of ${PERMISSION_MODES.join(", ")}, not "${mode}"`);
     }
-    const { managed, warn } = this.#options;
-    const rights = limitModeAndSandbox(managed, { mode, sandbox: settings }, warn);
-    return { mode: rights.mode, settings: rights.sandbox };
+    const { managed, warn } = this.#configuration;
+    const limited = limitModeAndSandbox(managed, { mode, sandbox: settings }, warn);
+    return { mode: limited.mode, settings: limited.sandbox };
   }
 
   #whyNoShell(): string | undefined {
-    if (this.#options.hostShell) return undefined;
+    // The host confines its own shell.
+    if (this.#options.shell) return undefined;
     // Our shell would work on the disk, while policy judged its paths by the host's files.
-    if (this.#options.hostFiles) return "This agent was given a file system but no shell, so it cannot run commands";
+    if (this.#options.filesystem) return "This agent was given a file system but no shell, so it cannot run commands";
     return this.sandbox.canRunCommands() ? undefined : NO_KERNEL_SANDBOX;
   }
 
@@ -141,18 +154,18 @@ export class Permissions {
   }
 
   #commands(): Policy["commands"] {
-    return commandsAllowedBy(this.#mode, this.#options.ruleSets);
+    return commandsAllowedBy(this.#mode, this.#ruleSets);
   }
 
   #withApprovals(more: readonly Rule[]): Policy {
     const rules = [...this.#approvals, ...more].map((rule) => ({ ...rule, action: "allow" }));
     const approvals: RuleSet[] = rules.length > 0 ? [{ origin: "approval", source: "approvals", rules }] : [];
-    const { places, ruleSets, hardline, hostFiles } = this.#options;
+    const { hardline, filesystem: hostFiles } = this.#options;
     const files = () => hostFiles ?? this.sandbox.files;
     const policy = createPolicy({
       mode: this.#mode,
-      ruleSets: [...ruleSets, ...approvals],
-      places,
+      ruleSets: [...this.#ruleSets, ...approvals],
+      places: this.#places,
       sandbox: this.#settings,
       tempDirectory: this.sandbox.tempDirectory,
       realPath: (path) => files().realPath(path),
@@ -164,6 +177,23 @@ export class Permissions {
     const obstacle = this.#whyNoShell();
     return obstacle ? withoutShell(policy, obstacle) : policy;
   }
+}
+
+function startingMode(
+  { permissionMode, savedMode }: AgentaoOptions,
+  saved: PermissionMode | undefined,
+): PermissionMode {
+  const usual = "workspace-write";
+  if (permissionMode || !savedMode || !saved) return permissionMode ?? usual;
+  return savedMode === "any" || PERMISSION_MODES.indexOf(saved) < PERMISSION_MODES.indexOf(usual) ? saved : usual;
+}
+
+function ownRules({ permissions: { allow = [], deny = [] } = {} }: AgentaoOptions): RuleSet[] {
+  const rules = [
+    ...deny.map((rule) => ({ ...rule, action: "deny" })),
+    ...allow.map((rule) => ({ ...rule, action: "allow" })),
+  ];
+  return rules.length > 0 ? [{ origin: "spec", source: "injected:run-spec", rules }] : [];
 }
 
 function withoutShell(policy: Policy, explanation: string): Policy {

@@ -7,38 +7,21 @@ import { type Configuration, requireModelSettings } from "../config/configuratio
 import { limitBudget } from "../config/managed.ts";
 import { findHome, resolveWorkingDirectory } from "../config/places.ts";
 import { toPricing } from "../config/schemas.ts";
-import { Budget, type BudgetLimits } from "../core/budget.ts";
+import { Budget } from "../core/budget.ts";
 import { ContextWindow } from "../core/context/context_window.ts";
-import { invalidInput } from "../core/errors.ts";
-import { EventStream } from "../core/event_stream.ts";
-import type { Redactor } from "../core/ports/permissions.ts";
+import { invalidInput, messageOf } from "../core/errors.ts";
+import { type EventListener, EventStream } from "../core/event_stream.ts";
 import { createRedactor } from "../policy/secrets/redactor.ts";
-import { logListener } from "./logging.ts";
 import { ModelChoice } from "./models.ts";
 import { checkOptions } from "./option_check.ts";
 import type { AgentaoOptions } from "./options.ts";
 import { ToolRegistry } from "./tool_registry.ts";
 
 /** An agent's options, checked and turned into the objects that need nothing from the machine. */
-export type ResolvedOptions = {
-  readonly options: AgentaoOptions;
-  readonly workingDirectory: string;
-  /** The operator's variables. Unless they were given, the first call reads the process's. */
-  environment(): Environment;
-  readonly warnings: Warnings;
-  readonly redactor: Redactor;
-  readonly events: EventStream;
-  readonly models: ModelChoice;
-  readonly registry: ToolRegistry;
-  /** What one turn may spend, after the managed policy's ceilings. */
-  readonly limits: BudgetLimits;
-  /** Counts all that the agent has spent. */
-  readonly spending: Budget;
-  window: ContextWindow;
-};
+export type ResolvedOptions = ReturnType<typeof resolveOptions>;
 
 /** Throws for any option that cannot be used. It looks at nothing but the working directory and the log file. */
-export function resolveOptions(options: AgentaoOptions, configuration: Configuration | undefined): ResolvedOptions {
+export function resolveOptions(options: AgentaoOptions, configuration: Configuration | undefined) {
   checkOptions(options);
   const environment = once(() => configuration?.environment ?? options.environment ?? Deno.env.toObject());
   const workingDirectory = configuration?.workingDirectory ?? findWorkingDirectory(options, environment);
@@ -57,13 +40,16 @@ export function resolveOptions(options: AgentaoOptions, configuration: Configura
   return {
     options: { ...options },
     workingDirectory,
+    /** The operator's variables. Unless they were given, the first call reads the process's. */
     environment,
     warnings,
     redactor,
     events,
     models: new ModelChoice(options, { complete, environment, redactor }),
     registry: new ToolRegistry(options, warnings.add),
+    /** What one turn may spend, after the managed policy's ceilings. */
     limits,
+    /** Counts all that the agent has spent. */
     spending: new Budget(pricing),
     window: new ContextWindow(options.maxContextTokens ?? configuration?.contextTokens),
   };
@@ -78,4 +64,22 @@ function findWorkingDirectory(
     ? absolutePath(workingDirectory, { workingDirectory: ".", home: findHome(environment()) })
     : resolve(workingDirectory);
   return filesystem ? absolute : resolveWorkingDirectory(absolute);
+}
+
+/** A listener that logs as the host asked, if it did. The file is opened for each line, so nothing is left to close. */
+function logListener({ logger, logFile }: AgentaoOptions): EventListener | undefined {
+  if (!logger && logFile === undefined) return undefined;
+  const append = (text: string) => logFile && Deno.writeTextFileSync(logFile, text, { append: true, mode: 0o600 });
+  try {
+    append("");
+  } catch (cause) {
+    throw invalidInput(`The log file ${logFile} cannot be written: ${messageOf(cause)}`, { cause });
+  }
+  return (event) => {
+    if ("chunk" in event) return;
+    const line = JSON.stringify(event);
+    append(`${line}\n`);
+    if (event.type === "warning") logger?.warn(event.message);
+    else logger?.debug(line);
+  };
 }

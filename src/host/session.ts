@@ -8,7 +8,7 @@ export class Session {
   readonly conversation: Conversation;
   /** Present if the session was resumed. */
   readonly stored: Pick<StoredSession, "activeSkills"> | undefined;
-  /** Fixed on first use, since a change would void the server's prompt cache. */
+  /** The system prompt. It is built once, since a change would invalidate the server's prompt cache. */
   system: string | undefined;
   readonly #log: SessionLog | undefined;
   readonly #warn: (message: string) => void;

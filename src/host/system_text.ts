@@ -27,7 +27,7 @@ const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Frida
 const INSTRUCTION_FILES = ["AGENTAO.md", "agentao.md", "AGENTS.md", "agents.md", "Agents.md", "AGENTS.MD"];
 const MAX_INSTRUCTION_BYTES = 1024 * 1024;
 
-/** It holds nothing that changes during a conversation. That goes into `turnPreamble`. */
+/** The system prompt. Whatever changes during a conversation goes into `turnPreamble` instead. */
 export function systemText(workingDirectory: string, instructions: string, more: readonly string[] = []): string {
   const place = `Working directory: ${workingDirectory} (${Deno.build.os})`;
   return [GUIDANCE, place, ...more, instructions.trim()].filter(Boolean).join("\n\n");
@@ -39,7 +39,7 @@ export function turnPreamble(mode: PermissionMode, now: Date = new Date()): stri
   return reminder(`Current Date/Time: ${local} (${WEEKDAYS[now.getDay()]})\nMode: ${mode} (${MODE_NOTES[mode]})`);
 }
 
-export type InstructionSource = {
+type InstructionSource = {
   workingDirectory: string;
   /** The host's own files, if the workspace is not on disk. */
   files?: FileSystem;
@@ -78,7 +78,7 @@ async function readWithin(path: string, { workingDirectory, files, mayRead }: In
     : readBytes(realPath, MAX_INSTRUCTION_BYTES);
 }
 
-/** What only looks like front matter, such as text between two rules, stays. */
+/** What only looks like front matter, such as text between two horizontal rules, stays. */
 async function withoutFrontMatter(text: string, path: string): Promise<string> {
   if (!text.startsWith("---")) return text;
   const { splitFrontMatter } = await import("../config/documents/front_matter.ts");

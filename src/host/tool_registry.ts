@@ -1,6 +1,7 @@
 import { didYouMean } from "../base/text.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { Tool } from "../core/tool.ts";
+import type { AgentaoOptions } from "./options.ts";
 import { lintTools } from "./tool_lint.ts";
 
 /** The names that `disableTools` takes. */
@@ -25,11 +26,7 @@ export const BUILT_IN_TOOL_NAMES: readonly string[] = [
 /** The terminal's tools for plan mode. The preset of that mode allows them by name, so no host may take these names. */
 export const PLAN_TOOL_NAMES: readonly string[] = ["plan_save", "plan_finalize"];
 
-export type ToolSelection = {
-  extraTools?: readonly Tool[];
-  disableTools?: Iterable<string>;
-  enabledTools?: Iterable<string>;
-};
+type ToolSelection = Pick<AgentaoOptions, "extraTools" | "disableTools" | "enabledTools">;
 
 const AGENT_PREFIX = "agent_";
 const MCP_PREFIX = "mcp_";
@@ -65,7 +62,7 @@ export class ToolRegistry {
     for (const name of this.#enabled ?? []) if (name.startsWith(AGENT_PREFIX)) requireKnown("enable", name, known);
   }
 
-  /** Takes the place of any tool of the same name, unless that is among `kept`. */
+  /** Replaces any tool of the same name. It throws instead if that tool is among `kept`. */
   add(tool: Tool, kept: readonly Tool[] = []): void {
     const issues = lintTools([tool]);
     const errors = issues.filter(({ level }) => level === "error");
@@ -110,7 +107,7 @@ function requireUnreserved(name: string): void {
   }
 }
 
-/** An extension's tools stand beside all others, so a name that is taken would be offered twice. */
+/** An extension's tool replaces no other, so a name that is already taken would be offered twice. */
 export function checkExtensionTools(tools: readonly Tool[]): void {
   const error = lintTools(tools).find(({ level }) => level === "error");
   if (error) throw invalidInput(error.message);

@@ -1,9 +1,11 @@
+import { withoutUnset } from "../base/json.ts";
 import { type Budget, DEFAULT_MAX_ITERATIONS, timeLimit } from "../core/budget.ts";
 import { ContextWindow } from "../core/context/context_window.ts";
 import { Conversation } from "../core/context/conversation.ts";
 import { estimateTokens } from "../core/context/tokens.ts";
-import type { EventOrigin } from "../core/events.ts";
+import type { EventBody, EventOrigin } from "../core/events.ts";
 import { runTurn, type TurnInput } from "../core/loop.ts";
+import type { RecordedRequest } from "../core/ports/audit.ts";
 import type { ChildTask } from "../core/ports/sub_agent.ts";
 import type { TurnResult } from "../core/turn.ts";
 import { emptyTally, type Turn } from "../core/turn_state.ts";
@@ -12,7 +14,7 @@ import type { ResolvedOptions } from "./resolve_options.ts";
 import type { Session } from "./session.ts";
 import { readInstructions, systemText, turnPreamble } from "./system_text.ts";
 
-/** The cell starts this long into a turn: while a real model is still thinking, but after an instant answer. */
+/** The sandbox's Worker starts this long into a turn, while the model is thinking. An instant answer needs none. */
 const WARM_UP_DELAY_MS = 25;
 
 /** Sets up the turns of an agent and of its sub-agents. They all run on the one loop. */
@@ -38,7 +40,7 @@ export class Turns {
       return await runTurn(turn, { ...input, preamble: turnPreamble(permissions.mode) });
     } finally {
       clearTimeout(warmUp);
-      // Whatever the turn started and still waits on its signal stops here.
+      // Cancels any work of the turn that is still running.
       ended.abort();
       this.#current = undefined;
       await permissions.sandbox.restoreControlFiles();
@@ -52,14 +54,11 @@ export class Turns {
     const parentTools = parent?.tools ?? registry.snapshot(this.#parts.providedTools);
     const { name, model, temperature, signal } = task;
     const unattended = { approval: undefined, askUser: undefined, interactionPolicy: "continue" } as const;
-    const changes = Object.entries({ model, temperature }).filter(([, value]) => value !== undefined);
+    const budget = parent?.budget.child() ?? spending.child(limits);
     const turn: Turn = {
-      ...this.#turnBasics(
-        { agent: name, parent_turn_id: parent?.id },
-        parent?.budget.child() ?? spending.child(limits),
-      ),
+      ...this.#turnBasics({ agent: name, parent_turn_id: parent?.id }, budget),
       agent: name,
-      model: models.client.withSettings ? models.variant(Object.fromEntries(changes)) : models.client,
+      model: models.client.withSettings ? models.variant(withoutUnset({ model, temperature })) : models.client,
       window: new ContextWindow(window.tokens),
       system: systemText(workingDirectory, task.instructions),
       conversation: new Conversation(),
@@ -88,7 +87,7 @@ export class Turns {
       ...this.#turnBasics({}, spending.child(limits)),
       model: models.client,
       window,
-      // A turn that was cancelled while the extensions started must not fix a text without their parts.
+      // If the turn was cancelled during start-up, the extensions' parts may be missing, so the text is not cached.
       system: signal.aborted ? "" : session.system ??= await this.#systemText(),
       conversation: session.conversation,
       tools: registry.snapshot(this.#parts.providedTools),
@@ -99,17 +98,14 @@ export class Turns {
     };
   }
 
-  #turnBasics(
-    origin: EventOrigin,
-    budget: Budget,
-  ): Pick<Turn, "id" | "emit" | "recordRequest" | "warn" | "tally" | "budget"> {
+  #turnBasics(origin: EventOrigin, budget: Budget) {
     const { events, warnings, redactor } = this.#resolved;
     const id = crypto.randomUUID();
     const from = { turn_id: id, ...origin };
     return {
       id,
-      emit: (event) => events.emit(event, from),
-      recordRequest: (request) => this.#parts.recorder.log?.recordRequest?.(redactor.scrub(request)),
+      emit: (event: EventBody) => events.emit(event, from),
+      recordRequest: (request: RecordedRequest) => this.#parts.recorder.log?.recordRequest?.(redactor.scrub(request)),
       warn: warnings.add,
       tally: emptyTally(),
       budget,
@@ -123,13 +119,12 @@ export class Turns {
       workingDirectory,
       files: options.filesystem,
       mayRead: (path) => policy.mayRead(path),
-      // About a quarter of the window.
+      // At four characters a token, this is about a quarter of the window.
       maxChars: window.tokens,
       warn: warnings.add,
     });
-    const toolNames = registry.snapshot(this.#parts.providedTools)().filter((tool) => policy.offers(tool, true)).map((
-      { name },
-    ) => name);
+    const tools = registry.snapshot(this.#parts.providedTools)();
+    const toolNames = tools.filter((tool) => policy.offers(tool, true)).map(({ name }) => name);
     const conversation = { toolNames, contextTokens: window.tokens };
     const more = await Promise.all(
       this.#parts.pipeline.extensions().map((extension) => extension.systemText?.(conversation)),

@@ -8,6 +8,19 @@ export function writeAll(file: Deno.FsFile, data: Uint8Array): void {
   for (let written = 0; written < data.length;) written += file.writeSync(data.subarray(written));
 }
 
+/** Appends all of the data or none of it, so that a full disk leaves no half line. Gives the number of bytes. */
+export function appendWhole(file: Deno.FsFile, data: string | Uint8Array): number {
+  const bytes = typeof data === "string" ? new TextEncoder().encode(data) : data;
+  const size = file.seekSync(0, Deno.SeekMode.End);
+  try {
+    writeAll(file, bytes);
+  } catch (error) {
+    if (file.statSync().size > size) file.truncateSync(size);
+    throw error;
+  }
+  return bytes.length;
+}
+
 /**
  * Replaces a file atomically, so that neither a reader nor a crash sees a part of it. A symlink at `path` is replaced,
  * never written through.

@@ -49,6 +49,14 @@ export function readText(path: string, maxBytes = MAX_DOCUMENT_BYTES): string | 
   return bytes && decodeText(bytes, path);
 }
 
+/** Fills the buffer from `position` on, or as much of it as the file has, and gives the part that was filled. */
+export function readAt(file: Deno.FsFile, position: number, buffer: Uint8Array): Uint8Array {
+  file.seekSync(position, Deno.SeekMode.Start);
+  let filled = 0;
+  for (let count; filled < buffer.length && (count = file.readSync(buffer.subarray(filled)));) filled += count;
+  return buffer.subarray(0, filled);
+}
+
 export function decodeText(bytes: Uint8Array, name: string): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);

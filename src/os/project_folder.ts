@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { invalidInput } from "../core/errors.ts";
 import { OWN_FOLDER_NAME } from "../core/places.ts";
 import { OWNER_ONLY_FOLDER } from "./file_writes.ts";
-import { unlessMissing } from "./files.ts";
+import { lstatIfPresent } from "./files.ts";
 
 /** The path of `.agentao`, or of something in it. It does not look at the disk. */
 export function projectPath(workingDirectory: string, ...names: string[]): string {
@@ -29,10 +29,10 @@ export function makeProjectFolder(workingDirectory: string, name: string): strin
 /** A folder in `.agentao`, or undefined if it is missing or behind a symlink. */
 export function existingProjectFolder(workingDirectory: string, name: string): string | undefined {
   const paths = [projectPath(workingDirectory), projectPath(workingDirectory, name)];
-  return paths.every((path) => unlessMissing(() => Deno.lstatSync(path))?.isDirectory) ? paths[1] : undefined;
+  return paths.every((path) => lstatIfPresent(path)?.isDirectory) ? paths[1] : undefined;
 }
 
 export function refuseSymlink(path: string): void {
-  if (!unlessMissing(() => Deno.lstatSync(path))?.isSymlink) return;
+  if (!lstatIfPresent(path)?.isSymlink) return;
   throw invalidInput(`${path} is a symbolic link, so it is not used. Replace it with a real file or folder`);
 }

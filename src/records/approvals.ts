@@ -5,12 +5,10 @@ import { invalidInput } from "../core/errors.ts";
 import type { Places } from "../core/places.ts";
 import type { Rule } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
-import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../os/file_writes.ts";
+import { appendWhole, OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../os/file_writes.ts";
 import { unlessMissing } from "../os/files.ts";
 import { ruleSchema } from "../policy/rule_schema.ts";
-import { workspaceKey } from "./files.ts";
-import { appendWhole } from "./line_file.ts";
-import { newerFormatError } from "./versions.ts";
+import { newerFormatError, workspaceKey } from "./files.ts";
 
 const VERSION = 1;
 

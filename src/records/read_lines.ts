@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import { invalidInput } from "../core/errors.ts";
+import { readAt } from "../os/files.ts";
 
 const BLOCK_BYTES = 64 * 1024;
 const MAX_LINE_BYTES = 256 * 1024 * 1024;
@@ -13,7 +14,7 @@ export function* linesForward(file: Deno.FsFile, path: string): Generator<Line> 
   let pieces: Uint8Array[] = [];
   let offset = 0;
   for (let position = 0;; position += BLOCK_BYTES) {
-    const block = readBlock(file, position, BLOCK_BYTES);
+    const block = readAt(file, position, new Uint8Array(BLOCK_BYTES));
     let start = 0;
     for (let end; (end = block.indexOf(NEWLINE, start)) >= 0; start = end + 1) {
       yield { text: decode([...pieces, block.subarray(start, end)]), offset };
@@ -32,7 +33,7 @@ export function* linesBackward(file: Deno.FsFile, path: string): Generator<Line>
   for (let position = file.statSync().size; position > 0;) {
     const length = Math.min(position, BLOCK_BYTES);
     position -= length;
-    let block = readBlock(file, position, length);
+    let block = readAt(file, position, new Uint8Array(length));
     for (let start; (start = block.lastIndexOf(NEWLINE) + 1) > 0; block = block.subarray(0, start - 1)) {
       yield { text: decode([block.subarray(start), ...pieces]), offset: position + start };
       pieces = [];
@@ -41,14 +42,6 @@ export function* linesBackward(file: Deno.FsFile, path: string): Generator<Line>
     checkLength(pieces, path);
   }
   yield { text: decode(pieces), offset: 0 };
-}
-
-function readBlock(file: Deno.FsFile, position: number, length: number): Uint8Array {
-  const block = new Uint8Array(length);
-  file.seekSync(position, Deno.SeekMode.Start);
-  let filled = 0;
-  for (let count; filled < length && (count = file.readSync(block.subarray(filled)));) filled += count;
-  return block.subarray(0, filled);
 }
 
 function decode(pieces: Uint8Array[]): string {

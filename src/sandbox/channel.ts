@@ -41,10 +41,8 @@ export class Channel<Remote extends Methods> {
           this.#post({ id, value }, value instanceof Uint8Array ? [value.buffer as ArrayBuffer] : []);
         }
       } catch (thrown) {
-        const error: Failure = thrown instanceof Error ? thrown : new Error(String(thrown));
-        if (id !== undefined) {
-          this.#post({ id, failure: { name: error.name, message: error.message, code: error.code } });
-        }
+        const { name, message, code }: Failure = thrown instanceof Error ? thrown : new Error(String(thrown));
+        if (id !== undefined) this.#post({ id, failure: { name, message, code } });
       }
     };
   }

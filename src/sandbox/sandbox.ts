@@ -33,8 +33,6 @@ export type Sandbox = {
   readonly shell: ShellExecutor;
   /** A real path. The folder is made with the first cell. */
   readonly tempDirectory: string;
-  /** Resolves symlinks without starting a cell. */
-  realPath(path: string): Promise<string>;
   /** The real paths of the credential stores. It starts no cell. */
   hiddenPaths(): readonly string[];
   /** The `sandbox` block in force. */
@@ -129,11 +127,8 @@ function buildSandbox(shared: Shared, options: SandboxOptions, derived: boolean)
     }
     if (refusesHosts(confinement, request.settings)) warn(HOSTS_REFUSED);
     try {
-      const inspectsOnly = commands !== "allowed";
-      return await Cell.start(
-        { confinement, settings: request.settings, environment, inspectsOnly, warn },
-        closing.signal,
-      );
+      const cellOptions = { confinement, settings: request.settings, environment, warn };
+      return await Cell.start({ ...cellOptions, inspectsOnly: commands !== "allowed" }, closing.signal);
     } catch (error) {
       if (!confinement.namespace || closing.signal.aborted) throw error;
       giveUpNamespaces(error);
@@ -176,11 +171,8 @@ function buildSandbox(shared: Shared, options: SandboxOptions, derived: boolean)
     }
   }
 
-  const realPath = (path: string) => Promise.try(resolveLinks, path);
-
   return {
     tempDirectory: folder.tempDirectory,
-    realPath,
     hiddenPaths: stores,
     canRunCommands,
     get settings() {
@@ -188,7 +180,8 @@ function buildSandbox(shared: Shared, options: SandboxOptions, derived: boolean)
     },
 
     files: {
-      realPath,
+      // Resolving symlinks needs no cell.
+      realPath: (path) => Promise.try(resolveLinks, path),
       stat: async (path) => (await cell()).channel.call("stat", path),
       readBytes: async (path, range, spare) => (await cell()).channel.call("readBytes", path, range, spare),
       writeBytes: async (path, data, how) =>

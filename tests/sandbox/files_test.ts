@@ -48,8 +48,8 @@ Deno.test("a pipe is refused at once, not waited on", async () => {
 Deno.test("a real path goes up from where a link led, and a loop of links is an error", async () => {
   await using scene = await sandboxed({ files: { "a/b/": "" }, prepare: "ln -s a/b deep; ln -s loop loop" });
   const { sandbox, work } = scene;
-  assert.equal(await sandbox.realPath(`${work.path}/deep/../new/file`), work.at("a/new/file"));
-  await assert.rejects(sandbox.realPath(work.at("loop/x")), Deno.errors.FilesystemLoop);
+  assert.equal(await sandbox.files.realPath(`${work.path}/deep/../new/file`), work.at("a/new/file"));
+  await assert.rejects(sandbox.files.realPath(work.at("loop/x")), Deno.errors.FilesystemLoop);
 });
 
 for (const layers of ["", "unavailable"]) {

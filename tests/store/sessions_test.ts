@@ -74,6 +74,7 @@ Deno.test("entries that met a full disk are written in order once there is room,
   let room = 10;
   const disk = {
     statSync: () => file.statSync(),
+    seekSync: (offset, whence) => file.seekSync(offset, whence),
     truncateSync: (length) => file.truncateSync(length),
     writeSync(bytes) {
       if (room === 0) throw new Error("No space left on device");

@@ -29,7 +29,7 @@ export function parseWithSchema<T>(schema: z.core.$ZodType<T>, value: unknown, s
   throw validationError(listProblems(result.error.issues), source);
 }
 
-/** Like `validate`, but converts text where the schema needs it: `"5"` to 5, `yes` to true and `JSON` to `json`. */
+/** Like `parseWithSchema`, but converts text where the schema needs it: `"5"` to 5, `yes` to true, `JSON` to `json`. */
 export function parseWithCoercion<T>(schema: z.core.$ZodType<T>, value: unknown, source: Source): T {
   const result = safeParse(schema, value);
   if (result.success) return result.data;

@@ -2,8 +2,9 @@ import { join } from "node:path";
 import type { ReplaySettings } from "../../config/settings.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { AuditLog, AuditStore } from "../../core/ports/audit.ts";
-import { unlessMissing } from "../../os/files.ts";
-import { appendWhole, closeLocked, createLocked } from "../line_file.ts";
+import { appendWhole } from "../../os/file_writes.ts";
+import { lstatIfPresent } from "../../os/files.ts";
+import { closeLocked, createLocked } from "../files.ts";
 import { makeReplayFolder, pruneReplays } from "./folder.ts";
 import { REPLAY_EXTENSION, safeFileName } from "./format.ts";
 import { randomId, type Recorder, startRecorder } from "./recorder.ts";
@@ -83,7 +84,7 @@ function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey 
  */
 function restoreIfRemoved(file: Deno.FsFile, path: string, workingDirectory: string): void {
   makeReplayFolder(workingDirectory);
-  const present = unlessMissing(() => Deno.lstatSync(path));
+  const present = lstatIfPresent(path);
   if (present?.ino === file.statSync().ino) return;
   if (present) Deno.removeSync(path);
   using copy = createLocked(path);

@@ -1,7 +1,7 @@
 import { isJsonObject, type Json, type JsonObject, tryParseObject } from "../../base/json.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
+import { newerFormatError } from "../files.ts";
 import { linesForward } from "../read_lines.ts";
-import { newerFormatError } from "../versions.ts";
 import { PYTHON_REPLAY_VERSION, REPLAY_VERSION, type ReplayLine } from "./format.ts";
 
 /** Is called for a line that is not a replay line. `last` marks one that a crash may have cut short. */

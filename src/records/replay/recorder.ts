@@ -18,13 +18,7 @@ export function randomId(): string {
   return crypto.getRandomValues(new Uint8Array(6)).toHex();
 }
 
-export type Recorder = {
-  record(event: RunEvent): void;
-  recordRequest(request: RecordedRequest): void;
-  finish(): void;
-  /** The hash of the last line that was written. */
-  head(): string;
-};
+export type Recorder = ReturnType<typeof startRecorder>;
 
 /** Writes the header at once, then each event as redacted, chained lines. */
 export function startRecorder({ sessionId, instanceId, settings, auditKey, write }: {
@@ -33,7 +27,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
   settings: ReplaySettings;
   auditKey: string | undefined;
   write(text: string): void;
-}): Recorder {
+}) {
   const captureFlags = {
     capture_llm_delta: settings.capture_flags?.capture_llm_delta ?? true,
     capture_full_llm_io: settings.capture_flags?.capture_full_llm_io ?? false,
@@ -127,17 +121,18 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
   });
 
   return {
+    /** The hash of the last line that was written. */
     head: () => head,
-    record(event) {
+    record(event: RunEvent): void {
       if ("chunk" in event) return streams.add(event);
       writeStreams(streams.endedBy(event));
       writeEntries(encode(event), event);
       if (event.type === "llm_call_started") lastRequest = event;
     },
-    recordRequest(request) {
+    recordRequest(request: RecordedRequest): void {
       if (lastRequest) writeEntries([requestEntry(lastRequest.attempt, request)], lastRequest);
     },
-    finish() {
+    finish(): void {
       writeStreams(streams.rest());
       writeLine({
         kind: "replay_footer",

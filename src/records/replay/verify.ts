@@ -1,3 +1,4 @@
+import { Buffer } from "node:buffer";
 import { timingSafeEqual } from "node:crypto";
 import { isJsonObject, type JsonObject, tryParseObject } from "../../base/json.ts";
 import { GENESIS, sha256, signHash, unseal } from "./chain.ts";
@@ -78,6 +79,5 @@ export function verifyReplay(path: string, expected: { head?: string; key?: stri
 }
 
 function sameText(a: string, b: string): boolean {
-  const encoder = new TextEncoder();
-  return timingSafeEqual(encoder.encode(a), encoder.encode(b));
+  return timingSafeEqual(Buffer.from(a), Buffer.from(b));
 }

@@ -1,8 +1,8 @@
 import { AgentaoError, messageOf } from "../../core/errors.ts";
 import type { SessionLog, SessionSummary, StoredSession } from "../../core/ports/sessions.ts";
-import { unlessMissing } from "../../os/files.ts";
-import { listFiles, newestFirst, removeUnlessInUse } from "../files.ts";
-import { appendWhole, closeLocked } from "../line_file.ts";
+import { appendWhole } from "../../os/file_writes.ts";
+import { lstatIfPresent } from "../../os/files.ts";
+import { closeLocked, listFiles, newestFirst, removeUnlessInUse } from "../files.ts";
 import { pythonFileId, pythonSessionFiles, readPythonSession, readPythonSummary } from "../python/sessions.ts";
 import { select } from "../select.ts";
 import { SESSION_EXTENSION } from "./format.ts";
@@ -120,11 +120,8 @@ function readEntries(source: SessionSource, paths = source.paths()): CatalogEntr
       return newestFirst([path]).map(({ modified }) => {
         const time = modified.toISOString();
         const title = `(unreadable: ${messageOf(error)})`;
-        return {
-          source,
-          path,
-          summary: { id: source.idFromPath(path), title, model: "", createdAt: time, updatedAt: time },
-        };
+        const summary = { id: source.idFromPath(path), title, model: "", createdAt: time, updatedAt: time };
+        return { source, path, summary };
       });
     }
   });
@@ -156,7 +153,7 @@ function lockAndResume(path: string): Resumed | undefined {
   try {
     if (!file.tryLockSync(!writeError)) throw inUseError(idFromPath(path));
     // Whoever held the lock a moment ago may have been removing the file.
-    const stored = unlessMissing(() => Deno.lstatSync(path)) && readSession(file, path);
+    const stored = lstatIfPresent(path) && readSession(file, path);
     if (!stored) return undefined;
     const { session, state, tail } = stored;
     const log = sessionLog({

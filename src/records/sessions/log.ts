@@ -1,11 +1,11 @@
 import type { SessionEntry, SessionLog } from "../../core/ports/sessions.ts";
-import { appendWhole } from "../line_file.ts";
+import { appendWhole } from "../../os/file_writes.ts";
 import { deriveTitle, EMPTY_STATE, type SessionHeader, type SessionState } from "./format.ts";
 
 /** The state is repeated this often, so that a listing finds it in a file's last block. */
 const STATE_INTERVAL_BYTES = 32 * 1024;
 
-export type LogTarget = {
+type LogTarget = {
   /** Gives the locked file. It is called at the first entry, and again at each later one until it succeeds. */
   open(): Deno.FsFile;
   /** Goes before the first entry of a new file. */

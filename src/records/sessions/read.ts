@@ -1,11 +1,12 @@
 import { basename } from "node:path";
 import { tryParseObject } from "../../base/json.ts";
+import { percentDecoded } from "../../base/text.ts";
 import { type AgentaoError, invalidInput } from "../../core/errors.ts";
 import type { Message } from "../../core/messages.ts";
 import type { SessionSummary, StoredSession } from "../../core/ports/sessions.ts";
 import * as z from "../../libs/zod.ts";
+import { newerFormatError } from "../files.ts";
 import { type Line, linesBackward, linesForward } from "../read_lines.ts";
-import { newerFormatError } from "../versions.ts";
 import {
   deriveTitle,
   EMPTY_STATE,
@@ -62,7 +63,7 @@ export function readSummary(file: Deno.FsFile, path: string): SessionSummary | u
   return buildSummary(file, path, header, EMPTY_STATE);
 }
 
-export type SessionFile = {
+type SessionFile = {
   session: StoredSession;
   state: SessionState;
   /** What follows the last line break: nothing, a whole entry, or a part of one (`torn`) that a crash left. */
@@ -95,12 +96,7 @@ export function readSession(file: Deno.FsFile, path: string): SessionFile | unde
 }
 
 export function idFromPath(path: string): string {
-  const name = basename(path, SESSION_EXTENSION);
-  try {
-    return decodeURIComponent(name);
-  } catch {
-    return name;
-  }
+  return percentDecoded(basename(path, SESSION_EXTENSION));
 }
 
 function readHeader(file: Deno.FsFile, path: string): SessionHeader | undefined {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import type { DirectoryEntry, FileInfo, Splice } from "../../core/ports/capabilities.ts";
 import { assertUnchanged } from "../../core/splices.ts";
-import { tryLstat } from "../../os/files.ts";
+import { readAt, statIfPresent, tryLstat } from "../../os/files.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { isControlFile } from "../../policy/protected_paths.ts";
 import type { Confinement } from "../plan/confinement.ts";
@@ -38,12 +38,8 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
 
   return {
     stat(path: string): FileInfo | undefined {
-      try {
-        return toFileInfo(Deno.statSync(resolveReadable(path)));
-      } catch (error) {
-        if (error instanceof Deno.errors.NotFound || error instanceof Deno.errors.NotADirectory) return undefined;
-        throw error;
-      }
+      const info = statIfPresent(resolveReadable(path));
+      return info && toFileInfo(info);
     },
 
     readBytes(path: string, { offset, length } = { offset: 0, length: Infinity }, spare?: ArrayBufferLike): Uint8Array {
@@ -53,14 +49,7 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
       using file = Deno.openSync(real);
       const wanted = Math.max(0, Math.min(length, size - offset, file.statSync().size));
       const bytes = spare && spare.byteLength >= wanted ? new Uint8Array(spare, 0, wanted) : new Uint8Array(wanted);
-      file.seekSync(offset, Deno.SeekMode.Start);
-      let filled = 0;
-      while (filled < bytes.length) {
-        const count = file.readSync(bytes.subarray(filled));
-        if (count === null) break;
-        filled += count;
-      }
-      return bytes.subarray(0, filled);
+      return readAt(file, offset, bytes);
     },
 
     writeBytes(path: string, data: Uint8Array, append: boolean): void {

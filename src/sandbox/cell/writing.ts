@@ -2,7 +2,7 @@
 import { dirname, join } from "node:path";
 import type { Splice } from "../../core/ports/capabilities.ts";
 import { assertHoldable, spliced } from "../../core/splices.ts";
-import { writeAll } from "../../os/file_writes.ts";
+import { appendWhole, writeAll } from "../../os/file_writes.ts";
 import { tryLstat, unlessFailing } from "../../os/files.ts";
 
 const COPY_BYTES = 256 * 1024;
@@ -20,7 +20,7 @@ export function createFile(path: string, data: Uint8Array): void {
 
 export function appendToFile(path: string, before: Deno.FileInfo, data: Uint8Array): void {
   using file = openWritable(path, before);
-  extend(file, data);
+  appendWhole(file, data);
 }
 
 export function overwriteFile(path: string, before: Deno.FileInfo, data: Uint8Array): void {
@@ -66,7 +66,7 @@ function rewrite(path: string, before: Deno.FileInfo, fill: Fill, contents: () =
   }
   const data = contents();
   // The part that makes the file longer goes first: if the disk is full, the old contents are still whole.
-  extend(file, data.subarray(before.size));
+  appendWhole(file, data.subarray(before.size));
   file.seekSync(0, Deno.SeekMode.Start);
   writeAll(file, data.subarray(0, before.size));
   file.truncateSync(data.length);
@@ -76,17 +76,6 @@ function openWritable(path: string, { mode }: Deno.FileInfo): Deno.FsFile {
   // The kernel lets root write to any file, and lets anybody rename over one.
   if (((mode ?? 0o200) & 0o222) === 0) throw new Deno.errors.PermissionDenied(`${path} is read-only`);
   return Deno.openSync(path, { write: true });
-}
-
-/** Adds all of the data to the end, or none. */
-function extend(file: Deno.FsFile, data: Uint8Array): void {
-  const size = file.seekSync(0, Deno.SeekMode.End);
-  try {
-    writeAll(file, data);
-  } catch (error) {
-    file.truncateSync(size);
-    throw error;
-  }
 }
 
 /** Writes beside the target and renames, so that the target is at all times either the old file or the new. */

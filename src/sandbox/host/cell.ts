@@ -162,12 +162,8 @@ export class Cell {
       showsOutput: !!onOutput,
     };
     this.#assertOpen();
-    const { changed, ...result } = await this.watch.follow(() =>
-      this.#jobs.run((job) => this.channel.call("runCommand", { ...launch, job }, isInspectionCommand), {
-        onOutput,
-        signal,
-      })
-    );
+    const start = (job: number) => this.channel.call("runCommand", { ...launch, job }, isInspectionCommand);
+    const { changed, ...result } = await this.watch.follow(() => this.#jobs.run(start, { onOutput, signal }));
     const restored = this.watch.report(changed);
     const { environment, settings, warn } = this.#options;
     const causes = result.exitCode === 0

@@ -94,9 +94,8 @@ function cacheVariables(
   };
   const moved = Object.entries(usualPlaces)
     .filter(([name, usual]) => !writable.some((folder) => isWithin(environment[name] || usual, folder)));
-  const installed = Object.entries(INSTALLED_IN_CACHE).map(([name, folder]) =>
-    [name, join(XDG_CACHE_HOME, folder)] as const
-  )
+  const installed = Object.entries(INSTALLED_IN_CACHE)
+    .map(([name, folder]) => [name, join(XDG_CACHE_HOME, folder)] as const)
     .filter(([name, folder]) => !environment[name] && tryLstat(folder));
   return Object.fromEntries([
     ...moved.map(([name]) => [name, join(tempDirectory, "cache", name.toLowerCase())]),
