@@ -1,4 +1,5 @@
 import type { Environment } from "../base/json.ts";
+import type { ModelClient } from "../core/ports/model.ts";
 import type { Flags } from "../views/arguments.ts";
 import { logSafe } from "../views/log_safe.ts";
 import type { Output } from "../views/output.ts";
@@ -58,3 +59,9 @@ export const COMMON_FLAGS: Flags = {
 export function warningPrinter({ stderr }: Pick<Invocation, "stderr">): (message: string) => void {
   return (message) => stderr.line(logSafe(`warning: ${message}`));
 }
+
+/** For an agent that is only inspected, and so must work where no model is configured. */
+export const NO_MODEL: ModelClient = {
+  model: "none",
+  complete: () => Promise.reject(new Error("This command asks no model")),
+};

@@ -1,8 +1,8 @@
 // What `sessions` and `replay` have in common: each lists a workspace's records, and acts on one of them.
 import { resolve } from "node:path";
 import { resolveWorkingDirectory } from "../config/places.ts";
+import { table } from "../views/format.ts";
 import { logSafe } from "../views/log_safe.ts";
-import { table } from "../views/table.ts";
 import { type Command, CWD_FLAG, defineCommand, type Invocation, JSON_FLAG } from "./command.ts";
 
 export const RECORD_FLAGS = { ...JSON_FLAG, ...CWD_FLAG } as const;

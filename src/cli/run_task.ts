@@ -23,21 +23,6 @@ export type Task = {
 
 type ProcessContext = Omit<Invocation, "flags" | "positionals">;
 
-type OutputWriter = {
-  onEvent?(event: RunEvent, io: ProcessContext): void;
-  result(envelope: Envelope, io: ProcessContext): void;
-};
-
-/** What each output format prints while the run goes on, and at its end. */
-const OUTPUTS: Readonly<Record<OutputFormat, OutputWriter>> = {
-  text: { result: printTextResult },
-  json: { result: (envelope, { stdout }) => stdout.line(safeJson(envelope)) },
-  jsonl: {
-    onEvent: (event, { stdout }) => stdout.line(safeJson(event)),
-    result: (envelope, { stdout }) => stdout.line(safeJson({ type: "result", result: envelope })),
-  },
-};
-
 const READER_GRACE_MS = 5_000;
 
 /** Runs one task for `run` or `-p`, prints its result, and gives the exit code. */
@@ -84,7 +69,7 @@ async function runWithProgress(
   using progress = task.quiet ? undefined : new Progress(stderr, stderr.isTerminal && environment.TERM !== "dumb");
   function onEvent(event: RunEvent): void {
     progress?.show(event);
-    OUTPUTS[spec.output.format].onEvent?.(event, io);
+    if (spec.output.format === "jsonl") stdout.line(safeJson(event));
     // Once the reader of the events has gone, nobody would see the result either.
     if (stdout.failure) stop.abort();
   }
@@ -92,12 +77,13 @@ async function runWithProgress(
 }
 
 async function report(envelope: Envelope, format: OutputFormat, io: ProcessContext): Promise<number> {
-  const { stderr, environment } = io;
+  const { stdout, stderr, environment } = io;
   if (environment.GITHUB_STEP_SUMMARY) {
     const { writeStepSummary } = await import("./step_summary.ts");
     writeStepSummary(envelope, environment, (message) => stderr.line(logSafe(`agentao run: warning: ${message}`)));
   }
-  OUTPUTS[format].result(envelope, io);
+  if (format === "text") printTextResult(envelope, io);
+  else stdout.line(safeJson(format === "jsonl" ? { type: "result", result: envelope } : envelope));
   return exitCodeOf(envelope.error);
 }
 

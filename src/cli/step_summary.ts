@@ -3,8 +3,7 @@ import type { Environment } from "../base/json.ts";
 import { headAndTail, oneLine, terminalSafe } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Envelope } from "../run/envelope.ts";
-import { formatSeconds } from "../views/format.ts";
-import { codeFence } from "../views/markdown.ts";
+import { codeFence, formatSeconds } from "../views/format.ts";
 
 // GitHub drops a summary of more than 1 MiB whole.
 const MAX_BLOCK_CHARS = 20_000;
@@ -14,7 +13,7 @@ const MAX_ITEMS = 100;
 type Warn = (message: string) => void;
 
 /** Adds a run's result to the step's summary, if there is one. It never throws. */
-export function writeStepSummary(envelope: Envelope, environment: Environment, warn?: Warn): void {
+export function writeStepSummary(envelope: Envelope, environment: Environment, warn: Warn): void {
   const { error, output, verification = [], changes, refusals, warnings, enforcement } = envelope;
   const answer = output === undefined ? envelope.final_text : JSON.stringify(output, null, 2);
   const blocks = [
@@ -31,13 +30,13 @@ export function writeStepSummary(envelope: Envelope, environment: Environment, w
 }
 
 /** Appends blocks of Markdown. A failure to write them is only a warning, and does not change the run's result. */
-export function appendStepSummary(blocks: readonly string[], environment: Environment, warn?: Warn): void {
+export function appendStepSummary(blocks: readonly string[], environment: Environment, warn: Warn): void {
   const path = environment.GITHUB_STEP_SUMMARY;
   if (!path) return;
   try {
     Deno.writeTextFileSync(path, `\n${blocks.filter(Boolean).join("\n\n")}\n`, { append: true });
   } catch (error) {
-    warn?.(`The step summary could not be written: ${messageOf(error)}`);
+    warn(`The step summary could not be written: ${messageOf(error)}`);
   }
 }
 

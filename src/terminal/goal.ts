@@ -3,11 +3,10 @@ import { defineTool } from "../core/define_tool.ts";
 import type { Extension } from "../core/extension.ts";
 import { reminder } from "../core/messages.ts";
 import type { Tool } from "../core/tool.ts";
-import type { TurnResult } from "../core/turn.ts";
 import * as z from "../libs/zod.ts";
 import type { TerminalApp } from "./app.ts";
 
-const GOAL_FILE = "goal.json";
+export const GOAL_FILE = "goal.json";
 
 function goalSchema() {
   const amount = z.number().check(z.nonnegative());
@@ -83,10 +82,6 @@ export class GoalLoop implements Extension {
     return this.#app.files.writeJson(GOAL_FILE, { ...goal, updated_at: new Date().toISOString() });
   }
 
-  clear(): Promise<void> {
-    return this.#app.files.remove(GOAL_FILE);
-  }
-
   /** Works on the goal until it is no longer active, and gives it as it then stands. */
   async pursue(given: Goal, signal: AbortSignal): Promise<Goal> {
     const goal: Goal = this.#running = { ...given, status: "active" };
@@ -99,7 +94,10 @@ export class GoalLoop implements Extension {
           await this.#app.takeTurn(reminder(WRAP_UP), signal);
           break;
         }
-        const { error } = await this.#timedTurn(goal, message, signal);
+        const startedAt = performance.now();
+        const { error } = await this.#app.takeTurn(message, signal);
+        goal.turns_used++;
+        goal.time_used_seconds += Math.round(performance.now() - startedAt) / 1000;
         // Reaching the iteration limit is the only failure that another turn can fix.
         if (error && error.type !== "max_iterations") break;
         message = reminder(`Continue with the goal: ${goal.objective}\n${HOW_TO_END}`);
@@ -110,13 +108,5 @@ export class GoalLoop implements Extension {
       await this.save(goal);
     }
     return goal;
-  }
-
-  async #timedTurn(goal: Goal, message: string, signal: AbortSignal): Promise<TurnResult> {
-    const startedAt = performance.now();
-    const result = await this.#app.takeTurn(message, signal);
-    goal.turns_used++;
-    goal.time_used_seconds += Math.round(performance.now() - startedAt) / 1000;
-    return result;
   }
 }

@@ -1,12 +1,11 @@
 import type { RemoteUpdate } from "../acp/client/remote_agent.ts";
-import { terminalSafe } from "../base/text.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
 import { MAX_DOCUMENT_BYTES } from "../os/files.ts";
+import { table } from "../views/format.ts";
 import { logSafe } from "../views/log_safe.ts";
 import type { Streams } from "../views/output.ts";
 import { Progress } from "../views/progress.ts";
-import { table } from "../views/table.ts";
 import type { Choice, FrontEnd, Rows, Tone } from "./view.ts";
 
 /**
@@ -47,7 +46,7 @@ export class LineMode implements FrontEnd {
 
   print(text: string, tone: Tone = "plain"): void {
     const { stdout, stderr } = this.#streams;
-    (tone === "warning" || tone === "error" ? stderr : stdout).line(logSafe(terminalSafe(text)));
+    (tone === "warning" || tone === "error" ? stderr : stdout).line(logSafe(text));
   }
 
   printTable(rows: Rows): void {

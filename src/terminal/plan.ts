@@ -56,11 +56,6 @@ export class PlanMode implements Extension {
     await agent.setPermissionMode("plan");
   }
 
-  /** Returns to the earlier mode, or to workspace-write if that was read-only, so that the plan can be carried out. */
-  async leave(): Promise<void> {
-    await this.#app.agent.setPermissionMode(this.modeForWork);
-  }
-
   /** Archives the plan and returns to exactly the earlier mode. */
   async abandon(): Promise<void> {
     await this.#archive();
@@ -100,12 +95,13 @@ export class PlanMode implements Extension {
       await this.#write(draft, "Draft");
       return view.print("Still planning. Say what to change, or leave with /plan implement.", "note");
     }
-    await this.leave();
+    await this.#app.agent.setPermissionMode(this.modeForWork);
     const approval = reminder(`The user has approved this plan. Carry it out now.\n\n${draft.content}`);
     // A plan whose work was cut short stays where /plan show finds it.
     if ((await this.#app.takeTurn(approval, signal)).status === "ok") await this.#archive();
   }
 
+  /** The earlier mode, or workspace-write if that was read-only, so that the plan can be carried out. */
   get modeForWork(): PermissionMode {
     return this.#earlierMode === "read-only" ? "workspace-write" : this.#earlierMode;
   }

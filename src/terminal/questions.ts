@@ -18,12 +18,15 @@ export function approvalByUser(app: TerminalApp): ApprovalStrategy {
   });
 }
 
-async function approvalChoice(request: ApprovalRequest, mask: (text: string) => string) {
+async function approvalChoice(
+  request: ApprovalRequest,
+  mask: (text: string) => string,
+): Promise<Choice<ApprovalChoice>> {
   const { toolName, agent, explanation, suggestedRule } = request;
   const change = await request.preview();
   const action = change ? "make this change" : toolName === SHELL_TOOL ? "run this command" : `call ${toolName}`;
   const always = suggestedRule && `Yes, and always allow ${oneLine(mask(describeRule(suggestedRule)), 200)}`;
-  const choice: Choice<ApprovalChoice> = {
+  return {
     title: `May ${agent === undefined ? "the agent" : `the sub-agent ${agent}`} ${action}?`,
     subject: change ?? mask(formatArguments(request)),
     note: mask(explanation),
@@ -34,7 +37,6 @@ async function approvalChoice(request: ApprovalRequest, mask: (text: string) => 
       { id: "refuse", label: "No", key: "3" },
     ],
   };
-  return choice;
 }
 
 /** Shows the arguments in full. A shell command comes last, next to the question, and its timeout is left out. */
@@ -55,18 +57,12 @@ export async function answerQuestion(view: View, question: Question, signal: Abo
   const { header, options = [], multiple, allow_custom: allowsCustom = true } = question;
   const title = header ? `${header}: ${question.question}` : question.question;
   if (options.length === 0) return await view.ask(title, signal);
-  if (multiple) return await pickSeveral(view, { title, options, allowsCustom }, signal);
+  if (!multiple) {
+    const listed = [...options, ...allowsCustom ? ["Something else"] : []];
+    const picked = await view.choose({ title, options: listed.map((label, id) => ({ id: `${id}`, label })) }, signal);
+    return picked === undefined ? undefined : options[Number(picked)] ?? await view.ask(title, signal);
+  }
 
-  const listed = [...options, ...allowsCustom ? ["Something else"] : []];
-  const picked = await view.choose({ title, options: listed.map((label, id) => ({ id: `${id}`, label })) }, signal);
-  return picked === undefined ? undefined : options[Number(picked)] ?? await view.ask(title, signal);
-}
-
-async function pickSeveral(
-  view: View,
-  { title, options, allowsCustom }: { title: string; options: readonly string[]; allowsCustom: boolean },
-  signal: AbortSignal,
-): Promise<string | undefined> {
   const list = options.map((option, index) => `${index + 1}. ${option}`);
   const hint = `Give numbers, such as 1, 2${allowsCustom ? ", or your own answer" : ""}.`;
   while (true) {

@@ -23,15 +23,12 @@ export type SlashCommand = Action & {
 };
 
 /** Lists the usage and summary of a command and of each of its subcommands. */
-export function listForms(command: SlashCommand): [usage: string, summary: string][] {
+export function listForms(command: SlashCommand): string[][] {
   const { name, aliases = [], actions = {} } = command;
   const also = aliases.map((alias) => ` (also /${alias})`).join("");
   return [
     [formatUsage(name, command), command.summary + also],
-    ...Object.entries(actions).map(([word, action]): [string, string] => [
-      formatUsage(`${name} ${word}`, action),
-      action.summary,
-    ]),
+    ...Object.entries(actions).map(([word, action]) => [formatUsage(`${name} ${word}`, action), action.summary]),
   ];
 }
 

@@ -1,4 +1,5 @@
 import { join, relative } from "node:path";
+import type { Environment } from "../base/json.ts";
 import { isWithin } from "../base/paths.ts";
 import { abortable } from "../base/time.ts";
 import { AgentaoError } from "../core/errors.ts";
@@ -19,7 +20,7 @@ export async function runTerminal(
 ): Promise<number> {
   using stop = interruption();
   using _crashes = abortOnCrash(stop);
-  const frontEnd = await createFrontEnd(options, streams, stop);
+  const frontEnd = await createFrontEnd(options.environment ?? {}, streams, stop);
   await using app = await TerminalApp.create(options, frontEnd);
   const { agent } = app;
   if (resume !== undefined) await agent.resume(resume);
@@ -47,11 +48,7 @@ export async function runTerminal(
   return 0;
 }
 
-async function createFrontEnd(
-  { environment = {} }: EnvironmentOptions,
-  streams: Streams,
-  stop: AbortController,
-): Promise<FrontEnd> {
+async function createFrontEnd(environment: Environment, streams: Streams, stop: AbortController): Promise<FrontEnd> {
   const hasScreen = Deno.stdin.isTerminal() && streams.stdout.isTerminal && environment.TERM !== "dumb";
   return hasScreen
     ? new (await import("./screen/screen.ts")).Screen({

@@ -1,7 +1,7 @@
 import { parseArgs } from "node:util";
 import { didYouMean } from "../base/text.ts";
 
-export type ParsedArguments = { flags: Record<string, string | string[] | boolean>; positionals: string[] };
+type ParsedArguments = { flags: Record<string, string | string[] | boolean>; positionals: string[] };
 
 /** Reads flags by their full name or an unambiguous start of it. A value may begin with a dash. */
 export function parseArguments(args: readonly string[], known: Flags): ParsedArguments {

@@ -1,4 +1,6 @@
-// How every front end writes durations, counts and times.
+// How every front end writes durations, counts, times, tables and code blocks.
+import { oneLine } from "../base/text.ts";
+import { logSafe } from "./log_safe.ts";
 
 export function formatSeconds(milliseconds: number): string {
   return `${(milliseconds / 1000).toFixed(1)} s`;
@@ -29,4 +31,20 @@ export function localTime(time: Date | string | number): string {
   const date = new Date(time);
   if (Number.isNaN(date.getTime())) return String(time);
   return new Date(date.getTime() - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
+}
+
+const MAX_CELL_CHARS = 200;
+
+/** Formats rows in aligned columns. Cells may be untrusted, so each is cut to one line and escaped. */
+export function table(rows: readonly (readonly string[])[]): string {
+  const cells = rows.map((row) => row.map((cell) => logSafe(oneLine(cell, MAX_CELL_CHARS))));
+  const widths = (cells[0] ?? []).map((_, column) => Math.max(...cells.map((row) => row[column]?.length ?? 0)));
+  const lines = cells.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ").trimEnd());
+  return lines.join("\n");
+}
+
+/** A run of at least `minLength` backticks that is longer than any in the text, so that the text cannot close it. */
+export function codeFence(text: string, minLength: number): string {
+  const length = text.matchAll(/`+/g).reduce((length, [run]) => Math.max(length, run.length + 1), minLength);
+  return "`".repeat(length);
 }

@@ -18,3 +18,8 @@ export function safeJson(value: unknown, indent?: number): string {
   const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
   return JSON.stringify(value, null, indent).replace(/[\x7f-\x9f\u2028\u2029]|#(?=#(vso|teamcity)?\[)/gi, escaped);
 }
+
+/** Copies a JSON value, with known secrets masked in each of its strings. */
+export function maskStrings<T>(value: T, secrets: { mask(text: string): string }): T {
+  return JSON.parse(JSON.stringify(value, (_key, it) => typeof it === "string" ? secrets.mask(it) : it));
+}

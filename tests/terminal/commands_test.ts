@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { SLASH_COMMANDS } from "../../src/terminal/command_table.ts";
-import { completeLine } from "../../src/terminal/dispatch.ts";
+import { completeLine, SLASH_COMMANDS } from "../../src/terminal/dispatch.ts";
 import { inputHistory } from "../../src/terminal/input_history.ts";
 import { answerQuestion } from "../../src/terminal/questions.ts";
 import { listForms } from "../../src/terminal/slash_command.ts";

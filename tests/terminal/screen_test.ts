@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { tableBlock } from "../../src/terminal/screen/blocks.ts";
-import { completionProvider } from "../../src/terminal/screen/completion.ts";
+import { completionProvider } from "../../src/terminal/screen/prompt.ts";
 import { Conversation } from "../../src/terminal/screen/conversation.ts";
 import { choiceDialog, textDialog } from "../../src/terminal/screen/dialogs.ts";
-import { wholeDiff } from "../../src/terminal/screen/diff_block.ts";
+import { wholeDiff } from "../../src/terminal/screen/calls.ts";
 import { createTheme } from "../../src/terminal/screen/theme.ts";
 import { Transcript } from "../../src/terminal/screen/transcript.ts";
 import { setCapabilities, visibleWidth } from "../../src/libs/terminal_ui.ts";

@@ -1,32 +1,13 @@
 import { didYouMean } from "../../base/text.ts";
-import type { StopReason } from "../../libs/acp.ts";
 import { configuredAgents } from "./config.ts";
 import { AcpClientError } from "./errors.ts";
-import { type AgentState, RemoteAgent, type RemoteAgentOptions } from "./remote_agent.ts";
-
-/** `problem` is the agent's most recent error. */
-export type AgentStatus = { name: string; state: AgentState; description: string; problem?: string };
+import { RemoteAgent, type RemoteAgentOptions } from "./remote_agent.ts";
 
 /** The external ACP agents that a project configures. A method that fails throws an `AcpClientError`. */
-export type AcpAgents = {
-  list(): AgentStatus[];
-  /** Without a name, starts each agent that has `autoStart`. One of those that fails shows its `problem` in the list. */
-  start(name?: string): Promise<void>;
-  stop(name: string): Promise<void>;
-  restart(name: string): Promise<void>;
-  /** Cancels the prompt under way, if there is one. */
-  cancel(name: string): void;
-  /** The last lines of its error output. */
-  logs(name: string, count?: number): string[];
-  /** Starts the agent if necessary, and streams its reply to the user. Aborting gives `cancelled`. */
-  send(name: string, text: string, signal?: AbortSignal): Promise<StopReason>;
-  /** The agent that a line of input is meant for, and the rest of the line, which may be empty. */
-  addressedIn(input: string): { name: string; text: string } | undefined;
-  close(): Promise<void>;
-};
+export type AcpAgents = Awaited<ReturnType<typeof loadAcpAgents>>;
 
 /** Reads the project's `acp.json`. It starts nothing, and the protocol's library loads with the first agent. */
-export async function loadAcpAgents(options: RemoteAgentOptions): Promise<AcpAgents> {
+export async function loadAcpAgents(options: RemoteAgentOptions) {
   const configs = Object.entries(await configuredAgents(options.context));
   const agents = new Map(configs.map(([name, config]) => [name, new RemoteAgent(name, config, options)]));
 
@@ -45,19 +26,22 @@ export async function loadAcpAgents(options: RemoteAgentOptions): Promise<AcpAge
         description,
         ...problem && { problem },
       })),
-    async start(name) {
+    /** Without a name, starts each agent that has `autoStart`. One that fails shows its `problem` in the list. */
+    async start(name?: string) {
       if (name) return await named(name).start();
       await Promise.allSettled(agents.values().filter(({ config }) => config.autoStart).map((agent) => agent.start()));
     },
-    stop: async (name) => await named(name).stop(),
-    async restart(name) {
+    stop: async (name: string) => await named(name).stop(),
+    async restart(name: string) {
       await named(name).stop();
       await named(name).start();
     },
-    cancel: (name) => named(name).cancel(),
-    logs: (name, count = 50) => named(name).logs(count),
-    send: async (name, text, signal) => await named(name).send(text, signal),
-    addressedIn: (input) => parseAddress(input, [...agents.keys()]),
+    cancel: (name: string) => named(name).cancel(),
+    logs: (name: string, count = 50) => named(name).logs(count),
+    /** Starts the agent if necessary, and streams its reply to the user. Aborting gives `cancelled`. */
+    send: async (name: string, text: string, signal?: AbortSignal) => await named(name).send(text, signal),
+    /** The agent that a line of input is meant for, and the rest of the line, which may be empty. */
+    addressedIn: (input: string) => parseAddress(input, [...agents.keys()]),
     close: async () => void await Promise.all([...agents.values()].map((agent) => agent.stop())),
   };
 }

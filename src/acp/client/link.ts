@@ -15,29 +15,21 @@ import type { RemoteUpdate } from "./remote_agent.ts";
 const DRAIN_MS = 200;
 const MAX_INPUT_SHOWN_CHARS = 4_000;
 
+export type PermissionChoice = { id: string; label: string };
+
 /** The callbacks for what the agent sends: updates, error output and questions. */
 export type LinkHandlers = {
   /** Called for every session update. `update` is absent if there is nothing to show. */
   onUpdate(update?: RemoteUpdate): void;
   onLog(text: string): void;
-  choose(title: string, options: { id: string; label: string }[], signal: AbortSignal): Promise<string | undefined>;
+  choose(title: string, options: PermissionChoice[], signal: AbortSignal): Promise<string | undefined>;
   ask(question: Question, signal: AbortSignal): Promise<string | undefined>;
 };
 
 /** One process of an agent, with its one session. */
-export type Link = {
-  handshake(): Promise<void>;
-  prompt(text: string): Promise<acp.StopReason>;
-  cancel(): void;
-  /** The connection is closed, and `ended` will settle soon. */
-  readonly isClosed: boolean;
-  /** Settles once the process and its group are gone. */
-  readonly ended: Promise<ProcessExit>;
-  /** Closes stdin, then sends TERM, then KILL, with up to `graceMs` between the steps. */
-  stop(graceMs: number): Promise<void>;
-};
+export type Link = ReturnType<typeof openLink>;
 
-export function openLink(config: AgentConfig, context: OperatorContext, handlers: LinkHandlers): Link {
+export function openLink(config: AgentConfig, context: OperatorContext, handlers: LinkHandlers) {
   const cwd = absolutePath(config.cwd, context);
   const isPath = /[\\/]/.test(config.command);
   const program = isPath ? absolutePath(config.command, { ...context, workingDirectory: cwd }) : config.command;
@@ -59,7 +51,9 @@ export function openLink(config: AgentConfig, context: OperatorContext, handlers
   const ended = watch();
 
   return {
+    /** Settles once the process and its group are gone. */
     ended,
+    /** The connection is closed, and `ended` will settle soon. */
     get isClosed() {
       return connection.signal.aborted;
     },
@@ -74,12 +68,13 @@ export function openLink(config: AgentConfig, context: OperatorContext, handlers
       }
       ({ sessionId } = await connection.agent.request("session/new", { cwd, mcpServers: [] }));
     },
-    async prompt(text) {
+    async prompt(text: string) {
       return (await connection.agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] }))
         .stopReason;
     },
     cancel: () => void connection.agent.notify("session/cancel", { sessionId }).catch(() => {}),
-    async stop(graceMs) {
+    /** Closes stdin, then sends TERM, then KILL, with up to `graceMs` between the steps. */
+    async stop(graceMs: number) {
       await child.stop(graceMs);
       await ended;
     },

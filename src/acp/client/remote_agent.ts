@@ -7,31 +7,17 @@ import type { StopReason } from "../../libs/acp.ts";
 import type { ProcessExit } from "../../os/process/process.ts";
 import type { AgentConfig } from "./config.ts";
 import { AcpClientError, type AcpErrorCode } from "./errors.ts";
-import type { Link, LinkHandlers } from "./link.ts";
+import type { Link, LinkHandlers, PermissionChoice } from "./link.ts";
 
-export type AgentState =
-  | "configured"
-  | "starting"
-  | "initializing"
-  | "ready"
-  | "busy"
-  | "waiting_for_user"
-  | "stopping"
-  | "stopped"
-  | "failed";
+type Phase = "configured" | "starting" | "initializing" | "ready" | "stopping" | "stopped" | "failed";
 
 /** A piece of an agent's reply or of its reasoning, or one line about a tool call. */
 export type RemoteUpdate = { kind: "text" | "thought" | "tool"; text: string };
 
 /** Shows the agents' output and answers their questions; `undefined` declines. All text is untrusted. */
-export type UserInterface = {
+type UserInterface = {
   show(name: string, update: RemoteUpdate): void;
-  choose(
-    name: string,
-    title: string,
-    options: { id: string; label: string }[],
-    signal: AbortSignal,
-  ): Promise<string | undefined>;
+  choose(name: string, title: string, options: PermissionChoice[], signal: AbortSignal): Promise<string | undefined>;
   ask(name: string, question: Question, signal: AbortSignal): Promise<string | undefined>;
 };
 
@@ -52,7 +38,7 @@ export class RemoteAgent {
   /** The most recent error. A successful start clears it. */
   problem: string | undefined;
   readonly #options: Required<RemoteAgentOptions>;
-  #phase: Exclude<AgentState, "busy" | "waiting_for_user"> = "configured";
+  #phase: Phase = "configured";
   #link: Link | undefined;
   #starting: Promise<Link> | undefined;
   #stopping: Promise<void> | undefined;
@@ -66,7 +52,7 @@ export class RemoteAgent {
     this.#options = { ...options, graceMs: options.graceMs ?? GRACE_MS };
   }
 
-  get state(): AgentState {
+  get state(): Phase | "busy" | "waiting_for_user" {
     if (this.#phase !== "ready" || !this.#turn) return this.#phase;
     return this.#openQuestions > 0 ? "waiting_for_user" : "busy";
   }

@@ -1,48 +1,37 @@
 import type { ApprovalRequest } from "../../core/ports/permissions.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import type { PermissionOption, PermissionOptionKind, ToolCall } from "../../libs/acp.ts";
+import { maskStrings } from "../../views/log_safe.ts";
 import type { Editor } from "./editor.ts";
 import { type ToolCalls, verbatim } from "./tool_calls.ts";
 
 /** Asks the client to approve a session's calls. An "always" answer is kept in memory and ends with the session. */
-export class Approvals {
-  readonly #editor: Editor;
-  readonly #toolCalls: ToolCalls;
-  readonly #agent: Agentao;
-  readonly #remembered = new Map<string, "allow" | "reject">();
-
-  constructor(editor: Editor, toolCalls: ToolCalls, agent: Agentao) {
-    this.#editor = editor;
-    this.#toolCalls = toolCalls;
-    this.#agent = agent;
-  }
-
-  async decide(request: ApprovalRequest, call: ToolCall): Promise<boolean> {
+export function approvalByClient(editor: Editor, toolCalls: ToolCalls, agent: Agentao) {
+  const remembered = new Map<string, "allow" | "reject">();
+  return async (request: ApprovalRequest, call: ToolCall): Promise<boolean> => {
     const { toolName: tool, args, explanation, signal } = request;
-    if (this.#remembered.get(tool) === "reject") return false;
+    if (remembered.get(tool) === "reject") return false;
     // Policy decides whether approving the whole tool would cover this call. It never covers a call that a hook asks
     // about.
     const canRemember = await request.coveredBy([{ tool }]);
-    if (canRemember && this.#remembered.get(tool) === "allow") return true;
+    if (canRemember && remembered.get(tool) === "allow") return true;
 
     const change = await request.preview();
-    const edit = change && this.#toolCalls.edit(change);
+    const edit = change && toolCalls.edit(change);
     // Events redact anything that looks like a secret, which could hide part of a command. The approver must see all of
     // it, so only known secrets are masked here.
-    const rawInput: unknown = JSON.parse(
-      JSON.stringify(args, (_key, value) => typeof value === "string" ? this.#agent.mask(value) : value),
-    );
+    const rawInput = maskStrings(args, agent);
     const subject = typeof args.command === "string" ? [args.command] : [];
     const content = [
       ...edit ? [edit.diff] : [],
-      ...[...subject, explanation].map((it) => verbatim(this.#agent.mask(it))),
+      ...[...subject, explanation].map((it) => verbatim(agent.mask(it))),
     ];
-    const choice = await this.#editor.choose({ ...call, rawInput, content }, optionsFor(tool, canRemember), signal);
+    const choice = await editor.choose({ ...call, rawInput, content }, optionsFor(tool, canRemember), signal);
 
-    if (choice === "allow_always" && canRemember) this.#remembered.set(tool, "allow");
-    if (choice === "reject_always") this.#remembered.set(tool, "reject");
+    if (choice === "allow_always" && canRemember) remembered.set(tool, "allow");
+    if (choice === "reject_always") remembered.set(tool, "reject");
     return choice === "allow_once" || choice === "allow_always";
-  }
+  };
 }
 
 function optionsFor(tool: string, canRemember: boolean): PermissionOption[] {

@@ -4,7 +4,7 @@ import { describeSkillState } from "../../views/labels.ts";
 import type { Pickers } from "./pickers.ts";
 
 /** A slash command that the server answers itself, in Markdown. The model sees neither the command nor the reply. */
-export type BuiltInCommand = {
+type BuiltInCommand = {
   name: string;
   description: string;
   hint?: string;

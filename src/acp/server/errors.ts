@@ -3,9 +3,6 @@ import { failureOf, messageOf } from "../../core/errors.ts";
 import { RequestError } from "../../libs/acp.ts";
 import type * as z from "../../libs/zod.ts";
 
-/** Existing clients expect this code. A client that follows the protocol never causes this error. */
-export const notInitialized = (): RequestError => new RequestError(-32002, "Send initialize first");
-
 /** The session is unknown, busy or cannot be loaded. */
 export const invalidRequest = (message: string): RequestError => new RequestError(-32600, message);
 

@@ -47,7 +47,7 @@ export class Pickers {
         name: "Model",
         category: "model",
         type: "select",
-        currentValue: this.#turn?.next ? this.#optionValue(this.#turn.next) : this.#qualified(),
+        currentValue: this.#qualified(this.#turn?.next),
         options: models,
       },
       { id: "mode", name: "Mode", category: "mode", type: "select", currentValue: currentMode, options: modes },
@@ -93,7 +93,7 @@ export class Pickers {
     } catch (error) {
       return { models: this.#listed, warning: this.#agent.mask(`The models could not be listed: ${messageOf(error)}`) };
     }
-    for (const model of this.#listed) this.#offered.add(this.#qualified(model));
+    for (const model of this.#listed) this.#offered.add(this.#qualified({ model }));
     this.#announce();
     return { models: this.#listed };
   }
@@ -123,7 +123,7 @@ export class Pickers {
     const providers = this.#agent.listProviders();
     const provider = providers.find((name) => name.toLowerCase() === prefix.toLowerCase());
     if (provider) return { provider, model };
-    const hint = `for a model with a slash in its name, use "${this.#qualified(value)}"`;
+    const hint = `for a model with a slash in its name, use "${this.#qualified({ model: value })}"`;
     throw invalidParams(`The provider "${prefix}" is not set up (there are: ${providers.join(", ")}); ${hint}`);
   }
 
@@ -133,11 +133,7 @@ export class Pickers {
       this.#agent.setModel(change);
       if (change.provider) this.#listed = [];
     }
-    this.#offered.add(this.#optionValue(change));
-  }
-
-  #optionValue({ provider, model }: ModelChange): string {
-    return provider ? `${provider.toLowerCase()}/${model}` : this.#qualified(model);
+    this.#offered.add(this.#qualified(change));
   }
 
   #announce(): void {
@@ -149,8 +145,9 @@ export class Pickers {
     return this.#agent.model.provider?.toLowerCase() ?? "default";
   }
 
-  #qualified(model = this.#agent.model.model): string {
-    return `${this.#provider}/${model}`;
+  /** A model as the picker names it, by default the one in use. */
+  #qualified({ provider, model }: ModelChange = this.#agent.model): string {
+    return `${provider?.toLowerCase() ?? this.#provider}/${model}`;
   }
 }
 

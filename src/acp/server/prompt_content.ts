@@ -1,11 +1,14 @@
 import { imageTypeOf, MAX_IMAGE_BYTES, MAX_IMAGES } from "../../base/images.ts";
 import type { Image } from "../../core/messages.ts";
 import type { BlobResourceContents, ContentBlock } from "../../libs/acp.ts";
+import { unlessFailing } from "../../os/files.ts";
 import { invalidParams } from "./errors.ts";
 
 /** A prompt as the agent takes it. Blank lines go between the passages. */
 export type PromptContent = { passages: string[]; images: Image[] };
 
+/** The type becomes part of a data URL, so it may hold nothing else. */
+const IMAGE_TYPE = /^image\/[\w.+-]+$/i;
 const MAX_BASE64_CHARS = Math.ceil(MAX_IMAGE_BYTES / 3) * 4;
 
 /** The largest prompt that the limits on images allow, with room for its text. */
@@ -33,7 +36,7 @@ function parseBlock(block: ContentBlock, place: string): string | Image {
     case "resource_link":
       return `[Resource: ${block.title || block.name || block.uri}](${block.uri})`;
     case "image":
-      if (!isImageType(block.mimeType)) throw invalidParams(`${place}: mimeType must be like image/png`);
+      if (!IMAGE_TYPE.test(block.mimeType)) throw invalidParams(`${place}: mimeType must be like image/png`);
       return toImage(decodeBase64(block.data, place), block.mimeType, block.uri);
     case "resource": {
       const { resource } = block;
@@ -66,20 +69,11 @@ function toImage(bytes: Uint8Array, label: string, uri: string | null | undefine
   return { data: bytes.toBase64(), mimeType: imageTypeOf(bytes) ?? label, ...uri && { uri } };
 }
 
-/** The type becomes part of a data URL, so it may hold nothing else. */
-function isImageType(mimeType: string): boolean {
-  return /^image\/[\w.+-]+$/i.test(mimeType);
-}
-
 function decodeBase64(base64: string, place: string): Uint8Array {
   const tooLarge = () => invalidParams(`${place}: is larger than ${MAX_IMAGE_BYTES / 2 ** 20} MiB`);
   if (base64.length > MAX_BASE64_CHARS) throw tooLarge();
-  let bytes: Uint8Array;
-  try {
-    bytes = Uint8Array.fromBase64(base64);
-  } catch {
-    throw invalidParams(`${place}: is not valid base64`);
-  }
+  const bytes = unlessFailing(() => Uint8Array.fromBase64(base64));
+  if (!bytes) throw invalidParams(`${place}: is not valid base64`);
   if (bytes.length > MAX_IMAGE_BYTES) throw tooLarge();
   if (bytes.length === 0) throw invalidParams(`${place}: is empty`);
   return bytes;

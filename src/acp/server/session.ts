@@ -1,19 +1,17 @@
 import { abortable } from "../../base/time.ts";
 import { estimateTokens } from "../../core/context/tokens.ts";
 import { AgentaoError, type FailureType, messageOf } from "../../core/errors.ts";
-import { type Agentao, buildFromEnvironment } from "../../host/agentao.ts";
-import type { EnvironmentOptions } from "../../host/options.ts";
+import type { Agentao } from "../../host/agentao.ts";
 import type { ContentBlock, StopReason } from "../../libs/acp.ts";
 import { type PromptCommand, promptCommands } from "../../views/prompt_commands.ts";
-import { Approvals } from "./approvals.ts";
+import { approvalByClient } from "./approvals.ts";
 import { BUILT_IN_COMMANDS } from "./built_in_commands.ts";
 import { Editor, type Peer } from "./editor.ts";
 import { invalidParams, invalidRequest } from "./errors.ts";
-import { historyUpdates } from "./history.ts";
 import { Pickers } from "./pickers.ts";
 import { parsePrompt, type PromptContent } from "./prompt_content.ts";
 import { ToolCalls } from "./tool_calls.ts";
-import { chunkUpdate, planUpdate, Updates } from "./updates.ts";
+import { chunkUpdate, historyUpdates, planUpdate, Updates } from "./updates.ts";
 
 /** The failures that ACP has a stop reason for. Any other failure becomes an error reply to the prompt. */
 const STOP_REASONS: Partial<Record<FailureType, StopReason>> = {
@@ -28,36 +26,23 @@ export class AcpSession {
   readonly editor: Editor;
   readonly pickers: Pickers;
   readonly #toolCalls: ToolCalls;
-  readonly #updates: Updates;
-  readonly #approvals: Approvals;
   readonly #closing = new AbortController();
   #commands: Promise<PromptCommand[]> | undefined;
   #turn: AbortController | undefined;
 
-  static async open(options: EnvironmentOptions, peer: Peer): Promise<AcpSession> {
-    // A saved mode may only take permissions away. It is for the client to ask for more.
-    const agent = await buildFromEnvironment({
-      ...options,
-      storage: "local",
-      interactive: true,
-      savedMode: "narrower",
-    });
-    return new AcpSession(agent, peer);
-  }
-
-  private constructor(agent: Agentao, peer: Peer) {
+  constructor(agent: Agentao, peer: Peer) {
     this.agent = agent;
     this.editor = new Editor(peer, agent);
     this.pickers = new Pickers(agent, this.editor);
     this.#toolCalls = new ToolCalls(agent);
-    this.#updates = new Updates(this.#toolCalls, this.editor);
-    this.#approvals = new Approvals(this.editor, this.#toolCalls, agent);
-    agent.subscribe(this.#updates.listener);
+    const updates = new Updates(this.#toolCalls, this.editor);
+    const decide = approvalByClient(this.editor, this.#toolCalls, agent);
+    agent.subscribe(updates.listener);
     agent.attach({
       approval: {
         approve: async (request) => {
-          const call = this.#updates.lastAsked;
-          return { approved: call !== undefined && await this.#approvals.decide(request, call) };
+          const call = updates.lastAsked;
+          return { approved: call !== undefined && await decide(request, call) };
         },
       },
       askUser: (question, signal) => this.editor.ask(question, signal),

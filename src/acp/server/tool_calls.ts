@@ -1,13 +1,13 @@
 import type { JsonObject } from "../../base/json.ts";
 import { absolutePath } from "../../base/paths.ts";
-import type { Agentao } from "../../host/agentao.ts";
 import type { FileChange } from "../../core/tool.ts";
+import type { Agentao } from "../../host/agentao.ts";
 import type { ToolCall, ToolCallContent, ToolCallLocation } from "../../libs/acp.ts";
+import { codeFence } from "../../views/format.ts";
 import { withAgent } from "../../views/labels.ts";
-import { codeFence } from "../../views/markdown.ts";
 
 /** A call by the model or, with `agent`, by a sub-agent. */
-export type RequestedCall = { id: string; tool: string; args: JsonObject; agent?: string };
+type RequestedCall = { id: string; tool: string; args: JsonObject; agent?: string };
 
 /** Puts one session's tool calls into the protocol's terms. */
 export class ToolCalls {

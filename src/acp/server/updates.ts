@@ -1,5 +1,7 @@
 import { oneLine } from "../../base/text.ts";
+import { parseCallArguments } from "../../core/call_arguments.ts";
 import { callKey, type EventOf, type RunEvent, type Todo } from "../../core/events.ts";
+import { type Message, withoutReminders } from "../../core/messages.ts";
 import type { SessionUpdate, ToolCall } from "../../libs/acp.ts";
 import { formatSeconds } from "../../views/format.ts";
 import { describeCall, describeCompaction } from "../../views/labels.ts";
@@ -29,20 +31,16 @@ export function chunkUpdate(
 
 /** Turns an agent's events into session updates. */
 export class Updates {
+  /** The call whose approval is being asked for: its event comes directly before the request. */
+  lastAsked: ToolCall | undefined;
   readonly #editor: Editor;
   readonly #toolCalls: ToolCalls;
   readonly #open = new Map<string, OpenCall>();
-  #lastAsked: ToolCall | undefined;
   #message = newMessage();
 
   constructor(toolCalls: ToolCalls, editor: Editor) {
     this.#toolCalls = toolCalls;
     this.#editor = editor;
-  }
-
-  /** The call whose approval is being asked for: its event comes directly before the request. */
-  get lastAsked(): ToolCall | undefined {
-    return this.#lastAsked;
   }
 
   readonly listener = (event: RunEvent): void => {
@@ -109,7 +107,7 @@ export class Updates {
     }
     switch (event.type) {
       case "tool_confirmation_requested":
-        this.#lastAsked = open.call;
+        this.lastAsked = open.call;
         return;
       case "tool_started":
         return this.#update(open, { status: "in_progress", title: describeCall(event) });
@@ -159,4 +157,32 @@ export function asideUpdate(text: string): SessionUpdate {
 
 function newMessage() {
   return { id: crypto.randomUUID(), thoughtId: crypto.randomUUID(), hasText: false };
+}
+
+/** Turns a stored conversation into session updates, leaving out the system reminders. */
+export function* historyUpdates(
+  messages: readonly Message[],
+  toolCalls: ToolCalls,
+  mask: (text: string) => string,
+): Generator<SessionUpdate> {
+  const unanswered = new Map<string, ToolCall>();
+  for (const message of messages) {
+    const messageId = crypto.randomUUID();
+    const content = mask(message.content);
+    if (message.role === "user") {
+      const text = withoutReminders(content);
+      if (text) yield chunkUpdate("user_message", text, messageId);
+      for (const { data, mimeType } of message.images ?? []) {
+        yield { sessionUpdate: "user_message_chunk", content: { type: "image", data, mimeType }, messageId };
+      }
+    } else if (message.role === "assistant") {
+      if (content.trim()) yield chunkUpdate("agent_message", content, messageId);
+      for (const { id, name, arguments: text } of message.toolCalls) {
+        unanswered.set(id, toolCalls.open({ id, tool: name, args: parseCallArguments(mask(text)) ?? {} }));
+      }
+    } else {
+      const call = unanswered.get(message.toolCallId);
+      if (call) yield { sessionUpdate: "tool_call", ...call, status: "completed", content: [verbatim(content)] };
+    }
+  }
 }

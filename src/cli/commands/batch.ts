@@ -1,17 +1,20 @@
 import { resolve } from "node:path";
 import { withoutUnset } from "../../base/json.ts";
+import { oneLine } from "../../base/text.ts";
 import { parseDurationMs } from "../../config/duration.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { tryLstat } from "../../os/files.ts";
 import { interruption } from "../../os/process/signals.ts";
-import { BatchRunner } from "../../run/batch/batch.ts";
+import { type BatchObserver, BatchRunner } from "../../run/batch/batch.ts";
 import type { Shard, SpecFile } from "../../run/batch/plan.ts";
-import { batchExitCode } from "../../run/batch/summary.ts";
+import { batchExitCode, type BatchSummary, type TaskOutcome } from "../../run/batch/summary.ts";
 import { UsageError } from "../../views/arguments.ts";
+import { formatSeconds } from "../../views/format.ts";
 import { logSafe } from "../../views/log_safe.ts";
-import { batchProgress, describeTotals, writeBatchStepSummary } from "../batch_report.ts";
+import type { Output } from "../../views/output.ts";
 import { CWD_FLAG, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
-import { parseParameters, readSpecFile } from "../spec_input.ts";
+import { parseParameters, readSpecFile } from "../input.ts";
+import { appendStepSummary, codeSpan, list } from "../step_summary.ts";
 
 const DEFAULT_JOBS = 4;
 
@@ -59,7 +62,7 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
     };
     const warn = (message: string) => stderr.line(logSafe(`agentao batch: warning: ${message}`));
     const specs: SpecFile[] = [];
-    for (const name of positionals) specs.push(await readSpecFile(name, processDirectory) as SpecFile);
+    for (const name of positionals) specs.push(await readSpecFile(name, processDirectory));
     const batch = await BatchRunner.plan({
       ...settings,
       specs,
@@ -73,7 +76,7 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
 
     using stop = interruption();
     const summary = await batch.run(stop.signal, batchProgress(stderr, batch.tasks.length, flags.quiet));
-    writeBatchStepSummary(summary, environment, warn);
+    appendStepSummary(batchSummaryBlocks(summary), environment, warn);
     if (flags.json) stdout.json(summary);
     else stdout.line(describeTotals(summary));
     await stdout.flush();
@@ -84,7 +87,7 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
 async function readRows(name: string, processDirectory: string) {
   if (!tryLstat(resolve(processDirectory, name))) throw invalidInput(`--params ${name} does not exist`);
   const { parseRows } = await import("../../run/batch/rows.ts");
-  const { text } = await readSpecFile(name, processDirectory) as SpecFile;
+  const { text } = await readSpecFile(name, processDirectory);
   return parseRows(text, name);
 }
 
@@ -103,14 +106,60 @@ function positiveNumber(form: RegExp): (text: string) => number | undefined {
   return (text) => (form.test(text) && Number(text)) || undefined;
 }
 
-function parseFlag<T>(
-  flag: string,
-  text: string | undefined,
-  expected: string,
-  parse: (text: string) => T,
-): T | undefined {
+function parseFlag<T>(flag: string, text: string | undefined, expected: string, parse: (text: string) => T) {
   if (text === undefined) return undefined;
   const value = parse(text);
   if (value === undefined) throw new UsageError(`--${flag} must be ${expected}, not "${text}"`);
   return value;
+}
+
+/** Each distinct warning is shown once, however many tasks give it, and only this many are shown. */
+const MAX_WARNINGS = 50;
+
+/** A plain line as each task starts and ends. With `quiet`, only failures and warnings. */
+function batchProgress(stderr: Output, total: number, quiet = false): BatchObserver {
+  const warned = new Set<string>();
+  let ended = 0;
+  const line = (task: string, text: string) => stderr.line(logSafe(`[${ended}/${total}] ${task}: ${text}`));
+  return {
+    note: (task, text) => void (quiet || line(task, text)),
+    ended(outcome, warnings) {
+      if (outcome.status === "not_run") return;
+      ended++;
+      for (const warning of warnings) {
+        if (warned.has(warning) || warned.size === MAX_WARNINGS) continue;
+        warned.add(warning);
+        line(outcome.name, `warning: ${oneLine(warning, 1_000)}`);
+      }
+      if (!quiet || outcome.status === "failed") line(outcome.name, describeOutcome(outcome));
+    },
+  };
+}
+
+/** Describes the task counts and the spending on one line, which holds no untrusted text. */
+function describeTotals({ counts, tokens, cost_usd, duration_ms, stopped_by }: BatchSummary): string {
+  const counted = Object.entries(counts).filter(([, count]) => count > 0);
+  const tasks = counted.map(([status, count]) => `${count} ${status.replace("_", " ")}`).join(", ") || "No tasks";
+  const cost = cost_usd === undefined ? "" : `, ${cost_usd} USD`;
+  const stop = stopped_by ? `. ${stopped_by.message}; the same command continues the batch` : "";
+  return `${tasks} (${tokens} tokens${cost}, ${formatSeconds(duration_ms)})${stop}`;
+}
+
+function batchSummaryBlocks(summary: BatchSummary): string[] {
+  const having = (...statuses: string[]) => summary.tasks.filter(({ status }) => statuses.includes(status));
+  const withError = ({ name, error }: TaskOutcome) => `${codeSpan(name)}: ${codeSpan(error?.message ?? "")}`;
+  const withChanges = ({ name, changed_files }: TaskOutcome) => `${codeSpan(name)}: files changed: ${changed_files}`;
+  return [
+    `### Agentao batch: ${summary.status === "ok" ? "succeeded" : "failed"}`,
+    describeTotals(summary),
+    list("Failed", having("failed"), withError),
+    list("Interrupted", having("interrupted"), withError),
+    list("Succeeded", having("succeeded", "skipped"), withChanges),
+  ];
+}
+
+function describeOutcome({ status, error, changed_files, duration_ms }: TaskOutcome): string {
+  if (status === "skipped") return "skipped, as it has already succeeded";
+  if (error) return `${status} (${error.type}): ${oneLine(error.message, 300)}`;
+  return `succeeded in ${formatSeconds(duration_ms)}; files changed: ${changed_files}`;
 }

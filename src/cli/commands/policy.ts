@@ -1,4 +1,4 @@
-import { isJsonObject, type JsonObject, tryParseJson } from "../../base/json.ts";
+import { type JsonObject, tryParseObject, withoutUnset } from "../../base/json.ts";
 import { didYouMean, terminalSafe } from "../../base/text.ts";
 import { MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "../../config/managed.ts";
 import { findHome } from "../../config/places.ts";
@@ -9,10 +9,17 @@ import { createRedactor } from "../../policy/secrets/redactor.ts";
 import { loadSpec } from "../../run/spec/load.ts";
 import { type PreparedRun, prepareResolvedSpec } from "../../run/task_run.ts";
 import { UsageError } from "../../views/arguments.ts";
-import { logSafe } from "../../views/log_safe.ts";
-import { type CommandGroup, CWD_FLAG, defineCommand, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
-import { NO_MODEL } from "../no_model.ts";
-import { parseParameters, readSpecFile } from "../spec_input.ts";
+import { logSafe, maskStrings } from "../../views/log_safe.ts";
+import {
+  type CommandGroup,
+  CWD_FLAG,
+  defineCommand,
+  type Invocation,
+  JSON_FLAG,
+  NO_MODEL,
+  TRUST_FLAG,
+} from "../command.ts";
+import { parseParameters, readSpecFile } from "../input.ts";
 
 const FLAGS = {
   spec: { value: "FILE", help: "Apply this spec's mode, rules and sandbox" },
@@ -36,7 +43,8 @@ Example: agentao policy explain --spec task.yaml run_shell_command '{"command": 
   flags: FLAGS,
   async run(invocation) {
     const { flags, positionals: [toolName, json = "{}"], stdout, stderr } = invocation;
-    const args = parseJsonArguments(json);
+    const args = tryParseObject(json);
+    if (!args) throw new UsageError(`JSON-ARGS must be a JSON object, such as '{"command": "ls"}'`);
     await using run = await prepare(invocation);
     const { agent } = run;
     for (const warning of agent.unmatchedRules()) agent.warn(warning);
@@ -45,8 +53,7 @@ Example: agentao policy explain --spec task.yaml run_shell_command '{"command": 
       : await explainCall(agent, toolName, args);
     const { warnings } = agent;
     if (flags.json) {
-      const masked = JSON.stringify(data, (_key, value) => typeof value === "string" ? agent.mask(value) : value);
-      stdout.json(createRedactor().scrub({ ...JSON.parse(masked), warnings }));
+      stdout.json(createRedactor().scrub({ ...maskStrings(data, agent), warnings }));
     } else {
       for (const warning of warnings) stderr.line(logSafe(`Warning: ${warning}`));
       stdout.line(terminalSafe(agent.mask(lines.join("\n"))));
@@ -56,12 +63,6 @@ Example: agentao policy explain --spec task.yaml run_shell_command '{"command": 
 });
 
 export default { summary: "Look into the permission policy", subcommands: { explain } } satisfies CommandGroup;
-
-function parseJsonArguments(json: string): JsonObject {
-  const args = tryParseJson(json);
-  if (isJsonObject(args)) return args;
-  throw new UsageError(`JSON-ARGS must be a JSON object, such as '{"command": "ls"}'`);
-}
 
 /** Prepares the run exactly as `agentao run` would. It is never started. */
 async function prepare({ flags, environment, processDirectory }: Invocation<typeof FLAGS>): Promise<PreparedRun> {
@@ -124,9 +125,7 @@ async function explainPolicy(agent: Agentao): Promise<Report> {
   const section = (title: string, items: readonly string[]) =>
     items.length ? [`${title}:`, ...items.map((item) => `  ${item}`)] : [];
   const fields = (value: object = {}) =>
-    Object.entries(value).filter(([, member]) => member !== undefined).map(([key, member]) =>
-      `${key}: ${JSON.stringify(member)}`
-    );
+    Object.entries(withoutUnset(value)).map(([key, member]) => `${key}: ${JSON.stringify(member)}`);
   const managedAsWritten = managed && toSnakeCase(managed);
   return {
     data: {

@@ -3,7 +3,7 @@ import { oneLine } from "../../base/text.ts";
 import { readUserEnvFile, variable, withFallbacks } from "../../config/env_file.ts";
 import { findPlaces } from "../../config/places.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { unlessMissing } from "../../os/files.ts";
+import { lstatIfPresent, unlessMissing } from "../../os/files.ts";
 import { readReplayEvents } from "../../records/replay/decode.ts";
 import { findReplay, type ReplayFile, replayFiles } from "../../records/replay/folder.ts";
 import { type ChainCheck, verifyReplay } from "../../records/replay/verify.ts";
@@ -91,10 +91,8 @@ export default {
 async function findAuditKey(invocation: RecordInvocation): Promise<string | undefined> {
   const [{ environment }, warn] = [invocation, warningPrinter(invocation)];
   const { agentaoHome } = findPlaces(resolveWorkspace(invocation), environment, warn);
-  return variable(
-    withFallbacks(environment, await readUserEnvFile(agentaoHome, environment, warn)),
-    "AGENTAO_AUDIT_KEY",
-  );
+  const fromFile = await readUserEnvFile(agentaoHome, environment, warn);
+  return variable(withFallbacks(environment, fromFile), "AGENTAO_AUDIT_KEY");
 }
 
 function resolveReplayPath(invocation: RecordInvocation): string {
@@ -119,12 +117,8 @@ function describe({ path, sessionId, instanceId, modified }: ReplayFile) {
   const known = { id, session_id: sessionId, instance_id: instanceId, path, updated_at: modified.toISOString() };
   try {
     const timeline = buildTimeline(readReplayEvents(path));
-    return {
-      ...known,
-      outcome: runOutcome(timeline).name,
-      steps: timeline.steps.length,
-      title: oneLine(timeline.task, 60),
-    };
+    const title = oneLine(timeline.task, 60);
+    return { ...known, outcome: runOutcome(timeline).name, steps: timeline.steps.length, title };
   } catch (error) {
     return { ...known, outcome: "unreadable", steps: 0, title: messageOf(error) };
   }
@@ -141,7 +135,7 @@ function describeCheck(path: string, { ok, lines, head, complete, hmac, problems
 
 /** The page often goes into the workspace, where the run could have left a symlink or a pipe under its name. */
 function writePage(target: string, page: string, replayPath: string): void {
-  const present = unlessMissing(() => Deno.lstatSync(target));
+  const present = lstatIfPresent(target);
   if (present && !present.isFile) throw invalidInput(`--out: ${target} is not a regular file. Name another file`);
   if (present && Deno.realPathSync(target) === Deno.realPathSync(replayPath)) {
     throw invalidInput(`--out: ${target} is the replay itself. Name another file`);

@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { withoutUnset } from "../../base/json.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/ports/permissions.ts";
 import { OUTPUT_FORMATS } from "../../run/spec/fields.ts";
@@ -6,9 +7,8 @@ import type { SpecInput } from "../../run/spec/load.ts";
 import type { Spec } from "../../run/spec/types.ts";
 import { UsageError } from "../../views/arguments.ts";
 import { CWD_FLAG, defineCommand, type FlagValues, TRUST_FLAG } from "../command.ts";
+import { parseParameters, pipedInput, readSpecFile, stdinHoldsData } from "../input.ts";
 import { runTask } from "../run_task.ts";
-import { parseParameters, readSpecFile } from "../spec_input.ts";
-import { pipedInput, stdinHoldsData } from "../stdin.ts";
 
 const FLAGS = {
   spec: { value: "FILE", help: "The task, as YAML or JSON; without this flag it may come on stdin" },
@@ -86,7 +86,7 @@ function specOverrides(flags: FlagValues<typeof FLAGS>): Partial<Spec> {
   if (iterations !== undefined && !/^[-+]?\d+$/.test(iterations)) {
     throw new UsageError(`--max-iterations must be a whole number, not "${iterations}"`);
   }
-  const overrides: Partial<Spec> = {
+  return withoutUnset({
     prompt: flags.prompt,
     cwd: flags.cwd,
     model: flags.model,
@@ -98,6 +98,5 @@ function specOverrides(flags: FlagValues<typeof FLAGS>): Partial<Spec> {
     resume: flags.resume,
     replay: flags.replay,
     output: flags.format && { format: flags.format },
-  };
-  return Object.fromEntries(Object.entries(overrides).filter(([, value]) => value !== undefined));
+  });
 }

@@ -1,4 +1,5 @@
 import { oneLine } from "../../base/text.ts";
+import type { Awaitable } from "../../base/time.ts";
 import { type Configuration, loadConfiguration } from "../../config/configuration.ts";
 import { messageOf } from "../../core/errors.ts";
 import { discoverPlugins } from "../../extensions/plugins/discover.ts";
@@ -11,6 +12,7 @@ import {
 } from "../../extensions/skills/install/installed_skills.ts";
 import { UsageError } from "../../views/arguments.ts";
 import { logSafe } from "../../views/log_safe.ts";
+import type { Streams } from "../../views/output.ts";
 import {
   type CommandGroup,
   defineCommand,
@@ -113,20 +115,13 @@ const update = defineCommand({
   },
 });
 
-function configure(
-  { processDirectory, environment, stderr }: ProcessContext,
-  trustProject?: boolean,
-): Promise<Configuration> {
-  const warn = warningPrinter({ stderr });
-  return loadConfiguration({ workingDirectory: processDirectory, environment, trustProject, warn });
+function configure(process: ProcessContext, trustProject?: boolean): Promise<Configuration> {
+  const { processDirectory: workingDirectory, environment } = process;
+  return loadConfiguration({ workingDirectory, environment, trustProject, warn: warningPrinter(process) });
 }
 
 /** Prints how the work went, and gives the exit code. */
-async function attempt(
-  { stdout, stderr }: ProcessContext,
-  what: string,
-  work: () => string | Promise<string>,
-): Promise<number> {
+async function attempt({ stdout, stderr }: Streams, what: string, work: () => Awaitable<string>): Promise<number> {
   try {
     stdout.line(logSafe(await work()));
     return 0;

@@ -36,20 +36,15 @@ export default defineCommand({
     const resume = flags.resume === "" ? "latest" : flags.resume;
     if (flags.acp) return await (await import("../serve_acp.ts")).serveAcpOnStdio({ options, resume }, invocation);
     if (flags.stdio) throw new UsageError("--stdio goes with --acp");
-    if (flags.print !== undefined) return await print({ prompt: flags.print.trim(), resume }, invocation);
+    if (flags.print !== undefined) return await print(invocation, flags.print.trim(), resume);
     const { runTerminal } = await import("../../terminal/terminal.ts");
-    return await runTerminal({
-      options: { ...options, workingDirectory: resolve(processDirectory, flags.cwd ?? ".") },
-      resume,
-    }, invocation);
+    const workingDirectory = resolve(processDirectory, flags.cwd ?? ".");
+    return await runTerminal({ options: { ...options, workingDirectory }, resume }, invocation);
   },
 });
 
-async function print(
-  { prompt: given, resume }: { prompt: string; resume?: string },
-  { flags, ...process }: Invocation<typeof FLAGS>,
-): Promise<number> {
-  const [{ runTask }, { pipedInput, stdinKind }] = await Promise.all([import("../run_task.ts"), import("../stdin.ts")]);
+async function print({ flags, ...process }: Invocation<typeof FLAGS>, given: string, resume?: string): Promise<number> {
+  const [{ runTask }, { pipedInput, stdinKind }] = await Promise.all([import("../run_task.ts"), import("../input.ts")]);
   const piped = await pipedInput(given ? SILENT_PIPE_MS : undefined);
   if (piped === undefined && stdinKind() === "pipe") {
     process.stderr.line(`agentao: nothing came on stdin for ${SILENT_PIPE_MS / 1000} s; going on without it`);

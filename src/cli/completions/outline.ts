@@ -4,14 +4,7 @@ import { type Command, type CommandGroup, COMMON_FLAGS } from "../command.ts";
 /** What a flag or a positional accepts: one of some words, a path, or free text. */
 export type Value = readonly string[] | "file" | "folder" | "text";
 
-export type Option = {
-  long: string;
-  short?: string;
-  help: string;
-  value?: Value;
-  optionalValue: boolean;
-  repeatable: boolean;
-};
+export type Option = Omit<Flag, "value"> & { long: string; value?: Value };
 
 /** One command or group, as a shell needs to know it. */
 export type Outline = {
@@ -50,14 +43,8 @@ export function flagSpellings({ long, short }: Option): string[] {
 }
 
 function toOptions([long, flag]: [string, Flag]): Option[] {
-  const option = {
-    long,
-    short: flag.short,
-    help: flag.help,
-    value: flag.choices ?? (flag.value === undefined ? undefined : valueFromPlaceholder(flag.value)),
-    optionalValue: flag.optionalValue ?? false,
-    repeatable: flag.repeatable ?? false,
-  };
+  const value = flag.choices ?? (flag.value === undefined ? undefined : valueFromPlaceholder(flag.value));
+  const option = { ...flag, long, value };
   return flag.negatable
     ? [option, { ...option, long: `no-${long}`, short: undefined, help: `Undo --${long}` }]
     : [option];

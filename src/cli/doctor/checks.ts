@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import type { JsonObject } from "../../base/json.ts";
+import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
+import { terminalSafe } from "../../base/text.ts";
 import {
   buildConfiguration,
   type Configuration,
@@ -7,11 +8,13 @@ import {
   loadVariables,
 } from "../../config/configuration.ts";
 import { MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "../../config/managed.ts";
+import { messageOf } from "../../core/errors.ts";
 import { Agentao } from "../../host/agentao.ts";
 import type { AgentaoOptions } from "../../host/options.ts";
 import { createRedactor } from "../../policy/secrets/redactor.ts";
+import { counted } from "../../views/format.ts";
+import { maskStrings } from "../../views/log_safe.ts";
 import { CWD_FLAG, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
-import { type Finding, Findings, printReport } from "./report.ts";
 
 /** The input of a section's checks. A warning from loading configuration becomes a finding of the current section. */
 export type CheckContext = LoadedVariables & {
@@ -20,7 +23,7 @@ export type CheckContext = LoadedVariables & {
   findings: Findings;
 };
 
-export type Section = (context: CheckContext) => JsonObject | Promise<JsonObject>;
+export type Section = (input: CheckContext) => JsonObject | Promise<JsonObject>;
 
 export const CHECK_FLAGS = { ...JSON_FLAG, ...CWD_FLAG, ...TRUST_FLAG } as const;
 
@@ -42,7 +45,6 @@ export async function runChecks(
       warn: (message) => findings.warn(message),
     })
   );
-  const redactor = createRedactor(variables?.secrets);
   if (variables) {
     for (const [name, check] of Object.entries(checks)) {
       findings = new Findings(name, found);
@@ -51,7 +53,10 @@ export async function runChecks(
     }
   }
   const ok = found.every(({ level }) => level !== "error");
-  return printReport({ ok, sections, findings: found }, redactor, flags.json, stdout);
+  const report = maskStrings({ ok, sections, findings: found }, createRedactor(variables?.secrets));
+  if (flags.json) stdout.json(report);
+  else stdout.line(terminalSafe(asText(report)));
+  return ok ? 0 : 1;
 }
 
 /**
@@ -59,12 +64,12 @@ export async function runChecks(
  * memory, exports no trace and stores nothing.
  */
 export function isolatedAgent(
-  context: CheckContext,
+  input: CheckContext,
   files: Partial<Pick<Configuration, "ruleSets" | "settings">>,
   options: Partial<AgentaoOptions>,
 ): Agentao {
   const { ruleSets = [], settings = { enableBuiltinAgents: false } } = files;
-  const configuration = buildConfiguration(context, { managed: context.managed, ruleSets, settings });
+  const configuration = buildConfiguration(input, { managed: input.managed, ruleSets, settings });
   const { workingDirectory, environment } = configuration;
   // A managed ceiling on cost requires prices, which normally come from a spec.
   const pricing = { input: 0, output: 0 };
@@ -72,4 +77,51 @@ export function isolatedAgent(
     { workingDirectory, projectInstructions: "", replay: false, pricing, ...options },
     { ...configuration, isolated: true, environment: { ...environment, OTEL_SDK_DISABLED: "true" } },
   );
+}
+
+export type Finding = { level: "info" | "warning" | "error"; area: string; message: string; source?: string };
+type Report = { ok: boolean; sections: Record<string, JsonObject>; findings: Finding[] };
+
+/** Collects the findings of one section. */
+export class Findings {
+  constructor(private readonly area: string, private readonly all: Finding[]) {}
+
+  add(level: Finding["level"], message: string, source?: string): void {
+    // Two sections may read the same file.
+    if (this.all.some((finding) => finding.message === message)) return;
+    this.all.push({ level, area: this.area, message, source });
+  }
+
+  readonly warn = (message: string): void => this.add("warning", message);
+
+  /** The result of `check`. What it throws becomes an error finding. */
+  async attempt<T>(check: () => T | Promise<T>, source?: string): Promise<T | undefined> {
+    try {
+      return await check();
+    } catch (error) {
+      this.add("error", messageOf(error), source);
+    }
+  }
+}
+
+function asText({ sections, findings }: Report): string {
+  const blocks = Object.entries(sections).map(([name, facts]) => {
+    const shown = Object.entries(facts).map(([key, value]) => [key, valueText(value)] as const)
+      .filter(([, text]) => text !== "");
+    const width = Math.max(...shown.map(([key]) => key.length));
+    const indent = `\n${" ".repeat(width + 4)}`;
+    const rows = shown.map(([key, text]) => `  ${key.padEnd(width)}  ${text.replaceAll("\n", indent)}`);
+    return [name, ...rows].join("\n");
+  });
+  const lines = findings.map(({ level, area, message }) => `${level}: ${area}: ${message.replaceAll("\n", "\n  ")}`);
+  const total = (level: Finding["level"]) => counted(findings.filter((it) => it.level === level).length, level);
+  return [...blocks, [...lines, `${total("error")}, ${total("warning")}`].join("\n")].join("\n\n");
+}
+
+function valueText(value: Json | undefined): string {
+  if (Array.isArray(value)) return value.map(valueText).join("\n");
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (!isJsonObject(value)) return String(value ?? "");
+  return Object.entries(value).filter(([, member]) => member !== null)
+    .map(([key, member]) => `${key}=${valueText(member)}`).join(" ");
 }

@@ -15,10 +15,9 @@ import { readText, statIfPresent } from "../../os/files.ts";
 import { projectPath } from "../../os/project_folder.ts";
 import { DEFAULT_MAX_INSTANCES } from "../../records/replay/folder.ts";
 import { pluginProblems } from "../../views/labels.ts";
-import { NO_MODEL } from "../no_model.ts";
+import { NO_MODEL } from "../command.ts";
 import { type CheckContext, isolatedAgent, type Section } from "./checks.ts";
-import { providerSection } from "./provider_section.ts";
-import type { Findings } from "./report.ts";
+import { providerSection } from "./model_sections.ts";
 
 const CAPTURE_DEFAULTS = {
   capture_llm_delta: true,
@@ -38,15 +37,11 @@ export const CONFIGURATION_SECTIONS: Readonly<Record<string, Section>> = {
   trust: trustSection,
 };
 
+type Scope = "user" | "project";
 type CheckedFile<T> = { path: string | null; status: "absent" | "ok" | "unreadable" | "malformed"; value?: T };
 
-async function settingsSection({ context: surroundings, findings }: CheckContext): Promise<JsonObject> {
-  const [user, project] = await checkUserAndProjectFiles(
-    "settings.json",
-    surroundings,
-    findings,
-    (path) => readSettingsFile(path, findings.warn),
-  );
+async function settingsSection(input: CheckContext): Promise<JsonObject> {
+  const [user, project] = await checkSettingsFiles(input);
   return {
     path: project.path,
     exists: project.status !== "absent",
@@ -57,22 +52,14 @@ async function settingsSection({ context: surroundings, findings }: CheckContext
   };
 }
 
-async function permissionsSection(context: CheckContext): Promise<JsonObject> {
-  const { context: surroundings, managed, findings } = context;
-  const [user, project] = await checkUserAndProjectFiles(
-    "permissions.json",
-    surroundings,
-    findings,
-    (path, scope) =>
-      scope === "user" ? readUserRules(path, false, findings.warn) : readProjectRules(path, findings.warn),
-  );
-  const sets = [
-    managed && { origin: "managed" as const, source: managed.path, rules: managed.deny },
-    user.value,
-    project.value,
-  ]
-    .flatMap((set) => set?.rules.length ? [set] : []);
-  await using agent = isolatedAgent(context, { ruleSets: sets }, { llmClient: NO_MODEL });
+async function permissionsSection(input: CheckContext): Promise<JsonObject> {
+  const { managed, findings } = input;
+  const read = (path: string, scope: Scope) =>
+    scope === "user" ? readUserRules(path, false, findings.warn) : readProjectRules(path, findings.warn);
+  const [user, project] = await checkFiles("permissions.json", input, read);
+  const managedSet = managed && { origin: "managed" as const, source: managed.path, rules: managed.deny };
+  const sets = [managedSet, user.value, project.value].flatMap((set) => set?.rules.length ? [set] : []);
+  await using agent = isolatedAgent(input, { ruleSets: sets }, { llmClient: NO_MODEL });
   agent.unmatchedRules().forEach(findings.warn);
   return {
     user_path: user.path,
@@ -84,14 +71,14 @@ async function permissionsSection(context: CheckContext): Promise<JsonObject> {
   };
 }
 
-async function mcpSection({ context: surroundings, findings }: CheckContext): Promise<JsonObject> {
-  const [user, project] = await checkUserAndProjectFiles("mcp.json", surroundings, findings, (path) => {
+async function mcpSection({ context, findings }: CheckContext): Promise<JsonObject> {
+  const [user, project] = await checkFiles("mcp.json", { context, findings }, (path) => {
     const file = readMcpFile(path);
     checkedServers(file, (message) => findings.add("error", message, path));
     return Object.keys(file.entries);
   });
   const usable = ({ value, path }: CheckedFile<string[]>) => value && path ? path : undefined;
-  await findings.attempt(() => serversInFiles({ user: usable(user), project: usable(project) }, surroundings));
+  await findings.attempt(() => serversInFiles({ user: usable(user), project: usable(project) }, context));
   const shadowed = project.value?.filter((name) => user.value?.includes(name)) ?? [];
   return {
     user_path: user.path,
@@ -104,26 +91,21 @@ async function mcpSection({ context: surroundings, findings }: CheckContext): Pr
   };
 }
 
-async function acpAgentsSection({ context: surroundings }: CheckContext): Promise<JsonObject> {
+async function acpAgentsSection({ context }: CheckContext): Promise<JsonObject> {
   // Reading starts nothing, and people check the file before they trust it.
-  const agents = await configuredAgents({ ...surroundings, trustsProject: () => Promise.resolve(true) });
+  const agents = await configuredAgents({ ...context, trustsProject: () => Promise.resolve(true) });
   return { count: Object.keys(agents).length };
 }
 
-async function replaySection({ context: surroundings, findings }: CheckContext): Promise<JsonObject> {
-  const [user, project] = await checkUserAndProjectFiles(
-    "settings.json",
-    surroundings,
-    findings,
-    (path) => readSettingsFile(path, findings.warn),
-  );
+async function replaySection(input: CheckContext): Promise<JsonObject> {
+  const [user, project] = await checkSettingsFiles(input);
   const file = user.value?.replay && !project.value?.replay ? user : project;
   const replay = { ...user.value?.replay, ...project.value?.replay };
   const known = Object.keys(CAPTURE_DEFAULTS);
   // Existing files may set this flag. It has no effect, so it is neither reported nor warned of.
   const { capture_plugin_hook_output_full: _ignored, ...given } = replay.capture_flags ?? {};
   for (const name of Object.keys(given).filter((name) => !known.includes(name))) {
-    findings.warn(`${file.path}: replay.capture_flags.${name}: unknown flag${didYouMean(name, known)}`);
+    input.findings.warn(`${file.path}: replay.capture_flags.${name}: unknown flag${didYouMean(name, known)}`);
   }
   const flags = { ...CAPTURE_DEFAULTS, ...given };
   return {
@@ -136,7 +118,7 @@ async function replaySection({ context: surroundings, findings }: CheckContext):
   };
 }
 
-async function memorySection({ context: surroundings, findings }: CheckContext): Promise<JsonObject> {
+async function memorySection({ context, findings }: CheckContext): Promise<JsonObject> {
   const storeStatus = async (path: string | undefined, followLinks: boolean) => {
     try {
       if (!path || !statIfPresent(path)) return "absent";
@@ -148,19 +130,17 @@ async function memorySection({ context: surroundings, findings }: CheckContext):
       return "unreadable";
     }
   };
-  const { user, project } = userAndProjectPaths("memory.db", surroundings);
+  const { user, project } = userAndProjectPaths("memory.db", context);
   return {
     user_path: user ?? null,
     user_status: await storeStatus(user, true),
     project_path: project,
-    project_status: await storeStatus(findProjectFolder(surroundings) && project, false),
+    project_status: await storeStatus(findProjectFolder(context) && project, false),
   };
 }
 
-export async function pluginsSection(
-  { context: surroundings, pluginDirectories, findings }: CheckContext,
-): Promise<JsonObject> {
-  const plugins = await inspectPlugins(surroundings, pluginDirectories);
+export async function pluginsSection({ context, pluginDirectories, findings }: CheckContext): Promise<JsonObject> {
+  const plugins = await inspectPlugins(context, pluginDirectories);
   const { warnings, errors } = pluginProblems(plugins);
   for (const message of warnings) findings.warn(message);
   for (const message of errors) findings.add("error", message);
@@ -173,30 +153,29 @@ export async function pluginsSection(
   };
 }
 
-async function trustSection({ context: surroundings, managed }: CheckContext): Promise<JsonObject> {
+async function trustSection({ context, managed }: CheckContext): Promise<JsonObject> {
   // Loading the settings warns of what an untrusted project may not set. A faulty file has been reported already.
-  await loadSettings(surroundings).catch(() => {});
-  return {
-    project: surroundings.workingDirectory,
-    ...await trustStatus(surroundings),
-    managed_policy: managed?.path ?? null,
-  };
+  await loadSettings(context).catch(() => {});
+  return { project: context.workingDirectory, ...await trustStatus(context), managed_policy: managed?.path ?? null };
 }
 
 function userAndProjectPaths(name: string, { agentaoHome, workingDirectory }: Places) {
   return { user: agentaoHome && join(agentaoHome, name), project: projectPath(workingDirectory, name) };
 }
 
+function checkSettingsFiles(input: CheckContext) {
+  return checkFiles("settings.json", input, (path) => readSettingsFile(path, input.findings.warn));
+}
+
 /** Reads the user's file of this name and then the project's, and gives the status of each. */
-async function checkUserAndProjectFiles<T>(
+async function checkFiles<T>(
   name: string,
-  places: Places,
-  findings: Findings,
-  read: (path: string, scope: "user" | "project") => T,
+  { context, findings }: Pick<CheckContext, "context" | "findings">,
+  read: (path: string, scope: Scope) => T,
 ): Promise<[CheckedFile<T>, CheckedFile<T>]> {
-  async function checkFile(scope: "user" | "project"): Promise<CheckedFile<T>> {
-    const path = userAndProjectPaths(name, places)[scope] ?? null;
-    if (path === null || (scope === "project" && !findProjectFolder(places))) return { path, status: "absent" };
+  async function checkFile(scope: Scope): Promise<CheckedFile<T>> {
+    const path = userAndProjectPaths(name, context)[scope] ?? null;
+    if (path === null || (scope === "project" && !findProjectFolder(context))) return { path, status: "absent" };
     const isThere = await findings.attempt(() => readText(path) !== undefined, path);
     if (!isThere) return { path, status: isThere === false ? "absent" : "unreadable" };
     const value = await findings.attempt(() => read(path, scope), path);

@@ -80,10 +80,8 @@ export const image: SlashCommand = {
       if (!read) throw invalidInput(`${typed} is not a PNG, JPEG, GIF or WebP image`);
       images.push(read);
     }
-    view.print(
-      images.length > 0 ? `Staged: ${images.map(({ uri }) => uri).join(", ")}` : "No image is staged.",
-      "note",
-    );
+    const staged = images.map(({ uri }) => uri).join(", ");
+    view.print(images.length > 0 ? `Staged: ${staged}` : "No image is staged.", "note");
   },
   actions: {
     clear: {

@@ -1,9 +1,8 @@
 import { extname } from "node:path";
 import { terminalSafe } from "../../base/text.ts";
 import { invalidInput } from "../../core/errors.ts";
-import type { Rule } from "../../core/ports/permissions.ts";
 import { writePrivateText } from "../../os/file_writes.ts";
-import { unlessMissing } from "../../os/files.ts";
+import { lstatIfPresent } from "../../os/files.ts";
 import type { Spec, SpecRule } from "../../run/spec/types.ts";
 import { counted } from "../../views/format.ts";
 import type { TerminalApp } from "../app.ts";
@@ -23,7 +22,7 @@ export const exportSpec: SlashCommand = {
     const { agent, view } = app;
     const spec = buildSpec(app);
     const path = parsePath(typed, app);
-    const present = unlessMissing(() => Deno.lstatSync(path));
+    const present = lstatIfPresent(path);
     if (present && !present.isFile) throw invalidInput(`${path} is not a regular file. Name another`);
     if (present && !await confirm(view, `Replace ${path}?`, signal)) return;
 
@@ -38,7 +37,11 @@ export const exportSpec: SlashCommand = {
 
 function buildSpec({ agent, task, plan, features }: TerminalApp): ExportedSpec {
   if (task.requests.length === 0) throw invalidInput("There is no task to export yet. Send a message first");
-  const rules = [...agent.approvals, ...task.approvedOnce].map(toSpecRule);
+  const rules = [...agent.approvals, ...task.approvedOnce].map(({ tool = "*", args, domain }) => ({
+    tool,
+    args,
+    domain,
+  }));
   const { network } = agent.sandboxSettings;
   return {
     prompt: terminalSafe(agent.mask(task.requests.join("\n\n"))),
@@ -47,10 +50,6 @@ function buildSpec({ agent, task, plan, features }: TerminalApp): ExportedSpec {
     sandbox: network ? { network } : undefined,
     permissions: { allow: [...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values()] },
   };
-}
-
-function toSpecRule({ tool = "*", args, domain }: Rule): SpecRule {
-  return { tool, args, domain };
 }
 
 /** JSON is valid YAML, so values are written as JSON. Only the prompt is a block scalar, since people will edit it. */

@@ -2,7 +2,7 @@ import { parseDurationMs } from "../../config/duration.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { formatDuration } from "../../views/format.ts";
 import type { TerminalApp } from "../app.ts";
-import { type Goal, type GoalLimits, isOutOfBudget } from "../goal.ts";
+import { type Goal, GOAL_FILE, type GoalLimits, isOutOfBudget } from "../goal.ts";
 import { parseCount, type SlashCommand } from "../slash_command.ts";
 import { confirm } from "../view.ts";
 
@@ -74,8 +74,8 @@ export const goal: SlashCommand = {
     },
     clear: {
       summary: "Forget the goal",
-      async run({ goal, view }) {
-        await goal.clear();
+      async run({ files, view }) {
+        await files.remove(GOAL_FILE);
         view.print("There is no goal now.", "note");
       },
     },

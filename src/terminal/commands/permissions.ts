@@ -1,6 +1,9 @@
-import { PERMISSION_MODES } from "../../core/ports/permissions.ts";
+import { invalidInput } from "../../core/errors.ts";
+import { PERMISSION_MODES, type PermissionMode } from "../../core/ports/permissions.ts";
 import { describeRule } from "../../views/labels.ts";
-import { parseChoice, printList, type SlashCommand } from "../slash_command.ts";
+import type { TerminalApp } from "../app.ts";
+import { firstWord, parseChoice, printList, type SlashCommand } from "../slash_command.ts";
+import { confirm } from "../view.ts";
 
 export const mode: SlashCommand = {
   name: "mode",
@@ -35,3 +38,68 @@ export const permissions: SlashCommand = {
     app.view.print(`Mode: ${mode}. Sources: ${loadedSources.join(", ")}.`, "note");
   },
 };
+
+const PROFILES = {
+  "read-only": { mode: "read-only", network: false, summary: "Nothing is changed, and there is no network" },
+  offline: { mode: "workspace-write", network: false, summary: "Writes in the workspace, and no network" },
+  online: { mode: "workspace-write", network: true, summary: "The same with the network, or with the hosts you name" },
+} satisfies Record<string, { mode: PermissionMode; network: boolean; summary: string }>;
+
+const PROFILE_NAMES = Object.keys(PROFILES) as (keyof typeof PROFILES)[];
+
+const status = { summary: "Show what confines commands on this machine", run: printStatus };
+
+export const sandbox: SlashCommand = {
+  name: "sandbox",
+  ...status,
+  actions: {
+    status,
+    on: {
+      summary: "Give up full access",
+      async run(app) {
+        if (app.agent.permissionMode === "full-access") await app.agent.setPermissionMode(app.usualMode);
+        await printStatus(app);
+      },
+    },
+    off: {
+      summary: "Take full access for this session, after asking",
+      async run(app, _text, signal) {
+        const question = "Without the sandbox the mode is full-access, where calls need no approval either. Go on?";
+        if (!await confirm(app.view, question, signal)) return;
+        await app.agent.setPermissionMode("full-access");
+        await printStatus(app);
+      },
+    },
+    profiles: {
+      summary: "List the profiles",
+      run: ({ view }) => view.printTable(PROFILE_NAMES.map((name) => [name, PROFILES[name].summary])),
+    },
+    profile: {
+      takes: "NAME [HOSTS]",
+      summary: "Set the mode and the commands' network for this session",
+      choices: () => PROFILE_NAMES,
+      async run(app, typed) {
+        const [name, rest] = firstWord(typed);
+        const { mode, network } = PROFILES[parseChoice(name, PROFILE_NAMES)];
+        const hosts = rest.split(/[\s,]+/).filter(Boolean);
+        if (hosts.length > 0 && !network) throw invalidInput("Only the profile online takes hosts");
+        await app.agent.setSandboxNetwork(hosts.length > 0 ? hosts : network);
+        await app.agent.setPermissionMode(mode);
+        app.usualMode = mode;
+        if (!network) app.usualNetwork = false;
+        await printStatus(app);
+      },
+    },
+  },
+};
+
+async function printStatus({ agent, view }: TerminalApp): Promise<void> {
+  const { mode, kernel, network, gaps } = await agent.enforcement();
+  const { network: hosts } = agent.sandboxSettings;
+  view.printTable([
+    ["Mode", mode],
+    ["Kernel", kernel],
+    ["Network", network === "hosts" && Array.isArray(hosts) ? `only ${hosts.join(", ")}` : network],
+    ...gaps.map((gap) => ["Gap", gap]),
+  ]);
+}

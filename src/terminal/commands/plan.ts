@@ -25,7 +25,7 @@ export const plan: SlashCommand = {
     implement: {
       summary: "Leave plan mode, and keep the plan",
       async run({ agent, plan, view }) {
-        if (plan.isOn) await plan.leave();
+        if (plan.isOn) await agent.setPermissionMode(plan.modeForWork);
         view.print(`The mode is ${agent.permissionMode}. Say what to do next.`, "note");
       },
     },

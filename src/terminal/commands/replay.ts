@@ -23,7 +23,9 @@ const EVENT_CHARS = 200;
 const list: Action = {
   summary: "List this workspace's audit records",
   run(app) {
-    const rows = listReplays(app).map((file) => [shortId(file), localTime(file.modified), file.path]);
+    const rows = replayFiles(app.agent.workingDirectory).map((
+      file,
+    ) => [shortId(file), localTime(file.modified), file.path]);
     printList(app, ["ID", "UPDATED", "FILE"], rows, "There is no replay. /replay on starts recording.");
   },
 };
@@ -67,9 +69,9 @@ export const replay: SlashCommand = {
       summary: "Delete the oldest records beyond the limit",
       run(app) {
         const { agent, view } = app;
-        const before = listReplays(app).length;
+        const before = replayFiles(app.agent.workingDirectory).length;
         pruneReplays(agent.workingDirectory, agent.settings.replay?.max_instances);
-        view.print(`Deleted ${counted(before - listReplays(app).length, "replay")}.`, "note");
+        view.print(`Deleted ${counted(before - replayFiles(app.agent.workingDirectory).length, "replay")}.`, "note");
       },
     },
     delete: {
@@ -77,7 +79,7 @@ export const replay: SlashCommand = {
       summary: "Delete a record, or after asking all of them",
       async run(app, id, signal) {
         const isAll = id.toLowerCase() === "all";
-        const files = isAll ? listReplays(app) : [requireReplay(app, id)];
+        const files = isAll ? replayFiles(app.agent.workingDirectory) : [requireReplay(app, id)];
         if (isAll && !await confirm(app.view, `Delete ${counted(files.length, "replay")}?`, signal)) return;
         const deleted = files.filter(({ path }) => removeUnlessInUse({ path })).length;
         const kept = deleted < files.length ? " What is still being recorded was kept." : "";
@@ -99,10 +101,6 @@ function recording(enabled: boolean, summary: string): Action {
       view.print(`Recording is ${enabled ? "on" : "off"}, and that is saved in .agentao/settings.json.`, "note");
     },
   };
-}
-
-function listReplays({ agent }: TerminalApp): ReplayFile[] {
-  return replayFiles(agent.workingDirectory);
 }
 
 function shortId({ sessionId, instanceId }: ReplayFile): string {

@@ -1,9 +1,10 @@
 import { stripEscapeSequences } from "../../base/text.ts";
 import type { RunEvent, Todo, ToolOutcome } from "../../core/events.ts";
+import type { FileChange } from "../../core/tool.ts";
+import { diffLines } from "../../views/diff.ts";
 import { counted } from "../../views/format.ts";
 import { type Block, clipped, marked, paragraph, stacked } from "./blocks.ts";
-import { shortDiff } from "./diff_block.ts";
-import type { Theme } from "./theme.ts";
+import type { Style, Theme } from "./theme.ts";
 
 /** A call that has no result yet. `output` is the end of what it has printed. */
 export type OpenCall = { label: string; output: string; isRunning: boolean; wasAsked: boolean };
@@ -25,7 +26,7 @@ export function finishedCall(call: OpenCall, event: RunEvent & { type: "tool_com
   const { outcome, change, content, tool } = event;
   const heading = callHeading(call.label, outcome, theme);
   // A change that the user approved is on the screen already.
-  if (change) return stacked(heading, !call.wasAsked && gutter(shortDiff(change, DIFF_LINES, theme), theme));
+  if (change) return stacked(heading, !call.wasAsked && gutter(shortDiff(change, theme), theme));
   if (outcome === "cancelled") return stacked(heading, gutter(lastLines(call.output, theme), theme));
   if (tool === "run_shell_command" && call.isRunning) {
     return stacked(heading, gutter(lastLines(content.replace(/^STD(OUT|ERR):\n/gim, ""), theme), theme));
@@ -65,4 +66,30 @@ function lastLines(output: string, theme: Theme): Block {
 function visibleLines(output: string): string[] {
   const text = stripEscapeSequences(output).trimEnd();
   return text ? text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "") : [];
+}
+
+/** All of a change, with long lines wrapped, for a person who has to decide on it. */
+export function wholeDiff(change: FileChange, theme: Theme): Block {
+  const heading = paragraph(change.before === null ? `${change.path} (new file)` : change.path, theme.strong);
+  const lines = diffLines(change).map((line) => {
+    const style = lineStyle(line, theme);
+    return marked(style(line.charAt(0)), paragraph(line.slice(1).replace(/\r$/, ""), style));
+  });
+  return (width) => [heading, ...lines].flatMap((block) => block(width));
+}
+
+/** The start of a change that has been made. */
+function shortDiff(change: FileChange, theme: Theme): Block {
+  const lines = diffLines(change);
+  const more = lines.length - DIFF_LINES;
+  return stacked(
+    ...lines.slice(0, DIFF_LINES).map((line) => clipped([line.replace(/\r$/, "")], lineStyle(line, theme))),
+    more > 0 && clipped([`… ${counted(more, "more line")}`], theme.note),
+  );
+}
+
+function lineStyle(line: string, theme: Theme): Style {
+  if (line.startsWith("+")) return theme.good;
+  if (line.startsWith("-")) return theme.error;
+  return line.startsWith(" ") ? theme.plain : theme.note;
 }

@@ -4,7 +4,7 @@ import { type Block, inline, marked, paragraph, stacked } from "./blocks.ts";
 import type { Theme } from "./theme.ts";
 
 /** The state of the typing that a dialog has interrupted. */
-export type Typing = {
+type Typing = {
   /** A half-written message is in the editor. */
   hasDraft: boolean;
   /** The dialog has been up for a moment, and no key has come in that time. */
@@ -12,7 +12,7 @@ export type Typing = {
 };
 
 /** A question that is waiting for its answer. */
-export type Dialog = {
+type Dialog = {
   block(typing: Typing): Block;
   /** `passed` leaves the key to the editor. `dropped` is a key that would have answered, but came too soon. */
   handleKey(data: string, typing: Typing): "used" | "dropped" | "passed";
@@ -89,4 +89,77 @@ export function textDialog(title: string, theme: Theme, answer: (text: string | 
       return "used";
     },
   };
+}
+
+/**
+ * This is longer than the gap between two keystrokes and than the key-repeat delay, but shorter than reading a command
+ * takes.
+ */
+const PAUSE_MS = 600;
+
+type Waiting = { open(): Dialog };
+
+/** Shows one dialog at a time, and watches for the pause in typing that each one waits for. */
+export class DialogQueue {
+  readonly #onChange: () => void;
+  readonly #hasDraft: () => boolean;
+  #waiting: Waiting[] = [];
+  #shown: Dialog | undefined;
+  #pauseTimer: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(hasDraft: () => boolean, onChange: () => void) {
+    this.#hasDraft = hasDraft;
+    this.#onChange = onChange;
+  }
+
+  get isOpen(): boolean {
+    return this.#shown !== undefined;
+  }
+
+  /** `open` is called when the dialog's turn has come. An abort gives undefined. */
+  ask<T>(open: (answer: (value: T | undefined) => void) => Dialog, signal: AbortSignal): Promise<T | undefined> {
+    if (signal.aborted) return Promise.resolve(undefined);
+    const { promise, resolve } = Promise.withResolvers<T | undefined>();
+    const waiting = { open: () => open(answer) };
+    const onAbort = () => answer(undefined);
+    const answer = (value: T | undefined) => {
+      signal.removeEventListener("abort", onAbort);
+      const wasShown = this.#waiting[0] === waiting;
+      this.#waiting = this.#waiting.filter((other) => other !== waiting);
+      if (wasShown) this.#showFirst();
+      resolve(value);
+    };
+    signal.addEventListener("abort", onAbort);
+    if (this.#waiting.push(waiting) === 1) this.#showFirst();
+    return promise;
+  }
+
+  render(width: number): readonly string[] {
+    return this.#shown?.block(this.#typing)(width) ?? [];
+  }
+
+  /** Gives false if the key should go to the editor. */
+  handleKey(data: string): boolean {
+    const fate = this.#shown?.handleKey(data, this.#typing);
+    if (fate === "dropped" || fate === "passed") this.#awaitPause();
+    return fate === "used" || fate === "dropped";
+  }
+
+  get #typing(): Typing {
+    return { hasDraft: this.#hasDraft(), hasPaused: this.#pauseTimer === undefined };
+  }
+
+  #showFirst(): void {
+    this.#shown = this.#waiting[0]?.open();
+    this.#awaitPause();
+    this.#onChange();
+  }
+
+  #awaitPause(): void {
+    clearTimeout(this.#pauseTimer);
+    this.#pauseTimer = this.#shown && setTimeout(() => {
+      this.#pauseTimer = undefined;
+      this.#onChange();
+    }, PAUSE_MS);
+  }
 }

@@ -6,10 +6,9 @@ import type { Message } from "../../core/messages.ts";
 import { matchesKey, ProcessTerminal, setCapabilities, TuiMainScreen, visibleWidth } from "../../libs/terminal_ui.ts";
 import type { Choice, FrontEnd, InputContext, Rows, Status, Tone } from "../view.ts";
 import { type Block, fitted, inline, marked, paragraph, tableBlock } from "./blocks.ts";
+import { wholeDiff } from "./calls.ts";
 import { Conversation, FRAME_MS } from "./conversation.ts";
-import { DialogQueue } from "./dialog_queue.ts";
-import { choiceDialog, textDialog } from "./dialogs.ts";
-import { wholeDiff } from "./diff_block.ts";
+import { choiceDialog, DialogQueue, textDialog } from "./dialogs.ts";
 import { Prompt } from "./prompt.ts";
 import { createTheme, type Theme } from "./theme.ts";
 
@@ -162,11 +161,8 @@ export class Screen implements FrontEnd {
     if (!subject) return undefined;
     const theme = this.#theme;
     const bar = theme.warning("┃ ");
-    const block = marked(
-      bar,
-      typeof subject === "string" ? paragraph(subject, theme.plain) : wholeDiff(subject, theme),
-      bar,
-    );
+    const body = typeof subject === "string" ? paragraph(subject, theme.plain) : wholeDiff(subject, theme);
+    const block = marked(bar, body, bar);
     this.#changed.transcript.add(block, "question");
     const { columns, rows } = this.#tui.terminal;
     const { length } = block(columns);
@@ -220,11 +216,7 @@ export class Screen implements FrontEnd {
 }
 
 /** What matters most comes first, and a narrow window loses parts from the end. */
-function statusLine(
-  { mode, model, contextShare, directory, notes }: Status,
-  width: number,
-  theme: Theme,
-): string {
+function statusLine({ mode, model, contextShare, directory, notes }: Status, width: number, theme: Theme): string {
   const modeStyle = mode === "full-access" ? theme.error : mode === "workspace-write" ? theme.good : theme.accent;
   const parts = [
     modeStyle(mode),

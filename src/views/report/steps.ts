@@ -2,10 +2,9 @@ import type { Json } from "../../base/json.ts";
 import { headAndTail, oneLine } from "../../base/text.ts";
 import type { RunEvent } from "../../core/events.ts";
 import { formatCount, formatDuration } from "../format.ts";
-import { changeCounts, type RenderedDiff } from "./diff_view.ts";
 import { type Content, type Markup, markup } from "./markup.ts";
-import { describeEvent } from "./notes.ts";
-import { recordedSubject, type Step, type TimelineCall } from "./timeline.ts";
+import { changeCounts, type RenderedDiff } from "./patch.ts";
+import { describeEvent, recordedSubject, type Step, type TimelineCall } from "./timeline.ts";
 
 const TEXT_CHARS = 12_000;
 const ARGUMENT_CHARS = 2000;

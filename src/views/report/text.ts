@@ -1,7 +1,14 @@
 import { oneLine, terminalSafe } from "../../base/text.ts";
 import { formatCount, formatDuration } from "../format.ts";
-import { describeEvent } from "./notes.ts";
-import { recordedSubject, runOutcome, type Step, stepTokens, type Timeline, type TimelineCall } from "./timeline.ts";
+import {
+  describeEvent,
+  recordedSubject,
+  runOutcome,
+  type Step,
+  stepTokens,
+  type Timeline,
+  type TimelineCall,
+} from "./timeline.ts";
 
 const LINE_CHARS = 200;
 

@@ -1,7 +1,37 @@
+// What a task is read from: spec files, parameters and standard input.
+import { dirname, resolve } from "node:path";
 import { abortable } from "../base/time.ts";
-import { invalidInput } from "../core/errors.ts";
-import { decodeText, MAX_DOCUMENT_BYTES } from "../os/files.ts";
+import { invalidInput, messageOf } from "../core/errors.ts";
+import { decodeText, MAX_DOCUMENT_BYTES, readText } from "../os/files.ts";
 import { openKernel } from "../os/system_calls.ts";
+import type { SpecFile } from "../run/batch/plan.ts";
+
+/** A spec file, which may also be a pipe, as with `--spec <(...)`. */
+export async function readSpecFile(name: string, processDirectory: string): Promise<SpecFile> {
+  const path = resolve(processDirectory, name);
+  try {
+    if (!Deno.statSync(path).isFifo) return { text: readText(path) ?? "", name, folder: dirname(path) };
+    using pipe = await Deno.open(path);
+    return { text: await readToEnd(pipe, name), name, folder: processDirectory };
+  } catch (cause) {
+    if (cause instanceof Deno.errors.NotFound) throw invalidInput(`The spec ${path} does not exist`);
+    throw invalidInput(messageOf(cause), { cause });
+  }
+}
+
+/** The values of `--param KEY=VALUE`. */
+export function parseParameters(pairs: readonly string[] = []): Record<string, string> {
+  const parameters = new Map<string, string>();
+  for (const pair of pairs) {
+    const [, name, value] = /^([A-Za-z_]\w*)=(.*)$/s.exec(pair) ?? [];
+    if (name === undefined) {
+      throw invalidInput(`--param needs NAME=VALUE, where NAME is an identifier, not "${pair.split("=")[0]}"`);
+    }
+    if (parameters.has(name)) throw invalidInput(`--param ${name} is given twice`);
+    parameters.set(name, value!);
+  }
+  return Object.fromEntries(parameters);
+}
 
 const FIONREAD = 0x541b;
 const CAN_ASK_KERNEL = Deno.build.os === "linux";
@@ -37,7 +67,7 @@ export async function stdinHoldsData(): Promise<boolean> {
 type Reader = Pick<Deno.FsFile, "read">;
 
 /** Reads a stream that may never end, such as a pipe, up to the limit on documents. */
-export async function readToEnd(reader: Reader, name: string, first?: Uint8Array): Promise<string> {
+async function readToEnd(reader: Reader, name: string, first?: Uint8Array): Promise<string> {
   const bytes = new Uint8Array(MAX_DOCUMENT_BYTES + 1);
   bytes.set(first ?? []);
   for (let size = first?.length ?? 0; size < bytes.length;) {

@@ -1,13 +1,17 @@
+// The sections on the model: its provider's settings and, with `--online`, its server.
 import type { JsonObject } from "../../base/json.ts";
 import { didYouMean, oneLine } from "../../base/text.ts";
 import { Warnings } from "../../base/warnings.ts";
-import { resolveModelSettings } from "../../config/configuration.ts";
+import { readContextTokens, resolveModelSettings } from "../../config/configuration.ts";
+import { variable } from "../../config/env_file.ts";
+import { chooseProvider, mergeProviderVariables } from "../../config/model/provider_choice.ts";
+import { WELL_KNOWN_URLS } from "../../config/model/providers.ts";
+import { IncompleteSettingsError, readOptionalSettings } from "../../config/model/settings.ts";
 import { parseCallArguments } from "../../core/call_arguments.ts";
 import type { EventOf } from "../../core/events.ts";
 import type { Tool } from "../../core/tool.ts";
 import type { Agentao } from "../../host/agentao.ts";
-import { type CheckContext, isolatedAgent } from "./checks.ts";
-import type { Findings } from "./report.ts";
+import { type CheckContext, type Findings, isolatedAgent } from "./checks.ts";
 
 const REQUEST_TIMEOUT_MS = 120_000;
 const LISTING_TIMEOUT_MS = 5000;
@@ -23,11 +27,11 @@ const PROBE_TOOL: Tool = {
 type Reply = EventOf<"llm_call_completed">;
 
 /** Has an agent make one request that should end in a tool call, and reports what is wrong with the reply. */
-export async function endpointSection(context: CheckContext): Promise<JsonObject> {
-  const { findings } = context;
-  const { firstTokenTimeoutMs = REQUEST_TIMEOUT_MS } = resolveModelSettings(context, context.managed);
+export async function endpointSection(input: CheckContext): Promise<JsonObject> {
+  const { findings } = input;
+  const { firstTokenTimeoutMs = REQUEST_TIMEOUT_MS } = resolveModelSettings(input, input.managed);
   // The agent gets warnings of its own, so that they reach the report only as events, in which its key is masked.
-  await using agent = isolatedAgent({ ...context, warnings: new Warnings() }, {}, {
+  await using agent = isolatedAgent({ ...input, warnings: new Warnings() }, {}, {
     // A retry or a fallback would hide the fault that we are looking for.
     maxAttempts: 1,
     fallbackModels: [],
@@ -63,10 +67,8 @@ export async function endpointSection(context: CheckContext): Promise<JsonObject
   };
 }
 
-function checkToolCall(
-  { content, tool_calls: toolCalls, finish_reason: finishReason }: Reply,
-  findings: Findings,
-): boolean {
+function checkToolCall(reply: Reply, findings: Findings): boolean {
+  const { content, tool_calls: toolCalls, finish_reason: finishReason } = reply;
   if (!finishReason) findings.warn("The server gives no finish reason, so a reply that was cut off can look complete");
   const call = toolCalls.find(({ name }) => name === PROBE_TOOL.name);
   if (call && parseCallArguments(call.arguments)) return true;
@@ -86,10 +88,44 @@ function checkToolCall(
 async function reportOtherModels(agent: Agentao, findings: Findings): Promise<void> {
   const { model } = agent.model;
   // Many servers have no list, and the request's own failure is reported already.
-  const models = await agent.listAvailableModels({ signal: AbortSignal.timeout(LISTING_TIMEOUT_MS) }).catch(() =>
-    undefined
-  );
-  if (!models?.length || models.includes(model)) return;
+  const signal = AbortSignal.timeout(LISTING_TIMEOUT_MS);
+  const models = await agent.listAvailableModels({ signal }).catch((): string[] => []);
+  if (models.length === 0 || models.includes(model)) return;
   const listed = oneLine(agent.mask(models.join(", ")), 300);
   findings.add("info", `The server lists ${listed}, but not "${model}"${didYouMean(model, models)}`);
+}
+
+export async function providerSection(input: CheckContext): Promise<JsonObject> {
+  const { sources, managed, findings } = input;
+  const provider = chooseProvider(sources, {});
+  const variables = await findings.attempt(() => mergeProviderVariables(provider, sources, {})) ?? sources.operator;
+  const own = (suffix: string) => variable(variables, `${provider}_${suffix}`);
+  const hasKey = Boolean(own("API_KEY") ?? own("API_KEY_COMMAND"));
+  await findings.attempt(() => readOptionalSettings(variables, provider));
+  await findings.attempt(() => {
+    try {
+      resolveModelSettings(input, managed);
+      if (!hasKey) findings.warn(`${provider}_API_KEY is not set, which only suits a server that asks for no key`);
+    } catch (error) {
+      // A spec may still name the model and the URL.
+      if (!(error instanceof IncompleteSettingsError)) throw error;
+      findings.warn(error.message);
+    }
+  });
+  return {
+    provider,
+    api_key_present: hasKey,
+    base_url: withoutCredentials(own("BASE_URL") ?? WELL_KNOWN_URLS[provider]),
+    model: own("MODEL") ?? null,
+    temperature_raw: variable(variables, "LLM_TEMPERATURE"),
+    max_tokens_raw: variable(variables, "LLM_MAX_TOKENS"),
+    context_tokens: await findings.attempt(() => readContextTokens(sources)),
+    project_env_file: sources.project?.path,
+  };
+}
+
+/** Strips credentials from a URL. Text that is not a URL is left out, since it may be a key in the wrong variable. */
+function withoutCredentials(text: string | undefined): string | null {
+  const url = URL.parse(text ?? "");
+  return url?.host ? url.origin + url.pathname.replace(/^\/$/, "") : null;
 }
