@@ -1,3 +1,6 @@
+/** Reports a problem that does not stop the work. */
+export type Warn = (message: string) => void;
+
 /** Collects warnings, each once. A listener also gets those from before it subscribed. */
 export class Warnings {
   readonly #messages = new Set<string>();

@@ -1,6 +1,7 @@
 import { extname } from "node:path";
 import { isJsonObject, type Json, type JsonObject } from "../base/json.ts";
 import { isWithin } from "../base/paths.ts";
+import type { Warn } from "../base/warnings.ts";
 import { splitFrontMatter } from "../config/documents/front_matter.ts";
 import { invalidInput, messageOf } from "../core/errors.ts";
 import { readText } from "../os/files.ts";
@@ -37,7 +38,7 @@ export function readConfined(path: string, boundary: string | undefined): string
   return readText(path, MAX_FILE_BYTES);
 }
 
-export function parseDefinition(text: string, source: string, warn: (message: string) => void): DefinitionFile {
+export function parseDefinition(text: string, source: string, warn: Warn): DefinitionFile {
   const { attributes, body } = splitFrontMatter(text, source, warn);
   return createDefinition(attributes, body);
 }
@@ -62,7 +63,7 @@ function attributeText(value: Json | undefined): string {
 /** Reads each location with `read`. One that cannot be used is left out, with a warning. */
 export function readEach<Place extends DefinitionLocation, T>(
   locations: readonly Place[],
-  warn: (message: string) => void,
+  warn: Warn,
   read: (location: Place) => T | undefined,
 ): T[] {
   return locations.flatMap((location) => {

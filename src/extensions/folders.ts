@@ -1,6 +1,8 @@
 // Finds the definitions of skills and sub-agents, and decides which one wins where two have the same name.
 import { join } from "node:path";
-import { messageOf } from "../core/errors.ts";
+import { clip, didYouMean } from "../base/text.ts";
+import type { Warn } from "../base/warnings.ts";
+import { invalidInput, messageOf } from "../core/errors.ts";
 import type { OperatorContext } from "../core/places.ts";
 import { isAbsent } from "../os/files.ts";
 
@@ -15,7 +17,7 @@ const MAX_ENTRIES = 1000;
 export type DefinitionLocation = { path: string; source: DefinitionSource; boundary?: string };
 
 /** The names in a folder without the hidden ones, sorted. A missing folder is empty. */
-export function listNames(folder: string, warn: (message: string) => void): string[] {
+export function listNames(folder: string, warn: Warn): string[] {
   try {
     return [...Deno.readDirSync(folder)].map(({ name }) => name).filter((name) => !name.startsWith(".")).sort();
   } catch (error) {
@@ -49,11 +51,20 @@ export function definitionLocations(
   ];
 }
 
+/** The definition with this name. The error lists the names that there are. */
+export function requireDefinition<T extends { name: string }>(kind: string, name: string, all: readonly T[]): T {
+  const found = all.find((definition) => definition.name === name);
+  if (found) return found;
+  const names = all.map((definition) => definition.name);
+  const known = clip(names.join(", "), 2000);
+  throw invalidInput(`Unknown ${kind} "${name}" (there are: ${known})${didYouMean(name, names)}`);
+}
+
 /** Keeps one definition for each name, sorted by name. A project's never replaces the user's or a plugin's. */
 export function resolveByPrecedence<T extends { name: string; source: DefinitionSource; path?: string }>(
   definitions: readonly T[],
   kind: string,
-  warn: (message: string) => void,
+  warn: Warn,
 ): T[] {
   const kept = new Map<string, T>();
   for (const source of SOURCES_BY_PRECEDENCE) {

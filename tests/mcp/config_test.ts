@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { keyFilesOf } from "../../src/extensions/mcp/config.ts";
-import { fileMcpRegistry, inMemoryMcpRegistry } from "../../src/extensions/mcp/registry.ts";
-import { expandVariables } from "../../src/extensions/mcp/variables.ts";
+import { expandVariables, fileMcpRegistry, inMemoryMcpRegistry } from "../../src/extensions/mcp/registry.ts";
 import { extensionHost } from "../support/mcp_host.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
-import { claimKey, toolNames } from "../../src/extensions/mcp/tool_names.ts";
+import { toolNames } from "../../src/extensions/mcp/tool_names.ts";
 import { httpMcpServer } from "../support/mcp_server.ts";
 import { started } from "./started.ts";
 
@@ -20,7 +20,7 @@ Deno.test("tools of all pages get distinct, safe names, and the server is called
 Deno.test("names are distinct, safe and independent of order, whatever the servers list", async () => {
   const part = fc.string({ unit: fc.constantFrom("a", "_", ".", "好", "x".repeat(30)), minLength: 1, maxLength: 3 });
   const claims = fc.uniqueArray(fc.record({ server: part, tool: part, ours: fc.boolean() }), {
-    selector: claimKey,
+    selector: (claim) => JSON.stringify(claim),
     maxLength: 40,
     size: "max",
   });

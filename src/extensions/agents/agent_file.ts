@@ -1,4 +1,5 @@
 import { basename, extname } from "node:path";
+import type { Warn } from "../../base/warnings.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { checkedName, type DefinitionFile, parseDefinition, readConfined, readEach } from "../definition_file.ts";
 import type { DefinitionLocation } from "../folders.ts";
@@ -11,10 +12,7 @@ const MAX_TOOL_PATTERNS = 200;
 const MODEL_FAMILIES = ["inherit", "haiku", "sonnet", "opus"];
 
 /** Reads the sub-agents that these files define. A README, or a file that is not Markdown, is passed over. */
-export function readAgents(
-  locations: readonly DefinitionLocation[],
-  warn: (message: string) => void,
-): AgentDefinition[] {
+export function readAgents(locations: readonly DefinitionLocation[], warn: Warn): AgentDefinition[] {
   const files = locations.filter(({ path }) =>
     extname(path).toLowerCase() === ".md" && !/^readme\./i.test(basename(path))
   );
@@ -27,15 +25,14 @@ export function readAgents(
       throw invalidInput(problem);
     });
     const model = file.text("model")?.replace(/^[^/]*\//, "");
+    const maxTurns = readNumber(file, "max_turns", "a whole number above 0", (it) => Number.isInteger(it) && it > 0);
     return {
       name: checkedName(file.text("name") ?? basename(path, extname(path))),
       description: file.text("description") ?? "",
       instructions: file.body,
       tools: toolList(file, "tools"),
       disallowedTools: toolList(file, "disallowed_tools"),
-      maxTurns: readNumber(file, "max_turns", "a whole number above 0", (turns) =>
-        Number.isInteger(turns) && turns > 0) ??
-        DEFAULT_MAX_TURNS,
+      maxTurns: maxTurns ?? DEFAULT_MAX_TURNS,
       model: model && !MODEL_FAMILIES.includes(model.toLowerCase()) ? model : undefined,
       temperature: readNumber(file, "temperature", "a number from 0 to 2", (value) => value >= 0 && value <= 2),
       source,

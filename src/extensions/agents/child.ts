@@ -53,13 +53,11 @@ export function assignToolNames(definitions: readonly AgentDefinition[]): Map<st
   const named = new Map<string, AgentDefinition>();
   for (const definition of SOURCES_BY_PRECEDENCE.flatMap((first) => definitions.filter((it) => it.source === first))) {
     const plain = `agent_${definition.name.replace(/\W/g, "_")}`;
-    for (let count = 1;; count++) {
-      const suffix = count === 1 ? "" : `_${count}`;
-      const name = plain.slice(0, MAX_TOOL_NAME_CHARS - suffix.length) + suffix;
-      if (named.has(name)) continue;
-      named.set(name, definition);
-      break;
+    let name = plain.slice(0, MAX_TOOL_NAME_CHARS);
+    for (let count = 2; named.has(name); count++) {
+      name = `${plain.slice(0, MAX_TOOL_NAME_CHARS - `_${count}`.length)}_${count}`;
     }
+    named.set(name, definition);
   }
   return named;
 }

@@ -1,10 +1,11 @@
-import { didYouMean, oneLine } from "../../base/text.ts";
+import { oneLine } from "../../base/text.ts";
 import { defineTool } from "../../core/define_tool.ts";
-import { AgentaoError, type Failure, failureOf, type FailureType, invalidInput } from "../../core/errors.ts";
+import { AgentaoError, type Failure, failureOf, type FailureType } from "../../core/errors.ts";
 import type { Extension, ExtensionContext } from "../../core/extension.ts";
 import type { ChildTask } from "../../core/ports/sub_agent.ts";
 import type { Tool, ToolOutput } from "../../core/tool.ts";
 import * as z from "../../libs/zod.ts";
+import { requireDefinition } from "../folders.ts";
 import { BackgroundTasks } from "./background_tasks.ts";
 import { assignToolNames, childInstructions, childPrompt, completeTask, grantedTools } from "./child.ts";
 import type { AgentDefinition } from "./definition.ts";
@@ -31,34 +32,31 @@ const ENDS_THE_RUN: readonly FailureType[] = [
 /** The agent that starts a child. `tools` selects its tools from the main agent's, and is absent for the main agent. */
 type Delegator = { depth: number; background: boolean; tools?: ChildTask["tools"] };
 
+const MAIN_AGENT: Delegator = { depth: 0, background: false };
+
 export function createDelegation(
   context: ExtensionContext,
   definitions: readonly AgentDefinition[],
   { parent, outliveTurn }: SubAgentOptions,
 ): Extension & SubAgents {
   const named = assignToolNames(definitions);
-  const background = new BackgroundTasks();
+  const tasks = new BackgroundTasks();
   const startedThisTurn = new Set<string>();
   const foreground = new Set<Promise<void>>();
   const closing = new AbortController();
   // A child holds its slot while it waits for its own children, so shared slots could deadlock.
-  const slots = Array.from({ length: MAX_DEPTH }, () => createSlots(MAX_RUNNING_AT_A_DEPTH));
+  const takeSlot = Array.from({ length: MAX_DEPTH }, () => createSlots(MAX_RUNNING_AT_A_DEPTH));
 
   /** Runs a child and keeps `task` up to date. It never rejects. */
   async function runChild(definition: AgentDefinition, task: AgentTask, delegator: Delegator, signal: AbortSignal) {
     const { name, maxTurns, model, temperature } = definition;
-    const prompt = childPrompt(task.task, delegator.depth === 0 ? parent.history() : []);
+    const { depth, background } = delegator;
+    const prompt = childPrompt(task.task, depth === 0 ? parent.history() : []);
     const identity = { task_id: task.id, name };
-    context.emit({
-      type: "subagent_started",
-      ...identity,
-      task: task.task,
-      max_turns: maxTurns,
-      background: delegator.background,
-    });
+    context.emit({ type: "subagent_started", ...identity, task: task.task, max_turns: maxTurns, background });
     let startedAt: number | undefined;
     try {
-      using _slot = await slots[delegator.depth]!.take(signal);
+      using _slot = await takeSlot[depth]!(signal);
       task.status = "running";
       startedAt = performance.now();
       const { status, text, error, iterations, toolCalls, usage } = await parent.runChild({
@@ -69,7 +67,7 @@ export function createDelegation(
         maxIterations: maxTurns,
         model,
         temperature,
-        background: delegator.background,
+        background,
         signal,
       });
       task.status = ({ ok: "completed", error: "failed", cancelled: "cancelled" } as const)[status];
@@ -109,7 +107,7 @@ export function createDelegation(
 
   function spawn(definition: AgentDefinition, text: string, turnSignal = closing.signal): string {
     const task = newTask(definition, text);
-    background.start(
+    tasks.start(
       task,
       (stop) => runChild(definition, task, { depth: 0, background: true }, AbortSignal.any([stop, turnSignal])),
     );
@@ -127,10 +125,9 @@ export function createDelegation(
   function mainTool(name: string, definition: AgentDefinition): Tool {
     return defineTool({
       ...commonToolFields(name, definition),
-      source: "agent",
       parameters: z.object({ task: taskText, run_in_background: z._default(z.boolean(), false) }),
       execute({ task, run_in_background }, { signal }) {
-        if (!run_in_background) return delegate(definition, task, { depth: 0, background: false }, signal);
+        if (!run_in_background) return delegate(definition, task, MAIN_AGENT, signal);
         const id = spawn(definition, task, outliveTurn ? undefined : signal);
         return `Started background task ${id} (${definition.name}). You will get its result when it ends.`;
       },
@@ -141,46 +138,38 @@ export function createDelegation(
   function nestedTool(name: string, definition: AgentDefinition, delegator: Delegator): Tool {
     return defineTool({
       ...commonToolFields(name, definition),
-      source: "agent",
       parameters: z.object({ task: taskText }),
       execute: ({ task }, { signal }) => delegate(definition, task, delegator, signal),
     });
   }
 
-  function requireDefinition(name: string): AgentDefinition {
-    const definition = definitions.find((definition) => definition.name === name);
-    if (definition) return definition;
-    const names = definitions.map((definition) => definition.name);
-    throw invalidInput(`Unknown sub-agent "${name}" (there are: ${names.join(", ")})${didYouMean(name, names)}`);
-  }
-
-  const tools = [...[...named].map(([name, definition]) => mainTool(name, definition)), ...background.tools()];
+  const byName = (name: string) => requireDefinition("sub-agent", name, definitions);
+  const tools = [...[...named].map(([name, definition]) => mainTool(name, definition)), ...tasks.tools()];
   return {
     list: () => definitions,
-    run: async (name, task, options) =>
-      await run(requireDefinition(name), task, { depth: 0, background: false }, options?.signal),
-    spawn: (name, task) => spawn(requireDefinition(name), task),
-    tasks: () => background.list(),
-    cancel: (id) => background.cancel(id),
-    delete: (id) => background.delete(id),
+    run: async (name, task, options) => await run(byName(name), task, MAIN_AGENT, options?.signal),
+    spawn: (name, task) => spawn(byName(name), task),
+    tasks: () => tasks.list(),
+    cancel: (id) => tasks.cancel(id),
+    delete: (id) => tasks.delete(id),
 
     tools: () => tools,
     beforeTurn: () => startedThisTurn.clear(),
-    takeNote: () => background.takeNotices(),
+    takeNote: () => tasks.takeNotices(),
     async beforeEnding({ failure, signal }) {
       if (outliveTurn) return;
-      if (failure) return await background.cancelAll();
-      await background.wait(signal);
-      const { error } = background.list().find(({ id, error }) => startedThisTurn.has(id) && endsTheRun(error)) ?? {};
+      if (failure) return await tasks.cancelAll();
+      await tasks.wait(signal);
+      const { error } = tasks.list().find(({ id, error }) => startedThisTurn.has(id) && endsTheRun(error)) ?? {};
       if (error) throw new AgentaoError(error);
-      const notices = background.takeNotices();
+      const notices = tasks.takeNotices();
       return notices &&
         `${notices}\n\nYou had not seen this when you answered. Go on, or give your whole answer again.`;
     },
-    reset: () => background.clear(),
+    reset: () => tasks.clear(),
     async close() {
       closing.abort(new AgentaoError({ type: "interrupted", message: "The agent was closed" }));
-      await Promise.all([background.cancelAll(), ...foreground]);
+      await Promise.all([tasks.cancelAll(), ...foreground]);
     },
   };
 }
@@ -192,8 +181,9 @@ function commonToolFields(name: string, { name: agent, description }: AgentDefin
   return {
     name,
     description: oneLine(`Hand a task to the sub-agent "${agent}". ${description}`, 1024),
+    source: "agent",
     readOnly: true,
-  };
+  } as const;
 }
 
 function endsTheRun(failure: Failure | undefined): failure is Failure {

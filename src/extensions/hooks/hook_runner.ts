@@ -1,7 +1,6 @@
 import type { JsonObject } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
 import type { ExtensionContext } from "../../core/extension.ts";
-import type { CapturedOutput } from "../../core/ports/capabilities.ts";
 import { readAtMost } from "../../net/body.ts";
 import type { Http } from "../../net/http.ts";
 import { OWNER_ONLY_FOLDER } from "../../os/file_writes.ts";
@@ -11,25 +10,18 @@ import { expandFolderVariables, folderVariables, pluginFolders } from "../plugin
 import type { Hook } from "./hook.ts";
 import { type HookReply, parseReply } from "./hook_reply.ts";
 import { maskedJson } from "./payloads.ts";
-import { type ScriptSeal, sealScripts } from "./script_seal.ts";
+import { sealScripts } from "./script_seal.ts";
 
 const MAX_OUTPUT_BYTES = 256 * 1024;
 const BLOCKING_EXIT_CODE = 2;
 
-/** Runs single hooks. `run` rejects when the hook fails, with a message that finishes "The hook failed: ". */
-export type HookRunner = {
-  /** Records the state of a workspace plugin's scripts. If one changes later, the plugin's command hooks fail. */
-  seal(pluginRoot: string): void;
-  run(hook: Hook, payload: JsonObject, signal: AbortSignal): Promise<HookReply>;
-  close(): void;
-};
-
-export function createHookRunner(context: ExtensionContext): HookRunner {
-  const seals = new Map<string, ScriptSeal>();
+/** Runs single hooks. */
+export function createHookRunner(context: ExtensionContext) {
+  const sealChecks = new Map<string, () => void>();
   let http: Http | undefined;
 
   async function runCommand(hook: Hook & { type: "command" }, input: string, signal: AbortSignal): Promise<HookReply> {
-    if (context.mode() !== "full-access") seals.get(hook.pluginRoot)?.check();
+    if (context.mode() !== "full-access") sealChecks.get(hook.pluginRoot)?.();
     const folders = pluginFolders(hook.plugin, hook.pluginRoot, context);
     const words = [hook.command, ...hook.args ?? []];
     if (folders.PLUGIN_DATA && words.some((word) => word.includes("_PLUGIN_DATA"))) {
@@ -46,14 +38,14 @@ export function createHookRunner(context: ExtensionContext): HookRunner {
       signal,
     });
     if (result.timedOut) throw timedOut(hook);
-    const stderr = maskedText(result.stderr);
+    const stderr = context.redactor.mask(capturedText(result.stderr)).trim();
     if (result.exitCode === BLOCKING_EXIT_CODE) return { block: stderr };
     if (result.exitCode !== 0) {
       const ending = result.signal ? `it was ended by ${result.signal}` : `it exited with ${result.exitCode}`;
       throw new Error(stderr ? `${ending}: ${oneLine(stderr.slice(-500), 500)}` : ending);
     }
     if (result.stdout.droppedBytes > 0) throw tooMuchOutput();
-    return parseReply(maskedText(result.stdout));
+    return parseReply(context.redactor.mask(capturedText(result.stdout)));
   }
 
   async function post(hook: Hook & { type: "http" }, body: string, signal: AbortSignal): Promise<HookReply> {
@@ -85,13 +77,11 @@ export function createHookRunner(context: ExtensionContext): HookRunner {
     });
   }
 
-  function maskedText(output: CapturedOutput): string {
-    return context.redactor.mask(capturedText(output)).trim();
-  }
-
   return {
-    seal: (pluginRoot) => void seals.set(pluginRoot, sealScripts(pluginRoot, context.workingDirectory)),
-    async run(hook, payload, signal) {
+    /** Records the state of a workspace plugin's scripts. If one changes later, the plugin's command hooks fail. */
+    seal: (pluginRoot: string) => void sealChecks.set(pluginRoot, sealScripts(pluginRoot, context.workingDirectory)),
+    /** Rejects when the hook fails, with a message that finishes "The hook failed: ". */
+    async run(hook: Hook, payload: JsonObject, signal: AbortSignal): Promise<HookReply> {
       const input = maskedJson(context, payload);
       switch (hook.type) {
         case "command":

@@ -59,11 +59,8 @@ export function createHooks(context: ExtensionContext, hooks: readonly Hook[]): 
     }
   }
 
-  async function runOne(
-    hook: Hook,
-    fields: PayloadFields,
-    { signal, call, mayReplace }: DispatchOptions,
-  ): Promise<CheckedReply> {
+  async function runOne(hook: Hook, fields: PayloadFields, options: DispatchOptions): Promise<CheckedReply> {
+    const { signal, call, mayReplace } = options;
     const { event, plugin } = hook;
     const record = (outcome: string, detail?: string) =>
       context.emit({
@@ -74,11 +71,8 @@ export function createHooks(context: ExtensionContext, hooks: readonly Hook[]): 
         detail: detail && oneLine(detail, 500),
       });
     try {
-      const reply = await runner.run(
-        hook,
-        buildPayload(context, event, sessionId ?? context.sessionId(), fields),
-        signal,
-      );
+      const payload = buildPayload(context, event, sessionId ?? context.sessionId(), fields);
+      const reply = await runner.run(hook, payload, signal);
       if (event === "PreToolUse" && reply.plain) {
         throw new Error(`its output is not JSON: ${oneLine(reply.plain, 200)}`);
       }
@@ -88,17 +82,12 @@ export function createHooks(context: ExtensionContext, hooks: readonly Hook[]): 
       // Masked first, since the cut could leave a part of a secret.
       const change = args && `changed the arguments to ${oneLine(maskedJson(context, args), 1000)}`;
       if (objection !== undefined) record("block", objection);
-      else {record(
-          reply.ask === undefined ? "ok" : "ask",
-          reply.ask ?? change ?? reply.additionalContext ?? reply.plain,
-        );}
+      else if (reply.ask !== undefined) record("ask", reply.ask);
+      else record("ok", change ?? reply.additionalContext ?? reply.plain);
       if (reply.notice) context.warn(`${plugin}: ${oneLine(reply.notice, 1000)}`);
       if (!change) return reply;
-      return {
-        ...reply,
-        args,
-        additionalContext: [`A hook ${change}`, reply.additionalContext].filter(Boolean).join("\n"),
-      };
+      const additionalContext = [`A hook ${change}`, reply.additionalContext].filter(Boolean).join("\n");
+      return { ...reply, args, additionalContext };
     } catch (error) {
       signal.throwIfAborted();
       const failure = `The ${event} hook of the plugin "${plugin}" failed: ${messageOf(error)}`;

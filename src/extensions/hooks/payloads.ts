@@ -24,12 +24,7 @@ const ONLY_OUR_ARGUMENTS: Readonly<Record<string, readonly string[]>> = {
 /** An event's fields in both spellings: Claude Code's at the top level, and ours under `data`. */
 export type PayloadFields = JsonObject & { data?: JsonObject };
 
-export function buildPayload(
-  context: ExtensionContext,
-  event: HookEvent,
-  sessionId: string,
-  fields: PayloadFields,
-): JsonObject {
+export function buildPayload(context: ExtensionContext, event: HookEvent, sessionId: string, fields: PayloadFields) {
   const cwd = context.workingDirectory;
   return {
     hook_event_name: event,

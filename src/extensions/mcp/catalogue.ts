@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../base/json.ts";
 import { clip } from "../../base/text.ts";
+import type { Warn } from "../../base/warnings.ts";
 import type { Client, RequestOptions } from "../../libs/mcp_client.ts";
 import * as z from "../../libs/zod.ts";
 import { isRefusal } from "./failures.ts";
@@ -29,11 +30,7 @@ const toolSchema = z.object({
 });
 
 /** Reads all pages of a server's tool list. */
-export async function listTools(
-  client: Client,
-  options: RequestOptions,
-  warn: (message: string) => void,
-): Promise<ListedTool[]> {
+export async function listTools(client: Client, options: RequestOptions, warn: Warn): Promise<ListedTool[]> {
   if (!client.getServerCapabilities()?.tools) return [];
   const entries: unknown[] = [];
   const cursors = new Set<string>();

@@ -1,5 +1,6 @@
 import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
+import type { Warn } from "../../base/warnings.ts";
 import { parseJsonDocument } from "../../config/documents/documents.ts";
 import { createFieldLocator } from "../../config/documents/positions.ts";
 import { parseWithCoercion, type Source, validationError } from "../../config/documents/validation.ts";
@@ -10,7 +11,6 @@ import { readText } from "../../os/files.ts";
 import { findOperatorOnlyField, type McpServerConfig, mcpServerSchema } from "./config.ts";
 
 type Servers = Record<string, McpServerConfig>;
-type Warn = (message: string) => void;
 
 /** A file's entries, not yet checked, and where in the file each field is. */
 export type McpFile = { entries: JsonObject; source: Source };
@@ -64,10 +64,8 @@ export function unwrapEntries(document: Json, places: Source): McpFile {
   const wrapper = isJsonObject(document) ? WRAPPERS.filter((key) => Object.hasOwn(document, key)).slice(0, 1) : [];
   const entries = isJsonObject(document) && wrapper[0] ? document[wrapper[0]] : document;
   if (!isJsonObject(entries)) {
-    throw validationError(
-      [{ path: wrapper, message: 'expected servers by name, as in {"mcpServers": {"docs": {...}}}' }],
-      places,
-    );
+    const message = 'expected servers by name, as in {"mcpServers": {"docs": {...}}}';
+    throw validationError([{ path: wrapper, message }], places);
   }
   const { $schema: _schema, ...servers } = entries;
   return { entries: servers, source: (field) => typeof places === "string" ? places : places([...wrapper, ...field]) };

@@ -29,10 +29,7 @@ export function registerSecrets({ env, headers, url, oauth }: McpServerConfig, {
   for (const secret of secrets) if (secret) redactor.add(secret);
 }
 
-export function readClientCertificate(
-  { client_cert, client_key }: McpServerConfig,
-  context: ExtensionContext,
-): { cert: string; key: string } | undefined {
+export function readClientCertificate({ client_cert, client_key }: McpServerConfig, context: ExtensionContext) {
   if (client_cert === undefined) return undefined;
   return {
     cert: readPem("client_cert", client_cert, context),

@@ -10,7 +10,7 @@ import {
   type Transport,
 } from "../../libs/mcp_client.ts";
 import { createHttp } from "../../net/http.ts";
-import type { McpServerConfig } from "./config.ts";
+import { type McpServerConfig, transportKind } from "./config.ts";
 import { createTokenProvider, readClientCertificate } from "./credentials.ts";
 import { MAX_MESSAGE_BYTES, type McpLink, STREAM_ENDED } from "./link.ts";
 
@@ -18,7 +18,8 @@ const PROBE_MS = 1500;
 const TERMINATE_SESSION_MS = 500;
 
 /** A server at a URL, over Streamable HTTP or the older HTTP with SSE. */
-export function httpLink(kind: "http" | "sse", config: McpServerConfig, context: ExtensionContext): McpLink {
+export function httpLink(config: McpServerConfig, context: ExtensionContext): McpLink {
+  const kind = transportKind(config);
   const url = parseUrl(config);
   const ownHeaders = parseHeaders(config);
   const closed = new AbortController();

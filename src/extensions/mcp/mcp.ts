@@ -39,11 +39,8 @@ export function createMcp(
     });
     if (config.required || startupSeconds !== undefined) return await connecting;
     if (await settlesWithin(connecting, patienceMs)) return;
-    connection.warn(
-      `not ready after ${
-        patienceMs / 1000
-      } s; going on without its tools until it is. To wait, set "required" or "timeout"`,
-    );
+    const advice = 'To wait, set "required" or "timeout"';
+    connection.warn(`not ready after ${patienceMs / 1000} s; going on without its tools until it is. ${advice}`);
   }
 
   async function fromAllConnected<T>(list: (connection: McpConnection) => Promise<T[]>, signal?: AbortSignal) {

@@ -1,8 +1,17 @@
-// A server's resources and prompts. They are read when asked for, so they are never out of date.
-import { ProtocolError, ProtocolErrorCode } from "../../libs/mcp_client.ts";
+// The requests for what a server offers, with the answers as text. Nothing is cached, so nothing is out of date.
+import type { JsonObject } from "../../base/json.ts";
+import { ProtocolError, ProtocolErrorCode, type ToolDefinition } from "../../libs/mcp_client.ts";
 import type { McpPrompt, McpResource } from "./api.ts";
+import type { ListedTool } from "./catalogue.ts";
 import type { McpCaller, McpConnection } from "./connection.ts";
-import { blockToText, resourceToText } from "./content.ts";
+
+type Contents = { uri: string; text?: string };
+
+type Block =
+  | { type: "text"; text: string }
+  | { type: "image" | "audio"; mimeType: string }
+  | { type: "resource"; resource: Contents }
+  | { type: "resource_link"; uri: string };
 
 export function listResources(connection: McpConnection, caller: McpCaller): Promise<McpResource[]> {
   return connection.request(caller, async (client, options) => {
@@ -17,6 +26,18 @@ export function listResources(connection: McpConnection, caller: McpCaller): Pro
       { server: connection.name, uri, name, description, mimeType, isTemplate }
     ));
   });
+}
+
+export async function callTool(connection: McpConnection, tool: ListedTool, args: JsonObject, caller: McpCaller) {
+  const { name, inputSchema } = tool;
+  // Without an output schema: the call has run, so a result that does not match it is still reported.
+  const toolDefinition = { name, inputSchema } as ToolDefinition;
+  const { content, structuredContent, isError } = await connection.request(
+    caller,
+    (client, options) => client.callTool({ name, arguments: args }, { ...options, toolDefinition }),
+  );
+  const text = content?.map(blockToText).join("\n") || (JSON.stringify(structuredContent) ?? "");
+  return isError ? { text: `MCP tool error: ${text}`, failed: true } : { text };
 }
 
 export async function readResource(connection: McpConnection, uri: string, caller: McpCaller): Promise<string> {
@@ -44,4 +65,23 @@ export async function getPrompt(
 function noneIfUnknown(error: unknown): never[] {
   if (error instanceof ProtocolError && error.code === ProtocolErrorCode.MethodNotFound) return [];
   throw error;
+}
+
+function resourceToText({ uri, text }: Contents): string {
+  return text ?? `[resource: ${uri}]`;
+}
+
+/** The model is sent no images or other bytes from a tool, so those are only named. */
+function blockToText(block: Block): string {
+  switch (block.type) {
+    case "text":
+      return block.text;
+    case "image":
+    case "audio":
+      return `[${block.type}: ${block.mimeType}]`;
+    case "resource":
+      return resourceToText(block.resource);
+    case "resource_link":
+      return resourceToText({ uri: block.uri });
+  }
 }

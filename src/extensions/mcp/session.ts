@@ -13,7 +13,7 @@ const SILENCE_MS = 2500;
 /** One period of being connected to a server, from a successful handshake on. */
 export type McpSession = { client: Client; link: McpLink; tools: ListedTool[] };
 
-export type SessionRequest = {
+type SessionRequest = {
   config: McpServerConfig;
   context: ExtensionContext;
   timeoutMs: number;
@@ -74,15 +74,11 @@ async function tryHandshake(request: SessionRequest, mode: "legacy" | "auto", de
 }
 
 async function openLink({ config, context, signal }: SessionRequest): Promise<McpLink> {
-  const kind = transportKind(config);
-  if (kind === "stdio") {
-    const { stdioLink } = await import("./stdio_link.ts");
-    signal.throwIfAborted();
-    return stdioLink(config, context);
-  }
-  const { httpLink } = await import("./http_link.ts");
+  const open = transportKind(config) === "stdio"
+    ? (await import("./stdio_link.ts")).stdioLink
+    : (await import("./http_link.ts")).httpLink;
   signal.throwIfAborted();
-  return httpLink(kind === "sse" ? "sse" : "http", config, context);
+  return open(config, context);
 }
 
 function newClient({ config, onToolsChanged, onForm }: SessionRequest, mode: "legacy" | "auto"): Client {

@@ -14,10 +14,9 @@ export type NameClaim = { server: string; tool: string; ours?: boolean };
 export function toolNames(claims: readonly NameClaim[]): string[] {
   const names: string[] = [];
   const taken = new Set<string>();
-  for (
-    const [index, claim] of [...claims.entries()].sort(([, first], [, second]) => comparePrecedence(first, second))
-  ) {
-    const plain = sanitize(fullName(claim));
+  const byPrecedence = [...claims.entries()].sort(([, first], [, second]) => comparePrecedence(first, second));
+  for (const [index, claim] of byPrecedence) {
+    const plain = sanitize(`mcp_${claim.server}_${claim.tool}`);
     let name = plain;
     for (let salt = 0; name.length > MAX_NAME_CHARS || taken.has(name); salt++) {
       const hash = createHash("sha256").update(claimKey(claim) + (salt || "")).digest("hex").slice(0, HASH_CHARS);
@@ -29,12 +28,8 @@ export function toolNames(claims: readonly NameClaim[]): string[] {
   return names;
 }
 
-export function claimKey({ server, tool, ours = false }: NameClaim): string {
+function claimKey({ server, tool, ours = false }: NameClaim): string {
   return JSON.stringify([server, tool, ours]);
-}
-
-function fullName({ server, tool }: NameClaim): string {
-  return `mcp_${server}_${tool}`;
 }
 
 function sanitize(name: string): string {

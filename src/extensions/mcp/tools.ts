@@ -1,11 +1,9 @@
 import type { JsonObject } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
-import type { Tool, ToolContext, ToolOutput } from "../../core/tool.ts";
-import type { ToolDefinition } from "../../libs/mcp_client.ts";
+import type { Tool, ToolOutput } from "../../core/tool.ts";
 import type { ListedTool } from "./catalogue.ts";
 import { type McpCaller, type McpConnection, McpRequestError } from "./connection.ts";
-import { resultToText } from "./content.ts";
-import { listResources, readResource } from "./offerings.ts";
+import { callTool, listResources, readResource } from "./offerings.ts";
 import { type NameClaim, toolNames } from "./tool_names.ts";
 
 /** Something that the model can call on a server, before it has its name. */
@@ -55,7 +53,9 @@ function listUnnamedTools(connection: McpConnection): UnnamedTool[] {
   const tool = (listed: ListedTool, run: UnnamedTool["run"], ours?: boolean): UnnamedTool => (
     { server: connection.name, tool: listed.name, ours, connection, listed, run }
   );
-  const own = connection.tools.map((listed) => tool(listed, (args, caller) => call(connection, listed, args, caller)));
+  const own = connection.tools.map((listed) =>
+    tool(listed, (args, caller) => callTool(connection, listed, args, caller))
+  );
   if (!connection.hasResources) return own;
   return [
     ...own,
@@ -77,38 +77,13 @@ function createTool(name: string, { connection, listed, run }: UnnamedTool): Too
     requiresConfirmation: !trusted || listed.destructive,
     async execute(args, context) {
       try {
-        return await run(args, callerFromContext(context));
+        return await run(args, context);
       } catch (error) {
         if (error instanceof McpRequestError) return { text: error.message, failed: true };
         throw error;
       }
     },
   };
-}
-
-function callerFromContext(context: ToolContext): McpCaller {
-  return {
-    signal: context.signal,
-    askUser: (question) => context.askUser(question),
-    progress: (text) => context.progress(text),
-  };
-}
-
-async function call(
-  connection: McpConnection,
-  listed: ListedTool,
-  args: JsonObject,
-  caller: McpCaller,
-): Promise<ToolOutput> {
-  const { name, inputSchema } = listed;
-  // Without an output schema: the call has run, so a result that does not match it is still reported.
-  const toolDefinition = { name, inputSchema } as ToolDefinition;
-  const result = await connection.request(
-    caller,
-    (client, options) => client.callTool({ name, arguments: args }, { ...options, toolDefinition }),
-  );
-  const text = resultToText(result);
-  return result.isError ? { text: `MCP tool error: ${text}`, failed: true } : { text };
 }
 
 async function resourceLines(connection: McpConnection, caller: McpCaller): Promise<string> {

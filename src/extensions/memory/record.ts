@@ -31,10 +31,6 @@ export function chooseScope({ key, tags = [], scope }: MemoryRequest, stores: Me
   return scope ?? (isPersonal ? "user" : "project");
 }
 
-function chooseType({ tags = [], type }: MemoryRequest): MemoryType {
-  return type ?? MEMORY_TYPES.find((name) => tags.some((tag) => tag.trim().toLowerCase() === name)) ?? "note";
-}
-
 /** Keeps the letters and digits of every script. */
 export function normalizeKey(key: string): string {
   return joinKeyWords(fold(key).match(/[\p{L}\p{M}\p{N}]+/gu));
@@ -81,7 +77,7 @@ export function createRecord(request: MemoryRequest, scope: MemoryScope, redacto
   return {
     id: randomId(8),
     scope,
-    type: chooseType(request),
+    type: request.type ?? MEMORY_TYPES.find((type) => tags.some((tag) => tag.toLowerCase() === type)) ?? "note",
     key,
     title,
     content,

@@ -10,10 +10,7 @@ import type { Plugin } from "./plugin.ts";
 export type PluginScope = { folder: string; source: "global" | "project" };
 
 /** Loads the user's plugins, a trusted project's, and those in `directories`. Their problems become warnings. */
-export async function discoverPlugins(
-  context: OperatorContext,
-  directories: readonly string[],
-): Promise<Plugin[]> {
+export async function discoverPlugins(context: OperatorContext, directories: readonly string[]): Promise<Plugin[]> {
   // A mistyped path must not turn into a run without the hooks that were meant to guard it.
   const missing = directories.find((directory) => !statIfPresent(directory)?.isDirectory);
   if (missing !== undefined) throw invalidInput(`The plugin folder ${missing} does not exist`);
@@ -26,10 +23,7 @@ export async function discoverPlugins(
 }
 
 /** Loads the same plugins for a report. Each carries its own errors and warnings, and nothing is logged. */
-export async function inspectPlugins(
-  context: OperatorContext,
-  directories: readonly string[],
-): Promise<Plugin[]> {
+export async function inspectPlugins(context: OperatorContext, directories: readonly string[]): Promise<Plugin[]> {
   const scopes = await scopesWithPlugins(context);
   if (scopes.length === 0 && directories.length === 0) return [];
   return await (await import("./installed.ts")).loadPlugins(context, scopes, directories);

@@ -1,4 +1,5 @@
 import { basename, join } from "node:path";
+import type { Warn } from "../../base/warnings.ts";
 import { readJsonFile } from "../../config/documents/documents.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { OperatorContext } from "../../core/places.ts";
@@ -27,7 +28,7 @@ export async function loadPlugins(
 }
 
 /** Finds the plugins of a scope, laid out as `<plugin>/`, `local/<plugin>/`, or `<marketplace>/<plugin>/<version>/`. */
-function findPlugins({ folder, source }: PluginScope, warn: (message: string) => void): PluginLocation[] {
+function findPlugins({ folder, source }: PluginScope, warn: Warn): PluginLocation[] {
   const listSubfolders = (parent: string) =>
     listNames(parent, warn).map((name) => join(parent, name)).filter((path) => statIfPresent(path)?.isDirectory);
   return listSubfolders(join(folder, "plugins")).flatMap((top): PluginLocation[] => {

@@ -1,4 +1,4 @@
-import { basename, extname, join, resolve } from "node:path";
+import { basename, extname, join, parse, resolve } from "node:path";
 import type { Json, JsonObject } from "../../base/json.ts";
 import { isWithin } from "../../base/paths.ts";
 import { parseJsonDocument } from "../../config/documents/documents.ts";
@@ -7,7 +7,7 @@ import type { Places } from "../../core/places.ts";
 import { withoutComments } from "../../libs/json_comments.ts";
 import { lstatIfPresent, statIfPresent } from "../../os/files.ts";
 import { readAgents } from "../agents/agent_file.ts";
-import { createDefinition, type DefinitionFile, parseDefinition, readConfined, readEach } from "../definition_file.ts";
+import { createDefinition, parseDefinition, readConfined, readEach } from "../definition_file.ts";
 import { type DefinitionLocation, listNames } from "../folders.ts";
 import type { Hook } from "../hooks/hook.ts";
 import { parseHooks } from "../hooks/hook_file.ts";
@@ -68,10 +68,8 @@ class PluginReader {
     this.#addsToDefaults = path !== join(this.#root, "plugin.json");
     const hooks = this.#hooks();
     const skills = this.#qualifyNames(readSkills(this.#skillFolders(), this.#warn), "skill");
-    const agents = this.#qualifyNames(
-      readAgents(this.#files(this.#manifest.agents, "agents"), this.#warn),
-      "sub-agent",
-    );
+    const agentFiles = this.#files(this.#manifest.agents, "agents");
+    const agents = this.#qualifyNames(readAgents(agentFiles, this.#warn), "sub-agent");
     const commands = this.#qualifyNames(this.#commands(), "command");
     const unscoped = (pattern: string) => withoutPluginScope(pattern, this.#manifest.name);
     return {
@@ -142,11 +140,9 @@ class PluginReader {
     const expand = (_: string, value: unknown) =>
       typeof value === "string" ? this.#expandFolderVariables(value) : value;
     const inCheckout = this.#place.source === "project";
-    const servers = this.#readJsonBlocks("mcpServers", MCP_FILE).flatMap(({ document, source }) => {
-      return Object.entries(
-        checkedServers(unwrapEntries(JSON.parse(JSON.stringify(document), expand), source), this.#warn),
-      );
-    });
+    const servers = this.#readJsonBlocks("mcpServers", MCP_FILE)
+      .map(({ document, source }) => unwrapEntries(JSON.parse(JSON.stringify(document), expand), source))
+      .flatMap((file) => Object.entries(checkedServers(file, this.#warn)));
     return Object.fromEntries(servers.filter(([name, config]) => {
       const field = inCheckout && findOperatorOnlyField(config);
       if (field) this.#warn(`Skipped the MCP server "${name}": a project's plugin cannot set ${field}`);
@@ -167,22 +163,23 @@ class PluginReader {
     const declared = this.#manifest.commands;
     if (declared === undefined || typeof declared === "string" || Array.isArray(declared)) {
       const files = this.#files(declared, "commands").filter(({ path }) => extname(path).toLowerCase() === ".md");
-      return readEach(
-        files,
-        this.#warn,
-        ({ path, group }) =>
-          commandFromDefinition(group + basename(path, extname(path)), this.#readMarkdown(path), path),
-      );
+      return readEach(files, this.#warn, ({ path, group }) => this.#command(group + parse(path).name, path));
     }
     return Object.entries(declared).map(([name, entry]) => {
       const { source, content, ...overrides } = typeof entry === "string" ? { source: entry } : entry;
       if ((source === undefined) === (content === undefined)) {
         throw invalidInput(`The command "${name}" needs either a source or a content`);
       }
-      const path = source && this.#resolveDeclared(source);
-      const file = path ? this.#readMarkdown(path) : createDefinition({}, content ?? "");
-      return { ...commandFromDefinition(name, file, path), ...overrides };
+      return { ...this.#command(name, source && this.#resolveDeclared(source), content), ...overrides };
     });
+  }
+
+  /** A command from the Markdown file at `path`, or else from `content`. */
+  #command(name: string, path: string | undefined, content = ""): PluginCommand {
+    const file = path
+      ? parseDefinition(readConfined(path, this.#root) ?? "", path, this.#warn)
+      : createDefinition({}, content);
+    return { ...skillFromDefinition(file, name), argumentHint: file.text("argument-hint"), source: "plugin", path };
   }
 
   /** Puts the plugin's name before each, and keeps the first of two that have the same name. */
@@ -262,15 +259,7 @@ class PluginReader {
     return JSON.parse(JSON.stringify(document), (_, value) => value ?? undefined) ?? null;
   }
 
-  #readMarkdown(path: string): DefinitionFile {
-    return parseDefinition(readConfined(path, this.#root) ?? "", path, this.#warn);
-  }
-
   #expandFolderVariables(text: string): string {
     return expandFolderVariables(text, pluginFolders(this.#manifest.name, this.#root, this.#folders));
   }
-}
-
-function commandFromDefinition(name: string, file: DefinitionFile, path: string | undefined): PluginCommand {
-  return { ...skillFromDefinition(file, name), argumentHint: file.text("argument-hint"), source: "plugin", path };
 }

@@ -1,5 +1,6 @@
 import type { Json } from "../../base/json.ts";
 import { didYouMean } from "../../base/text.ts";
+import type { Warn } from "../../base/warnings.ts";
 import { parseWithSchema } from "../../config/documents/validation.ts";
 import * as z from "../../libs/zod.ts";
 
@@ -35,7 +36,7 @@ const manifestSchema = z.object({
 
 export type Manifest = z.infer<typeof manifestSchema>;
 
-export function parseManifest(document: Json, source: string, warn: (message: string) => void): Manifest {
+export function parseManifest(document: Json, source: string, warn: Warn): Manifest {
   const manifest = parseWithSchema(manifestSchema, document, source);
   const known = Object.keys(manifestSchema.shape);
   for (const key of Object.keys(document!).filter((key) => !known.includes(key))) {

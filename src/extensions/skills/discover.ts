@@ -8,8 +8,7 @@ import { checkedProjectPath, projectPath } from "../../os/project_folder.ts";
 import { checkConfined } from "../definition_file.ts";
 import { definitionLocations, resolveByPrecedence } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
-import type { Skill } from "./skill.ts";
-import { SKILL_CREATOR } from "./skill_creator.ts";
+import { type Skill, SKILL_CREATOR } from "./skill.ts";
 
 const DISABLED_SKILLS_FILE = "skills_config.json";
 

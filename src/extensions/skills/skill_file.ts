@@ -1,10 +1,9 @@
 import { basename, join } from "node:path";
+import type { Warn } from "../../base/warnings.ts";
 import { parseBoolean } from "../../config/documents/validation.ts";
 import { checkedName, type DefinitionFile, parseDefinition, readConfined, readEach } from "../definition_file.ts";
 import { type DefinitionLocation, listNames } from "../folders.ts";
 import type { Skill } from "./skill.ts";
-
-type Warn = (message: string) => void;
 
 /** The folder's SKILL.md, in whatever letter case it was saved. */
 export function findSkillFile(folder: string, warn: Warn): string | undefined {

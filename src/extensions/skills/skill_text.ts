@@ -21,9 +21,7 @@ export function catalogue(skills: readonly Skill[], contextTokens: number): stri
     `- ${name}: ${oneLine(whenToUse ? `${description} When to use: ${whenToUse}` : description, share)}`
   );
   if (lines.length === 0) return undefined;
-  return ["# Skills", "When one fits the task, call activate_skill first to get its instructions.", ...lines].join(
-    "\n",
-  );
+  return `# Skills\nWhen one fits the task, call activate_skill first to get its instructions.\n${lines.join("\n")}`;
 }
 
 /** The result of `activate_skill`. */

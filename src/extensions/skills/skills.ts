@@ -1,7 +1,7 @@
-import { clip, didYouMean } from "../../base/text.ts";
 import { invalidInput } from "../../core/errors.ts";
 import type { Extension, ExtensionContext } from "../../core/extension.ts";
 import type { Tool } from "../../core/tool.ts";
+import { requireDefinition } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import { disabledSkillsFile, discoverSkills, writeDisabledSkills } from "./discover.ts";
 import type { Skill } from "./skill.ts";
@@ -57,7 +57,7 @@ export async function createSkills(
   }
 
   function activate(name: string): Skill {
-    const skill = requireSkill(name, skills);
+    const skill = requireDefinition("skill", name, skills);
     if (disabled.has(name)) {
       throw invalidInput(`The skill "${name}" is disabled in ${disabledSkillsFile(context.workingDirectory)}`);
     }
@@ -75,7 +75,7 @@ export async function createSkills(
   }
 
   function setDisabled(name: string, isDisabled: boolean): void {
-    requireSkill(name, skills);
+    requireDefinition("skill", name, skills);
     const names = isDisabled ? disabled.union(new Set([name])) : disabled.difference(new Set([name]));
     writeDisabledSkills(context.workingDirectory, names);
     disabled = names;
@@ -97,7 +97,7 @@ export async function createSkills(
       skills.map((skill) => ({ ...skill, enabled: !disabled.has(skill.name), active: active.has(skill.name) })),
     active: () => [...active.keys()],
     activate: (name) => void activate(name),
-    deactivate: (name) => deactivate(requireSkill(name, skills).name),
+    deactivate: (name) => deactivate(requireDefinition("skill", name, skills).name),
     disable: (name) => Promise.try(setDisabled, name, true),
     enable: (name) => Promise.try(setDisabled, name, false),
     async reload() {
@@ -125,13 +125,6 @@ export async function createSkills(
   };
 }
 
-function requireSkill(name: string, skills: readonly Skill[]): Skill {
-  const skill = skills.find((skill) => skill.name === name);
-  if (skill) return skill;
-  const names = skills.map((skill) => skill.name);
-  throw invalidInput(`Unknown skill "${name}" (there are: ${clip(names.join(", "), 2000)})${didYouMean(name, names)}`);
-}
-
 function activateSkillTool(skills: readonly Skill[], activate: (name: string) => string): Tool {
   return {
     name: TOOL_NAME,
@@ -147,7 +140,7 @@ function activateSkillTool(skills: readonly Skill[], activate: (name: string) =>
     },
     readOnly: true,
     // Checking the name here gives a better message than the schema would, and one that does not end the turn.
-    parse: (args) => ({ ...args, skill_name: requireSkill(String(args.skill_name ?? ""), skills).name }),
+    parse: (args) => ({ ...args, skill_name: requireDefinition("skill", String(args.skill_name ?? ""), skills).name }),
     execute: (args) => activate(String(args.skill_name)),
   };
 }

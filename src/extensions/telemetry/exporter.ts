@@ -3,7 +3,7 @@
 import { delay } from "../../base/time.ts";
 import { messageOf } from "../../core/errors.ts";
 import * as otel from "../../libs/opentelemetry.ts";
-import { createHttp, type Http, NetworkError } from "../../net/http.ts";
+import { createHttp, NetworkError } from "../../net/http.ts";
 import type { Destination } from "./settings.ts";
 
 /** The statuses after which OTLP asks for another attempt. */
@@ -15,46 +15,24 @@ const ENCODINGS = {
   "http/json": { contentType: "application/json", serializer: otel.JsonTraceSerializer },
 };
 
+type FailedAttempt = { message: string; permanent: boolean; waitMs?: number };
+
 /** Sends spans over OTLP/HTTP. A batch that cannot be delivered is reported to `onLost`, and dropped. */
-export class Exporter implements otel.SpanExporter {
-  readonly #destination: Destination;
-  readonly #onLost: (reason: string) => void;
-  readonly #http: Http;
-  readonly #givenUp = new AbortController();
-  readonly #inFlight = new Set<Promise<void>>();
+export function createExporter(
+  destination: Destination,
+  onLost: (reason: string) => void,
+): otel.SpanExporter & { giveUp(): void } {
+  const { url, timeoutMs, protocol, gzip } = destination;
+  const http = createHttp(destination.http);
+  const givenUp = new AbortController();
+  const inFlight = new Set<Promise<void>>();
 
-  constructor(destination: Destination, onLost: (reason: string) => void) {
-    this.#destination = destination;
-    this.#onLost = onLost;
-    this.#http = createHttp(destination.http);
-  }
-
-  export(spans: otel.ReadableSpan[], done: (result: { code: otel.ExportResultCode }) => void): void {
-    const sending = this.#deliver(spans).catch((error) => this.#onLost(messageOf(error))).finally(() => {
-      this.#inFlight.delete(sending);
-      // A failure would go to the SDK's global error handler, which is the host's.
-      done({ code: otel.ExportResultCode.SUCCESS });
-    });
-    this.#inFlight.add(sending);
-  }
-
-  /** Ends the requests that are under way, and any later one. */
-  giveUp(): void {
-    this.#givenUp.abort();
-  }
-
-  async shutdown(): Promise<void> {
-    await Promise.all(this.#inFlight);
-    this.#http.close();
-  }
-
-  async #deliver(spans: otel.ReadableSpan[]): Promise<void> {
-    const { url, timeoutMs } = this.#destination;
-    const signal = AbortSignal.any([this.#givenUp.signal, AbortSignal.timeout(timeoutMs)]);
-    const request = { ...await this.#requestFor(spans), signal };
+  async function deliver(spans: otel.ReadableSpan[]): Promise<void> {
+    const signal = AbortSignal.any([givenUp.signal, AbortSignal.timeout(timeoutMs)]);
+    const request = { ...await requestFor(spans), signal };
     try {
       for (const delayMs of [...RETRY_DELAYS_MS, undefined]) {
-        const failure = await this.#attempt(request);
+        const failure = await attempt(request);
         if (!failure) return;
         if (failure.permanent || delayMs === undefined) throw new Error(failure.message);
         await delay(Math.min(failure.waitMs || delayMs, timeoutMs), signal);
@@ -64,10 +42,9 @@ export class Exporter implements otel.SpanExporter {
     }
   }
 
-  async #requestFor(spans: otel.ReadableSpan[]): Promise<RequestInit> {
-    const { protocol, gzip } = this.#destination;
+  async function requestFor(spans: otel.ReadableSpan[]): Promise<RequestInit> {
     const { contentType, serializer } = ENCODINGS[protocol];
-    const headers = new Headers(this.#destination.headers);
+    const headers = new Headers(destination.headers);
     headers.set("content-type", contentType);
     const body = new Blob([serializer.serializeRequest(spans) as Uint8Array<ArrayBuffer>]);
     if (!gzip) return { method: "POST", headers, body };
@@ -76,10 +53,9 @@ export class Exporter implements otel.SpanExporter {
     return { method: "POST", headers, body: compressed };
   }
 
-  async #attempt(request: RequestInit): Promise<{ message: string; permanent: boolean; waitMs?: number } | undefined> {
-    const { url } = this.#destination;
+  async function attempt(request: RequestInit): Promise<FailedAttempt | undefined> {
     try {
-      const { ok, status, headers, body } = await this.#http.fetch(url, request);
+      const { ok, status, headers, body } = await http.fetch(url, request);
       await body?.cancel();
       return ok ? undefined : {
         message: `${url.origin} answered with status ${status}`,
@@ -91,4 +67,21 @@ export class Exporter implements otel.SpanExporter {
       throw error;
     }
   }
+
+  return {
+    export(spans, done) {
+      const sending = deliver(spans).catch((error) => onLost(messageOf(error))).finally(() => {
+        inFlight.delete(sending);
+        // A failure would go to the SDK's global error handler, which is the host's.
+        done({ code: otel.ExportResultCode.SUCCESS });
+      });
+      inFlight.add(sending);
+    },
+    /** Ends the requests that are under way, and any later one. */
+    giveUp: () => givenUp.abort(),
+    async shutdown() {
+      await Promise.all(inFlight);
+      http.close();
+    },
+  };
 }

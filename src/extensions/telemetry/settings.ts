@@ -8,28 +8,10 @@ import * as otel from "../../libs/opentelemetry.ts";
 import type { HttpOptions } from "../../net/http.ts";
 
 /** Where spans go, and how. */
-export type Destination = {
-  url: URL;
-  headers: Headers;
-  protocol: "http/protobuf" | "http/json";
-  gzip: boolean;
-  timeoutMs: number;
-  http: HttpOptions;
-};
-
-export type TelemetrySettings = {
-  destination: Destination;
-  resource: otel.Attributes;
-  sampler: otel.Sampler;
-  /** The caller's span, if `TRACEPARENT` names one. */
-  parent: otel.Context;
-  batchDelayMs: number;
-  maxAttributeChars: number;
-  capturesContent: boolean;
-};
+export type Destination = ReturnType<typeof readDestination>;
 
 /** Throws if a variable cannot be used. The message names it, and never quotes what may be a secret. */
-export function telemetrySettings(environment: Environment): TelemetrySettings {
+export function telemetrySettings(environment: Environment) {
   const number = (name: string) => parseNumber(name, environment[name]);
   const carrier = { traceparent: environment.TRACEPARENT?.trim(), tracestate: environment.TRACESTATE?.trim() };
   const serviceName = environment.OTEL_SERVICE_NAME?.trim();
@@ -42,6 +24,7 @@ export function telemetrySettings(environment: Environment): TelemetrySettings {
       ...serviceName && { "service.name": serviceName },
     },
     sampler: createSampler(environment),
+    // The parent is the caller's span, if `TRACEPARENT` names one.
     parent: new otel.W3CTraceContextPropagator().extract(otel.ROOT_CONTEXT, carrier, otel.defaultTextMapGetter),
     batchDelayMs: number("OTEL_BSP_SCHEDULE_DELAY") ?? 5000,
     maxAttributeChars: number("OTEL_SPAN_ATTRIBUTE_VALUE_LENGTH_LIMIT") ??
@@ -52,14 +35,14 @@ export function telemetrySettings(environment: Environment): TelemetrySettings {
   };
 }
 
-function readDestination(environment: Environment): Destination {
+function readDestination(environment: Environment) {
   const timeout = otlpVariable(environment, "TIMEOUT");
   const protocol = otlpVariable(environment, "PROTOCOL");
   const compression = otlpVariable(environment, "COMPRESSION");
   return {
     url: parseUrl(environment),
     headers: parseHeaders(environment),
-    protocol: protocol ? oneOf(protocol, ["http/protobuf", "http/json"]) : "http/protobuf",
+    protocol: protocol ? oneOf(protocol, ["http/protobuf", "http/json"]) : "http/protobuf" as const,
     gzip: compression !== undefined && oneOf(compression, ["gzip", "none"]) === "gzip",
     timeoutMs: timeout && parseNumber(timeout.name, timeout.value) || 10_000,
     http: readHttpOptions(environment),

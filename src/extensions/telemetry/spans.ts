@@ -119,13 +119,8 @@ export class Spans {
     const time = eventTimeMs(event);
     if (event.type === "llm_call_started") {
       const attributes = requestAttributes(event, this.#options.model());
-      const span = this.#start(
-        `chat ${event.model}`,
-        this.#enclosingSpan(event),
-        time,
-        attributes,
-        otel.SpanKind.CLIENT,
-      );
+      const parent = this.#enclosingSpan(event);
+      const span = this.#start(`chat ${event.model}`, parent, time, attributes, otel.SpanKind.CLIENT);
       return void this.#requests.set(event.turn_id, span);
     }
     const span = this.#requests.get(event.turn_id);

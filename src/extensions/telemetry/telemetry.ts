@@ -1,11 +1,12 @@
 import type { Environment } from "../../base/json.ts";
 import { VERSION } from "../../base/version.ts";
+import type { Warn } from "../../base/warnings.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { EventListener } from "../../core/event_stream.ts";
 import * as otel from "../../libs/opentelemetry.ts";
 import type { ModelEndpoint } from "./attributes.ts";
-import { Exporter } from "./exporter.ts";
-import { type TelemetrySettings, telemetrySettings } from "./settings.ts";
+import { createExporter } from "./exporter.ts";
+import { telemetrySettings } from "./settings.ts";
 import { Spans } from "./spans.ts";
 
 /** One agent's traces. `close` sends what is left. */
@@ -17,17 +18,17 @@ const CLOSING_MS = 1500;
 /** Starts tracing as the `OTEL_*` variables configure it. A problem with tracing is only ever a warning. */
 export function startTelemetry(
   environment: Environment,
-  warn: (message: string) => void,
+  warn: Warn,
   model: () => ModelEndpoint,
 ): Telemetry | undefined {
-  let settings: TelemetrySettings;
+  let settings;
   try {
     settings = telemetrySettings(environment);
   } catch (error) {
     warn(`No traces are sent: ${messageOf(error)}`);
     return undefined;
   }
-  const exporter = new Exporter(settings.destination, (reason) => warn(`Some traces were not sent: ${reason}`));
+  const exporter = createExporter(settings.destination, (reason) => warn(`Some traces were not sent: ${reason}`));
   // The provider is never registered, so that it is this agent's alone and a host's own tracing is left as it is.
   const provider = new otel.TracerProvider({
     resource: otel.defaultResource().merge(otel.resourceFromAttributes(settings.resource)),

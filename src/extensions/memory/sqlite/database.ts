@@ -43,6 +43,7 @@ export type MemoryFileOptions = {
 
 /** Opens a memory file with its schema in place. The error names the file and what is wrong with it. */
 export function openDatabase(path: string, { readOnly, followLinks }: MemoryFileOptions): DatabaseSync {
+  if (path === ":memory:") return prepareForWriting(new DatabaseSync(path));
   let database: DatabaseSync | undefined;
   try {
     if (!followLinks) refuseLinks(path);
@@ -60,12 +61,6 @@ export function openDatabase(path: string, { readOnly, followLinks }: MemoryFile
       cause: error,
     });
   }
-}
-
-export function transientDatabase(): DatabaseSync {
-  const database = new DatabaseSync(":memory:");
-  prepareForWriting(database);
-  return database;
 }
 
 /** This runs outside the sandbox, so a planted symlink could aim our reads and writes at any file of the user's. */
@@ -119,7 +114,7 @@ function addMissingTablesInMemory(database: DatabaseSync, tables: Set<unknown>):
   }
 }
 
-function prepareForWriting(database: DatabaseSync): void {
+function prepareForWriting(database: DatabaseSync): DatabaseSync {
   database.exec(`
     PRAGMA secure_delete = ON;
     BEGIN IMMEDIATE;
@@ -137,4 +132,5 @@ function prepareForWriting(database: DatabaseSync): void {
     // Changing the journal mode fails while another process has the file open.
     // Writing is safe in either mode, and the next opener tries again.
   }
+  return database;
 }

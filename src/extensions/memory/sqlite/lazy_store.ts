@@ -2,12 +2,12 @@ import { join } from "node:path";
 import type { Places } from "../../../core/places.ts";
 import { tryLstat } from "../../../os/files.ts";
 import { projectPath } from "../../../os/project_folder.ts";
+import type { MemoryStores } from "../api.ts";
 import type { MemoryStore } from "../store.ts";
 import type { SqliteMemoryStore } from "./sqlite_store.ts";
 
 /** The project's store and, where there is a home, the user's. Only the user's may be reached through a symlink. */
-export function fileMemoryStores(places: Places): { project: MemoryStore; user?: MemoryStore } {
-  const { workingDirectory, agentaoHome } = places;
+export function fileMemoryStores({ workingDirectory, agentaoHome }: Places): MemoryStores {
   return {
     project: lazyMemoryStore(projectPath(workingDirectory, "memory.db")),
     user: agentaoHome === undefined

@@ -9,7 +9,7 @@ import type {
   ReviewItem,
   ReviewStatus,
 } from "../store.ts";
-import { type MemoryFileOptions, openDatabase, transientDatabase } from "./database.ts";
+import { type MemoryFileOptions, openDatabase } from "./database.ts";
 import {
   type Columns,
   memoryColumns,
@@ -38,7 +38,7 @@ export class SqliteMemoryStore implements MemoryStore {
 
   /** Opens the file, creating it and its folder for their owner only. Throws if it is damaged or of a newer format. */
   static open(path: string, options: MemoryFileOptions = {}): SqliteMemoryStore {
-    return new SqliteMemoryStore(path === ":memory:" ? transientDatabase() : openDatabase(path, options));
+    return new SqliteMemoryStore(openDatabase(path, options));
   }
 
   /** As `open`, but where that fails it gives a store that lasts until it is closed, and tells `warn` why. */
@@ -50,7 +50,7 @@ export class SqliteMemoryStore implements MemoryStore {
       return SqliteMemoryStore.open(path, options);
     } catch (error) {
       options.warn?.(`${messageOf(error)}. Memories saved now will not be kept.`);
-      return new SqliteMemoryStore(transientDatabase());
+      return SqliteMemoryStore.open(":memory:");
     }
   }
 

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import type { Warn } from "../../../base/warnings.ts";
 import { parseJsonDocument } from "../../../config/documents/documents.ts";
 import { parseWithSchema } from "../../../config/documents/validation.ts";
 import { invalidInput } from "../../../core/errors.ts";
@@ -24,11 +25,7 @@ export function normalisedName(name: string): string {
   return name.trim().toLowerCase().replace(/[\s_-]+/g, "-");
 }
 
-export function extractPackage(
-  tree: FileTree,
-  path: string | undefined,
-  warn: (message: string) => void,
-): SkillPackage {
+export function extractPackage(tree: FileTree, path: string | undefined, warn: Warn): SkillPackage {
   const skillFile = findSkillFile([...tree.entries.keys()], path);
   const prefix = skillFile.slice(0, -"SKILL.md".length);
   const files = new Map<string, TreeFile>();
@@ -90,18 +87,11 @@ function resolveFile(tree: FileTree, name: string): TreeFile {
 
 function readVersion(manifest: TreeFile | undefined, name: string): string {
   if (!manifest) return "";
-  const schema = z.object({
-    schema_version: z.literal(1),
-    name: z.string(),
-    version: z._default(z.coerce.string(), ""),
-  });
-  const found = parseWithSchema(
-    schema,
-    parseJsonDocument(decodeText(manifest.bytes, "skill.json"), "skill.json"),
-    "skill.json",
-  );
+  const schema = z.object({ schema_version: z.literal(1), name: z.string(), version: z.optional(z.coerce.string()) });
+  const document = parseJsonDocument(decodeText(manifest.bytes, "skill.json"), "skill.json");
+  const found = parseWithSchema(schema, document, "skill.json");
   if (normalisedName(found.name) !== name) {
     throw invalidInput(`skill.json names "${found.name}", and SKILL.md "${name}"`);
   }
-  return found.version;
+  return found.version ?? "";
 }
