@@ -10,6 +10,7 @@ export const FLAGS = [
   "--allow-net",
   "--allow-ffi",
   "--unstable-worker-options",
+  "--node-modules-dir=none",
 ];
 
 /** Starts a program in a Deno of its own, with these flags alone. */
