@@ -69,7 +69,10 @@ Deno.test("the approval flow asks a person only about what its rules leave open"
 
 Deno.test("the manual's examples run, with the flags that it gives", { ignore: noLandlock }, async () => {
   const manual = await Deno.readTextFile(`${root}docs/embedding.md`);
-  assert.deepEqual(/^deno run ([^]*?) main\.ts$/m.exec(manual)[1].match(/--\S+/g), FLAGS);
+  assert.deepEqual(/^deno run ([^]*?) main\.ts$/m.exec(manual)[1].match(/--\S+/g), [
+    ...FLAGS,
+    "--node-modules-dir=none",
+  ]);
   const examples = Array.from(manual.matchAll(/^```ts\n([^]*?)^```$/gm), ([, code]) => code);
   assert.ok(examples.length > 0);
   await using site = await project({ replies: () => say("Done") });

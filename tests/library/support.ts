@@ -10,7 +10,6 @@ export const FLAGS = [
   "--allow-net",
   "--allow-ffi",
   "--unstable-worker-options",
-  "--node-modules-dir=none",
 ];
 
 /** Starts a program in a Deno of its own, with these flags alone. */
