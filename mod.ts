@@ -24,8 +24,15 @@ export type { Settings } from "./src/config/settings.ts";
 // Specs and their results
 export { prepareRun, runSpec } from "./src/run/run_spec.ts";
 export type { PreparedRun, RunOptions } from "./src/run/task_run.ts";
-export { type Change, type Envelope, exitCodeOf, type Verification } from "./src/run/envelope.ts";
-export type { OutputFormat, Spec, SpecParameter, SpecRule, SpecVerification } from "./src/run/spec/types.ts";
+export { type Change, type Envelope, exitCodeOf, type Proof, type Verification } from "./src/run/envelope.ts";
+export type {
+  OutputFormat,
+  Spec,
+  SpecChanges,
+  SpecParameter,
+  SpecRule,
+  SpecVerification,
+} from "./src/run/spec/types.ts";
 export type { BudgetSettings, PricingSettings } from "./src/config/schemas.ts";
 
 // Models

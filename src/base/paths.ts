@@ -17,3 +17,8 @@ export function isWithin(path: string, folder: string): boolean {
   const rest = relative(folder, path);
   return rest !== ".." && !rest.startsWith(`..${sep}`) && !isAbsolute(rest);
 }
+
+/** The folders that lead to a relative path with forward slashes, outermost first: `a` and `a/b` for `a/b/c`. */
+export function parentsOf(path: string): string[] {
+  return Array.from(path.matchAll(/\/(?=.)/gs), ({ index }) => path.slice(0, index));
+}

@@ -57,3 +57,19 @@ export async function within<T>(
     clearTimeout(timer);
   }
 }
+
+/** A signal that aborts some time after this one has, and for the same reason. */
+export function abortsAfter(signal: AbortSignal, milliseconds: number): { signal: AbortSignal } & Disposable {
+  const controller = new AbortController();
+  let timer: ReturnType<typeof setTimeout> | undefined;
+  const start = () => timer = setTimeout(() => controller.abort(signal.reason), milliseconds);
+  if (signal.aborted) start();
+  else signal.addEventListener("abort", start);
+  return {
+    signal: controller.signal,
+    [Symbol.dispose]() {
+      clearTimeout(timer);
+      signal.removeEventListener("abort", start);
+    },
+  };
+}

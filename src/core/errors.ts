@@ -10,6 +10,7 @@ export type FailureType =
   | "doom_loop"
   | "sandbox_unavailable"
   | "setup_failed"
+  | "baseline_failed"
   | "playback_diverged"
   | "permission_required"
   | "permission_denied"
@@ -17,6 +18,8 @@ export type FailureType =
   | "max_iterations"
   | "budget_exceeded"
   | "verification_failed"
+  | "incomplete_patch"
+  | "gave_up"
   | "invalid_output"
   | "interrupted";
 

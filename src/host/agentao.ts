@@ -14,7 +14,7 @@ import type { RunEvent, Todo } from "../core/events.ts";
 import type { Image, Message } from "../core/messages.ts";
 import { isValid, validateCall } from "../core/pipeline/validate.ts";
 import type { OperatorContext } from "../core/places.ts";
-import type { FileSystem } from "../core/ports/capabilities.ts";
+import type { FileSystem, ProgramRunner } from "../core/ports/capabilities.ts";
 import type { ModelSettings } from "../core/ports/model.ts";
 import type {
   ActivePermissions,
@@ -319,6 +319,17 @@ export class Agentao implements AsyncDisposable {
     });
   }
 
+  /** Runs programs of your own that only inspect the workspace, confined. Undefined where no command can run. */
+  programRunner(): ProgramRunner | undefined {
+    const { sandbox } = this.#parts.permissions;
+    return !this.#resolved.options.filesystem && sandbox.canRunCommands() ? sandbox.programRunner() : undefined;
+  }
+
+  /** The commands' temp folder. It is made with the first command, and goes with the agent. */
+  get tempDirectory(): string {
+    return this.#parts.permissions.sandbox.tempDirectory;
+  }
+
   /** Throws `sandbox_unavailable` unless commands can be confined here, or need not be. */
   requireCommands(): void {
     this.#parts.permissions.requireKernelSandbox();
@@ -349,6 +360,11 @@ export class Agentao implements AsyncDisposable {
   /** Masks the secret values that the agent knows. */
   mask(text: string): string {
     return this.#parts.pipeline.redactor.mask(text);
+  }
+
+  /** The parts of the text that `mask` would replace. */
+  findSecrets(text: string): string[] {
+    return this.#parts.pipeline.redactor.find(text);
   }
 
   /** Calls the listener with each event, until the function that this returns is called. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { invalidInput } from "../core/errors.ts";
 import { OWN_FOLDER_NAME } from "../core/places.ts";
 import { OWNER_ONLY_FOLDER } from "./file_writes.ts";
-import { lstatIfPresent } from "./files.ts";
+import { lstatIfPresent, unlessFailing } from "./files.ts";
 
 /** The path of `.agentao`, or of something in it. It does not look at the disk. */
 export function projectPath(workingDirectory: string, ...names: string[]): string {
@@ -23,7 +23,15 @@ export function checkedProjectPath(workingDirectory: string, ...names: string[])
 export function makeProjectFolder(workingDirectory: string, name: string): string {
   const folder = checkedProjectPath(workingDirectory, name);
   Deno.mkdirSync(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
+  ignoreOwnRecords(projectPath(workingDirectory));
   return folder;
+}
+
+/** Keeps what we write into this `.agentao` folder out of `git add -A`. An ignore file that is already there stays. */
+export function ignoreOwnRecords(folder: string): void {
+  unlessFailing(() =>
+    Deno.writeTextFileSync(join(folder, ".gitignore"), "/.gitignore\n/replays/\n/memory.db*\n", { createNew: true })
+  );
 }
 
 /** A folder in `.agentao`, or undefined if it is missing or behind a symlink. */

@@ -3,7 +3,7 @@ import { unlessFailing } from "./files.ts";
 import { type Kernel, openKernel } from "./system_calls.ts";
 import type { Stamp } from "./walk.ts";
 
-/** In `name`, each byte above ASCII is U+FFFD and its two hexadecimal digits. */
+/** `name` is spelled as `decodeName` does it. */
 export type UndecodableEntry = { name: string; isFolder: boolean; stamp: Stamp };
 
 const O_NONBLOCK = 0x800;
@@ -15,7 +15,7 @@ const DT_DIR = 4;
 const DIRENT = { length: 16, type: 18, name: 19 };
 const STATX = { inode: 32, size: 40, changedSeconds: 96, changedNanoseconds: 104, end: 256 };
 
-const STRICT_UTF8 = new TextDecoder("utf-8", { fatal: true });
+const STRICT_UTF8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 /** Asks Linux itself for such names. Elsewhere, and without the right to make system calls, it finds none. */
 export class UndecodableNames implements Disposable {
@@ -40,7 +40,7 @@ export class UndecodableNames implements Disposable {
           const cName = listing.subarray(at + DIRENT.name, listing.indexOf(0, end) + 1);
           if (unlessFailing(() => STRICT_UTF8.decode(cName))) continue;
           const isFolder = listing[at + DIRENT.type] === DT_DIR;
-          found.push({ name: spelled(cName.subarray(0, -1)), isFolder, stamp: stampOf(kernel, descriptor, cName) });
+          found.push({ name: decodeName(cName.subarray(0, -1)), isFolder, stamp: stampOf(kernel, descriptor, cName) });
         }
       }
     });
@@ -52,10 +52,6 @@ export class UndecodableNames implements Disposable {
   }
 }
 
-function spelled(name: Uint8Array): string {
-  return Array.from(name, (byte) => byte < 0x80 ? String.fromCharCode(byte) : `\ufffd${byte.toString(16)}`).join("");
-}
-
 /** All zeros if the kernel does not say. */
 function stampOf(kernel: Kernel, folder: number, cName: Uint8Array<ArrayBuffer>): Stamp {
   const status = new DataView(new ArrayBuffer(STATX.end));
@@ -63,4 +59,23 @@ function stampOf(kernel: Kernel, folder: number, cName: Uint8Array<ArrayBuffer>)
   const numberAt = (offset: number) => Number(status.getBigUint64(offset, true));
   const changedMs = 1000 * numberAt(STATX.changedSeconds) + status.getUint32(STATX.changedNanoseconds, true) / 1e6;
   return { inode: numberAt(STATX.inode), size: numberAt(STATX.size), changedMs };
+}
+
+/** A name as text. If it is not UTF-8, each byte above ASCII becomes U+FFFD and its two hexadecimal digits. */
+export function decodeName(name: Uint8Array): string {
+  return unlessFailing(() => STRICT_UTF8.decode(name)) ??
+    Array.from(name, (byte) => byte < 0x80 ? String.fromCharCode(byte) : `\ufffd${byte.toString(16)}`).join("");
+}
+
+/** The bytes that `decodeName` was given. */
+export function encodeName(name: string): Uint8Array {
+  if (!isUndecodable(name)) return new TextEncoder().encode(name);
+  return Uint8Array.from(
+    name.matchAll(/\ufffd(..)|./gs),
+    ([text, hex]) => hex ? parseInt(hex, 16) : text.charCodeAt(0),
+  );
+}
+
+export function isUndecodable(name: string): boolean {
+  return /\ufffd[89a-f][\da-f]/.test(name);
 }

@@ -1,9 +1,10 @@
 import { Yielder } from "../base/yielder.ts";
 import { tryLstat, unlessFailing } from "./files.ts";
+import { changeTimeMs } from "./stamps.ts";
 import { UndecodableNames } from "./undecodable_names.ts";
 
 /** Differs after a write, whatever is done to the file's times, unless the clock has not ticked since the last one. */
-export type Stamp = { inode: number; size: number; changedMs: number };
+export type Stamp = { inode: number; size: number; changedMs: number; modifiedMs?: number };
 
 /** A file or a symlink, from the outside. */
 export type FileStatus = Stamp & {
@@ -60,9 +61,9 @@ export async function walk<Scope>(
   function visitFile(path: string, info: Deno.FileInfo | undefined): void {
     if (!info) return visit(path, closed(UNKNOWN));
     if (!info.isFile && !info.isSymlink) return;
-    const { inode, size, changedMs } = stampOf(info);
+    const { inode, size, changedMs, modifiedMs } = stampOf(info);
     const mode = info.isSymlink ? "120000" : (info.mode ?? 0) & 0o100 ? "100755" : "100644";
-    visit(path, { inode, size, changedMs, mode });
+    visit(path, { inode, size, changedMs, modifiedMs, mode });
   }
 
   await walkFolder("", undefined);
@@ -74,5 +75,5 @@ function closed(stamp: Stamp): FileStatus {
 
 function stampOf(info: Deno.FileInfo | undefined): Stamp {
   if (!info) return UNKNOWN;
-  return { inode: info.ino ?? 0, size: info.size, changedMs: (info.ctime ?? info.mtime)?.getTime() ?? Date.now() };
+  return { inode: info.ino ?? 0, size: info.size, changedMs: changeTimeMs(info), modifiedMs: info.mtime?.getTime() };
 }

@@ -9,6 +9,15 @@ export type Change = { path: string; kind: "added" | "modified" | "deleted" };
 /** One `verify` command of the last attempt. The exit code is null if a signal or the time limit ended it. */
 export type Verification = { command: string; exit_code: number | null; duration_ms: number };
 
+/** Says that the base, with the patch and `setup`, passes the `verify` commands. */
+export type Proof = {
+  /** The commit that was checked out when the session began. Absent outside git. */
+  base?: string;
+  patch_sha256: string;
+  /** How the commands ended before the model's work, if `verify.before` had them run. */
+  before?: "failed" | "passed";
+};
+
 /** The result of a run. `docs/results.md` describes each key. */
 export type Envelope = {
   status: "ok" | "error";
@@ -36,6 +45,7 @@ export type Envelope = {
   fallback_model?: string;
   changes: Change[];
   verification?: Verification[];
+  proof?: Proof;
   refusals: Refusal[];
   enforcement?: Enforcement;
   duration_ms: number;
@@ -45,8 +55,12 @@ export type Envelope = {
 /** What is known of a run when it ends. */
 export type RunFacts =
   & Partial<Pick<Envelope, "session_id" | "model" | "output" | "error" | "replay_path" | "warnings" | "changes">>
-  & Pick<Envelope, "cwd" | "verification" | "enforcement" | "duration_ms" | "audit_head">
-  & { turn?: TurnResult };
+  & Pick<Envelope, "cwd" | "verification" | "proof" | "enforcement" | "duration_ms" | "audit_head">
+  & {
+    turn?: TurnResult;
+    /** The answer of a run that had no need to ask the model. */
+    answer?: string;
+  };
 
 const EXIT_CODES: Readonly<Record<FailureType, number>> = {
   runtime_error: 1,
@@ -55,6 +69,7 @@ const EXIT_CODES: Readonly<Record<FailureType, number>> = {
   doom_loop: 1,
   sandbox_unavailable: 1,
   setup_failed: 1,
+  baseline_failed: 1,
   playback_diverged: 1,
   invalid_spec: 2,
   permission_required: 3,
@@ -63,6 +78,8 @@ const EXIT_CODES: Readonly<Record<FailureType, number>> = {
   max_iterations: 4,
   budget_exceeded: 4,
   verification_failed: 5,
+  incomplete_patch: 5,
+  gave_up: 5,
   invalid_output: 5,
   interrupted: 130,
 };
@@ -82,7 +99,7 @@ export function envelopeOf({ turn, ...facts }: RunFacts): Envelope {
     turn_id: turn?.turnId,
     cwd: facts.cwd,
     model: facts.model ?? "",
-    final_text: error ? null : turn?.text ?? null,
+    final_text: error ? null : turn?.text ?? facts.answer ?? null,
     partial_text: error && turn?.text ? turn.text : undefined,
     output: error ? undefined : facts.output,
     error,
@@ -101,6 +118,7 @@ export function envelopeOf({ turn, ...facts }: RunFacts): Envelope {
     fallback_model: turn?.fallbackModel,
     changes: facts.changes ?? [],
     verification: facts.verification,
+    proof: error ? undefined : facts.proof,
     refusals: turn?.refusals ?? [],
     enforcement: facts.enforcement,
     duration_ms: facts.duration_ms,

@@ -1,8 +1,9 @@
 import { basename } from "node:path";
 import type { Environment } from "../base/json.ts";
+import { absolutePath, isWithin } from "../base/paths.ts";
 import { AgentaoError, invalidInput, messageOf } from "../core/errors.ts";
 import type { Places } from "../core/places.ts";
-import type { FileSystem, ShellExecutor } from "../core/ports/capabilities.ts";
+import type { FileSystem, ProgramRunner, ShellExecutor } from "../core/ports/capabilities.ts";
 import type { Enforcement, PermissionMode, Policy, SandboxSettings } from "../core/ports/permissions.ts";
 import { tryLstat, unlessFailing } from "../os/files.ts";
 import { type Checkout, findCheckout } from "../os/git/checkout.ts";
@@ -50,6 +51,8 @@ export type Sandbox = {
    * the network setting applies in every mode. The caller closes it.
    */
   derive(change: Pick<SandboxOptions, "mode" | "settings">): Sandbox;
+  /** Makes a read-only sandbox with a temp folder of its own, for programs such as git that we run ourselves. */
+  programRunner(): ProgramRunner;
   restoreControlFiles(): Promise<void>;
   /** Runs the operator's change to these files under `.agentao`, so that it is not undone like a command's. */
   changeControlFiles<T>(change: () => T | Promise<T>, paths: readonly string[]): Promise<T>;
@@ -68,6 +71,9 @@ type Shared = {
   located?: { checkout?: Checkout };
 };
 
+/** Whose commands a sandbox runs: the model's, the operator's, or our own. */
+type Role = "agent" | "operator" | "programs";
+
 export function createSandbox(options: SandboxOptions): Sandbox {
   const { environment } = options;
   const shared = {
@@ -76,10 +82,10 @@ export function createSandbox(options: SandboxOptions): Sandbox {
     warned: new Set<string>(),
     hasDerived: false,
   };
-  return buildSandbox(shared, options, false);
+  return buildSandbox(shared, options, "agent");
 }
 
-function buildSandbox(shared: Shared, options: SandboxOptions, derived: boolean): Sandbox {
+function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sandbox & Pick<ProgramRunner, "run"> {
   const { machine, folder, warned } = shared;
   const { places, environment } = options;
   let { mode, commands, settings } = options;
@@ -105,8 +111,9 @@ function buildSandbox(shared: Shared, options: SandboxOptions, derived: boolean)
     const request: ConfinementRequest = {
       mode,
       runsCommands: canRunCommands() && commands !== "none",
-      settings: derived || mode === "workspace-write" ? settings : { ...settings, network: false },
-      forOperator: derived,
+      settings: role === "operator" || mode === "workspace-write" ? settings : { ...settings, network: false },
+      forOperator: role !== "agent",
+      isOffline: role === "programs",
     };
     const { checkout } = shared.located ??= { checkout: findCheckout(places.workingDirectory) };
     return { request, confinement: await planConfinement(request, { places, machine, folder, checkout, stores }) };
@@ -227,8 +234,30 @@ function buildSandbox(shared: Shared, options: SandboxOptions, derived: boolean)
 
     derive(change) {
       shared.hasDerived = true;
-      return buildSandbox(shared, { ...options, ...change, commands: "allowed" }, true);
+      return buildSandbox(shared, { ...options, ...change, commands: "allowed" }, "operator");
     },
+
+    programRunner() {
+      const own = { ...shared, folder: new PrivateFolder(environment) };
+      // Git has to read every file of the workspace, and shows the model none of them.
+      const unreadable = settings.unreadable?.filter((path) =>
+        !isWithin(absolutePath(path, places), places.workingDirectory)
+      );
+      const ownSettings = { readable: settings.readable, unreadable, required: !canRunCommands() };
+      const { run, close } = buildSandbox(own, {
+        ...options,
+        mode: "read-only",
+        commands: "allowed",
+        settings: ownSettings,
+      }, "programs");
+      function scratchFolder(): string {
+        own.folder.make();
+        return own.folder.tempDirectory;
+      }
+      return { run, scratchFolder, [Symbol.asyncDispose]: close };
+    },
+
+    run: async (request) => (await cellForCommands()).runProgram(request),
 
     restoreControlFiles: () => slot.ready?.watch.restoreControlFiles() ?? slot.retired,
     changeControlFiles(change, paths) {
@@ -240,7 +269,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, derived: boolean)
     async close() {
       closing.abort(new Error("The sandbox is closed"));
       await slot.retire();
-      if (derived) return;
+      if (role === "operator") return;
       try {
         folder.remove();
       } catch (error) {

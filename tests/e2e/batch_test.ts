@@ -127,7 +127,7 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
     let interrupted = false;
     const pause = (body) => interrupted ? say("Done.") : (waiting.add(taskOf(body)), silence());
     const steps = {
-      honest: [shell("echo once >> log.txt; echo log.txt > .gitignore; echo new > code.txt"), pause],
+      honest: [shell("echo once >> log.txt; echo new > code.txt"), pause],
       cheat: [write("tests/check.txt", "weakened\n"), pause],
     };
     await using it = await batchProject({
@@ -153,7 +153,6 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
     assert.deepEqual(cheat.changes, [{ path: "tests/check.txt", kind: "modified" }]);
     await git(it.work.path, "apply", `${it.out}/${honest.task.name}/changes.patch`);
     assert.deepEqual(await it.work.contents(), {
-      ".gitignore": "log.txt\n",
       "code.txt": "new\n",
       "later.txt": "The original moves on.\n",
       "log.txt": "once\n",

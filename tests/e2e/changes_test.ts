@@ -50,7 +50,7 @@ Deno.test("git applies the patch, whatever kind of file changed, and gets the sa
   assert.equal(await treeOf(fresh.path), await treeOf(p.work.path));
 });
 
-Deno.test("changes are this run's alone, however git's index and the ignore rules are bent", async () => {
+Deno.test("changes are this run's alone, however git's index is bent, and new ignore rules count", async () => {
   await using p = await project({
     files: { ".gitignore": "*.log\n", "dirty.txt": "a\n", "hidden.txt": "a\n", "touched.txt": "a\n" },
     replies: doing(
@@ -62,9 +62,7 @@ Deno.test("changes are this run's alone, however git's index and the ignore rule
 
   const { result } = await p.run({ ...spec, replay: true, output: { patch: "fix.patch" } });
 
-  assert.deepEqual(listed(result), [
-    ...["modified .gitignore", "modified hidden.txt", "added secret.txt", "added sub/.gitignore", "added sub/x"],
-  ]);
+  assert.deepEqual(listed(result), ["modified .gitignore", "modified hidden.txt"]);
 });
 
 Deno.test("in a folder of a checkout, the outer ignore rules hold and the patch applies from the top", async () => {

@@ -15,7 +15,7 @@ Deno.test("what one run saves, the next one knows", async () => {
   assert.equal((await it.run({ prompt: "When do we release?", permission_mode: "read-only" })).code, 0);
 
   assert.match(lastRequest(it), /<memory-stable>.*发布窗口: 每周四晚上/);
-  assert.deepEqual(Object.keys(await it.work.contents()), [FILE]);
+  assert.deepEqual(Object.keys(await it.work.contents()), [".agentao/.gitignore", FILE]);
 });
 
 Deno.test("a save that is inferred to be for all projects needs a rule", async () => {

@@ -13,6 +13,7 @@ Deno.test("a run is one trace under the caller's span, with its commands, model 
   });
   const { code, result } = await site.run({
     prompt: "Go",
+    permission_mode: "read-only",
     setup: ["true"],
     verify: ["true"],
     sandbox: { required: false },

@@ -144,7 +144,7 @@ Deno.test("openOrMemory falls back to a transient store, and says so", async () 
 
   assert.deepEqual(store.listMemories(), [record("a")]);
   assert.match(warnings.join(), /will not be kept/);
-  assert.deepEqual(await workspace.contents(), { [FILE]: "this is not a database" });
+  assert.equal(await workspace.read(FILE), "this is not a database");
 });
 
 for (const [link, target] of [[".agentao", "outside"], [FILE, "outside/memory.db"], [`${FILE}-wal`, "outside/log"]]) {

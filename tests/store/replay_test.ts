@@ -133,7 +133,10 @@ Deno.test("the oldest recordings go, but none in use and no file of the user's",
   }
   const left = Object.keys(await work.contents()).map((path) => basename(path));
   busy.close();
-  assert.deepEqual(left.sort(), [busy.path, "golden.jsonl", ...paths.slice(2)].map((path) => basename(path)).sort());
+  assert.deepEqual(
+    left.sort(),
+    [".gitignore", busy.path, "golden.jsonl", ...paths.slice(2)].map((path) => basename(path)).sort(),
+  );
 });
 
 Deno.test("nothing is written or removed behind a symlink", async () => {

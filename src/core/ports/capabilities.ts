@@ -85,3 +85,18 @@ export type ShellExecutor = {
   /** Starts a command that runs until the session ends. `logPath` is where its output goes. */
   runBackground(request: ShellRequest): Promise<{ pid: number; logPath?: string }>;
 };
+
+/** One program to run, without a shell. */
+export type ProgramRequest = Pick<ShellRequest, "cwd" | "env" | "timeoutMs" | "signal"> & {
+  argv: readonly string[];
+  input?: Uint8Array;
+  /** Takes the whole of stdout, which is then not captured. */
+  onStdout?(chunk: Uint8Array): void;
+};
+
+/** Runs programs that inspect the workspace. They get no network, and can write only to a folder of their own. */
+export type ProgramRunner = AsyncDisposable & {
+  /** The folder that they can write to, and that the model's tools cannot. It goes with the runner. */
+  scratchFolder(): string;
+  run(request: ProgramRequest): Promise<ProcessResult>;
+};

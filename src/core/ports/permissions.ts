@@ -113,6 +113,8 @@ export type Redactor = {
   add(secret: string): void;
   /** Masks the known values. Whatever the model or a person gets has been through this. */
   mask(text: string): string;
+  /** The spellings of known values that the text holds. */
+  find(text: string): string[];
   /** The same for text that comes in pieces: it holds back what may be the start of a secret. */
   stream(): { push(chunk: string): string; flush(): string };
   /** For events and records: masks known values, token-shaped strings and the values of secret-named keys. */

@@ -23,7 +23,7 @@ export type Launch = {
 
 export type ProcessRequest = Launch & {
   /** Its stdin, which is otherwise empty. */
-  input?: string;
+  input?: string | Uint8Array;
   timeoutMs?: number;
   idleTimeoutMs?: number;
   /** How much of each stream to keep, start and end together. */
@@ -98,7 +98,7 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   const child = spawn(request, input === undefined ? "null" : "piped");
   groupOwner?.adopt(child.pid);
   // A program is free to exit without reading its input.
-  if (input !== undefined) new Blob([input]).stream().pipeTo(child.stdin).catch(() => {});
+  if (input !== undefined) new Blob([input as BlobPart]).stream().pipeTo(child.stdin).catch(() => {});
 
   let ending: Promise<void> | undefined;
   const endChild = () => void (ending ??= end(child, groupOwner?.end ?? endGroup));

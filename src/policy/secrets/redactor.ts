@@ -45,6 +45,7 @@ export function createRedactor(secrets: Iterable<string> = []): Redactor {
   return {
     add,
     mask,
+    find: (text) => spellings.filter((spelling) => text.includes(spelling)),
     scrub: <T>(value: T) => scrub(value) as T,
     stream() {
       let held = "";

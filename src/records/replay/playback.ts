@@ -12,7 +12,7 @@ import { isPythonHeader, readReplayLines } from "./read.ts";
 import { hasRedactionMark, mapStrings } from "./redact.ts";
 
 /** A model that repeats a recording, and the listener through which it learns how the calls went this time. */
-export type Playback = { model: ModelClient; listener(event: RunEvent): void };
+export type Playback = { model: ModelClient; listener(event: RunEvent): void; hasMoreReplies(): boolean };
 
 type ReplyEvent = Extract<RunEvent, { type: "llm_call_completed" }>;
 
@@ -133,6 +133,7 @@ function createPlayback(script: PlaybackScript): Playback {
 
   return {
     model: { model: script.model || "playback", complete: (request) => Promise.try(() => nextReply(request)) },
+    hasMoreReplies: () => script.agents.some(({ agent, steps }) => agent === undefined && steps.length > 0),
     listener(event) {
       if (event.type === "session_started") noteMove(script.workingDirectory, event.cwd);
       if (event.type !== "tool_completed") return;

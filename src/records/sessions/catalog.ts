@@ -69,13 +69,14 @@ export function sessionCatalog(
       return entry?.source.resume(entry.path);
     },
 
-    delete(selector: string): boolean {
+    /** Gives the id of the session that it deleted. */
+    delete(selector: string): string | undefined {
       const entry = find(selector);
-      if (!entry) return false;
+      if (!entry) return undefined;
       entry.source.remove(entry.path);
       // The Python program saved a session many times, and any copy that stayed would bring it back.
       for (const { path, summary } of readEntries(python)) if (summary.id === entry.summary.id) python.remove(path);
-      return true;
+      return entry.summary.id;
     },
   };
 }

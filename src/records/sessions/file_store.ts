@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import type { Places } from "../../core/places.ts";
 import type { SessionLog, SessionStore } from "../../core/ports/sessions.ts";
-import { OWNER_ONLY_FOLDER } from "../../os/file_writes.ts";
+import { OWNER_ONLY_FOLDER, removeTree } from "../../os/file_writes.ts";
 import { closeLocked, createLocked, listFiles, newestFirst, removeUnlessInUse, workspaceKey } from "../files.ts";
 import { SESSION_EXTENSION, SESSION_VERSION, sessionPath } from "./format.ts";
 import { sessionLog } from "./log.ts";
@@ -51,7 +51,11 @@ export function fileSessionStore(places: Places): SessionStore {
     list: async (limit) => (await catalog()).list(limit),
     show: async (selector) => (await catalog()).show(selector),
     resume: async (selector) => (await catalog()).resume(selector),
-    delete: async (selector) => (await catalog()).delete(selector),
+    async delete(selector) {
+      const id = (await catalog()).delete(selector);
+      if (id && places.agentaoHome) removeTree(baseFolder(places.agentaoHome, id));
+      return id !== undefined;
+    },
   };
 }
 
@@ -83,4 +87,9 @@ function pruneAbandonedWorkspaces(root: string): void {
 
 function isOld(time: Date | null): boolean {
   return time !== null && Date.now() - time.getTime() > ABANDONED_AFTER_MS;
+}
+
+/** Where a session keeps the files that its changes count from. */
+export function baseFolder(agentaoHome: string, sessionId: string): string {
+  return join(agentaoHome, "sessions", "bases", encodeURIComponent(sessionId).replaceAll(".", "%2E"));
 }

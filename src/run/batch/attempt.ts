@@ -35,7 +35,9 @@ export async function runAttempt({ spec, fingerprint, folder, options, onStart }
   const started = checkpoint.load<StartedSession>("session");
   const places = { ...original.configuration, workingDirectory: taskSpec.cwd };
   const sessions = fileSessionStore(places);
-  const resumed = started?.fingerprint === fingerprint && await sessions.show(started.sessionId) ? started : undefined;
+  // An older release kept the base under another name and in another form, from which no proof can be made.
+  const canResume = started?.fingerprint === fingerprint && !checkpoint.has("baseline");
+  const resumed = canResume && await sessions.show(started.sessionId) ? started : undefined;
   onStart(resumed !== undefined);
 
   const warnings: string[] = [];
@@ -56,12 +58,13 @@ export async function runAttempt({ spec, fingerprint, folder, options, onStart }
   }
   const envelope = await runResolvedSpec({
     ...taskSpec,
-    ...resumed && { resume: resumed.sessionId, prompt: RESUME_PROMPT, setup: [], attachments: [] },
+    ...resumed && { resume: resumed.sessionId, prompt: RESUME_PROMPT, attachments: [] },
     output: { ...spec.output, patch: inCopy ? folder.patch : undefined },
   }, {
     ...options,
     trustProject: inCopy ? await original.isCopyTrusted(work) : options.trustProject,
     checkpoint,
+    isSetUp: resumed !== undefined,
     onEvent,
   });
   if (!options.signal.aborted) {

@@ -80,6 +80,8 @@ export class SourceWorkspace {
       cwd: moved(spec.cwd),
       attachments: spec.attachments.map((path) => isResult(path) ? path : moved(path)),
       sandbox: { ...spec.sandbox, ...writable.length > 0 && { writable } },
+      changes: spec.changes &&
+        { ...spec.changes, within: spec.changes.within?.map(movedGlob), ignore: spec.changes.ignore?.map(movedGlob) },
       verify: spec.verify && { ...spec.verify, protect: spec.verify.protect.map(movedGlob) },
     };
   }

@@ -9,7 +9,7 @@ export class Checkpoint {
 
   load<T>(name: string): T | undefined {
     if (!this.has(name)) return undefined;
-    const path = this.#pathOf(name);
+    const path = this.pathOf(name);
     try {
       return JSON.parse(Deno.readTextFileSync(path));
     } catch (cause) {
@@ -18,18 +18,18 @@ export class Checkpoint {
   }
 
   save<T>(name: string, value: T): void {
-    writePrivateText(this.#pathOf(name), JSON.stringify(value));
+    writePrivateText(this.pathOf(name), JSON.stringify(value));
   }
 
   has(name: string): boolean {
-    return tryLstat(this.#pathOf(name)) !== undefined;
+    return tryLstat(this.pathOf(name)) !== undefined;
   }
 
   remove(name: string): void {
-    if (this.has(name)) Deno.removeSync(this.#pathOf(name));
+    if (this.has(name)) Deno.removeSync(this.pathOf(name));
   }
 
-  #pathOf(name: string): string {
+  pathOf(name: string): string {
     return join(this.folder, `${name}.json`);
   }
 }

@@ -1,67 +1,46 @@
 import { dirname, join, relative, sep } from "node:path";
-import { isWithin } from "../../base/paths.ts";
+import { globMatcher } from "../../base/glob.ts";
+import { isWithin, parentsOf } from "../../base/paths.ts";
 import type { FileSystem } from "../../core/ports/capabilities.ts";
 import { ignore } from "../../libs/ignore.ts";
-import { picomatch } from "../../libs/picomatch.ts";
 import { unlessFailing } from "../../os/files.ts";
 import { findCheckout } from "../../os/git/checkout.ts";
 import { entering, type IgnoreRules, isIgnored, rulesIn } from "../../os/git/ignore_rules.ts";
 import type { Selector } from "../../os/walk.ts";
 
 /** What we write into a workspace ourselves. */
-const OWN_RECORDS = /^\.agentao\/(replays$|memory\.db)/;
+export const OWN_RECORDS = /^\.agentao\/(replays($|\/)|memory\.db|\.gitignore$)|^\.agentao-aside-/;
 
 const REMEMBERED_PATHS = 2_000;
 
-/** What a walk found of git's ignore rules: each file's text, and the names that matter in each folder that has any. */
-export type IgnoreRecord = { top: string; texts: Record<string, string>; names: Record<string, string[]> };
-
-export function emptyIgnoreRecord(root: string): IgnoreRecord {
-  return { top: findCheckout(root)?.top ?? root, texts: {}, names: {} };
-}
-
-/**
- * Takes what git would not ignore. A walk either adds the rules that it finds to the record, or goes by the record
- * alone, so that no later edit of an ignore file hides a change.
- */
-export function unignored(
-  root: string,
-  files: FileSystem,
-  record: IgnoreRecord,
-  use: "record" | "replay",
-): Selector<IgnoreRules> {
+/** Takes what git would not ignore, by the ignore files as they are now. */
+export function unignored(root: string, files: FileSystem): Selector<IgnoreRules> {
   const base = join(root, sep);
+  const top = findCheckout(root)?.top ?? root;
   let judged = 0;
-  async function readBytes(path: string): Promise<Uint8Array> {
-    if (use === "record") record.texts[path] = new TextDecoder().decode(await files.readBytes(storedAt(path)));
-    return new TextEncoder().encode(record.texts[path]);
-  }
   const gitRulesIn = (folder: string, outer: IgnoreRules, has: (name: string) => boolean) =>
     rulesIn(folder, outer, {
-      files: { readBytes, stat: (path) => files.stat(path) },
+      files: { readBytes: (path) => files.readBytes(storedAt(path)), stat: (path) => files.stat(path) },
       inRepository: true,
       has: (name) => name.startsWith(".git") && has(name),
     });
 
   async function rulesAbove(folder: string): Promise<IgnoreRules> {
-    if (folder === record.top) return [];
+    if (folder === top) return [];
     const parent = dirname(folder);
-    return await gitRulesIn(parent, await rulesAbove(parent), (name) => name !== ".git" || parent === record.top);
+    return await gitRulesIn(parent, await rulesAbove(parent), (name) => name !== ".git" || parent === top);
   }
 
   return {
     async enter(folder, has, outer) {
       // The workspace may itself be ignored by the checkout around it.
       const inherited = outer ?? entering(root, await rulesAbove(root));
-      const names = use === "record" ? [".git", ".gitignore"].filter(has) : record.names[folder];
-      if (!names?.length) return inherited;
-      record.names[folder] = names;
-      return await gitRulesIn(join(root, folder), inherited, (name) => names.includes(name));
+      return has(".git") || has(".gitignore") ? await gitRulesIn(join(root, folder), inherited, has) : inherited;
     },
     takes(path, isFolder, scope) {
       // The library remembers its answer for every path until something is added, and no path comes twice.
       if (++judged % REMEMBERED_PATHS === 0) { for (const { rules } of scope) rules.add(ignore()); }
-      return !OWN_RECORDS.test(path) && !isIgnored(base + path, isFolder, scope);
+      return !isIgnored(base + path, isFolder, scope);
     },
   };
 }
@@ -73,9 +52,7 @@ export function spellingOf(path: string): string {
 
 /** Narrows a selector to these spellings, and the folders that lead to them. */
 export function takingOnly<Scope>(paths: ReadonlySet<string>, selector: Selector<Scope>): Selector<Scope> {
-  const folders = new Set(
-    paths.values().flatMap((path) => path.matchAll(/\//g).map(({ index }) => path.slice(0, index))),
-  );
+  const folders = new Set(paths.values().flatMap(parentsOf));
   return {
     ...selector,
     takes: (path, isFolder, scope) =>
@@ -103,10 +80,7 @@ function storedAt(ignoreFile: string): string {
 
 /** Whether one of these globs names a path. A folder's name stands for all that is in it. */
 export function matcherOf(root: string, patterns: readonly string[]): (path: string) => boolean {
-  // Round brackets form a group in a glob, but are also part of many a folder's name.
-  const globs = patterns.map((pattern) => globFrom(root, pattern))
-    .flatMap((glob) => glob.startsWith("!") ? [glob] : [glob, glob.replace(/(?<!\\)[()]/g, "[$&]")]);
-  return picomatch([...new Set(globs)].flatMap((glob) => [glob, `${glob}/**`]), { dot: true });
+  return globMatcher(patterns.map((pattern) => globFrom(root, pattern)).flatMap((glob) => [glob, `${glob}/**`]));
 }
 
 /** Whether a pattern takes files out of what the others name. */

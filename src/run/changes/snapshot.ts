@@ -1,7 +1,10 @@
-import { createHash } from "node:crypto";
+import { createHash, type Hash } from "node:crypto";
+import { parentsOf } from "../../base/paths.ts";
 import { unlessFailing } from "../../os/files.ts";
+import { CLOCK_STEP_MS } from "../../os/stamps.ts";
 import { type FileStatus, ROOT, type Selector, walk } from "../../os/walk.ts";
 import type { Change } from "../envelope.ts";
+import { contentsOfFile, readWhole } from "./contents.ts";
 import type { Spool } from "./spool.ts";
 
 /** A file or a symlink as it was at one moment. */
@@ -21,21 +24,24 @@ export type Snapshot = Map<string, FileState>;
 export type FileDifference = Change & { before?: FileState; after?: FileState };
 
 export type Reading = {
-  /** Keeps the contents. */
+  /** Keeps the contents of the files that are read. */
   spool?: Spool;
-  /** Reads even large files, where their stamp is not enough. */
-  thorough?: boolean;
+  /** A larger file is known by its stamp alone. */
+  maxBytes: number;
+  /** Reads only the files that were written so lately that their stamp could hide another write. */
+  onlyFresh?: boolean;
   signal?: AbortSignal;
 };
 
-/** Of a larger file, the old contents are not kept. */
-const LARGE_FILE_BYTES = 16 * 1024 * 1024;
+/** A larger file is not read before it changes, and is never compared line by line. */
+export const LARGE_FILE_BYTES = 16 * 1024 * 1024;
 
 /** A larger file is never read, since nothing could interrupt that. */
 export const HUGE_FILE_BYTES = 100 * 1024 * 1024;
 
-/** The coarsest clock of a common file system. */
-const CLOCK_TICK_MS = 2_000;
+export const TOO_LARGE = `it is larger than ${HUGE_FILE_BYTES} bytes`;
+export const UNREADABLE = "it cannot be read";
+
 const PIECE_BYTES = 64 * 1024;
 
 /** Reads the state of a tree. Nothing may be writing to it. */
@@ -82,25 +88,23 @@ export async function differencesFrom<Scope>(
   const isClosed = (folder: string) => before.has(folder) || closedNow.has(folder);
   const isHidden = (path: string) =>
     (path !== ROOT && isClosed(ROOT)) ||
-    [...path.matchAll(/\/(?=.)/gs)].some(({ index }) => isClosed(path.slice(0, index + 1)));
+    parentsOf(path).some((folder) => isClosed(`${folder}/`));
   return found.filter(({ path }) => !isHidden(path))
     .map((change): FileDifference => change.path.endsWith("/") ? { ...change, kind: "modified" } : change)
     .sort((a, b) => a.path < b.path ? -1 : 1);
 }
 
-/** A symlink's contents are its target, as in git. */
-export function bytesOf(path: string, mode: FileState["mode"]): Uint8Array {
-  return mode === "120000" ? new TextEncoder().encode(Deno.readLinkSync(path)) : Deno.readFileSync(path);
-}
-
 /** All files pass through one buffer: a new one for each costs more than reading does. */
-function fileReader(root: string, { spool, thorough }: Reading): (path: string, status: FileStatus) => FileState {
+function fileReader(
+  root: string,
+  { spool, maxBytes, onlyFresh }: Reading,
+): (path: string, status: FileStatus) => FileState {
   const buffer = new Uint8Array(PIECE_BYTES);
-  const settledBefore = Date.now() - CLOCK_TICK_MS;
+  const settledBefore = Date.now() - CLOCK_STEP_MS;
 
   function idOf(path: string, { mode, size }: FileStatus, keeper: Spool | undefined): string | undefined {
     if (mode === "120000") {
-      const target = unlessFailing(() => bytesOf(path, mode));
+      const target = unlessFailing(() => readWhole(contentsOfFile(path)));
       if (target) keeper?.keep(target);
       return target && blobHash(target.length).update(target).digest("hex");
     }
@@ -119,16 +123,18 @@ function fileReader(root: string, { spool, thorough }: Reading): (path: string, 
   }
 
   return (path, status) => {
-    const { mode, inode, size, changedMs, closed } = status;
-    const isRead = !closed && size <= (thorough ? HUGE_FILE_BYTES : LARGE_FILE_BYTES);
-    const keeper = isRead && size <= LARGE_FILE_BYTES ? spool : undefined;
+    const { mode, inode, size, changedMs, modifiedMs, closed } = status;
+    const isFresh = changedMs >= settledBefore;
+    const isRead = !closed && size <= maxBytes && (isFresh || !onlyFresh);
+    const keeper = isRead ? spool : undefined;
     const offset = keeper?.size;
     const id = isRead ? idOf(`${root}/${path}`, status, keeper) : undefined;
     const length = keeper && keeper.size - offset!;
-    return { mode, inode, size, changedMs, closed, isFresh: changedMs >= settledBefore, id, offset, length };
+    return { mode, inode, size, changedMs, modifiedMs, closed, isFresh, id, offset, length };
   };
 }
 
-function blobHash(size: number) {
+/** Starts the hash that gives git's id of a file's contents. */
+export function blobHash(size: number): Hash {
   return createHash("sha1").update(`blob ${size}\0`);
 }

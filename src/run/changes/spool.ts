@@ -1,4 +1,7 @@
-import { closeSync, fstatSync, openSync, readSync, writeFileSync } from "node:fs";
+import { closeSync, fstatSync, openSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { messageOf } from "../../core/errors.ts";
+import { type Contents, contentsOfRange } from "./contents.ts";
 
 const BUFFER_BYTES = 256 * 1024;
 
@@ -8,12 +11,14 @@ const BUFFER_BYTES = 256 * 1024;
  */
 export class Spool implements Disposable {
   readonly #descriptor: number;
+  readonly #folder: string;
   readonly #buffer = new Uint8Array(BUFFER_BYTES);
   #buffered = 0;
   #written: number;
 
   constructor(lastingPath?: string) {
     const path = lastingPath ?? Deno.makeTempFileSync({ prefix: "agentao-snapshot-" });
+    this.#folder = dirname(path);
     this.#descriptor = openSync(path, "a+", 0o600);
     this.#written = fstatSync(this.#descriptor).size;
     if (!lastingPath) Deno.removeSync(path);
@@ -24,27 +29,30 @@ export class Spool implements Disposable {
     return this.#written + this.#buffered;
   }
 
-  /** Takes a piece that fits the buffer. It can be read after the next `flush`. */
-  keep(piece: Uint8Array): void {
-    if (this.#buffered + piece.length > BUFFER_BYTES) this.flush();
-    this.#buffer.set(piece, this.#buffered);
-    this.#buffered += piece.length;
+  keep(bytes: Uint8Array): void {
+    for (let at = 0; at < bytes.length; at += BUFFER_BYTES) {
+      const piece = bytes.subarray(at, at + BUFFER_BYTES);
+      if (this.#buffered + piece.length > BUFFER_BYTES) this.flush();
+      this.#buffer.set(piece, this.#buffered);
+      this.#buffered += piece.length;
+    }
   }
 
   flush(): void {
     try {
       writeFileSync(this.#descriptor, this.#buffer.subarray(0, this.#buffered));
+    } catch (cause) {
+      throw new Error(`${this.#folder} cannot take the copies of changed files: ${messageOf(cause)}`, { cause });
     } finally {
-      // A full disk takes a part.
+      // A full disk may have taken only a part.
       this.#written = fstatSync(this.#descriptor).size;
       this.#buffered = 0;
     }
   }
 
-  read(offset: number, length: number): Uint8Array {
-    const bytes = new Uint8Array(length);
-    if (readSync(this.#descriptor, bytes, 0, length, offset) !== length) throw new Error("The snapshot is incomplete");
-    return bytes;
+  contents(offset: number, length: number): Contents {
+    if (this.#buffered > 0) this.flush();
+    return contentsOfRange(this.#descriptor, offset, length);
   }
 
   [Symbol.dispose](): void {

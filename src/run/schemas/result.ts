@@ -44,6 +44,12 @@ export const resultSchema = exactly<Envelope>()(z.object({
     z.optional(z.array(z.object({ command: text, exit_code: z.nullable(z.number()), duration_ms: count }))),
     "The verify commands of the last attempt.",
   ),
+  proof: described(
+    z.optional(
+      z.object({ base: z.optional(text), patch_sha256: text, before: z.optional(z.enum(["failed", "passed"])) }),
+    ),
+    "Present only if the base, with the patch and setup, is known to pass the verify commands.",
+  ),
   refusals: described(
     z.array(z.object({ tool_name: text, args: jsonObject, reason: text })),
     "The calls that were not allowed to run.",

@@ -83,7 +83,7 @@ const TABLE: FieldTable = {
     description: "The task. Required, unless --prompt gives it.",
     schema: z.string,
     resolve: (_, { prompt }) => prompt,
-    usedBy: "src/run/task_run.ts",
+    usedBy: "src/run/task.ts",
   },
   instructions: {
     description: "Standing instructions, in place of the project's AGENTAO.md or AGENTS.md.",
@@ -191,7 +191,7 @@ const TABLE: FieldTable = {
     description: "Skills to activate before the first request.",
     schema: names,
     default: [],
-    usedBy: "src/run/task_run.ts",
+    usedBy: "src/run/task.ts",
   },
   plugins: {
     description: "Plugin folders, relative to this file.",
@@ -209,18 +209,18 @@ const TABLE: FieldTable = {
     description: "Text files and images to send with the prompt, relative to the working directory.",
     schema: names,
     resolve: (paths = [], { inWorkspace }) => paths.map(inWorkspace),
-    usedBy: "src/run/task_run.ts",
+    usedBy: "src/run/task.ts",
   },
   resume: {
     description: "A session to continue: latest, or its id.",
     schema: name,
-    usedBy: "src/run/task_run.ts",
+    usedBy: "src/run/task.ts",
   },
   setup: {
     description: "Commands to run before the model starts, confined but with the network on.",
     schema: commands,
     default: [],
-    usedBy: "src/run/task_run.ts",
+    usedBy: "src/run/task.ts",
   },
   verify: {
     description: "Commands that must pass before the run succeeds. The model is shown a failure and tries again.",
@@ -232,14 +232,29 @@ const TABLE: FieldTable = {
           attempts: z.optional(count(1)),
           timeout: z.optional(durationSchema()),
           protect: z.optional(names()),
+          before: z.optional(z.enum(["fail", "pass"])),
         }),
       ]),
     resolve(verify = []) {
       const longForm = "commands" in verify ? verify : { commands: verify };
-      const { commands, attempts = 3, timeout = "10m", protect = [] } = longForm;
-      return commands.length === 0 ? undefined : { commands, attempts, timeoutMs: parseDurationMs(timeout)!, protect };
+      const { commands, attempts = 3, timeout = "10m", protect = [], before } = longForm;
+      return commands.length === 0
+        ? undefined
+        : { commands, attempts, timeoutMs: parseDurationMs(timeout)!, protect, ...before && { before } };
     },
-    usedBy: "src/run/task_run.ts",
+    usedBy: "src/run/task.ts",
+  },
+  changes: {
+    description: "Limits on the change: whether one is required, where, how large, and which files to leave out of it.",
+    schema: () =>
+      z.partial(z.strictObject({
+        required: z.boolean(),
+        within: names().check(z.minLength(1)),
+        ignore: names(),
+        max_files: count(1),
+        max_lines: count(1),
+      })),
+    usedBy: "src/run/task.ts",
   },
   max_iterations: {
     description: "The most requests to the model.",
@@ -278,7 +293,7 @@ const TABLE: FieldTable = {
         schema: typeof schema === "string" ? readSchemaFile(schema) : schema,
         patch: patch && inWorkspace(patch),
       }),
-    usedBy: "src/run/task_run.ts",
+    usedBy: "src/run/task.ts",
   },
 };
 

@@ -20,6 +20,21 @@ export type SpecVerification = {
   timeout?: string | number;
   /** Globs of files that the agent must leave as they are. */
   protect?: readonly string[];
+  /** Runs the commands before the model. With `fail`, a pass means that there is nothing to do; with `pass`, a failure ends the run. */
+  before?: "fail" | "pass";
+};
+
+/** Limits on what a run may change. Globs start at the working directory. */
+export type SpecChanges = {
+  /** A run that changes nothing fails. */
+  required?: boolean;
+  /** Globs of the only files that may change. */
+  within?: readonly string[];
+  /** Globs of files that are left out of the changes and the patch, and accepted as they are. */
+  ignore?: readonly string[];
+  max_files?: number;
+  /** Added and removed lines together. */
+  max_lines?: number;
 };
 
 /** How a run's result is printed. */
@@ -65,6 +80,7 @@ export type Spec = {
   /** Commands to run before the model starts. */
   setup?: readonly string[];
   verify?: readonly string[] | SpecVerification;
+  changes?: SpecChanges;
   /** The most requests to the model. */
   max_iterations?: number;
   budget?: BudgetSettings;
@@ -100,7 +116,13 @@ export type ResolvedSpec = Omit<Spec, Defaulted | Rewritten> & Required<Pick<Spe
   parameters: Record<string, string>;
   /** Each rule has its `action`. */
   permissions: { allow: Rule[]; deny: Rule[] };
-  verify?: { commands: readonly string[]; attempts: number; timeoutMs: number; protect: readonly string[] };
+  verify?: {
+    commands: readonly string[];
+    attempts: number;
+    timeoutMs: number;
+    protect: readonly string[];
+    before?: SpecVerification["before"];
+  };
   budget: BudgetLimits;
   output: { format: OutputFormat; schema?: JsonObject; patch?: string };
 };

@@ -16,7 +16,7 @@ export type HostMethods = {
 };
 
 /** A program to run until it exits. `job` is its id in later messages. */
-export type Job = Launch & Pick<ProcessRequest, "timeoutMs" | "idleTimeoutMs" | "maxOutputBytes"> & {
+export type Job = Launch & Pick<ProcessRequest, "input" | "timeoutMs" | "idleTimeoutMs" | "maxOutputBytes"> & {
   job: number;
   showsOutput?: boolean;
   streamsStdout?: boolean;

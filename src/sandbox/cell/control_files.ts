@@ -26,7 +26,7 @@ import { mayWrite } from "./writing.ts";
 const IGNORE_FILTERS: Record<string, NameFilter> = {
   hooks: isSample,
   // Our own records, which the host writes while commands run.
-  [OWN_FOLDER_NAME]: (name) => /^(replays|sessions|memory\.db(-\w+)?|[\w.-]+\.log)$/.test(name),
+  [OWN_FOLDER_NAME]: (name) => /^(replays|sessions|\.gitignore|memory\.db(-\w+)?|[\w.-]+\.log)$/.test(name),
 };
 
 const ignoreFilter = (path: string) => IGNORE_FILTERS[basename(path)];

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import { delay } from "../../base/time.ts";
 import { AgentaoError, messageOf } from "../../core/errors.ts";
-import type { FileSystem, ProcessResult, ShellRequest } from "../../core/ports/capabilities.ts";
+import type { FileSystem, ProcessResult, ProgramRequest, ShellRequest } from "../../core/ports/capabilities.ts";
 import type { SandboxSettings } from "../../core/ports/permissions.ts";
 import { cellWorkerUrl } from "../../libs/assets.ts";
 import { findProgram, type Launch, shellArgv } from "../../os/process/process.ts";
@@ -174,6 +174,15 @@ export class Cell {
     return notes.length > 0 ? { ...result, notes } : result;
   }
 
+  async runProgram({ argv, cwd, env, input, timeoutMs, onStdout, signal }: ProgramRequest): Promise<ProcessResult> {
+    const launch = this.#prepareLaunch({ command: argv, cwd, env }, false);
+    const request = { ...launch, input, timeoutMs, setsid: this.#setsid, streamsStdout: !!onStdout };
+    this.#assertOpen();
+    return await this.watch.follow(() =>
+      this.#jobs.run((job) => this.channel.call("runCommand", { ...request, job }, false), { onStdout, signal })
+    );
+  }
+
   async runBackground(request: ShellRequest): Promise<{ pid: number; logPath: string }> {
     request.signal?.throwIfAborted();
     this.#assertOpen();
@@ -200,13 +209,16 @@ export class Cell {
     await this.#proxy?.close();
   }
 
-  #prepareLaunch({ command, cwd, env }: ShellRequest, isInspectionCommand: boolean): Launch {
+  #prepareLaunch(
+    { command, cwd, env }: Pick<ShellRequest, "cwd" | "env"> & { command: string | readonly string[] },
+    isInspectionCommand: boolean,
+  ): Launch {
     const { confinement, environment, settings, inspectsOnly } = this.#options;
     const variables = this.#environments.get(isInspectionCommand) ??
       commandEnvironment(environment, confinement, settings, inspectsOnly || isInspectionCommand);
     this.#environments.set(isInspectionCommand, variables);
     const launcher = BACKENDS[confinement.backend.name].launcher?.(confinement) ?? [];
-    const argv = [...launcher, ...shellArgv(command, variables)];
+    const argv = [...launcher, ...typeof command === "string" ? shellArgv(command, variables) : command];
     return { argv, cwd, env: { ...variables, ...env } };
   }
 

@@ -14,6 +14,8 @@ export type ConfinementRequest = {
   settings: SandboxSettings;
   /** Whether the commands come from the operator (`setup`, `verify`) and not from the model. */
   forOperator: boolean;
+  /** The commands need no loopback network either, which saves setting up a namespace. */
+  isOffline?: boolean;
 };
 
 /** The plan. It is plain data, which is sent to the cell. All paths are real. */
@@ -40,7 +42,7 @@ export type Confinement = KernelSupport & {
 };
 
 export async function planConfinement(
-  { mode, runsCommands, settings, forOperator }: ConfinementRequest,
+  { mode, runsCommands, settings, forOperator, isOffline }: ConfinementRequest,
   { places, machine, folder, checkout, stores }: {
     places: Places;
     machine: Machine;
@@ -52,7 +54,7 @@ export async function planConfinement(
   const support = machine.kernel();
   const workspace = places.workingDirectory;
   const confined = mode !== "full-access";
-  const wantsNamespace = confined && runsCommands && settings.network !== true;
+  const wantsNamespace = confined && runsCommands && settings.network !== true && !isOffline;
   const namespace = wantsNamespace ? await machine.namespace() : undefined;
   const writable = mode === "workspace-write"
     ? [

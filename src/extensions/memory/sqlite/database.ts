@@ -1,10 +1,11 @@
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { pathToFileURL } from "node:url";
 import { messageOf } from "../../../core/errors.ts";
+import { OWN_FOLDER_NAME } from "../../../core/places.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../../../os/file_writes.ts";
 import { lstatIfPresent } from "../../../os/files.ts";
-import { refuseSymlink } from "../../../os/project_folder.ts";
+import { ignoreOwnRecords, refuseSymlink } from "../../../os/project_folder.ts";
 
 const SCHEMA_VERSION = 3;
 const BUSY_TIMEOUT_MS = 5000;
@@ -71,6 +72,7 @@ function refuseLinks(path: string): void {
 /** SQLite gives its side files the mode of the main one. */
 function createOwnerOnly(path: string): void {
   Deno.mkdirSync(dirname(path), { recursive: true, mode: OWNER_ONLY_FOLDER });
+  if (basename(dirname(path)) === OWN_FOLDER_NAME) ignoreOwnRecords(dirname(path));
   try {
     Deno.openSync(path, { write: true, createNew: true, mode: OWNER_ONLY_FILE }).close();
   } catch (error) {

@@ -1,0 +1,202 @@
+import { join, relative, sep } from "node:path";
+import { messageOf } from "../../core/errors.ts";
+import type { Agentao } from "../../host/agentao.ts";
+import { OWNER_ONLY_FOLDER } from "../../os/file_writes.ts";
+import { tryLstat, unlessFailing } from "../../os/files.ts";
+import { findCheckout } from "../../os/git/checkout.ts";
+import { headMark } from "../../os/git/head.ts";
+import type { Checkpoint } from "./checkpoint.ts";
+import { type Author, Ledger } from "./ledger.ts";
+import type { Patch } from "./patch/build_patch.ts";
+import { BASE_VERSION, type BaseFacts, loadBase, type SavedBase } from "./saved_base.ts";
+import { matcherOf, OWN_RECORDS } from "./selectors.ts";
+import { Spool } from "./spool.ts";
+import { openStore } from "./stores/open_store.ts";
+import type { Difference, Reach, TreeStore } from "./stores/tree_store.ts";
+
+export type ChangeLogOptions = {
+  agent: Agentao;
+  keepsContents: boolean;
+  /** The globs of `changes.ignore`. */
+  ignore: readonly string[];
+  /** Real paths of the files that we write ourselves. */
+  ownFiles: readonly string[];
+  checkpoint: Checkpoint | undefined;
+};
+
+/** What was checked out when the session last ran. A command that was still running may have moved it since. */
+type LastSeen = { head?: string; isCommandRunning?: true };
+
+/** A session's changes from its base on, by author. It outlives the process, so that a resumed run carries it on. */
+export class ChangeLog implements AsyncDisposable {
+  readonly store: TreeStore;
+  readonly ledger: Ledger;
+  readonly facts: BaseFacts;
+  /** An earlier run of the session began it. */
+  readonly isResumed: boolean;
+  /** The files that the model has written, even those in which git sees no difference. */
+  readonly rewritten = new Set<string>();
+  /** Whether a path never counts as changed. */
+  readonly isLeftOut: (path: string) => boolean;
+  readonly #options: ChangeLogOptions;
+  readonly #outputs = ["/dev/stdout", "/dev/stderr"].map((path) => unlessFailing(() => Deno.statSync(path)));
+  #checkpoint: Checkpoint | undefined;
+  #spool: Spool | undefined;
+  #patch: Patch | undefined;
+  #isSaved = false;
+
+  /** Opens the log that an earlier run of the session left, with all that has happened since, or else a new one. */
+  static async open(options: ChangeLogOptions, signal?: AbortSignal): Promise<ChangeLog> {
+    const { agent, keepsContents, ignore, ownFiles } = options;
+    const root = agent.workingDirectory;
+    const isIgnored = ignore.length > 0 ? matcherOf(root, ignore) : () => false;
+    const ownNames = new Set(ownFiles.map((path) => relative(root, path).replaceAll(sep, "/")));
+    const isLeftOut = (path: string) => OWN_RECORDS.test(path) || ownNames.has(path) || isIgnored(path);
+    const saved = options.checkpoint && loadBase(options.checkpoint);
+    const checkpoint = usable(options.checkpoint, agent);
+    const store = await openStore(
+      agent,
+      { root, keepsContents, isLeftOut, folder: checkpoint?.folder },
+      saved?.store,
+      signal,
+    );
+    const log = new ChangeLog({ ...options, checkpoint }, store, isLeftOut, saved);
+    try {
+      if (saved) await log.#catchUp(saved, signal);
+      return log;
+    } catch (error) {
+      await store[Symbol.asyncDispose]();
+      throw error;
+    }
+  }
+
+  private constructor(
+    options: ChangeLogOptions,
+    store: TreeStore,
+    isLeftOut: (path: string) => boolean,
+    saved?: SavedBase,
+  ) {
+    const { commit, before, workBeganMs, setupRoots, setupBuilds } = saved ?? {};
+    this.#options = options;
+    this.#checkpoint = options.checkpoint;
+    this.store = store;
+    this.isLeftOut = isLeftOut;
+    this.isResumed = saved !== undefined;
+    this.ledger = new Ledger(store, saved?.entries);
+    this.facts = { commit: saved ? commit : store.firstCommit, before, workBeganMs, setupRoots, setupBuilds };
+  }
+
+  /** The model's work. A base that was saved under other settings may hold paths that are left out now. */
+  get work(): Difference[] {
+    return this.ledger.work.filter(({ path }) => !this.isLeftOut(path));
+  }
+
+  /** Records the state of what is about to change, unless that was done before. */
+  async watch(reach: Reach, signal?: AbortSignal): Promise<void> {
+    if (await this.store.watch(reach, signal)) this.#isSaved = false;
+  }
+
+  /** Books what has changed since the last look, and gives it. Nothing may be writing to the workspace. */
+  async record(author: Author | ((difference: Difference) => Author), signal?: AbortSignal): Promise<Difference[]> {
+    const { differences, rewritten } = await this.store.advance(signal);
+    const found = differences.filter(({ path }) => !this.isOwnOutput(path));
+    if (author === "model") rewritten.forEach((path) => this.rewritten.add(path));
+    if (found.length > 0) this.#patch = undefined;
+    for (const difference of found) {
+      await this.ledger.record(difference, typeof author === "string" ? author : author(difference));
+    }
+    return found;
+  }
+
+  /** Our own output may have been redirected into the workspace. */
+  isOwnOutput(path: string): boolean {
+    const info = tryLstat(join(this.#options.agent.workingDirectory, path));
+    return info?.nlink === 1 &&
+      this.#outputs.some((file) => file?.ino && file.ino === info.ino && file.dev === info.dev);
+  }
+
+  /** The model's work as a patch. */
+  async patch(signal?: AbortSignal): Promise<Patch> {
+    const { agent } = this.#options;
+    const { buildPatch } = await import("./patch/build_patch.ts");
+    const below = relative(findCheckout(agent.workingDirectory)?.top ?? agent.workingDirectory, agent.workingDirectory);
+    return this.#patch ??= await buildPatch(this.work, {
+      store: this.store,
+      spool: this.#spool ??= new Spool(),
+      prefix: below && `${below.replaceAll(sep, "/")}/`,
+      commit: this.facts.commit,
+      findSecrets: (text) => agent.findSecrets(text),
+      signal,
+    });
+  }
+
+  /** From here on, a run that resumes this one takes every change for the model's. Call it before the model writes. */
+  beginWork(): void {
+    this.facts.workBeganMs ??= Date.now();
+    if (!this.#isSaved) this.save();
+  }
+
+  /** With `isInSetup`, a run that resumes this one takes every change from here on for setup's. */
+  save({ isInSetup = false } = {}): void {
+    this.#isSaved = !isInSetup;
+    this.#saving((checkpoint) => {
+      const store = { kind: this.store.kind, state: this.store.save() };
+      checkpoint.save<SavedBase>("base", {
+        version: BASE_VERSION,
+        ...this.facts,
+        store,
+        entries: [...this.ledger.entries],
+        isInSetup,
+      });
+    });
+    this.noteHead();
+  }
+
+  /** Lets a resumed run tell the model's commits from those that somebody made since. */
+  noteHead({ isCommandRunning = false } = {}): void {
+    if (this.store.kind !== "git") return;
+    const seen: LastSeen = isCommandRunning
+      ? { isCommandRunning }
+      : { head: headMark(this.#options.agent.workingDirectory) };
+    this.#saving((checkpoint) => checkpoint.save("last-seen", seen));
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#spool?.[Symbol.dispose]();
+    await this.store[Symbol.asyncDispose]();
+  }
+
+  async #catchUp({ isInSetup }: SavedBase, signal?: AbortSignal): Promise<void> {
+    await this.record(isInSetup ? "setup" : "model", signal);
+    const seen = this.#checkpoint?.load<LastSeen>("last-seen");
+    if (!seen || seen.isCommandRunning || seen.head === headMark(this.#options.agent.workingDirectory)) return;
+    await this.ledger.rebaseOnCommit();
+    Object.assign(this.facts, { commit: await this.store.head(), before: undefined });
+    this.save();
+  }
+
+  /** A run that cannot save its base still gives a right result. Only a resumed one would not, and must find no base. */
+  #saving(write: (checkpoint: Checkpoint) => void): void {
+    const checkpoint = this.#checkpoint;
+    try {
+      if (checkpoint) write(checkpoint);
+    } catch (error) {
+      this.#checkpoint = undefined;
+      unlessFailing(() => checkpoint!.remove("base"));
+      warnUnsaved(this.#options.agent, error);
+    }
+  }
+}
+
+function usable(checkpoint: Checkpoint | undefined, agent: Agentao): Checkpoint | undefined {
+  try {
+    if (checkpoint) Deno.mkdirSync(checkpoint.folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
+    return checkpoint;
+  } catch (error) {
+    warnUnsaved(agent, error);
+  }
+}
+
+function warnUnsaved(agent: Agentao, error: unknown): void {
+  agent.warn(`A resumed run would not know the files as this one found them: ${messageOf(error)}`);
+}

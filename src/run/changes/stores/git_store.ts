@@ -1,0 +1,236 @@
+import { cpSync } from "node:fs";
+import { dirname, join, relative, sep } from "node:path";
+import type { ProgramRunner } from "../../../core/ports/capabilities.ts";
+import { removeTree } from "../../../os/file_writes.ts";
+import { tryLstat } from "../../../os/files.ts";
+import { type Contents, contentsOfFile } from "../contents.ts";
+import { Spool } from "../spool.ts";
+import { Git, inPairs, joinFields, type Repository } from "./git.ts";
+import { copyIndex, GitIndex } from "./git_index.ts";
+import {
+  type CheckedOut,
+  type Difference,
+  type FileVersion,
+  isSameVersion,
+  type StoreOptions,
+  type TreeStore,
+} from "./tree_store.ts";
+
+export type SavedGit = { tree: string; commit?: string; unread: [string, FileVersion][]; submodules: string[] };
+
+export type GitStoreOptions = StoreOptions & { runner: ProgramRunner; program: string; repository: Repository };
+
+/** The store for a git checkout. Each look is a tree in an object store of our own, so git's view decides what counts. */
+export class GitStore implements TreeStore {
+  readonly kind = "git";
+  firstCommit: string | undefined;
+  readonly #options: GitStoreOptions;
+  readonly #git: Git;
+  readonly #index: GitIndex;
+  /** The contents that have been read, by id. */
+  readonly #blobs = new Map<string, Contents>();
+  #spool: Spool | undefined;
+  #tree: string | undefined;
+  #firstTree: string | undefined;
+  /** Whether our index may hold something that `#tree` does not. */
+  #isIndexAhead = true;
+  #unread = new Map<string, FileVersion>();
+
+  constructor(options: GitStoreOptions, saved?: SavedGit) {
+    const { runner, program, repository, root, folder } = this.#options = options;
+    this.#git = new Git(runner, program, repository, root);
+    this.#index = new GitIndex(this.#git, repository, options);
+    if (!saved) return;
+    cpSync(join(folder!, "objects"), this.#git.objects, { recursive: true, force: false });
+    copyIndex(join(folder!, "index"), this.#git.index);
+    this.#tree = saved.tree;
+    this.firstCommit = saved.commit;
+    this.#unread = new Map(saved.unread);
+    this.#index.submodules = saved.submodules;
+  }
+
+  /** Takes the first look, unless that was saved. False if git ignores the whole workspace, and so has no view of it. */
+  async start(signal?: AbortSignal): Promise<boolean> {
+    const { root, repository } = this.#options;
+    if (this.#tree) return true;
+    const asUser = { env: { GIT_INDEX_FILE: join(repository.gitFolder, "index") }, mayAnswerNo: true, signal };
+    if (root !== repository.top && (await this.#git.run(["check-ignore", "-q", "."], asUser)).ok) return false;
+    [this.firstCommit] = await Promise.all([this.head(), this.#index.copyUsersIndex(signal)]);
+    await this.advance(signal);
+    this.#firstTree = this.#tree;
+    return true;
+  }
+
+  async head(): Promise<string | undefined> {
+    return await this.#git.line(["rev-parse", "-q", "--verify", "HEAD"], { mayAnswerNo: true }) || undefined;
+  }
+
+  /** Git's index makes a look at the whole workspace cheap, so the first one took in everything. */
+  watch = (): Promise<boolean> => Promise.resolve(false);
+
+  async advance(signal?: AbortSignal): Promise<{ differences: Difference[]; rewritten: string[] }> {
+    const wasAhead = this.#isIndexAhead;
+    this.#isIndexAhead = true;
+    const { rewritten, unread, hasChangedIndex } = await this.#index.stage(
+      this.#unread.keys(),
+      this.firstCommit,
+      signal,
+    );
+    const tree = wasAhead || hasChangedIndex
+      ? await this.#git.line(["write-tree", "--missing-ok"], { signal })
+      : this.#tree!;
+    const byPath = await this.#compare(this.#tree ?? tree, tree, signal);
+    for (const path of new Set([...this.#unread.keys(), ...unread.keys()])) {
+      const { before = this.#unread.get(path), after = unread.get(path) } = byPath.get(path) ?? {};
+      if (isSameVersion(before, after)) byPath.delete(path);
+      else byPath.set(path, { path, before, after });
+    }
+    [this.#tree, this.#unread, this.#isIndexAhead] = [tree, unread, false];
+    return { differences: [...byPath.values()], rewritten };
+  }
+
+  async read(versions: readonly (FileVersion | undefined)[], signal?: AbortSignal): Promise<(Contents | undefined)[]> {
+    const wanted = new Set(versions.flatMap((version) => version?.id ?? [])).difference(this.#blobs);
+    if (wanted.size > 0) {
+      const spool = this.#spool ??= new Spool();
+      let offset = spool.size;
+      const input = new TextEncoder().encode([...wanted].map((id) => `${id}\n`).join(""));
+      await this.#git.run(["cat-file", "--batch", "--buffer"], {
+        input,
+        onStdout: (chunk) => spool.keep(chunk),
+        signal,
+      });
+      for (const id of wanted) {
+        // Each object is a line `ID blob SIZE`, its bytes and a newline; or only the line `ID missing`.
+        const [start] = spool.contents(offset, Math.min(128, spool.size - offset)).pieces();
+        const header = new TextDecoder().decode(start!.subarray(0, start!.indexOf(0x0a)));
+        const size = Number(header.split(" ")[2]);
+        offset += header.length + 1;
+        if (Number.isNaN(size)) continue;
+        this.#blobs.set(id, spool.contents(offset, size));
+        offset += size + 1;
+      }
+    }
+    return versions.map((version) => this.#blobs.get(version?.id ?? ""));
+  }
+
+  async add(bytes: Uint8Array, mode: FileVersion["mode"]): Promise<FileVersion> {
+    return { mode, id: await this.#git.line(["hash-object", "-w", "--stdin"], { input: bytes }) };
+  }
+
+  async checkOut(
+    files: ReadonlyMap<string, FileVersion | undefined>,
+    signal?: AbortSignal,
+  ): Promise<Map<string, CheckedOut>> {
+    const checkedOut = new Map<string, CheckedOut>();
+    if (files.size === 0) return checkedOut;
+    const folder = Deno.makeTempDirSync({ dir: this.#options.runner.scratchFolder(), prefix: "checkout-" });
+    const entries = [...files].flatMap(([path, version]) =>
+      version?.id ? `${version.mode} ${version.id}\t${this.#fromTop(path)}` : []
+    );
+    const env = { GIT_INDEX_FILE: entries.length > 0 ? `${folder}.index` : this.#git.index };
+    if (entries.length > 0) {
+      copyIndex(this.#git.index, env.GIT_INDEX_FILE);
+      await this.#git.run(["update-index", "-z", "--index-info"], { env, input: joinFields(entries), signal });
+    }
+    const input = joinFields(files.keys());
+    await this.#git.run(["checkout-index", "-q", "-z", "--stdin", `--prefix=${folder}/`], {
+      env,
+      input,
+      mayAnswerNo: true,
+      signal,
+    });
+    for (const path of files.keys()) {
+      const copy = join(folder, this.#fromTop(path));
+      const info = tryLstat(copy);
+      if (!info || info.isDirectory) continue;
+      checkedOut.set(path, {
+        contents: contentsOfFile(copy),
+        permissions: info.isSymlink ? undefined : (info.mode ?? 0o644) & 0o777,
+      });
+    }
+    return checkedOut;
+  }
+
+  async untrackedRoots(signal?: AbortSignal): Promise<string[]> {
+    const roots = await this.#git.fields(["ls-files", "-z", "--others", "--directory"], { signal });
+    // Git says `./` of a workspace in which it tracks nothing.
+    if (roots[0] === "./") return Array.from(Deno.readDirSync(this.#options.root), ({ name }) => name);
+    return roots.filter((path) => !this.#unread.has(path)).map((path) => path.replace(/\/$/, ""));
+  }
+
+  async committedVersions(paths: readonly string[]): Promise<Map<string, FileVersion>> {
+    const wanted = new Set(paths);
+    const versions = new Map<string, FileVersion>();
+    for (const entry of await this.#git.fields(["ls-tree", "-z", "-r", "HEAD"])) {
+      const [, mode, id, path] = /^(\d+) blob (\w+)\t(.*)/s.exec(entry) ?? [];
+      if (path && wanted.has(path)) versions.set(path, { mode: mode as FileVersion["mode"], id });
+    }
+    return versions;
+  }
+
+  async beganDirty(): Promise<boolean> {
+    if (!this.firstCommit || !this.#firstTree) return false;
+    // Untracked files, such as the spec itself, are in almost every workspace. Submodules only look deleted.
+    const args = [
+      "diff-tree",
+      "-z",
+      "-r",
+      "--name-only",
+      "--relative",
+      "--diff-filter=a",
+      this.firstCommit,
+      this.#firstTree,
+    ];
+    return (await this.#git.fields(args)).some((path) =>
+      !this.#index.submodules.includes(path) && !this.#unread.has(path)
+    );
+  }
+
+  async commitHolds(commit: string, text: string): Promise<boolean> {
+    // On stdin, since arguments are open to every process on the machine.
+    const call = { input: new TextEncoder().encode(text), cwd: this.#options.repository.top, mayAnswerNo: true };
+    return (await this.#git.run(["grep", "-q", "-F", "-f", "-", commit], call)).ok;
+  }
+
+  save(): SavedGit {
+    const folder = this.#options.folder!;
+    const filter = (path: string) => dirname(path) !== join(this.#git.objects, "info");
+    cpSync(this.#git.objects, join(folder, "objects"), { recursive: true, force: false, filter });
+    removeTree(join(folder, "index"));
+    copyIndex(this.#git.index, join(folder, "index"));
+    return {
+      tree: this.#tree!,
+      commit: this.firstCommit,
+      unread: [...this.#unread],
+      submodules: this.#index.submodules,
+    };
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#spool?.[Symbol.dispose]();
+    await this.#options.runner[Symbol.asyncDispose]();
+  }
+
+  async #compare(from: string, to: string, signal?: AbortSignal): Promise<Map<string, Difference>> {
+    if (from === to) return new Map();
+    const fields = await this.#git.fields(["diff-tree", "-z", "-r", "--no-renames", "--relative", from, to], {
+      signal,
+    });
+    return new Map(
+      inPairs(fields).map(([facts, path]) => {
+        const [oldMode, newMode, oldId, newId] = facts.slice(1).split(" ");
+        const submodule = this.#index.submoduleOf(path);
+        const obstacle = submodule && `it is in the submodule ${submodule}, which is another repository`;
+        const version = (mode?: string, id?: string) =>
+          mode === "000000" ? undefined : { mode: mode as FileVersion["mode"], id, obstacle };
+        return [path, { path, before: version(oldMode, oldId), after: version(newMode, newId) }];
+      }),
+    );
+  }
+
+  #fromTop(path: string): string {
+    const { repository, root } = this.#options;
+    return relative(repository.top, join(root, path)).replaceAll(sep, "/");
+  }
+}

@@ -1,0 +1,30 @@
+import type { CommandReport } from "../../host/operator_commands.ts";
+
+/** Why an attempt failed. */
+export type Fault = {
+  reason:
+    | "command_failed"
+    | "protected_files"
+    | "outside_patch"
+    | "checks_changed"
+    | "no_changes"
+    | "change_limit"
+    | "incomplete_patch";
+  /** One line. */
+  summary: string;
+  detail: string;
+  /** For the operator alone, since the model cannot change the spec. */
+  advice?: string;
+};
+
+const MAX_NAMED_PATHS = 20;
+
+export function commandFault({ command, ending, output }: CommandReport): Fault {
+  return { reason: "command_failed", summary: `"${command}" ${ending}`, detail: output };
+}
+
+/** The first few, and how many more there are. */
+export function listPaths(paths: readonly string[], separator = ", "): string {
+  const more = paths.length - MAX_NAMED_PATHS;
+  return [...paths.slice(0, MAX_NAMED_PATHS), ...more > 0 ? [`and ${more} more`] : []].join(separator);
+}

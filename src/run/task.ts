@@ -1,0 +1,191 @@
+import { abortsAfter } from "../base/time.ts";
+import { timeLimit } from "../core/budget.ts";
+import { AgentaoError, type Failure, messageOf } from "../core/errors.ts";
+import { failureOfTurn } from "../core/loop.ts";
+import type { TurnResult } from "../core/turn.ts";
+import type { Agentao } from "../host/agentao.ts";
+import { tryLstat } from "../os/files.ts";
+import type { Checkpoint } from "./changes/checkpoint.ts";
+import { ChangeTracker } from "./changes/tracker.ts";
+import type { OutputCheck } from "./checks/output_check.ts";
+import type { Verifier } from "./checks/verifier.ts";
+import type { RunFacts } from "./envelope.ts";
+import { runStage } from "./operator_stages.ts";
+import { journalFolder } from "./proof/journal_folder.ts";
+import type { Workspace } from "./proof/workspace.ts";
+import type { ResolvedSpec } from "./spec/types.ts";
+
+export type TaskSettings = {
+  logFile?: string;
+  signal?: AbortSignal;
+  /** Keeps what a resumed run needs, in place of the session's own folder. The task is then one of several. */
+  checkpoint?: Checkpoint;
+  /** The run goes on where an interrupted one stopped, after that one's setup. */
+  isSetUp?: boolean;
+  /** False once a recording that stands in for the model has run out. */
+  hasMoreReplies?(): boolean;
+};
+
+/** The extensions that check a run's result. */
+type Checks = { tracker: ChangeTracker; workspace?: Workspace; output?: OutputCheck; verifier?: Verifier };
+
+type TaskEnding = Pick<RunFacts, "turn" | "error" | "answer"> & {
+  /** The session to resume was not found, so the patch of its earlier run stays. */
+  keepsPatch?: boolean;
+};
+
+/** How long a run that was stopped may still take to find its changes and write its patch. */
+const GRACE_MS = 3_000;
+
+/** Carries a spec out on its agent, from the setup to the patch, and closes the agent. */
+export async function runTask(
+  agent: Agentao,
+  spec: ResolvedSpec,
+  settings: TaskSettings,
+): Promise<Omit<RunFacts, "duration_ms">> {
+  using deadline = timeLimit(agent.budget.timeMs, settings.signal ?? new AbortController().signal);
+  const checks = await attachChecks(agent, spec, settings);
+  await using _tracker = checks.tracker;
+  const ending = await carryOut(agent, spec, checks, { ...settings, signal: deadline.signal });
+  return await conclude(agent, checks, ending, deadline.signal);
+}
+
+/** A run loads only the checks that its spec asks for. */
+async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSettings): Promise<Checks> {
+  const { logFile, checkpoint, hasMoreReplies = () => true } = settings;
+  const { verify, changes, output: { schema, patch } } = spec;
+  const patchPath = patch && (await import("./changes/patch/patch_file.ts")).resolvePatchPath(patch, spec.cwd);
+  const keepsContents = Boolean(patch || verify?.protect.length || changes?.max_lines !== undefined);
+  const tracker = new ChangeTracker({
+    agent,
+    patchPath,
+    logFile,
+    checkpoint,
+    keepsContents,
+    ignore: changes?.ignore ?? [],
+  });
+  const output = schema && new (await import("./checks/output_check.ts")).OutputCheck(schema);
+  const workspace = verify &&
+    new (await import("./proof/workspace.ts")).Workspace({
+      agent,
+      spec,
+      tracker,
+      sharesWritable: checkpoint !== undefined,
+    });
+  const verifier = verify || patch || changes
+    ? new (await import("./checks/verifier.ts")).Verifier({
+      agent,
+      spec,
+      tracker,
+      workspace,
+      checkpoint,
+      mayAskAgain: hasMoreReplies,
+    })
+    : undefined;
+  const giveUp = verifier && (await import("./checks/give_up.ts")).giveUp;
+  // The verifier comes last, so that what it passes is what the run leaves.
+  agent.attach({ extensions: [tracker, giveUp, output, verifier].filter((check) => check !== undefined) });
+  return { tracker, workspace, output, verifier };
+}
+
+async function carryOut(
+  agent: Agentao,
+  spec: ResolvedSpec,
+  checks: Checks,
+  settings: TaskSettings & { signal: AbortSignal },
+): Promise<TaskEnding> {
+  const { tracker, workspace, verifier } = checks;
+  const { signal } = settings;
+  let keepsPatch = spec.resume !== undefined;
+  try {
+    await recoverFromKill(agent);
+    if (spec.verify) agent.requireCommands();
+    if (spec.resume !== undefined) {
+      await agent.resume(spec.resume);
+      await tracker.resume(signal);
+      await workspace?.resume(signal);
+      tracker.checkpoint?.remove("uncarried");
+    }
+    keepsPatch = false;
+    await tracker.removeOldPatch();
+    if (spec.setup.length > 0 && !settings.isSetUp) await setUp(agent, spec, checks, signal);
+    if (await verifier?.checkBefore(signal) === false) {
+      return { answer: "The checks already pass, so there was nothing to do." };
+    }
+    tracker.beginWork();
+    return { turn: await askModel(agent, spec, signal) };
+  } catch (thrown) {
+    const error = failureOfTurn(thrown, signal);
+    return { error: { ...error, message: agent.mask(error.message) }, keepsPatch };
+  }
+}
+
+async function recoverFromKill(agent: Agentao): Promise<void> {
+  const folder = journalFolder(agent.surroundings);
+  if (!folder || !tryLstat(folder)) return;
+  (await import("./proof/set_aside.ts")).recoverSetAside(agent.surroundings, (message) => agent.warn(message));
+}
+
+async function setUp(
+  agent: Agentao,
+  spec: ResolvedSpec,
+  { tracker, workspace }: Checks,
+  signal: AbortSignal,
+): Promise<void> {
+  async function runSetup(): Promise<void> {
+    const failed = (await runStage(agent, spec, "setup", signal)).find(({ exitCode }) => exitCode !== 0);
+    if (!failed) return;
+    const message = `The setup command "${failed.command}" ${failed.ending}\n${failed.output}`.trimEnd();
+    throw new AgentaoError({ type: "setup_failed", message });
+  }
+  if (spec.verify || spec.output.patch) await tracker.watch("all", signal);
+  const tracked = () => tracker.asSetup(runSetup, signal);
+  await (workspace ? workspace.setUp(tracked, signal) : tracked());
+}
+
+async function askModel(agent: Agentao, spec: ResolvedSpec, signal: AbortSignal): Promise<TurnResult> {
+  const { skills } = await agent.start({ signal });
+  for (const name of spec.skills) skills.activate(name);
+  const attached = spec.attachments.length > 0
+    ? await (await import("./attachments.ts")).readAttachments(agent, spec.attachments)
+    : undefined;
+  const prompt = attached?.text ? `${spec.prompt}\n\n${attached.text}` : spec.prompt;
+  return await agent.runTurn(prompt, { signal, images: attached?.images });
+}
+
+async function conclude(
+  agent: Agentao,
+  checks: Checks,
+  ending: TaskEnding,
+  signal: AbortSignal,
+): Promise<Omit<RunFacts, "duration_ms">> {
+  const { tracker, verifier, output } = checks;
+  await agent.endProcesses();
+  using grace = abortsAfter(signal, GRACE_MS);
+  const { changes, problem } = ending.keepsPatch ? { changes: [] } : await tracker.finish(grace.signal);
+  await verifier?.finish(grace.signal).catch((error) =>
+    agent.warn(`The state for a later run was not saved: ${messageOf(error)}`)
+  );
+  const earlier = ending.turn?.error ?? ending.error;
+  if (problem && (earlier || grace.signal.aborted)) agent.warn(problem);
+  const late: Failure | undefined = problem ? failureOfTurn(new Error(problem), grace.signal) : undefined;
+  const error = earlier ?? late;
+  const enforcement = await agent.enforcement();
+  await agent.close({ error });
+  return {
+    turn: ending.turn,
+    answer: ending.answer,
+    error,
+    session_id: agent.sessionId,
+    cwd: agent.workingDirectory,
+    model: agent.model.model,
+    output: output?.output,
+    replay_path: agent.replay?.path,
+    warnings: agent.warnings,
+    changes,
+    verification: verifier?.verification,
+    proof: verifier?.proof,
+    enforcement,
+    audit_head: agent.replay?.head,
+  };
+}
