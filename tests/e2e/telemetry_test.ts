@@ -50,7 +50,7 @@ Deno.test("a run is one trace under the caller's span, with its commands, model 
     "gen_ai.tool.call.id": "call_1_0",
     "gen_ai.tool.type": "function",
     "agentao.permission.outcome": "allow",
-    "agentao.permission.mode": "workspace-write",
+    "agentao.permission.mode": "read-only",
     "agentao.permission.reason": "default",
     "agentao.tool.outcome": "ok",
   });
