@@ -26,7 +26,13 @@ export type AssistantMessage = {
 };
 
 /** The one result of a tool call. */
-export type ToolMessage = { role: "tool"; toolCallId: string; name: string; content: string };
+export type ToolMessage = {
+  role: "tool";
+  toolCallId: string;
+  name: string;
+  content: string;
+  images?: readonly Image[];
+};
 
 /** One message of a conversation. Messages are never changed, so their identity can key a cache. */
 export type Message = Readonly<UserMessage | AssistantMessage | ToolMessage>;

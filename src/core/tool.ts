@@ -1,5 +1,6 @@
 import type { JsonObject } from "../base/json.ts";
 import type { EventBody } from "./events.ts";
+import type { Image } from "./messages.ts";
 import type { FileSystem, ShellExecutor } from "./ports/capabilities.ts";
 
 /** Something that a call touches, for policy to judge. `argument` names the argument that it came from. */
@@ -22,6 +23,8 @@ export type ToolOutput = {
   /** The call ran and did not succeed, as with a non-zero exit. */
   failed?: boolean;
   change?: FileChange;
+  /** Shown to the model after `text`, which should name them, since not every model can see images. */
+  images?: readonly Image[];
   /** Ends the turn with `text` as its answer. */
   endsTurn?: boolean;
 };

@@ -22,7 +22,13 @@ const CONVERSATION: Message[] = [
     toolCalls: [{ id: "call_1", name: "read_file", arguments: '{"file_path": "说明.txt"}', providerData: { a: 1 } }],
     providerData: { reasoning: "First look." },
   },
-  { role: "tool", toolCallId: "call_1", name: "read_file", content: "x".repeat(100_000) },
+  {
+    role: "tool",
+    toolCallId: "call_1",
+    name: "read_file",
+    content: "x".repeat(100_000),
+    images: [{ data: "BBBB", mimeType: "image/gif" }],
+  },
 ];
 
 function save(store: SessionStore, id: string, ...entries: SessionEntry[]): void {

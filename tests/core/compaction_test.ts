@@ -147,3 +147,17 @@ Deno.test("a later turn keeps its own task through a summary", async () => {
   assert.ok(compactions(t).some(({ method }) => method === "summary"));
   assertSoundRequests({ model: { requests: t.model.requests.slice(1) } });
 });
+
+Deno.test("a tool's images reach the model, count towards the window, and are dropped from old results", async () => {
+  const images = [{ data: "AAAA", mimeType: "image/png" }];
+  await using t = scriptedAgent(worker({ steps: 40 }), {
+    extraTools: [simpleTool("look", ({ n }) => ({ text: `sheep ${n}`, images }), { readOnly: true })],
+    maxContextTokens: 32_768,
+  });
+  await t.agent.chat(TASK);
+
+  const results = t.model.requests.at(-1).messages.filter(({ role }) => role === "tool");
+  assert.deepEqual(results.at(-1).images, images);
+  assert.equal(results[0].images, undefined);
+  assert.equal(results[0].content, "sheep 1\n[The images of this result were removed to save room.]");
+});

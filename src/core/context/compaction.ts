@@ -14,6 +14,7 @@ const TARGET_SHARE = 0.45;
 const FIRST_MESSAGE_SHARE = 0.6;
 
 const OLD_RESULT_CHARS = 500;
+const IMAGES_DROPPED = "[The images of this result were removed to save room.]";
 
 const SUMMARY_HEADING = "Summary of the earlier conversation, which no longer fits the context:";
 
@@ -46,7 +47,7 @@ export async function compact(turn: Turn, compaction: Compaction): Promise<boole
   const old = conversation.messages.slice(0, cut);
   const recent = conversation.messages.slice(cut);
 
-  const trimmed = [...old.map((message) => withResultCut(message, OLD_RESULT_CHARS)), ...recent];
+  const trimmed = [...old.map((message) => withResultCut(withoutResultImages(message), OLD_RESULT_CHARS)), ...recent];
   const trimmingIsEnough = reason !== "manual" && totalTokens(trimmed) <= room * TARGET_SHARE;
   // An earlier turn's first message must not leave later turns without room.
   const keepsFirst = totalTokens(old.slice(0, 1)) <= window.capacity * FIRST_MESSAGE_SHARE;
@@ -106,6 +107,12 @@ function withResultCut(message: Message, maxChars: number): Message {
   return { ...message, content: headAndTail(message.content, maxChars) };
 }
 
+function withoutResultImages(message: Message): Message {
+  if (message.role !== "tool" || !message.images?.length) return message;
+  const { images: _dropped, ...rest } = message;
+  return { ...rest, content: `${rest.content}\n${IMAGES_DROPPED}` };
+}
+
 function withResultsFitted(messages: readonly Message[], maxTokens: number): Message[] {
   let maxChars = messages.reduce((most, { content }) => Math.max(most, content.length), 0);
   let fitted: Message[];
@@ -113,6 +120,10 @@ function withResultsFitted(messages: readonly Message[], maxTokens: number): Mes
     maxChars = Math.max(OLD_RESULT_CHARS, Math.floor(maxChars / 2));
     fitted = messages.map((message) => withResultCut(message, maxChars));
   } while (totalTokens(fitted) > maxTokens && maxChars > OLD_RESULT_CHARS);
+  // An image cannot be shortened, so images go whole, the oldest first.
+  for (let index = 0; index < fitted.length && totalTokens(fitted) > maxTokens; index++) {
+    fitted[index] = withoutResultImages(fitted[index]!);
+  }
   return fitted;
 }
 

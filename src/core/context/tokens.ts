@@ -12,8 +12,7 @@ export function estimateTokens(text: string): number {
 
 export function messageTokens(message: Message): number {
   const text = TOKENS_PER_MESSAGE + estimateTokens(message.content);
-  if (message.role === "tool") return text;
-  if (message.role === "user") return text + (message.images?.length ?? 0) * TOKENS_PER_IMAGE;
+  if (message.role !== "assistant") return text + (message.images?.length ?? 0) * TOKENS_PER_IMAGE;
   return message.toolCalls.reduce((sum, call) => sum + estimateTokens(call.name + call.arguments), text);
 }
 

@@ -5,6 +5,7 @@ import { abortable } from "../../base/time.ts";
 import { AgentaoError, messageOf } from "../errors.ts";
 import type { ToolOutcome } from "../events.ts";
 import type { GovernedCall } from "../extension.ts";
+import type { Image } from "../messages.ts";
 import type { FileChange, Question, ToolContext, ToolOutput } from "../tool.ts";
 import type { Turn } from "../turn_state.ts";
 import type { ValidCall } from "./validate.ts";
@@ -16,6 +17,7 @@ export type CallResult = {
   outcome: ToolOutcome;
   /** The result as the model gets it. */
   text: string;
+  images?: readonly Image[];
   durationMs?: number;
   change?: FileChange;
   savedTo?: string;
@@ -57,10 +59,10 @@ async function run(turn: Turn, valid: ValidCall, { harmless }: GovernedCall): Pr
   emit({ type: "tool_started", ...which, args: valid.given });
   try {
     const context = toolContext(turn, valid, (chunk) => show(live.push(chunk)));
-    const { text, failed, change, endsTurn } = asOutput(
+    const { text, failed, images, change, endsTurn } = asOutput(
       await abortable(valid.tool.execute(valid.args, context), signal),
     );
-    return { outcome: failed ? "error" : "ok", text, change, endsTurn, mayHaveChanged: !harmless };
+    return { outcome: failed ? "error" : "ok", text, images, change, endsTurn, mayHaveChanged: !harmless };
   } catch (error) {
     if (signal.aborted) {
       return {

@@ -41,10 +41,10 @@ export class RepetitionWatch {
   }
 
   /** Gives a warning for the model if one more such call would end the turn. */
-  observe(checked: CheckedCall, { text, savedTo = "", mayHaveChanged }: CallResult): string | undefined {
+  observe(checked: CheckedCall, { text, images = [], savedTo = "", mayHaveChanged }: CallResult): string | undefined {
     const key = repeatKey(checked);
     // Each long result is saved under a new name.
-    const result = fingerprint(text.replace(savedTo, ""));
+    const result = fingerprint(text.replace(savedTo, "") + images.map(({ data }) => data).join());
     this.#noticeOthersChanges();
     const earlier = this.#repeats.get(key);
     if (mayHaveChanged) {

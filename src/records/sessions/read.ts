@@ -24,18 +24,26 @@ const headerSchema = z.object({
   created_at: z.string(),
 });
 
+const imagesSchema = z.optional(z.array(z.looseObject({ data: z.string(), mimeType: z.string() })));
+
 const messageSchema = z.discriminatedUnion("role", [
   z.looseObject({
     role: z.literal("user"),
     content: z.string(),
-    images: z.optional(z.array(z.looseObject({ data: z.string(), mimeType: z.string() }))),
+    images: imagesSchema,
   }),
   z.looseObject({
     role: z.literal("assistant"),
     content: z.string(),
     toolCalls: z.array(z.looseObject({ id: z.string(), name: z.string(), arguments: z.string() })),
   }),
-  z.looseObject({ role: z.literal("tool"), toolCallId: z.string(), name: z.string(), content: z.string() }),
+  z.looseObject({
+    role: z.literal("tool"),
+    toolCallId: z.string(),
+    name: z.string(),
+    content: z.string(),
+    images: imagesSchema,
+  }),
 ]);
 
 const stateSchema = z.object({
