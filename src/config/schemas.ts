@@ -14,12 +14,12 @@ export type BudgetSettings = {
   tokens?: number;
   /** Tool calls, those of sub-agents included. */
   tool_calls?: number;
-  /** US dollars, worked out from `pricing`. */
+  /** US dollars. */
   cost_usd?: number;
 };
 
 /** US dollars for a million tokens. */
-export type PricingSettings = { input: number; cached_input?: number; output: number };
+export type PricingSettings = { input: number; cached_input?: number; cache_write?: number; output: number };
 
 export const name = () => z.string().check(z.minLength(1));
 export const names = () => z.array(name());
@@ -62,7 +62,12 @@ export function budgetSchema(): z.ZodMiniType<BudgetSettings> {
 export function pricingSchema(): z.ZodMiniType<PricingSettings> {
   return z.lazy(() => {
     const price = z.number().check(z.minimum(0));
-    return z.strictObject({ input: price, cached_input: z.optional(price), output: price });
+    return z.strictObject({
+      input: price,
+      cached_input: z.optional(price),
+      cache_write: z.optional(price),
+      output: price,
+    });
   });
 }
 
@@ -71,6 +76,6 @@ export function toBudgetLimits({ time, tokens, tool_calls, cost_usd }: BudgetSet
   return withoutUnset({ timeMs, tokens, toolCalls: tool_calls, costUsd: cost_usd });
 }
 
-export function toPricing({ input, cached_input, output }: PricingSettings): Pricing {
-  return { input, cachedInput: cached_input, output };
+export function toPricing({ input, cached_input, cache_write, output }: PricingSettings): Pricing {
+  return withoutUnset({ input, cachedInput: cached_input, cacheWrite: cache_write, output });
 }

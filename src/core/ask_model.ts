@@ -3,7 +3,7 @@ import { parseCallArguments } from "./call_arguments.ts";
 import { estimateTokens, messageTokens } from "./context/tokens.ts";
 import { messageOf } from "./errors.ts";
 import type { ToolCall } from "./messages.ts";
-import type { ModelReply, ModelRequest, ReplyObserver } from "./ports/model.ts";
+import type { ModelReply, ModelRequest, ReplyObserver, TokenUsage } from "./ports/model.ts";
 import type { Redactor } from "./ports/permissions.ts";
 import type { Turn } from "./turn_state.ts";
 
@@ -31,24 +31,28 @@ export async function askModel(turn: Turn, { estimatedTokens, ...prompt }: Promp
   }
   const { firstTokenAt } = end();
 
-  const usage = reply.usage ?? {
+  const usage: TokenUsage = reply.usage ?? {
     promptTokens: estimatedTokens,
     completionTokens: messageTokens(reply.message) + estimateTokens(reply.reasoning ?? ""),
     cachedTokens: 0,
   };
-  turn.budget.spendTokens(usage, reply.usage === undefined);
+  const costUsd = turn.budget.price(usage);
+  turn.budget.spend({ ...usage, costUsd, estimated: reply.usage === undefined });
   turn.tally.finishReasonMissing ||= reply.finishReason === undefined;
   turn.tally.fallbackModel = reply.fallbackModel ?? turn.tally.fallbackModel;
   emit({
     type: "llm_call_completed",
     ...call,
     model: reply.fallbackModel ?? call.model,
+    response_model: reply.responseModel,
     duration_ms: elapsedMs(),
     first_token_ms: firstTokenAt && elapsedMs(firstTokenAt),
     finish_reason: reply.finishReason,
     prompt_tokens: usage.promptTokens,
     completion_tokens: usage.completionTokens,
     cached_tokens: usage.cachedTokens,
+    cache_write_tokens: usage.cacheWriteTokens || undefined,
+    cost_usd: costUsd,
     content: reply.message.content,
     tool_calls: reply.message.toolCalls.map((call) => withScrubbedArguments(call, turn.pipeline.redactor)),
   });

@@ -9,8 +9,22 @@ export const DEFAULT_MAX_ITERATIONS = 100;
 /** What one turn may spend, its sub-agents and summaries included. */
 export type BudgetLimits = { timeMs?: number; tokens?: number; toolCalls?: number; costUsd?: number };
 
-/** US dollars for a million tokens. Cached input costs as much as other input unless it is given. */
-export type Pricing = { input: number; cachedInput?: number; output: number };
+/** US dollars for a million tokens. Reading and writing the cache cost as much as other input unless they are given. */
+export type Pricing = { input: number; cachedInput?: number; cacheWrite?: number; output: number };
+
+/** What these tokens cost at these prices, in US dollars. */
+function costOf(usage: TokenUsage, pricing: Pricing): number {
+  const { promptTokens, completionTokens, cachedTokens, cacheWriteTokens = 0 } = usage;
+  const { input, cachedInput = input, cacheWrite = input, output } = pricing;
+  const plainTokens = Math.max(0, promptTokens - cachedTokens - cacheWriteTokens);
+  const inputCost = plainTokens * input + cachedTokens * cachedInput + cacheWriteTokens * cacheWrite;
+  return roundCost((inputCost + completionTokens * output) / 1e6);
+}
+
+/** Drops the noise that sums of binary fractions leave. */
+function roundCost(costUsd: number): number {
+  return Number(costUsd.toFixed(9));
+}
 
 function exceeded(reason: "time" | "tokens" | "tool_calls" | "cost_usd", limit: string): AgentaoError {
   return new AgentaoError({ type: "budget_exceeded", reason, message: `The budget of ${limit} is used up` });
@@ -33,11 +47,14 @@ export class Budget {
   readonly #pricing: Pricing | undefined;
   readonly #parent: Budget | undefined;
   readonly #tokens: TokenUsage = { promptTokens: 0, completionTokens: 0, cachedTokens: 0 };
+  #costUsd: number | undefined;
+  #hasUnpricedRequest = false;
   #estimated = false;
   #toolCalls = 0;
 
   constructor(pricing: Pricing | undefined, limits: BudgetLimits = {}, parent?: Budget) {
     this.#pricing = pricing;
+    this.#costUsd = pricing && 0;
     this.#limits = limits;
     this.#parent = parent;
   }
@@ -46,21 +63,32 @@ export class Budget {
     return new Budget(this.#pricing, limits, this);
   }
 
+  /** It has no cost once a request had none, since a part of the cost would be taken for the whole. */
   get usage(): Usage {
-    const usage = { ...this.#tokens, estimated: this.#estimated };
-    if (!this.#pricing) return usage;
-    const { input, cachedInput = input, output } = this.#pricing;
-    const microUsd = (usage.promptTokens - usage.cachedTokens) * input + usage.cachedTokens * cachedInput +
-      usage.completionTokens * output;
-    return { ...usage, costUsd: Number((microUsd / 1e6).toFixed(9)) };
+    const costUsd = this.#hasUnpricedRequest ? undefined : this.#costUsd;
+    return { ...this.#tokens, estimated: this.#estimated, ...costUsd !== undefined && { costUsd } };
   }
 
-  spendTokens(spent: TokenUsage, estimated: boolean): void {
-    this.#tokens.promptTokens += spent.promptTokens;
-    this.#tokens.completionTokens += spent.completionTokens;
-    this.#tokens.cachedTokens += spent.cachedTokens;
-    this.#estimated ||= estimated;
-    this.#parent?.spendTokens(spent, estimated);
+  /**
+   * The cost of one request: what the server reported, else by the operator's prices, else by the model's list prices.
+   * A reported zero comes last, since gateways report it for models whose price they do not know.
+   */
+  price(spent: TokenUsage, listPrices?: Pricing): number | undefined {
+    const pricing = this.#pricing ?? listPrices;
+    return spent.costUsd || (pricing ? costOf(spent, pricing) : spent.costUsd);
+  }
+
+  /** Counts one request, whose cost is the one that `price` gave. */
+  spend(spent: Usage): void {
+    const tokens = this.#tokens;
+    tokens.promptTokens += spent.promptTokens;
+    tokens.completionTokens += spent.completionTokens;
+    tokens.cachedTokens += spent.cachedTokens;
+    if (spent.cacheWriteTokens) tokens.cacheWriteTokens = (tokens.cacheWriteTokens ?? 0) + spent.cacheWriteTokens;
+    if (spent.costUsd === undefined) this.#hasUnpricedRequest = true;
+    else this.#costUsd = roundCost((this.#costUsd ?? 0) + spent.costUsd);
+    this.#estimated ||= spent.estimated;
+    this.#parent?.spend(spent);
   }
 
   /** Throws if nothing is left for another request. An answer that is already paid for is never thrown away. */
@@ -68,7 +96,7 @@ export class Budget {
     const { tokens = Infinity, costUsd = Infinity } = this.#limits;
     const usage = this.usage;
     if (usage.promptTokens + usage.completionTokens >= tokens) throw exceeded("tokens", `${tokens} tokens`);
-    if ((usage.costUsd ?? 0) >= costUsd) throw exceeded("cost_usd", `${costUsd} USD`);
+    if ((this.#costUsd ?? 0) >= costUsd) throw exceeded("cost_usd", `${costUsd} USD`);
     this.#parent?.requireTokens();
   }
 

@@ -44,12 +44,17 @@ export type EventBody =
     attempt: number;
     purpose: "step" | "summary";
     model: string;
+    /** The server's name for the model that answered. */
+    response_model?: string;
     duration_ms: number;
     first_token_ms?: number;
     finish_reason?: string;
     prompt_tokens: number;
     completion_tokens: number;
     cached_tokens: number;
+    cache_write_tokens?: number;
+    /** Absent if the model's price is not known. */
+    cost_usd?: number;
     content: string;
     tool_calls: { id: string; name: string; arguments: string }[];
   }

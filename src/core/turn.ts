@@ -5,7 +5,6 @@ import type { TokenUsage } from "./ports/model.ts";
 
 /** Tokens spent, and their price if it is known. */
 export type Usage = TokenUsage & {
-  costUsd?: number;
   /** The server reported no usage for some request, so we counted it ourselves. */
   estimated: boolean;
 };

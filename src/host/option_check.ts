@@ -48,7 +48,7 @@ const OTHER_OPTIONS: Readonly<Record<Exclude<keyof AgentaoOptions, keyof ModelSe
 };
 
 const LIMITS: readonly (keyof BudgetLimits)[] = ["timeMs", "tokens", "toolCalls", "costUsd"];
-const PRICES: readonly (keyof Pricing)[] = ["input", "cachedInput", "output"];
+const PRICES: readonly (keyof Pricing)[] = ["input", "cachedInput", "cacheWrite", "output"];
 
 /** Checks at run time what the types say: a host may be plain JavaScript, and a misspelt limit would be ignored. */
 export function checkOptions(options: AgentaoOptions): void {

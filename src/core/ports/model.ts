@@ -5,8 +5,19 @@ import type { AssistantMessage, Message } from "../messages.ts";
 /** A tool as the model sees it. */
 export type ToolSchema = { name: string; description: string; parameters: JsonObject };
 
-/** Tokens spent on one request. Cached tokens are part of the prompt tokens. */
-export type TokenUsage = { promptTokens: number; completionTokens: number; cachedTokens: number };
+/** What one request spent. */
+export type TokenUsage = {
+  /** All input, whether or not it was read from the cache or written to it. */
+  promptTokens: number;
+  /** All output, reasoning included. */
+  completionTokens: number;
+  /** The part of the input that was read from the cache. */
+  cachedTokens: number;
+  /** The part of the input that was written to the cache. */
+  cacheWriteTokens?: number;
+  /** The cost in US dollars. A model client gives it only if the server reported it. */
+  costUsd?: number;
+};
 
 /** Receives a reply while it arrives. */
 export type ReplyObserver = {
@@ -38,6 +49,8 @@ export type ModelReply = {
   /** Absent if the server gave none. Every vendor's word for a reply that was cut off is `length`. */
   finishReason?: string;
   usage?: TokenUsage;
+  /** The server's name for the model that answered, which resolves an alias or a deployment. */
+  responseModel?: string;
   /** The fallback model that answered, if the configured one did not. */
   fallbackModel?: string;
 };

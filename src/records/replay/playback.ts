@@ -147,9 +147,14 @@ function createPlayback(script: PlaybackScript): Playback {
   };
 }
 
-function recordedUsage({ prompt_tokens, completion_tokens, cached_tokens }: RecordedReply): ModelReply["usage"] {
-  if (prompt_tokens === 0) return undefined;
-  return { promptTokens: prompt_tokens, completionTokens: completion_tokens, cachedTokens: cached_tokens };
+function recordedUsage(reply: RecordedReply): ModelReply["usage"] {
+  if (reply.prompt_tokens === 0) return undefined;
+  return {
+    promptTokens: reply.prompt_tokens,
+    completionTokens: reply.completion_tokens,
+    cachedTokens: reply.cached_tokens,
+    cacheWriteTokens: reply.cache_write_tokens,
+  };
 }
 
 /** Reads what playback needs from a replay file or from a script of replies. */

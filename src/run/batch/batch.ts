@@ -5,7 +5,7 @@ import { type Failure, failureOf, messageOf } from "../../core/errors.ts";
 import { replaceFile } from "../../os/file_writes.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { envelopeOf } from "../envelope.ts";
-import { toAgentOptions, toModelOptions } from "../spec/agent_options.ts";
+import { toModelOptions } from "../spec/agent_options.ts";
 import type { ResolvedSpec, SpecInput } from "../spec/load.ts";
 import { runAttempt } from "./attempt.ts";
 import { formatJunit } from "./junit.ts";
@@ -117,7 +117,7 @@ export class BatchRunner {
       spec,
       fingerprint,
       folder,
-      options: { ...options, signal, onEvent: this.#budget.watcher(toAgentOptions(spec).pricing, controller) },
+      options: { ...options, signal, onEvent: this.#budget.watcher(controller) },
       onStart: (resumed) => observer.note(name, resumed ? "resumed" : "started"),
     }).catch((error) => envelopeOf({ cwd: spec.cwd, error: failureOf(error), duration_ms: 0 }));
     stop.removeEventListener("abort", forward);

@@ -1,4 +1,3 @@
-import { Budget, type Pricing } from "../../core/budget.ts";
 import { AgentaoError, type Failure } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/events.ts";
 
@@ -38,16 +37,13 @@ export class BatchBudget {
   }
 
   /** Watches one task, and stops it at its first request past the budget. A reply that is paid for is still used. */
-  watcher(pricing: Pricing | undefined, task: AbortController): (event: RunEvent) => void {
+  watcher(task: AbortController): (event: RunEvent) => void {
     return (event) => {
       const exceededBudget = event.type === "llm_call_started" && this.exceededBudget;
       if (exceededBudget) task.abort(new AgentaoError(exceededBudget));
       if (event.type !== "llm_call_completed") return;
-      const { prompt_tokens: promptTokens, completion_tokens: completionTokens, cached_tokens: cachedTokens } = event;
-      const request = new Budget(pricing);
-      request.spendTokens({ promptTokens, completionTokens, cachedTokens }, false);
-      this.#tokens += promptTokens + completionTokens;
-      this.#costUsd += request.usage.costUsd ?? 0;
+      this.#tokens += event.prompt_tokens + event.completion_tokens;
+      this.#costUsd += event.cost_usd ?? 0;
     };
   }
 }
