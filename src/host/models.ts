@@ -21,6 +21,7 @@ export const MODEL_SETTINGS: Readonly<Record<keyof ModelSettings, true>> = {
   extraBody: true,
   fallbackModels: true,
   apiKeySource: true,
+  aws: true,
   clientCertificate: true,
   firstTokenTimeoutMs: true,
   idleTimeoutMs: true,

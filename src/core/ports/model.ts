@@ -81,6 +81,8 @@ export type ModelSettings = {
   fallbackModels?: readonly string[];
   /** Gives a short-lived key. It is asked once at first, and again after a 401. */
   apiKeySource?: (signal: AbortSignal) => Promise<string>;
+  /** Signs the requests to Bedrock, if there is no key. */
+  aws?: { accessKeyId: string; secretAccessKey: string; sessionToken?: string; region?: string };
   /** A client certificate and its key, both as PEM text. */
   clientCertificate?: { cert: string; key: string };
   firstTokenTimeoutMs?: number;
