@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../base/json.ts";
+import { isInexactNumber, isJsonObject, type Json, type JsonObject, tryParseExactJson } from "../base/json.ts";
 
 /**
  * Reads a call's arguments, forgiving what models commonly get wrong: a Markdown fence, double encoding, raw line
@@ -15,8 +15,8 @@ export function parseCallArguments(text: string): JsonObject | undefined {
 }
 
 function parseLoosely(text: string): Json | undefined {
-  const strict = tryParseJson(text);
-  return strict === undefined ? tryParseJson(respell(text)) : strict;
+  const strict = tryParseExactJson(text);
+  return strict === undefined ? tryParseExactJson(respell(text)) : strict;
 }
 
 /** Rewrites each token as JSON. An unterminated string takes the rest of the text, which keeps the pass linear. */
@@ -67,7 +67,9 @@ function fromText(text: string, alternatives: readonly JsonObject[]): Json {
   const value = parseLoosely(/^\s*(true|false)\s*$/i.test(text) ? text.toLowerCase() : text);
   if (value === undefined) return text;
   // An identifier too long for a number would silently become another one.
-  if (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER) return text;
+  if (isInexactNumber(text.trim()) || (typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER)) {
+    return text;
+  }
   const type = value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
   return accepts(alternatives, type) || (Number.isInteger(value) && accepts(alternatives, "integer")) ? value : text;
 }

@@ -1,10 +1,12 @@
 // Finds the definitions of skills and sub-agents, and decides which one wins where two have the same name.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { isWithin } from "../base/paths.ts";
 import { clip, didYouMean } from "../base/text.ts";
 import type { Warn } from "../base/warnings.ts";
 import { invalidInput, messageOf } from "../core/errors.ts";
-import type { OperatorContext } from "../core/places.ts";
+import type { OperatorContext, Places } from "../core/places.ts";
 import { isAbsent } from "../os/files.ts";
+import { findCheckout } from "../os/git/checkout.ts";
 
 /** Where the definition of a skill or a sub-agent comes from. */
 export type DefinitionSource = "user" | "plugin" | "project" | "bundled";
@@ -26,10 +28,20 @@ export function listNames(folder: string, warn: Warn): string[] {
   }
 }
 
+/** The working directory and the folders above it, up to the repository's root. Outside a repository, only the first. */
+export function projectFolders({ workingDirectory, home }: Places): string[] {
+  const top = findCheckout(workingDirectory)?.top;
+  // A home folder that is kept in git is not the project of everything in it.
+  if (top === undefined || (home !== undefined && isWithin(home, top))) return [workingDirectory];
+  const folders = [workingDirectory];
+  while (folders.at(-1) !== top) folders.push(dirname(folders.at(-1)!));
+  return folders;
+}
+
 /** Lists the entries of the user's folders, then of the project's. Give each list in order of precedence. */
 export function definitionLocations(
   context: OperatorContext,
-  folders: { user: readonly (string | undefined)[]; project: readonly string[] },
+  folders: { user: readonly (string | undefined)[]; project: readonly string[]; boundary?: string },
 ): DefinitionLocation[] {
   if (context.isolated) return [];
   const { workingDirectory, warn } = context;
@@ -46,7 +58,7 @@ export function definitionLocations(
     ...project.flatMap(entries).map((path): DefinitionLocation => ({
       path,
       source: "project",
-      boundary: workingDirectory,
+      boundary: folders.boundary ?? workingDirectory,
     })),
   ];
 }

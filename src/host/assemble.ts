@@ -3,6 +3,7 @@ import type { Extension, ExtensionContext } from "../core/extension.ts";
 import type { Places } from "../core/places.ts";
 import type { Tool } from "../core/tool.ts";
 import type { ToolPipeline } from "../core/turn_state.ts";
+import { createInstructions } from "../extensions/instructions/instructions.ts";
 import { createMemory } from "../extensions/memory/memory.ts";
 import { fileMemoryStores } from "../extensions/memory/sqlite/lazy_store.ts";
 import { createTodoList } from "../extensions/todo_list.ts";
@@ -55,13 +56,28 @@ export function assemble(resolved: ResolvedOptions, configuration: Configuration
   const todoList = createTodoList();
   const memoryStores = chooseMemoryStores(options, configuration, storage);
   const memory = memoryStores && createMemory(extensionContext, memoryStores);
+  const instructions: Extension = options.projectInstructions === undefined
+    ? createInstructions(extensionContext, {
+      files: options.filesystem,
+      mayRead: (path) => permissions.policy().mayRead(path),
+    })
+    : { systemText: () => options.projectInstructions };
   const started: StartedExtensions = {};
 
   // Extensions are asked in this order, and closed in the reverse one. Hooks come after the sub-agents, so that a Stop
   // hook sees the answer that takes their results into account. The host's come last, so that its checks judge what
   // the turn really leaves.
   const extensions = (): Extension[] =>
-    [todoList, memory, started.mcp, started.skills, started.subAgents, started.hooks, ...started.hosts ?? []]
+    [
+      todoList,
+      memory,
+      started.mcp,
+      started.skills,
+      started.subAgents,
+      instructions,
+      started.hooks,
+      ...started.hosts ?? [],
+    ]
       .filter((extension) => extension !== undefined);
 
   const pipeline: ToolPipeline = {

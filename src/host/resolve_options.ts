@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { Environment } from "../base/json.ts";
+import { type Environment, jsonLine } from "../base/json.ts";
 import { once } from "../base/once.ts";
 import { absolutePath } from "../base/paths.ts";
 import { Warnings } from "../base/warnings.ts";
@@ -77,7 +77,7 @@ function logListener({ logger, logFile }: AgentaoOptions): EventListener | undef
   }
   return (event) => {
     if ("chunk" in event) return;
-    const line = JSON.stringify(event);
+    const line = jsonLine(event);
     append(`${line}\n`);
     if (event.type === "warning") logger?.warn(event.message);
     else logger?.debug(line);

@@ -12,7 +12,7 @@ import { emptyTally, type Turn } from "../core/turn_state.ts";
 import type { AgentParts } from "./assemble.ts";
 import type { ResolvedOptions } from "./resolve_options.ts";
 import type { Session } from "./session.ts";
-import { readInstructions, systemText, turnPreamble } from "./system_text.ts";
+import { systemText, turnPreamble } from "./system_text.ts";
 
 /** The sandbox's Worker starts this long into a turn, while the model is thinking. An instant answer needs none. */
 const WARM_UP_DELAY_MS = 25;
@@ -22,7 +22,6 @@ export class Turns {
   readonly #resolved: ResolvedOptions;
   readonly #parts: AgentParts;
   #current: Turn | undefined;
-  #instructions: string | undefined;
 
   constructor(resolved: ResolvedOptions, parts: AgentParts) {
     this.#resolved = resolved;
@@ -60,7 +59,7 @@ export class Turns {
       agent: name,
       model: models.client.withSettings ? models.variant(withoutUnset({ model, temperature })) : models.client,
       window: new ContextWindow(window.tokens),
-      system: systemText(workingDirectory, task.instructions),
+      system: systemText(workingDirectory, [task.instructions]),
       conversation: new Conversation(),
       tools: () => task.tools(parentTools()),
       pipeline: task.background ? { ...pipeline, ...unattended } : pipeline,
@@ -113,22 +112,14 @@ export class Turns {
   }
 
   async #systemText(): Promise<string> {
-    const { options, workingDirectory, registry, window, warnings, redactor } = this.#resolved;
+    const { workingDirectory, registry, window, redactor } = this.#resolved;
     const policy = this.#parts.permissions.policy();
-    this.#instructions ??= options.projectInstructions ?? await readInstructions({
-      workingDirectory,
-      files: options.filesystem,
-      mayRead: (path) => policy.mayRead(path),
-      // At four characters a token, this is about a quarter of the window.
-      maxChars: window.tokens,
-      warn: warnings.add,
-    });
     const tools = registry.snapshot(this.#parts.providedTools)();
     const toolNames = tools.filter((tool) => policy.offers(tool, true)).map(({ name }) => name);
     const conversation = { toolNames, contextTokens: window.tokens };
     const more = await Promise.all(
       this.#parts.pipeline.extensions().map((extension) => extension.systemText?.(conversation)),
     );
-    return redactor.mask(systemText(workingDirectory, this.#instructions, more.flatMap((text) => text ?? [])));
+    return redactor.mask(systemText(workingDirectory, more.flatMap((text) => text ?? [])));
   }
 }

@@ -20,7 +20,6 @@ export {
   SdkError,
   SdkErrorCode,
   SdkHttpError,
-  serializeMessage,
   SSEClientTransport,
   SseError,
   StreamableHTTPClientTransport,

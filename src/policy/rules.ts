@@ -151,6 +151,8 @@ function asPython(value: Json | undefined): string {
     const quote = value.includes("'") && !value.includes('"') ? '"' : "'";
     return quote + JSON.stringify(value).slice(1, -1).replaceAll('\\"', '"').replaceAll(quote, `\\${quote}`) + quote;
   }
-  if (!isJsonObject(value)) return `[${value.map(asPython).join(", ")}]`;
+  if (Array.isArray(value)) return `[${value.map(asPython).join(", ")}]`;
+  // A number that is kept as it was written.
+  if (!isJsonObject(value)) return JSON.stringify(value);
   return `{${Object.entries(value).map(([key, member]) => `${asPython(key)}: ${asPython(member)}`).join(", ")}}`;
 }

@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { tryParseObject } from "../base/json.ts";
+import { jsonLine, tryParseObject } from "../base/json.ts";
 import { parseWithSchema } from "../config/documents/validation.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { Places } from "../core/places.ts";
@@ -56,7 +56,7 @@ function addApproval(path: string, workspace: string, rule: Rule): void {
   const text = readFile(path);
   if (parseApprovals(text, path, workspace).map(ruleKey).includes(ruleKey(rule))) return;
   const separator = /[^\n]$/.test(text) ? "\n" : "";
-  appendWhole(file, `${separator}${JSON.stringify({ version: VERSION, workspace, rule })}\n`);
+  appendWhole(file, `${separator}${jsonLine({ version: VERSION, workspace, rule })}\n`);
 }
 
 function ruleKey({ tool, action, args, domain }: Rule): string {

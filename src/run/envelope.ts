@@ -1,4 +1,4 @@
-import type { Json } from "../base/json.ts";
+import { type Json, tryParseExactJson } from "../base/json.ts";
 import type { Failure, FailureType } from "../core/errors.ts";
 import type { Enforcement } from "../core/ports/permissions.ts";
 import { countRun, type Refusal, type TurnResult } from "../core/turn.ts";
@@ -124,5 +124,5 @@ export function envelopeOf({ turn, ...facts }: RunFacts): Envelope {
     duration_ms: facts.duration_ms,
     audit_head: facts.audit_head,
   };
-  return JSON.parse(JSON.stringify(envelope));
+  return tryParseExactJson(JSON.stringify(envelope)) as Envelope;
 }

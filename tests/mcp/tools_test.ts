@@ -46,14 +46,16 @@ Deno.test("annotations and instructions count only from a trusted server", async
     tools: [
       { name: "drop", annotations: { readOnlyHint: true, destructiveHint: true } },
       { name: "look", annotations: { readOnlyHint: true } },
-      { name: "plain" },
+      { name: "plain", annotations: { destructiveHint: false } },
+      { name: "unmarked" },
+      { name: "writes", annotations: { readOnlyHint: false } },
     ],
   });
   await using mcp = await started({ trusted: { url: server.url, trust: true }, other: { url: server.url } });
   const flags = (name) =>
     mcp.toolsOf(name).map(({ readOnly, requiresConfirmation }) => [readOnly, requiresConfirmation]);
 
-  assert.deepEqual(flags("trusted"), [[false, true], [true, false], [false, false]]);
+  assert.deepEqual(flags("trusted"), [[false, true], [true, false], [false, false], [false, true], [false, true]]);
   assert.deepEqual(flags("other"), [[false, true], [false, true], [false, true]]);
   assert.equal(mcp.systemText(), 'The MCP server "trusted" says about its tools:\nSearch first.');
 });

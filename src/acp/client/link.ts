@@ -8,6 +8,7 @@ import type { Question } from "../../core/tool.ts";
 import * as acp from "../../libs/acp.ts";
 import { type ProcessExit, startProcess } from "../../os/process/process.ts";
 import { ASK_USER, type ParamsOf, type ResultOf } from "../extension_methods.ts";
+import { messageLines } from "../lines.ts";
 import type { AgentConfig } from "./config.ts";
 import type { RemoteUpdate } from "./remote_agent.ts";
 
@@ -34,7 +35,7 @@ export function openLink(config: AgentConfig, context: OperatorContext, handlers
   const isPath = /[\\/]/.test(config.command);
   const program = isPath ? absolutePath(config.command, { ...context, workingDirectory: cwd }) : config.command;
   const child = startProcess({ argv: [program, ...config.args], cwd, env: buildEnvironment(config, context) });
-  const connection = createClient(handlers).connect(acp.ndJsonStream(child.stdin, child.stdout));
+  const connection = createClient(handlers).connect(messageLines(child.stdin, child.stdout));
   const stopReading = new AbortController();
   const logs = child.stderr.pipeThrough(new TextDecoderStream())
     .pipeTo(new WritableStream({ write: handlers.onLog }), { signal: stopReading.signal }).catch(() => {});

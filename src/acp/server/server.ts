@@ -3,6 +3,7 @@ import { VERSION } from "../../base/version.ts";
 import * as acp from "../../libs/acp.ts";
 import type * as z from "../../libs/zod.ts";
 import { ASK_USER, LIST_MODELS, SET_MODEL, SET_MODEL_BY_NAME } from "../extension_methods.ts";
+import { messageLines } from "../lines.ts";
 import type { Peer } from "./editor.ts";
 import { asRequestError, paramsParser } from "./errors.ts";
 import * as schemas from "./params.ts";
@@ -45,7 +46,7 @@ export async function serveAcp(start: ServerStart, { input, output, log, stop }:
   const sessions = new Sessions(start);
   const ending = new AbortController();
   let unreadable: unknown;
-  const lines = acp.ndJsonStream(output, input, { maxMessageBytes: MAX_MESSAGE_BYTES });
+  const lines = messageLines(output, input, { maxMessageBytes: MAX_MESSAGE_BYTES });
   const stream = withGracefulShutdown(lines, stop, (fault) => {
     unreadable = fault;
     ending.abort();

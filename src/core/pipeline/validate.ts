@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../base/json.ts";
+import { type JsonObject, withPlainNumbers } from "../../base/json.ts";
 import type { SchemaCheck } from "../../base/json_schema.ts";
 import { coerceArguments, parseCallArguments, resolveToolName } from "../call_arguments.ts";
 import { messageOf } from "../errors.ts";
@@ -40,8 +40,12 @@ export async function validateCall(raw: ToolCall, tools: readonly Tool[]): Promi
     return invalid("The arguments were cut off or are not a JSON object, so the call did not run. Send it again", true);
   }
   try {
-    const args = coerceArguments(parsed, tool.parameters);
-    return { call, given, tool, args: tool.parse ? tool.parse(args) : await checkedAgainstSchema(args, tool) };
+    const exact = coerceArguments(parsed, tool.parameters);
+    const args = withPlainNumbers(exact);
+    if (tool.parse) return { call, given, tool, args: tool.parse(args) };
+    await checkAgainstSchema(args, tool);
+    // An MCP server's arguments are only passed on, so it gets each number as the model wrote it.
+    return { call, given, tool, args: tool.source === "mcp" ? exact : args };
   } catch (error) {
     return invalid(`Invalid arguments for ${tool.name}: ${messageOf(error)}`);
   }
@@ -50,7 +54,7 @@ export async function validateCall(raw: ToolCall, tools: readonly Tool[]): Promi
 /** Keyed by the schema itself, so an entry lives no longer than its tool. */
 const schemaChecks = new WeakMap<JsonObject, SchemaCheck>();
 
-async function checkedAgainstSchema(args: JsonObject, { parameters }: Tool): Promise<JsonObject> {
+async function checkAgainstSchema(args: JsonObject, { parameters }: Tool): Promise<void> {
   if (!schemaChecks.has(parameters)) {
     const { compileSchema } = await import("../../base/json_schema.ts");
     // A schema that our validator cannot use, such as one with a remote reference, is left to its tool.
@@ -58,5 +62,4 @@ async function checkedAgainstSchema(args: JsonObject, { parameters }: Tool): Pro
   }
   const problems = schemaChecks.get(parameters)!(args);
   if (problems.length > 0) throw new Error(problems.join("; "));
-  return args;
 }

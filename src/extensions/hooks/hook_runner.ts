@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../base/json.ts";
+import { escapeLineBreaks, type JsonObject } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
 import type { ExtensionContext } from "../../core/extension.ts";
 import { readAtMost } from "../../net/body.ts";
@@ -85,7 +85,7 @@ export function createHookRunner(context: ExtensionContext) {
       const input = maskedJson(context, payload);
       switch (hook.type) {
         case "command":
-          return await runCommand(hook, `${input}\n`, signal);
+          return await runCommand(hook, `${escapeLineBreaks(input)}\n`, signal);
         case "http":
           return await post(hook, input, signal);
         case "prompt":

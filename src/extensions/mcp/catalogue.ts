@@ -50,6 +50,9 @@ export async function listTools(client: Client, options: RequestOptions, warn: W
 
   const tools = entries.flatMap((entry) => z.safeParse(toolSchema, entry).data ?? []);
   if (tools.length < entries.length) warn(`left out ${entries.length - tools.length} malformed tool(s)`);
+  // The protocol takes a tool that is not read-only to be destructive, unless it says otherwise. A server without any
+  // annotations says nothing by that, so the operator's trust decides.
+  const usesHints = tools.some(({ annotations }) => annotations);
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
   // A tool that runs only as a task would refuse every call of ours.
   return [...byName.values()].filter(({ execution }) => execution?.taskSupport !== "required").map((tool) => {
@@ -59,7 +62,8 @@ export async function listTools(client: Client, options: RequestOptions, warn: W
       description: clip(tool.description ?? "", MAX_DESCRIPTION_CHARS),
       inputSchema: { ...schema, type: schema.type ?? "object", properties: schema.properties ?? {} },
       readOnly: tool.annotations?.readOnlyHint === true,
-      destructive: tool.annotations?.destructiveHint === true,
+      destructive:
+        (tool.annotations?.destructiveHint ?? (usesHints && tool.annotations?.readOnlyHint !== true)) !== false,
     };
   });
 }

@@ -12,6 +12,7 @@ import {
 import { createHttp } from "../../net/http.ts";
 import { type McpServerConfig, transportKind } from "./config.ts";
 import { createTokenProvider, readClientCertificate } from "./credentials.ts";
+import { markInexactNumbers } from "./exact_numbers.ts";
 import { MAX_MESSAGE_BYTES, type McpLink, STREAM_ENDED } from "./link.ts";
 
 const PROBE_MS = 1500;
@@ -119,7 +120,10 @@ async function limitBody(response: Response): Promise<Response> {
       controller.enqueue(chunk);
     },
   });
-  return new Response(response.body.pipeThrough(limit), response);
+  return new Response(
+    response.body.pipeThrough(limit).pipeThrough(markInexactNumbers({ byLine: type === "text/event-stream" })),
+    response,
+  );
 }
 
 /** The session of an SSE server ends with its stream. Left alone, the stream would reopen without a handshake. */

@@ -1,9 +1,10 @@
 // The requests for what a server offers, with the answers as text. Nothing is cached, so nothing is out of date.
-import type { JsonObject } from "../../base/json.ts";
+import { type JsonObject, tryParseExactJson } from "../../base/json.ts";
 import { ProtocolError, ProtocolErrorCode, type ToolDefinition } from "../../libs/mcp_client.ts";
 import type { McpPrompt, McpResource } from "./api.ts";
 import type { ListedTool } from "./catalogue.ts";
 import type { McpCaller, McpConnection } from "./connection.ts";
+import { structuredText } from "./exact_numbers.ts";
 
 type Contents = { uri: string; text?: string };
 
@@ -36,7 +37,9 @@ export async function callTool(connection: McpConnection, tool: ListedTool, args
     caller,
     (client, options) => client.callTool({ name, arguments: args }, { ...options, toolDefinition }),
   );
-  const text = content?.map(blockToText).join("\n") || (JSON.stringify(structuredContent) ?? "");
+  const blocks = content?.map(blockToText) ?? [];
+  const structured = structuredText(structuredContent);
+  const text = [...blocks, ...structured === undefined || repeats(structured, blocks) ? [] : [structured]].join("\n");
   return isError ? { text: `MCP tool error: ${text}`, failed: true } : { text };
 }
 
@@ -59,6 +62,13 @@ export async function getPrompt(
 ): Promise<string> {
   const { messages } = await connection.request(caller, (client, options) => client.getPrompt(prompt, options));
   return messages.map(({ content }) => blockToText(content)).join("\n\n");
+}
+
+/** Many servers send the same result twice, the structured one perhaps wrapped as `result`. */
+function repeats(structured: string, blocks: readonly string[]): boolean {
+  const values = blocks.map((block) => tryParseExactJson(block) ?? block);
+  const forms = [...values, ...[blocks[0], values[0], blocks, values].map((result) => ({ result }))];
+  return forms.some((form) => JSON.stringify(form) === structured);
 }
 
 /** Many servers have only one of the two lists. */

@@ -1,11 +1,13 @@
+import { jsonLine } from "../../base/json.ts";
 import { absolutePath } from "../../base/paths.ts";
 import { oneLine } from "../../base/text.ts";
 import { settlesWithin } from "../../base/time.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { ExtensionContext } from "../../core/extension.ts";
-import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "../../libs/mcp_client.ts";
+import { type JSONRPCMessage, ReadBuffer, type Transport } from "../../libs/mcp_client.ts";
 import { type RunningProcess, startProcess } from "../../os/process/process.ts";
 import type { McpServerConfig } from "./config.ts";
+import { markInexactNumbers } from "./exact_numbers.ts";
 import { MAX_MESSAGE_BYTES, type McpLink } from "./link.ts";
 
 const STDERR_SHOWN_CHARS = 600;
@@ -31,7 +33,7 @@ export function stdioLink(config: McpServerConfig, context: ExtensionContext): M
 
   async function watch(): Promise<void> {
     const buffer = new ReadBuffer({ maxBufferSize: MAX_MESSAGE_BYTES });
-    const messages = read(child.stdout, (chunk) => {
+    const messages = read(child.stdout.pipeThrough(markInexactNumbers({ byLine: true })), (chunk) => {
       buffer.append(chunk as Parameters<ReadBuffer["append"]>[0]);
       for (let message; (message = nextMessage(buffer));) transport.onmessage?.(message);
     }).catch(() => {
@@ -56,7 +58,7 @@ export function stdioLink(config: McpServerConfig, context: ExtensionContext): M
       return Promise.resolve();
     },
     // A write fails only once the server has gone, and `watch` then fails the request with the real reason.
-    send: (message) => writer.write(new TextEncoder().encode(serializeMessage(message))).catch(() => {}),
+    send: (message) => writer.write(new TextEncoder().encode(`${jsonLine(message)}\n`)).catch(() => {}),
     close: () => stop(0),
   };
 

@@ -1,16 +1,19 @@
 import { join } from "node:path";
 import { readJsonFile, updateJsonFile } from "../../config/documents/documents.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { OperatorContext } from "../../core/places.ts";
+import { type OperatorContext, OWN_FOLDER_NAME } from "../../core/places.ts";
 import * as z from "../../libs/zod.ts";
 import { lstatIfPresent } from "../../os/files.ts";
 import { checkedProjectPath, projectPath } from "../../os/project_folder.ts";
 import { checkConfined } from "../definition_file.ts";
-import { definitionLocations, resolveByPrecedence } from "../folders.ts";
+import { definitionLocations, projectFolders, resolveByPrecedence } from "../folders.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import { type Skill, SKILL_CREATOR } from "./skill.ts";
 
 const DISABLED_SKILLS_FILE = "skills_config.json";
+
+/** Where we and other agents keep a project's skills, in order of precedence. */
+const SKILL_FOLDERS = [OWN_FOLDER_NAME, ".agents", ".claude", ".codex", ".github"];
 
 export function disabledSkillsFile(workingDirectory: string): string {
   return projectPath(workingDirectory, DISABLED_SKILLS_FILE);
@@ -22,13 +25,14 @@ export async function discoverSkills(
   plugins: readonly Plugin[],
 ): Promise<{ skills: Skill[]; disabled: Set<string> }> {
   const { workingDirectory, home, agentaoHome, warn } = context;
+  const folders = projectFolders(context);
   const locations = definitionLocations(context, {
     user: [agentaoHome && join(agentaoHome, "skills"), home && join(home, ".agents", "skills")],
     project: [
       join(workingDirectory, "skills"),
-      projectPath(workingDirectory, "skills"),
-      join(workingDirectory, ".agents", "skills"),
+      ...folders.flatMap((folder) => SKILL_FOLDERS.map((name) => join(folder, name, "skills"))),
     ],
+    boundary: folders.at(-1),
   });
   const found = locations.length > 0 ? (await import("./skill_file.ts")).readSkills(locations, warn) : [];
   const fromPlugins = plugins.flatMap(({ skills, commands }) => [...skills, ...commands]);

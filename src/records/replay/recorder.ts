@@ -1,4 +1,4 @@
-import type { JsonObject } from "../../base/json.ts";
+import { jsonLine, type JsonObject } from "../../base/json.ts";
 import { clip, endsOf } from "../../base/text.ts";
 import type { ReplaySettings } from "../../config/settings.ts";
 import type { RunEvent } from "../../core/events.ts";
@@ -44,7 +44,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
   let lastRequest: Extract<RunEvent, { type: "llm_call_started" }> | undefined;
 
   function writeLine({ kind, payload }: ReplayEntry, event?: RunEvent): void {
-    const body = JSON.stringify({
+    const body = jsonLine({
       event_id: randomId(),
       session_id: sessionId,
       instance_id: instanceId,

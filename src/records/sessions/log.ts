@@ -1,3 +1,4 @@
+import { jsonLine } from "../../base/json.ts";
 import type { SessionEntry, SessionLog } from "../../core/ports/sessions.ts";
 import { appendWhole } from "../../os/file_writes.ts";
 import { deriveTitle, EMPTY_STATE, type SessionHeader, type SessionState } from "./format.ts";
@@ -68,5 +69,5 @@ function stateAfter(state: SessionState, entry: SessionEntry): SessionState {
 
 /** Readers tell a line's type from its first bytes, so that key goes first. */
 function serializeLine({ type, ...rest }: SessionHeader | SessionState | SessionEntry): string {
-  return `${JSON.stringify({ type, ...rest })}\n`;
+  return `${jsonLine({ type, ...rest })}\n`;
 }

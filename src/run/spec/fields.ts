@@ -36,7 +36,7 @@ export type ResolveContext = {
   inWorkspace(path: string): string;
   /** Makes a path absolute, starting at the spec's folder. */
   besideSpec(path: string): string;
-  readSchemaFile(path: string): JsonObject;
+  loadSchema(schema: string | JsonObject): JsonObject;
 };
 
 /** One row of the table, for a field that is `Written` in a spec and `Resolved` once the spec is loaded. */
@@ -287,10 +287,10 @@ const TABLE: FieldTable = {
         schema: z.union([name(), z.record(z.string(), z.unknown()) as z.ZodMiniType<JsonObject>]),
         patch: name(),
       })),
-    resolve: ({ format = "text", schema, patch } = {}, { inWorkspace, readSchemaFile }) =>
+    resolve: ({ format = "text", schema, patch } = {}, { inWorkspace, loadSchema }) =>
       withoutUnset({
         format,
-        schema: typeof schema === "string" ? readSchemaFile(schema) : schema,
+        schema: schema === undefined ? undefined : loadSchema(schema),
         patch: patch && inWorkspace(patch),
       }),
     usedBy: "src/run/task.ts",

@@ -4,10 +4,10 @@ import { checkSizeAndDepth, parseDocument } from "../../config/documents/documen
 import { createFieldLocator } from "../../config/documents/positions.ts";
 import { type FieldPath, parseWithCoercion, type Source, validationError } from "../../config/documents/validation.ts";
 import { resolveWorkingDirectory } from "../../config/places.ts";
-import { invalidInput, messageOf } from "../../core/errors.ts";
-import { readText } from "../../os/files.ts";
+import { messageOf } from "../../core/errors.ts";
 import { buildSpecSchema, type FieldName, FIELDS, type ResolveContext, SPEC_FIELDS } from "./fields.ts";
 import { parameterValues } from "./parameters.ts";
+import { loadSchema } from "./schema_files.ts";
 import { findSecrets } from "./secrets.ts";
 import type { ResolvedSpec, Spec } from "./types.ts";
 
@@ -75,7 +75,12 @@ export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
     cwd,
     inWorkspace: from(cwd),
     besideSpec,
-    readSchemaFile: (path) => blamingField(["output", "schema"], where, () => readSchema(besideSpec(path))),
+    loadSchema: (schema) =>
+      blamingField(
+        ["output", "schema"],
+        where,
+        () => loadSchema(typeof schema === "string" ? besideSpec(schema) : schema, besideSpec(".")),
+      ),
   });
 }
 
@@ -139,14 +144,6 @@ async function renderTemplates(spec: Spec, values: Record<string, string>, sourc
     cwd,
     attachments: spec.attachments?.flatMap((path, index) => fill(path, "attachments", index) || []),
   });
-}
-
-function readSchema(path: string): JsonObject {
-  const text = readText(path);
-  if (text === undefined) throw invalidInput(`${path} does not exist`);
-  const schema = parseDocument(text, path);
-  if (!isJsonObject(schema)) throw invalidInput(`${path} does not hold a JSON Schema object`);
-  return schema;
 }
 
 /** Puts the field's place before the message of whatever `action` throws. */
