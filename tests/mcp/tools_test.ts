@@ -56,7 +56,7 @@ Deno.test("annotations and instructions count only from a trusted server", async
     mcp.toolsOf(name).map(({ readOnly, requiresConfirmation }) => [readOnly, requiresConfirmation]);
 
   assert.deepEqual(flags("trusted"), [[false, true], [true, false], [false, false], [false, true], [false, true]]);
-  assert.deepEqual(flags("other"), [[false, true], [false, true], [false, true]]);
+  assert.deepEqual(flags("other"), Array(5).fill([false, true]));
   assert.equal(mcp.systemText(), 'The MCP server "trusted" says about its tools:\nSearch first.');
 });
 
@@ -137,4 +137,16 @@ Deno.test("an empty cursor leads to the next page, unless the server means the e
     "mcp_over_a",
     "mcp_over_b",
   ]);
+});
+
+Deno.test("an image in a result reaches the model under its real type, and a repeated result only once", async () => {
+  await using server = httpMcpServer({ tools: ["shot"] });
+  await using mcp = await started({ web: { url: server.url } });
+  const data = btoa("\xff\xd8\xff picture");
+  const content = [{ type: "image", data, mimeType: "image/png" }, { type: "text", text: '{ "width": 1 }' }];
+
+  assert.deepEqual(await mcp.call("mcp_web_shot", { result: { content, structuredContent: { width: 1 } } }), {
+    text: '[image: image/png]\n{ "width": 1 }',
+    images: [{ mimeType: "image/jpeg", data }],
+  });
 });

@@ -1,10 +1,16 @@
 // The requests for what a server offers, with the answers as text. Nothing is cached, so nothing is out of date.
+import { imageTypeOf, MAX_IMAGES } from "../../base/images.ts";
 import { type JsonObject, tryParseExactJson } from "../../base/json.ts";
+import type { Image } from "../../core/messages.ts";
 import { ProtocolError, ProtocolErrorCode, type ToolDefinition } from "../../libs/mcp_client.ts";
+import { unlessFailing } from "../../os/files.ts";
 import type { McpPrompt, McpResource } from "./api.ts";
 import type { ListedTool } from "./catalogue.ts";
 import type { McpCaller, McpConnection } from "./connection.ts";
 import { structuredText } from "./exact_numbers.ts";
+
+/** The most that every model API takes, once it is in base64. */
+const MAX_RESULT_IMAGE_BYTES = 3_750_000;
 
 type Contents = { uri: string; text?: string };
 
@@ -38,9 +44,13 @@ export async function callTool(connection: McpConnection, tool: ListedTool, args
     (client, options) => client.callTool({ name, arguments: args }, { ...options, toolDefinition }),
   );
   const blocks = content?.map(blockToText) ?? [];
+  const images = (content ?? []).flatMap((block) => block.type === "image" ? toImage(block.data) : []).slice(
+    0,
+    MAX_IMAGES,
+  );
   const structured = structuredText(structuredContent);
   const text = [...blocks, ...structured === undefined || repeats(structured, blocks) ? [] : [structured]].join("\n");
-  return isError ? { text: `MCP tool error: ${text}`, failed: true } : { text };
+  return isError ? { text: `MCP tool error: ${text}`, failed: true } : { text, ...images.length > 0 && { images } };
 }
 
 export async function readResource(connection: McpConnection, uri: string, caller: McpCaller): Promise<string> {
@@ -64,6 +74,13 @@ export async function getPrompt(
   return messages.map(({ content }) => blockToText(content)).join("\n\n");
 }
 
+/** The bytes decide the type, since a model API refuses the whole request for an image that is not what it claims. */
+function toImage(data: string): Image[] {
+  const bytes = unlessFailing(() => Uint8Array.fromBase64(data));
+  const mimeType = bytes && bytes.length <= MAX_RESULT_IMAGE_BYTES ? imageTypeOf(bytes) : undefined;
+  return mimeType ? [{ mimeType, data }] : [];
+}
+
 /** Many servers send the same result twice, the structured one perhaps wrapped as `result`. */
 function repeats(structured: string, blocks: readonly string[]): boolean {
   const values = blocks.map((block) => tryParseExactJson(block) ?? block);
@@ -81,7 +98,7 @@ function resourceToText({ uri, text }: Contents): string {
   return text ?? `[resource: ${uri}]`;
 }
 
-/** The model is sent no images or other bytes from a tool, so those are only named. */
+/** Bytes are only named here. Images also go to the model as they are. */
 function blockToText(block: Block): string {
   switch (block.type) {
     case "text":
