@@ -45,6 +45,9 @@ export function defineCommand<const F extends Flags>(command: Command<F>): Comma
 
 export const JSON_FLAG = { json: { help: "Print JSON" } } as const;
 export const CWD_FLAG = { cwd: { value: "DIR", help: "The working directory (default: the current one)" } } as const;
+export const AUTO_FLAG = {
+  auto: { help: "Run every command that no deny rule stops, confined by the kernel sandbox" },
+} as const;
 export const TRUST_FLAG = {
   "trust-project": { help: "Let the project's own MCP servers, hooks and plugins run" },
 } as const;

@@ -14,7 +14,10 @@ export async function readSpecFile(name: string, processDirectory: string): Prom
     using pipe = await Deno.open(path);
     return { text: await readToEnd(pipe, name), name, folder: processDirectory };
   } catch (cause) {
-    if (cause instanceof Deno.errors.NotFound) throw invalidInput(`The spec ${path} does not exist`);
+    if (cause instanceof Deno.errors.NotFound) {
+      const hint = name.includes(" ") ? "; to give the task itself, put --prompt before it" : "";
+      throw invalidInput(`The spec ${path} does not exist${hint}`);
+    }
     throw invalidInput(messageOf(cause), { cause });
   }
 }

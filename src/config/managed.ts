@@ -30,6 +30,8 @@ export type ManagedPolicy = {
   path: string;
   deny: readonly Rule[];
   maxMode?: PermissionMode;
+  /** False forbids `auto`. */
+  auto?: boolean;
   /** The limits on a `sandbox` block. With `extra_paths: false`, its `writable` and `readable` are ignored. */
   sandbox: Pick<SandboxSettings, "required" | "network" | "unix_sockets"> & { extra_paths?: boolean };
   allowedEndpoints?: readonly string[];
@@ -48,6 +50,7 @@ function policySchema() {
   return z.partial(z.strictObject({
     deny: z.array(specRuleSchema),
     max_mode: z.enum(PERMISSION_MODES),
+    auto: z.boolean(),
     sandbox: z.partial(z.strictObject({
       required: z.boolean(),
       network: networkSchema(),
@@ -73,6 +76,7 @@ export function readManagedPolicy(path: string): ManagedPolicy | undefined {
     path,
     deny: (written.deny ?? []).map((rule) => ({ ...rule, action: "deny" })),
     maxMode: written.max_mode,
+    auto: written.auto,
     sandbox: written.sandbox ?? {},
     allowedEndpoints: written.allowed_endpoints,
     allowedMcpServers: written.allowed_mcp_servers,
@@ -108,6 +112,13 @@ export function limitModeAndSandbox(
   if (!unix_sockets) override("unix_sockets", false);
   if (!extra_paths) { for (const key of ["writable", "readable"] as const) override(key, []); }
   return { mode, sandbox };
+}
+
+/** Whether `auto` is in force. If it was requested and is forbidden, this warns. */
+export function limitAuto(managed: ManagedPolicy | undefined, requested: boolean, warn: (message: string) => void) {
+  if (!requested || managed?.auto !== false) return requested;
+  warn(`The managed policy (${managed.path}) forbids auto, so commands need allow rules`);
+  return false;
 }
 
 /** Clamps a budget to the managed ceilings. A ceiling also applies where no limit was requested. */

@@ -255,6 +255,11 @@ export class Agentao implements AsyncDisposable {
     return this.#parts.permissions.mode;
   }
 
+  /** Whether commands run without a rule. A managed policy may have forbidden it. */
+  get auto(): boolean {
+    return this.#parts.permissions.auto;
+  }
+
   /** Changes the mode at once. That ends the commands that still run. */
   async setPermissionMode(mode: PermissionMode): Promise<void> {
     const previous = this.permissionMode;

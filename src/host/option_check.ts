@@ -16,6 +16,7 @@ const OTHER_OPTIONS: Readonly<Record<Exclude<keyof AgentaoOptions, keyof ModelSe
   maxContextTokens: true,
   projectInstructions: true,
   permissionMode: true,
+  auto: true,
   savedMode: true,
   permissions: true,
   sandbox: true,
@@ -60,6 +61,7 @@ export function checkOptions(options: AgentaoOptions): void {
   }
   requireKnownKeys("The options", options, Object.keys({ ...MODEL_SETTINGS, ...OTHER_OPTIONS }));
   requireOneOf("permissionMode", permissionMode, PERMISSION_MODES);
+  if (typeof (options.auto ?? false) !== "boolean") throw invalidInput("auto must be true or false");
   requireOneOf("savedMode", options.savedMode, ["any", "narrower"]);
   requireOneOf("interactionPolicy", interactionPolicy, INTERACTION_POLICIES);
   requireAmounts("budget", budget, LIMITS);

@@ -33,6 +33,8 @@ export type AgentaoOptions = Partial<ModelSettings> & {
 
   /** Default: `workspace-write`. */
   permissionMode?: PermissionMode;
+  /** Every command that no deny rule stops runs unasked, confined by the kernel sandbox, or else by your own `shell`. */
+  auto?: boolean;
   /** Without `permissionMode`, starts in the mode that the settings name: `any`, or only a `narrower` one. */
   savedMode?: "any" | "narrower";
   /** Rules, as in a spec. A deny always wins. */

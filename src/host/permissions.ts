@@ -1,5 +1,5 @@
 import { type Configuration, mergeSandboxSettings } from "../config/configuration.ts";
-import { limitModeAndSandbox } from "../config/managed.ts";
+import { limitAuto, limitModeAndSandbox } from "../config/managed.ts";
 import { withoutKey } from "../config/secrets.ts";
 import { AgentaoError, invalidInput, messageOf } from "../core/errors.ts";
 import type { Extension } from "../core/extension.ts";
@@ -20,10 +20,13 @@ import type { AgentaoOptions } from "./options.ts";
 
 const NO_KERNEL_SANDBOX = "This machine has no kernel sandbox, so commands cannot be confined. " +
   "To run them under the other layers only, set sandbox.required: false";
+const AUTO_NEEDS_KERNEL = "auto leaves safety to the kernel sandbox, and this machine has none. " +
+  "Without auto, allow rules and sandbox.required: false let chosen commands run";
 
 /** Keeps the policy and the sandbox in step with each other as the mode and the approvals change. */
 export class Permissions {
   readonly sandbox: Sandbox;
+  readonly auto: boolean;
   readonly #places: Places;
   readonly #configuration: Configuration;
   readonly #options: AgentaoOptions;
@@ -39,6 +42,7 @@ export class Permissions {
     this.#places = places;
     this.#configuration = configuration;
     this.#options = options;
+    this.auto = limitAuto(configuration.managed, options.auto ?? false, warn);
     this.#ruleSets = [...configuration.ruleSets, ...ownRules(options)];
     const environment = withoutKey(configuration.childEnvironment, options.apiKey);
     const requestedMode = startingMode(options, configuration.settings.mode);
@@ -96,9 +100,10 @@ export class Permissions {
 
   /** Where commands cannot be confined, fails a run whose own rules allow them. Any other run gets no shell. */
   checkKernelSandbox(): void {
+    if (this.auto) this.requireKernelSandbox();
     if (this.#options.filesystem || this.#whyNoShell() === undefined) return;
     const own = this.#ruleSets.filter(({ origin }) => origin === "spec");
-    if (commandsAllowedBy(this.#mode, own) === "allowed") this.requireKernelSandbox();
+    if (commandsAllowedBy({ mode: this.#mode, ruleSets: own }) === "allowed") this.requireKernelSandbox();
     this.#configuration.warn(`No shell is offered. ${NO_KERNEL_SANDBOX}`);
   }
 
@@ -137,7 +142,9 @@ export class Permissions {
     }
     const { managed, warn } = this.#configuration;
     const limited = limitModeAndSandbox(managed, { mode, sandbox: settings }, warn);
-    return { mode: limited.mode, settings: limited.sandbox };
+    // Under `auto` no rule stands in for the kernel, so its sandbox cannot be waived.
+    const isWaived = this.auto && limited.sandbox.required === false;
+    return { mode: limited.mode, settings: isWaived ? { ...limited.sandbox, required: true } : limited.sandbox };
   }
 
   #whyNoShell(): string | undefined {
@@ -145,7 +152,8 @@ export class Permissions {
     if (this.#options.shell) return undefined;
     // Our shell would work on the disk, while policy judged its paths by the host's files.
     if (this.#options.filesystem) return "This agent was given a file system but no shell, so it cannot run commands";
-    return this.sandbox.canRunCommands() ? undefined : NO_KERNEL_SANDBOX;
+    if (this.sandbox.canRunCommands()) return undefined;
+    return this.auto ? AUTO_NEEDS_KERNEL : NO_KERNEL_SANDBOX;
   }
 
   #reconfigure(): Promise<void> {
@@ -154,7 +162,7 @@ export class Permissions {
   }
 
   #commands(): Policy["commands"] {
-    return commandsAllowedBy(this.#mode, this.#ruleSets);
+    return commandsAllowedBy({ mode: this.#mode, auto: this.auto, ruleSets: this.#ruleSets });
   }
 
   #withApprovals(more: readonly Rule[]): Policy {
@@ -164,6 +172,7 @@ export class Permissions {
     const files = () => hostFiles ?? this.sandbox.files;
     const policy = createPolicy({
       mode: this.#mode,
+      auto: this.auto,
       ruleSets: [...this.#ruleSets, ...approvals],
       places: this.#places,
       sandbox: this.#settings,

@@ -11,8 +11,15 @@ import { type ActiveRule, asText, buildRuleBook, type RuleInput, type Subject } 
 import type { ListDir } from "./shell/reads.ts";
 import { byRule, needsApproval, READ_ONLY, refusal, type Ruling } from "./verdicts.ts";
 
-type PolicyOptions = PathOptions & {
+/** What decides which commands may run. */
+type CommandRights = {
+  mode: PermissionMode;
   ruleSets: readonly RuleSet[];
+  /** Every command that no deny rule and no floor stops is allowed. The caller sees to it that they are confined. */
+  auto?: boolean;
+};
+
+type PolicyOptions = PathOptions & CommandRights & {
   /** Shows what a glob or a recursive search would read. Without it, those are not inspection commands. */
   listDir?: ListDir;
   /** Tells files from folders, for effects that do not say which they mean. */
@@ -29,24 +36,25 @@ export function runsCommands({ kind, name }: Tool): boolean {
 }
 
 /** Whether any command can run under these rules, and whether they open more than the inspection list. */
-export function commandsAllowedBy(mode: PermissionMode, ruleSets: readonly RuleSet[]): Policy["commands"] {
+export function commandsAllowedBy({ mode, ruleSets, auto }: CommandRights): Policy["commands"] {
   const { denies, grants } = buildRuleBook(ruleSets);
   if (findUnconditional(denies, SHELL_TOOL)) return "none";
+  if (auto) return "allowed";
   const hasAllowRule = grants.some((rule) => rule.action === "allow" && rule.fitsTool(SHELL_TOOL));
   if (mode === "read-only" && !hasAllowRule) return "none";
   return mode === "full-access" || (mode !== "plan" && hasAllowRule) ? "allowed" : "inspection";
 }
 
 export function createPolicy(options: PolicyOptions): Policy {
-  const { mode, ruleSets, listDir, stat, hardline = true } = options;
+  const { mode, ruleSets, listDir, stat, auto = false, hardline = true } = options;
   const book = buildRuleBook(ruleSets);
-  const preset = presetRules(mode);
+  const preset = presetRules(mode, { auto });
   const paths = new PathPolicy(options, book.denies);
   const allows = book.grants.filter(({ action }) => action === "allow");
 
-  /** Read-only mode blocks every tool that can change something. An allow rule opens commands and MCP tools only. */
+  /** Read-only mode blocks every tool that can change something. Only commands and MCP tools can be opened. */
   const isBlockedByMode = (tool: Tool) =>
-    mode === "read-only" && !tool.readOnly &&
+    mode === "read-only" && !tool.readOnly && !(auto && runsCommands(tool)) &&
     !((runsCommands(tool) || tool.source === "mcp") && anyNames(allows, tool.name));
 
   async function decide(tool: Tool, args: JsonObject): Promise<Verdict> {
@@ -83,7 +91,7 @@ export function createPolicy(options: PolicyOptions): Policy {
     const [{ judgeCommand }, folder] = await Promise.all([import("./shell/judge.ts"), paths.locate(cwd)]);
     // Rules call a command's folder `working_directory`, whatever the tool's own argument is called.
     const subjects: Record<string, Subject> = { working_directory: paths.subject(folder, true), ...call.subjects };
-    const context = { mode, book, paths, listDir, hardline };
+    const context = { mode, auto, book, paths, listDir, hardline };
     const verdict = await judgeCommand(context, { ...call, subjects }, command, folder.real);
     if (verdict.action === "deny" || await paths.isWritablePlace(folder.real)) return verdict;
     const explanation = `the working directory "${cwd}" is outside the workspace (${options.places.workingDirectory})`;
@@ -155,7 +163,7 @@ export function createPolicy(options: PolicyOptions): Policy {
     if (findUnconditional(book.denies, name) || isBlockedByMode(tool)) return false;
     // Plan mode denies the shell outright, but only after its inspection list.
     if (mode === "plan" && !runsCommands(tool) && findUnconditional(preset, name)?.action === "deny") return false;
-    if (canAsk || anyNames(book.approvals, name)) return true;
+    if (canAsk || (auto && runsCommands(tool)) || anyNames(book.approvals, name)) return true;
     const decisive = book.grants.find((rule) =>
       rule.fitsTool(name) && (rule.action === "allow" || rule.conditions.length === 0)
     );
@@ -168,7 +176,7 @@ export function createPolicy(options: PolicyOptions): Policy {
     offers,
     mayRead: (real) => paths.mayRead(real),
     get commands() {
-      return commandsAllowedBy(mode, ruleSets);
+      return commandsAllowedBy(options);
     },
     describe() {
       const ordered = mode === "plan" ? [preset, book.grants] : [book.grants, preset];

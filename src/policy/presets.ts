@@ -14,6 +14,7 @@ const WEB: Rule[] = [
 /** No pattern can express these lists. The rules only name them for reports, and `shell/judge.ts` applies them. */
 export const INSPECTION_LIST: Rule = { tool: SHELL_TOOL, commands: "inspection list", action: "allow" };
 export const DANGER_LIST: Rule = { tool: SHELL_TOOL, commands: "danger list", action: "deny" };
+export const AUTO: Rule = { tool: SHELL_TOOL, commands: "auto", action: "allow" };
 export const NO_OTHER_COMMANDS: Rule = { tool: SHELL_TOOL, action: "deny" };
 
 const PRESETS: Record<PermissionMode, Rule[]> = {
@@ -34,8 +35,9 @@ const PRESETS: Record<PermissionMode, Rule[]> = {
   "full-access": [{ tool: "*", action: "allow" }],
 };
 
-export function presetRules(mode: PermissionMode): ActiveRule[] {
-  return PRESETS[mode].map((rule) => presetRule(mode, rule));
+export function presetRules(mode: PermissionMode, { auto }: { auto: boolean }): ActiveRule[] {
+  const rules = auto ? [AUTO, ...PRESETS[mode].filter(({ tool }) => tool !== SHELL_TOOL)] : PRESETS[mode];
+  return rules.map((rule) => presetRule(mode, rule));
 }
 
 export function presetRule(mode: PermissionMode, rule: Rule): ActiveRule {

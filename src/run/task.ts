@@ -82,7 +82,7 @@ async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSe
       mayAskAgain: hasMoreReplies,
     })
     : undefined;
-  const giveUp = verifier && (await import("./checks/give_up.ts")).giveUp;
+  const giveUp = verifier || spec.auto ? (await import("./checks/give_up.ts")).giveUp : undefined;
   // The verifier comes last, so that what it passes is what the run leaves.
   agent.attach({ extensions: [tracker, giveUp, output, verifier].filter((check) => check !== undefined) });
   return { tracker, workspace, output, verifier };

@@ -17,6 +17,7 @@ const SAMPLES = {
   fallback_models: [["large"], { fallbackModels: ["large"] }],
   context_tokens: [9000, { maxContextTokens: 9000 }],
   permission_mode: ["read-only", { permissionMode: "read-only" }],
+  auto: [true, { auto: true, interactionPolicy: "continue" }],
   interaction_policy: ["continue", { interactionPolicy: "continue" }],
   permissions: [{ deny: [{ tool: "a" }] }, { permissions: { allow: [], deny: [{ tool: "a", action: "deny" }] } }],
   sandbox: [{ writable: ["out"] }, { sandbox: { writable: ["/out"] } }],

@@ -6,6 +6,7 @@ import { load, refusalOf } from "./support.ts";
 
 const DEFAULTS = {
   permission_mode: "workspace-write",
+  auto: false,
   interaction_policy: "reject",
   max_iterations: 100,
   replay: false,
@@ -63,6 +64,7 @@ output: {format: jsonl, schema: review.schema.json, patch: fix.patch}`;
   const spec = await loadSpec({ source, overrides: {}, parameters: {}, processDirectory: root.path, home: "/h" });
 
   assert.deepEqual(spec, {
+    auto: false,
     prompt: "Fix it",
     instructions: "Be brief",
     parameters: {},
@@ -158,7 +160,7 @@ Deno.test("a fault is named by file, line and field, with its fix", async () => 
     "prompt: p\npermissions:\n  allow:\n    - args: {}": "task.yaml:4: permissions.allow[0].tool: is required: text",
     "prompt: p\nverify:\n  commands: [a]\n  atempts: 2":
       'task.yaml:4: verify.atempts: unknown field; did you mean "attempts"?',
-    "prompt: p\nverify: npm test": "task.yaml:2: verify: expected a list or a mapping, found text",
+    "prompt: p\nsetup: 5": "task.yaml:2: setup: expected a list, found a number",
     "prompt: p\nbudget:\n  time: soon":
       "task.yaml:3: budget.time: expected a duration such as 90s, 10m or 1h30m, of at most 24d",
     "prompt: p\nbudget: {tokens: 0}": "task.yaml:2: budget.tokens: must be at least 1",

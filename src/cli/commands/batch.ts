@@ -12,7 +12,7 @@ import { UsageError } from "../../views/arguments.ts";
 import { formatSeconds } from "../../views/format.ts";
 import { logSafe } from "../../views/log_safe.ts";
 import type { Output } from "../../views/output.ts";
-import { CWD_FLAG, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
+import { AUTO_FLAG, CWD_FLAG, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 import { parseParameters, readSpecFile } from "../input.ts";
 import { appendStepSummary, codeSpan, list } from "../step_summary.ts";
 
@@ -28,6 +28,7 @@ const FLAGS = {
   "max-time": { value: "DURATION", help: "Interrupt the batch after this long, such as 45m" },
   "max-tokens": { value: "N", help: "Make no more requests once all tasks together have used this many" },
   "max-cost": { value: "USD", help: "The same in US dollars; the specs need pricing" },
+  ...AUTO_FLAG,
   ...CWD_FLAG,
   model: { value: "NAME", help: "The model, in place of each spec's" },
   ...TRUST_FLAG,
@@ -68,7 +69,7 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
       specs,
       rows: flags.params === undefined ? undefined : await readRows(flags.params, processDirectory),
       parameters: parseParameters(flags.param),
-      overrides: withoutUnset({ cwd: flags.cwd, model: flags.model }),
+      overrides: withoutUnset({ auto: flags.auto, cwd: flags.cwd, model: flags.model }),
       processDirectory,
       warn,
       options: { out: resolve(processDirectory, flags.out), environment, pluginDirectories, isolated, trustProject },

@@ -11,6 +11,7 @@ import { type PreparedRun, prepareResolvedSpec } from "../../run/task_run.ts";
 import { UsageError } from "../../views/arguments.ts";
 import { logSafe, maskStrings } from "../../views/log_safe.ts";
 import {
+  AUTO_FLAG,
   type CommandGroup,
   CWD_FLAG,
   defineCommand,
@@ -25,6 +26,7 @@ const FLAGS = {
   spec: { value: "FILE", help: "Apply this spec's mode, rules and sandbox" },
   param: { value: "NAME=VALUE", repeatable: true, help: "A value for one of the spec's parameters" },
   "permission-mode": { value: "MODE", choices: PERMISSION_MODES, help: "The mode, in place of the spec's" },
+  ...AUTO_FLAG,
   ...CWD_FLAG,
   ...TRUST_FLAG,
   isolated: { help: "Load no user or project configuration but deny rules" },
@@ -66,11 +68,11 @@ export default { summary: "Look into the permission policy", subcommands: { expl
 
 /** Prepares the run exactly as `agentao run` would. It is never started. */
 async function prepare({ flags, environment, processDirectory }: Invocation<typeof FLAGS>): Promise<PreparedRun> {
-  const { cwd, "permission-mode": mode } = flags;
+  const { auto, cwd, "permission-mode": mode } = flags;
   const spec = await loadSpec({
     source: flags.spec === undefined ? { value: {} } : await readSpecFile(flags.spec, processDirectory),
     // The prompt has no bearing on the policy, and a spec may leave it to the command line.
-    overrides: { prompt: "unused", ...cwd && { cwd }, ...mode && { permission_mode: mode } },
+    overrides: withoutUnset({ prompt: "unused", auto, cwd: cwd || undefined, permission_mode: mode }),
     parameters: parseParameters(flags.param),
     processDirectory,
     home: findHome(environment),
@@ -130,6 +132,7 @@ async function explainPolicy(agent: Agentao): Promise<Report> {
   return {
     data: {
       mode,
+      auto: agent.auto,
       loaded_sources: loadedSources,
       rules,
       tools: offered,
@@ -138,7 +141,7 @@ async function explainPolicy(agent: Agentao): Promise<Report> {
       managed: managedAsWritten,
     },
     lines: [
-      `Mode: ${mode}`,
+      `Mode: ${mode}${agent.auto ? ", with auto" : ""}`,
       `Sources: ${loadedSources.join(", ")}`,
       `Tools: ${offered.join(", ")}`,
       `Kernel sandbox: ${enforcement.kernel}`,

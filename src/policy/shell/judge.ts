@@ -2,7 +2,7 @@ import { oneLine } from "../../base/text.ts";
 import type { PermissionMode, Rule, Verdict } from "../../core/ports/permissions.ts";
 import type { PathPolicy } from "../paths.ts";
 import { exactPattern, spelledOut } from "../patterns.ts";
-import { DANGER_LIST, INSPECTION_LIST, NO_OTHER_COMMANDS, presetRule } from "../presets.ts";
+import { AUTO, DANGER_LIST, INSPECTION_LIST, NO_OTHER_COMMANDS, presetRule } from "../presets.ts";
 import type { ActiveRule, RuleBook, RuleInput, Spelling, Subject } from "../rules.ts";
 import { byRule, needsApproval, READ_ONLY, refusal, type Ruling } from "../verdicts.ts";
 import { type CommandLine, isComplete, parseCommandLine, type SimpleCommand } from "./command_line.ts";
@@ -13,6 +13,7 @@ import { programName, type Word } from "./words.ts";
 
 type JudgeContext = {
   mode: PermissionMode;
+  auto: boolean;
   book: RuleBook;
   paths: PathPolicy;
   listDir?: ListDir;
@@ -76,7 +77,8 @@ class LineJudge {
 
   /** Gives nothing for a command that needs no rule. */
   async #judgePart(part: Part): Promise<Step> {
-    const byRules = await this.#deniedRead(part) ?? this.#grantOutsidePlanMode(part) ?? this.#fullAccess();
+    const byRules = await this.#deniedRead(part) ?? this.#auto() ?? this.#grantOutsidePlanMode(part) ??
+      this.#fullAccess();
     if (byRules) return byRules;
     if (part.command && this.context.mode !== "plan" && needsNoRule(part.command)) return undefined;
     return this.#readOnlyMode() ??
@@ -142,6 +144,11 @@ class LineJudge {
   async #deniedRead({ command }: Part): Promise<Step> {
     if (!command || !this.context.paths.hasReadDenies) return undefined;
     return rulingForFinding(await this.#deniedReads.check(command, inspect(command.words)));
+  }
+
+  #auto(): Step {
+    if (!this.context.auto) return undefined;
+    return { action: "allow", reason: "auto", explanation: "auto allows every command that is not denied", rule: AUTO };
   }
 
   /** Read-only mode asks only about a command that an allow rule also covers. */

@@ -19,7 +19,7 @@ import { mcpServerSchema } from "../../extensions/mcp/config.ts";
 import type { EnvironmentOptions } from "../../host/options.ts";
 import * as z from "../../libs/zod.ts";
 import { specRuleSchema } from "../../policy/rule_schema.ts";
-import type { ResolvedSpec, Spec } from "./types.ts";
+import type { ResolvedSpec, Spec, SpecVerification } from "./types.ts";
 
 export const OUTPUT_FORMATS = ["text", "json", "jsonl"] as const;
 
@@ -69,7 +69,14 @@ type FieldTable = {
   [Name in keyof Required<Spec>]: Field<Spec[Name], ResolvedValue<Name>> & Conversion<Spec[Name], ResolvedValue<Name>>;
 };
 
-const commands = () => z.array(z.string().check(z.regex(/\S/, "must not be empty")));
+const command = () => z.string().check(z.regex(/\S/, "must not be empty"));
+const commands = () => z.array(command());
+
+/** `verify` may be one command, a list of them, or a mapping. */
+export function toLongVerification(verify: Spec["verify"] = []): SpecVerification {
+  if (typeof verify === "string") return { commands: [verify] };
+  return "commands" in verify ? verify : { commands: verify };
+}
 
 /** A row can go anywhere, but existing rows keep their order: batch's task fingerprints depend on it. */
 const TABLE: FieldTable = {
@@ -152,10 +159,17 @@ const TABLE: FieldTable = {
     default: "workspace-write",
     agentOptions: (permissionMode) => ({ permissionMode }),
   },
+  auto: {
+    description: "Run every command that no deny rule stops, confined by the kernel sandbox.",
+    schema: z.boolean,
+    default: false,
+    agentOptions: (auto) => ({ auto }),
+  },
   interaction_policy: {
-    description: "On a refused call, reject ends the run and continue tells the model.",
+    description:
+      "On a refused call, reject ends the run and continue tells the model. Default: continue with auto, else reject.",
     schema: () => z.enum(INTERACTION_POLICIES),
-    default: "reject",
+    resolve: (policy, { spec }) => policy ?? (spec.auto ? "continue" : "reject"),
     agentOptions: (interactionPolicy) => ({ interactionPolicy }),
   },
   permissions: {
@@ -226,6 +240,7 @@ const TABLE: FieldTable = {
     description: "Commands that must pass before the run succeeds. The model is shown a failure and tries again.",
     schema: () =>
       z.union([
+        command(),
         commands(),
         z.strictObject({
           commands: commands().check(z.minLength(1)),
@@ -235,9 +250,8 @@ const TABLE: FieldTable = {
           before: z.optional(z.enum(["fail", "pass"])),
         }),
       ]),
-    resolve(verify = []) {
-      const longForm = "commands" in verify ? verify : { commands: verify };
-      const { commands, attempts = 3, timeout = "10m", protect = [], before } = longForm;
+    resolve(verify) {
+      const { commands, attempts = 3, timeout = "10m", protect = [], before } = toLongVerification(verify);
       return commands.length === 0
         ? undefined
         : { commands, attempts, timeoutMs: parseDurationMs(timeout)!, protect, ...before && { before } };

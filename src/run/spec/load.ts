@@ -4,20 +4,27 @@ import { checkSizeAndDepth, parseDocument } from "../../config/documents/documen
 import { createFieldLocator } from "../../config/documents/positions.ts";
 import { type FieldPath, parseWithCoercion, type Source, validationError } from "../../config/documents/validation.ts";
 import { resolveWorkingDirectory } from "../../config/places.ts";
-import { messageOf } from "../../core/errors.ts";
-import { buildSpecSchema, type FieldName, FIELDS, type ResolveContext, SPEC_FIELDS } from "./fields.ts";
+import { invalidInput, messageOf } from "../../core/errors.ts";
+import {
+  buildSpecSchema,
+  type FieldName,
+  FIELDS,
+  type ResolveContext,
+  SPEC_FIELDS,
+  toLongVerification,
+} from "./fields.ts";
 import { parameterValues } from "./parameters.ts";
 import { loadSchema } from "./schema_files.ts";
 import { findSecrets } from "./secrets.ts";
-import type { ResolvedSpec, Spec } from "./types.ts";
+import type { ResolvedSpec, Spec, SpecOverrides } from "./types.ts";
 
 export type { ResolvedSpec };
 
 export type SpecInput = {
   /** A file's text, its name for messages and its folder; or a value. */
   source: { text: string; name: string; folder: string } | { value: unknown };
-  /** From flags. Each replaces the field of its name; those under `output` replace one by one. */
-  overrides: Partial<Spec>;
+  /** From flags. Each replaces the field of its name; those under `output` and `verify` replace one by one. */
+  overrides: SpecOverrides;
   parameters: Record<string, string>;
   processDirectory: string;
   home?: string;
@@ -44,7 +51,7 @@ export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
   const { source, processDirectory, home } = input;
   const inFile = "text" in source ? createFieldLocator(source.text, source.name) : () => "spec";
   const written = validateSpec("text" in source ? parseDocument(source.text, source.name) : source.value, inFile);
-  const overrides = validateSpec(input.overrides, COMMAND_LINE);
+  const overrides = validateSpec(withMergedVerification(input.overrides, written), COMMAND_LINE);
   const where: Source = (path) => path[0] !== "output" && path[0]! in overrides ? COMMAND_LINE : inFile(path);
   const merged = { ...written, ...overrides };
   if (merged.output) merged.output = { ...written.output, ...overrides.output };
@@ -82,6 +89,15 @@ export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
         () => loadSchema(typeof schema === "string" ? besideSpec(schema) : schema, besideSpec(".")),
       ),
   });
+}
+
+/** A flag's protected files are added to the spec's, since replacing those would silently leave them open. */
+function withMergedVerification({ verify, ...others }: SpecOverrides, written: Spec): Spec {
+  if (!verify) return others;
+  const inSpec = toLongVerification(written.verify);
+  const commands = verify.commands ?? inSpec.commands;
+  if (commands.length === 0) throw invalidInput("--protect needs a check: add --verify COMMAND, or verify in the spec");
+  return { ...others, verify: { ...inSpec, commands, protect: [...inSpec.protect ?? [], ...verify.protect ?? []] } };
 }
 
 /** Batch's task fingerprints hash a resolved spec as JSON, so the order of its keys must not change. */

@@ -63,6 +63,8 @@ export type Spec = {
   /** The size of the model's window. */
   context_tokens?: number;
   permission_mode?: PermissionMode;
+  /** Every command that no deny rule stops runs, confined by the kernel sandbox. */
+  auto?: boolean;
   /** Whether a refused call ends the run, or goes back to the model. */
   interaction_policy?: "reject" | "continue";
   permissions?: { allow?: readonly SpecRule[]; deny?: readonly SpecRule[] };
@@ -79,7 +81,7 @@ export type Spec = {
   resume?: string;
   /** Commands to run before the model starts. */
   setup?: readonly string[];
-  verify?: readonly string[] | SpecVerification;
+  verify?: string | readonly string[] | SpecVerification;
   changes?: SpecChanges;
   /** The most requests to the model. */
   max_iterations?: number;
@@ -90,6 +92,9 @@ export type Spec = {
   /** `schema` is a JSON Schema for the answer, or its file; `patch` is where the changes are written as a diff. */
   output?: { format?: OutputFormat; schema?: string | JsonObject; patch?: string };
 };
+
+/** What flags change in a spec. */
+export type SpecOverrides = Omit<Spec, "verify"> & { verify?: Partial<Pick<SpecVerification, "commands" | "protect">> };
 
 /** The fields that always have a value once a spec is loaded. */
 type Defaulted =
