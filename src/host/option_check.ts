@@ -1,11 +1,13 @@
 import { isJsonObject } from "../base/json.ts";
 import { didYouMean } from "../base/text.ts";
 import { parseWithSchema } from "../config/documents/validation.ts";
+import { variableNameSchema, variableValueSchema } from "../config/env_schema.ts";
 import { sandboxSchema } from "../config/schemas.ts";
 import type { BudgetLimits, Pricing } from "../core/budget.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { ModelSettings } from "../core/ports/model.ts";
 import { INTERACTION_POLICIES, PERMISSION_MODES } from "../core/ports/permissions.ts";
+import * as z from "../libs/zod.ts";
 import { specRuleSchema } from "../policy/rule_schema.ts";
 import { MODEL_SETTINGS } from "./models.ts";
 import type { AgentaoOptions } from "./options.ts";
@@ -20,6 +22,7 @@ const OTHER_OPTIONS: Readonly<Record<Exclude<keyof AgentaoOptions, keyof ModelSe
   savedMode: true,
   permissions: true,
   sandbox: true,
+  env: true,
   hardline: true,
   approval: true,
   askUser: true,
@@ -75,6 +78,10 @@ export function checkOptions(options: AgentaoOptions): void {
       requireOneOf(`${place}.action`, action, [list]);
       parseWithSchema(specRuleSchema, rule, place);
     }
+  }
+  if (options.env) {
+    if (options.shell) throw invalidInput("env is for the built-in shell; a shell of your own sets its own variables");
+    parseWithSchema(z.record(variableNameSchema(), variableValueSchema()), options.env, "env");
   }
   // An empty block is not validated, since building its schema would slow every start.
   if (!isJsonObject(sandbox) || Object.keys(sandbox).length > 0) parseWithSchema(sandboxSchema(), sandbox, "sandbox");

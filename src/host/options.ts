@@ -40,6 +40,8 @@ export type AgentaoOptions = Partial<ModelSettings> & {
   /** Rules, as in a spec. A deny always wins. */
   permissions?: { allow?: readonly Rule[]; deny?: readonly Rule[] };
   sandbox?: SandboxSettings;
+  /** Variables for commands, as in a spec: `$NAME` is filled in, `$$` is a dollar sign, and `PATH` may be relative. */
+  env?: Environment;
   /** False turns off the built-in block on destructive commands. Only a host can do that. */
   hardline?: boolean;
   /** Decides on calls that need approval. Without it, they are refused. */

@@ -1,3 +1,4 @@
+import type { Environment } from "../base/json.ts";
 import { type Configuration, mergeSandboxSettings } from "../config/configuration.ts";
 import { limitAuto, limitModeAndSandbox } from "../config/managed.ts";
 import { withoutKey } from "../config/secrets.ts";
@@ -16,6 +17,7 @@ import {
 import { commandsAllowedBy, createPolicy, runsCommands } from "../policy/policy.ts";
 import type { ApprovalStore } from "../records/approvals.ts";
 import { createSandbox, type Sandbox } from "../sandbox/sandbox.ts";
+import { resolveCommandVariables } from "./command_variables.ts";
 import type { AgentaoOptions } from "./options.ts";
 
 const NO_KERNEL_SANDBOX = "This machine has no kernel sandbox, so commands cannot be confined. " +
@@ -49,7 +51,13 @@ export class Permissions {
     const { mode, settings } = this.#clamped(requestedMode, mergeSandboxSettings(configuration, options.sandbox));
     this.#mode = mode;
     this.#settings = settings;
-    this.sandbox = createSandbox({ places, mode, commands: this.#commands(), settings, environment, warn });
+    const { env } = options;
+    const addedVariables = env && {
+      names: Object.keys(env),
+      resolve: (inherited: Environment) => resolveCommandVariables(env, inherited, configuration),
+    };
+    const commands = this.#commands();
+    this.sandbox = createSandbox({ places, mode, commands, settings, environment, addedVariables, warn });
   }
 
   get mode(): PermissionMode {
@@ -182,6 +190,7 @@ export class Permissions {
       listDir: (path) => files().listDir(path),
       stat: (path) => files().stat(path),
       hardline,
+      variableNames: Object.keys(this.#options.env ?? {}),
     });
     const obstacle = this.#whyNoShell();
     return obstacle ? withoutShell(policy, obstacle) : policy;

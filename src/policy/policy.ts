@@ -26,6 +26,8 @@ type PolicyOptions = PathOptions & CommandRights & {
   stat?: FileSystem["stat"];
   /** Only an embedding host can turn off the hardline checks, which deny catastrophic commands in every mode. */
   hardline?: boolean;
+  /** The variables that the operator sets for every command. */
+  variableNames?: readonly string[];
 };
 
 type FileEffect = Extract<Effect, { path: string }> & ResolvedPath & { mayBeFolder: boolean };
@@ -46,7 +48,7 @@ export function commandsAllowedBy({ mode, ruleSets, auto }: CommandRights): Poli
 }
 
 export function createPolicy(options: PolicyOptions): Policy {
-  const { mode, ruleSets, listDir, stat, auto = false, hardline = true } = options;
+  const { mode, ruleSets, listDir, stat, auto = false, hardline = true, variableNames = [] } = options;
   const book = buildRuleBook(ruleSets);
   const preset = presetRules(mode, { auto });
   const paths = new PathPolicy(options, book.denies);
@@ -91,7 +93,7 @@ export function createPolicy(options: PolicyOptions): Policy {
     const [{ judgeCommand }, folder] = await Promise.all([import("./shell/judge.ts"), paths.locate(cwd)]);
     // Rules call a command's folder `working_directory`, whatever the tool's own argument is called.
     const subjects: Record<string, Subject> = { working_directory: paths.subject(folder, true), ...call.subjects };
-    const context = { mode, auto, book, paths, listDir, hardline };
+    const context = { mode, auto, book, paths, listDir, hardline, variableNames };
     const verdict = await judgeCommand(context, { ...call, subjects }, command, folder.real);
     if (verdict.action === "deny" || await paths.isWritablePlace(folder.real)) return verdict;
     const explanation = `the working directory "${cwd}" is outside the workspace (${options.places.workingDirectory})`;

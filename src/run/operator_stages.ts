@@ -1,6 +1,5 @@
 import type { Agentao } from "../host/agentao.ts";
 import type { CommandReport } from "../host/operator_commands.ts";
-import { parameterVariables } from "./spec/agent_options.ts";
 import type { ResolvedSpec } from "./spec/types.ts";
 
 /** Runs the spec's `setup` or `verify` commands in order, until one fails. */
@@ -11,5 +10,5 @@ export function runStage(
   signal: AbortSignal,
 ): Promise<CommandReport[]> {
   const { commands, timeoutMs } = stage === "verify" ? spec.verify! : { commands: spec.setup, timeoutMs: undefined };
-  return agent.runCommands({ stage, commands, timeoutMs, env: parameterVariables(spec), signal });
+  return agent.runCommands({ stage, commands, timeoutMs, signal });
 }

@@ -9,7 +9,7 @@ import { tryLstat, unlessFailing } from "../os/files.ts";
 import { type Checkout, findCheckout } from "../os/git/checkout.ts";
 import { shellArgv } from "../os/process/process.ts";
 import { resolveLinks } from "../os/real_paths.ts";
-import type { Cell } from "./host/cell.ts";
+import type { AddedVariables, Cell } from "./host/cell.ts";
 import { CellSlot } from "./host/cell_slot.ts";
 import { checkDenoFlags, lacksFfi, missingFlag } from "./host/deno_flags.ts";
 import { PrivateFolder } from "./host/private_folder.ts";
@@ -25,6 +25,8 @@ export type SandboxOptions = {
   settings: SandboxSettings;
   /** Already without provider keys. */
   environment: Environment;
+  /** They are for the model's and the operator's commands, and never for the programs that we run ourselves. */
+  addedVariables?: AddedVariables;
   warn(message: string): void;
 };
 
@@ -87,7 +89,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
 
 function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sandbox & Pick<ProgramRunner, "run"> {
   const { machine, folder, warned } = shared;
-  const { places, environment } = options;
+  const { places, environment, addedVariables } = options;
   let { mode, commands, settings } = options;
   const slot = new CellSlot(start, warn);
   const cell = () => slot.cell();
@@ -134,7 +136,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
     }
     if (refusesHosts(confinement, request.settings)) warn(HOSTS_REFUSED);
     try {
-      const cellOptions = { confinement, settings: request.settings, environment, warn };
+      const cellOptions = { confinement, settings: request.settings, environment, addedVariables, warn };
       return await Cell.start({ ...cellOptions, inspectsOnly: commands !== "allowed" }, closing.signal);
     } catch (error) {
       if (!confinement.namespace || closing.signal.aborted) throw error;
@@ -249,6 +251,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
         mode: "read-only",
         commands: "allowed",
         settings: ownSettings,
+        addedVariables: undefined,
       }, "programs");
       function scratchFolder(): string {
         own.folder.make();

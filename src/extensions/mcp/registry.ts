@@ -1,13 +1,12 @@
 import { join } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import type { Awaitable } from "../../base/time.ts";
+import { expandReferences } from "../../base/variables.ts";
 import type { OperatorContext } from "../../core/places.ts";
 import { lstatIfPresent, unlessFailing } from "../../os/files.ts";
 import { projectPath } from "../../os/project_folder.ts";
 import type { Plugin } from "../plugins/plugin.ts";
 import type { McpServerConfig } from "./config.ts";
-
-const REFERENCE = /\$(?:([A-Za-z_]\w*)|\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\})/g;
 
 type Servers = Readonly<Record<string, McpServerConfig>>;
 
@@ -81,12 +80,8 @@ export function expandVariables(
   onUnset?: (variable: string) => void,
 ): McpServerConfig {
   function expand(text: string, keepUnsetBare: boolean): string {
-    return text.replace(REFERENCE, (whole, bare?: string, braced?: string, fallback?: string) => {
-      const name = (bare ?? braced)!;
-      const value = Object.hasOwn(environment, name) ? environment[name] : undefined;
-      if (fallback !== undefined) return value || fallback;
-      if (value !== undefined) return value;
-      if (bare && keepUnsetBare) return whole;
+    return expandReferences(text, environment, (name, isBare) => {
+      if (isBare && keepUnsetBare) return `$${name}`;
       onUnset?.(name);
       return "";
     });

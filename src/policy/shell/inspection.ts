@@ -11,7 +11,7 @@ import {
   splitOptions,
   type Word,
 } from "./words.ts";
-import { rootsOfFind } from "./wrappers.ts";
+import { isCodeChoosingVariable, rootsOfFind } from "./wrappers.ts";
 
 /** What an inspection command shows. */
 export type Inspection = {
@@ -161,9 +161,13 @@ export function inspect([name, ...args]: readonly Word[]): Inspection | undefine
   return isSystemProgram(name) ? INSPECTORS.get(programName(name))?.(args) : undefined;
 }
 
-/** Whether a line is made of inspection commands alone, and so can change nothing. */
-export function isInspection(line: CommandLine): boolean {
-  return line.isPlain && isComplete(line) && line.commands.every(hasInspectionForm);
+/**
+ * Whether a line is made of inspection commands alone, and so can change nothing. That cannot be said where the operator
+ * sets a variable such as `PATH`, since `ls` may then be a program of the checkout.
+ */
+export function isInspection(line: CommandLine, variableNames: readonly string[] = []): boolean {
+  return line.isPlain && isComplete(line) && line.commands.every(hasInspectionForm) &&
+    !variableNames.some(isCodeChoosingVariable);
 }
 
 export function hasInspectionForm({ layers: [written = []], words, redirects }: SimpleCommand): boolean {

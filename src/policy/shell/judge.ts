@@ -18,6 +18,7 @@ type JudgeContext = {
   paths: PathPolicy;
   listDir?: ListDir;
   hardline: boolean;
+  variableNames: readonly string[];
 };
 
 /**
@@ -40,7 +41,8 @@ export async function judgeCommand(
   cwd: string,
 ): Promise<Verdict> {
   const line = await parseCommandLine(source);
-  return { ...await new LineJudge(context, call, source, line, cwd).judge(), harmless: isInspection(line) };
+  const harmless = isInspection(line, context.variableNames);
+  return { ...await new LineJudge(context, call, source, line, cwd).judge(), harmless };
 }
 
 /** `judge` and `#judgePart` list the steps in their order. The first step that gives a ruling decides. */

@@ -75,6 +75,11 @@ export function unwrap(written: Word[], prefixCount: number): Unwrapped | undefi
   return { layers, trusted };
 }
 
+/** Whether setting this variable can make a program, even one of the inspection list, run other code. */
+export function isCodeChoosingVariable(name: string): boolean {
+  return CODE_CHOOSING_VARIABLE.test(`${name}=`);
+}
+
 export function choosesCode(assignment: Word): boolean {
   return CODE_CHOOSING_VARIABLE.test(assignment.value) || !/^\w+\+?=/.test(assignment.value);
 }

@@ -1,3 +1,4 @@
+import type { Environment } from "../../base/json.ts";
 import type { EnvironmentOptions } from "../../host/options.ts";
 import { FIELDS, SPEC_FIELDS } from "./fields.ts";
 import type { ResolvedSpec } from "./types.ts";
@@ -11,7 +12,7 @@ export function toModelOptions(spec: ResolvedSpec): EnvironmentOptions {
 /** The rest of a spec as the options of an agent. */
 export function toAgentOptions(spec: ResolvedSpec): EnvironmentOptions {
   const parts = fieldsWithValues(spec).map(({ field, value }) => "agentOptions" in field && field.agentOptions(value));
-  return Object.assign({ storage: "local" }, ...parts);
+  return Object.assign({ storage: "local", env: commandVariables(spec) }, ...parts);
 }
 
 function fieldsWithValues(spec: ResolvedSpec) {
@@ -21,9 +22,12 @@ function fieldsWithValues(spec: ResolvedSpec) {
   });
 }
 
-/** Parameters reach the operator's commands as variables, and are never pasted into one. */
-export function parameterVariables({ parameters }: ResolvedSpec): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(parameters).map(([name, value]) => [`AGENTAO_PARAM_${name.toUpperCase()}`, value]),
-  );
+/** Parameters reach commands as variables, and are never pasted into one. They come first, so that `env` can read them. */
+function commandVariables({ parameters, env }: ResolvedSpec): Environment | undefined {
+  const given = Object.entries(parameters).map(([name, value]) => [
+    `AGENTAO_PARAM_${name.toUpperCase()}`,
+    // A value is data, so its dollar signs are escaped.
+    value.replaceAll("$", () => "$$"),
+  ]);
+  return given.length > 0 ? { ...Object.fromEntries(given), ...env } : env;
 }

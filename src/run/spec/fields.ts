@@ -1,6 +1,7 @@
 // The table of spec fields. The compiler holds it to the types `Spec` and `ResolvedSpec`.
 import { type JsonObject, withoutUnset } from "../../base/json.ts";
 import { durationSchema, parseDurationMs } from "../../config/duration.ts";
+import { variableNameSchema, variableValueSchema } from "../../config/env_schema.ts";
 import {
   budgetSchema,
   count,
@@ -192,6 +193,13 @@ const TABLE: FieldTable = {
         unreadable: sandbox.unreadable?.map(inWorkspace),
       }),
     agentOptions: (sandbox) => ({ sandbox }),
+  },
+  env: {
+    description:
+      "Variables for setup, the model's commands and verify. $NAME is filled in, and entries of PATH may be relative.",
+    schema: () => z.record(variableNameSchema(), z.union([variableValueSchema(), z.int(), z.boolean()])),
+    resolve: (env) => env && Object.fromEntries(Object.entries(env).map(([name, value]) => [name, String(value)])),
+    usedBy: "src/run/spec/agent_options.ts",
   },
   tools: {
     description: "The only tools to offer (enabled), or tools to leave out (disabled).",

@@ -69,6 +69,8 @@ export type Spec = {
   interaction_policy?: "reject" | "continue";
   permissions?: { allow?: readonly SpecRule[]; deny?: readonly SpecRule[] };
   sandbox?: SandboxSettings;
+  /** Variables for `setup`, the model's commands and `verify`. `$NAME` reads what a command would get. */
+  env?: Readonly<Record<string, string | number | boolean>>;
   tools?: { enabled?: readonly string[]; disabled?: readonly string[] };
   /** Activated before the first request. */
   skills?: readonly string[];
@@ -113,12 +115,13 @@ type Defaulted =
   | "replay";
 
 /** The fields whose resolved form has another type than the written one. */
-type Rewritten = "$schema" | "parameters" | "permissions" | "verify" | "budget" | "output";
+type Rewritten = "$schema" | "parameters" | "env" | "permissions" | "verify" | "budget" | "output";
 
 /** A spec that is ready to run: merged and rendered, with its defaults, a real `cwd`, and every other path absolute. */
 export type ResolvedSpec = Omit<Spec, Defaulted | Rewritten> & Required<Pick<Spec, Defaulted>> & {
   /** Only those that have a value. */
   parameters: Record<string, string>;
+  env?: Record<string, string>;
   /** Each rule has its `action`. */
   permissions: { allow: Rule[]; deny: Rule[] };
   verify?: {

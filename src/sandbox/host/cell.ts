@@ -23,10 +23,14 @@ import { CommandWatch } from "./command_watch.ts";
 import { Jobs } from "./jobs.ts";
 import type { HostProxy } from "./proxy.ts";
 
+/** The operator's own variables for commands. `inherited` is what a command gets anyway. */
+export type AddedVariables = { names: readonly string[]; resolve(inherited: Environment): Environment };
+
 export type CellOptions = {
   confinement: Confinement;
   settings: SandboxSettings;
   environment: Environment;
+  addedVariables?: AddedVariables;
   /** No rule allows a command beyond the inspection list. */
   inspectsOnly: boolean;
   /** Tells the operator, once for each topic. */
@@ -154,7 +158,7 @@ export class Cell {
     const { timeoutMs, idleTimeoutMs, maxOutputBytes, onOutput, signal } = request;
     const limits = { timeoutMs, idleTimeoutMs, maxOutputBytes };
     const isInspectionCommand = this.confinement.mode !== "full-access" &&
-      isInspection(await parseCommandLine(request.command));
+      isInspection(await parseCommandLine(request.command), this.#options.addedVariables?.names);
     const launch = {
       ...this.#prepareLaunch(request, isInspectionCommand),
       ...limits,
@@ -219,7 +223,7 @@ export class Cell {
     this.#environments.set(isInspectionCommand, variables);
     const launcher = BACKENDS[confinement.backend.name].launcher?.(confinement) ?? [];
     const argv = [...launcher, ...typeof command === "string" ? shellArgv(command, variables) : command];
-    return { argv, cwd, env: { ...variables, ...env } };
+    return { argv, cwd, env: { ...variables, ...this.#options.addedVariables?.resolve(variables), ...env } };
   }
 
   #assertOpen(): void {
