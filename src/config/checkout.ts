@@ -1,16 +1,28 @@
 // Finds a checkout's `.env` file and secrets before any tool runs. No file in it may fail or block the run.
 import { dirname, join } from "node:path";
+import { Yielder } from "../base/yielder.ts";
 import { messageOf } from "../core/errors.ts";
 import { tryReadDir, unlessFailing } from "../os/files.ts";
-import { findCommonGitFolder, findGitFolder } from "../os/git/checkout.ts";
-import { readGitConfig } from "../os/git/config_file.ts";
+import { findCheckout, findCommonGitFolder, findGitFolder } from "../os/git/checkout.ts";
 import { isEnvFile } from "../policy/protected_paths.ts";
-import { isLong, passwordsInUrls } from "../policy/secrets/values.ts";
+import { isLong } from "../policy/secrets/values.ts";
+import { secretsInFile, secretsInGitConfig } from "./credential_files.ts";
 import { type EnvFile, readEnvFile } from "./env_file.ts";
 import { findSecrets } from "./secrets.ts";
 
-const MAX_ENV_FILES = 16;
-const MAX_GIT_CONFIG_FILES = 18;
+/** The settings of tools that keep tokens beside ordinary options, and the files that CI login steps leave. */
+const MAY_HOLD_SECRETS = new RegExp(
+  String.raw`^(\.(npmrc|yarnrc(\.yml)?|pypirc|netrc|git-credentials|envrc|dev\.vars|sentryclirc|vault-token)|` +
+    String.raw`.+\.(env|tfvars)|gha-creds-.+\.json|(auth|credentials)\.(json|toml)|(gradle|local)\.properties|` +
+    String.raw`settings\.xml|nuget\.config|pip\.conf|kubeconfig)$`,
+  "i",
+);
+
+/** Folders of other people's files, which can be huge. */
+const INSTALLED_FOLDERS = new Set([".git", "node_modules", ".venv", "site-packages", "__pycache__", ".cache"]);
+
+const MAX_FILES_IN_FOLDER = 16;
+const WORK_BETWEEN_PAUSES_MS = 4;
 
 /** Masking takes time for each value, so the number that a checkout can add is capped. */
 const MAX_SECRETS = 500;
@@ -18,7 +30,7 @@ const MAX_SECRETS = 500;
 export type CheckoutSecrets = {
   /** The nearest `.env`, in the working directory or above it. */
   envFile?: EnvFile;
-  /** Values in its `.env` files and its git configuration that commands can read, and that must be masked. */
+  /** Values in the working directory's files and in git's configuration that commands can read, and that must be masked. */
   secrets: string[];
 };
 
@@ -27,21 +39,14 @@ export async function inspectCheckout(
   warn: (message: string) => void,
 ): Promise<CheckoutSecrets> {
   const nearest = findNearestEnvFile(workingDirectory);
-  const checkout: CheckoutSecrets = { secrets: findGitSecrets(workingDirectory) };
-  for (const path of new Set([...(nearest ? [nearest] : []), ...listEnvFiles(workingDirectory)])) {
-    try {
-      // The operator's variables are not expanded: `${GITHUB_TOKEN}` in a model name would leak the token.
-      const file = await readEnvFile(path, {}, path === nearest ? warn : undefined);
-      if (path === nearest) checkout.envFile = file;
-      checkout.secrets = checkout.secrets.concat(findSecrets(file?.variables ?? {}).filter(isLong));
-    } catch (error) {
-      warn(`${messageOf(error)}; the file was skipped`);
-    }
-  }
-  if (checkout.secrets.splice(MAX_SECRETS).length > 0) {
-    warn(`The project's .env files hold more than ${MAX_SECRETS} secrets; the rest are not masked`);
-  }
-  return checkout;
+  const envFile = nearest ? await tryReadEnvFile(nearest, warn, true) : undefined;
+  const others = tryReadDir(workingDirectory).filter(({ name }) => join(workingDirectory, name) !== nearest);
+  const secrets = [
+    ...findGitSecrets(workingDirectory),
+    ...secretsInEnvFile(envFile),
+    ...await findSecretsIn(workingDirectory, others, warn),
+  ];
+  return { ...envFile && { envFile }, secrets: capped(secrets, warn) };
 }
 
 function findNearestEnvFile(workingDirectory: string): string | undefined {
@@ -55,9 +60,63 @@ function findNearestEnvFile(workingDirectory: string): string | undefined {
   }
 }
 
-function listEnvFiles(folder: string): string[] {
-  const paths = tryReadDir(folder).filter(({ name }) => isEnvFile(name)).map(({ name }) => join(folder, name)).sort();
-  return paths.filter((path) => tryStat(path)?.isFile).slice(0, MAX_ENV_FILES);
+/**
+ * The secrets in the subfolders of a checkout, and in the folders between the working directory and its top. The walk
+ * takes a while in a large one, so it is left until a tool is about to run.
+ */
+export async function findNestedSecrets(
+  workingDirectory: string,
+  warn: (message: string) => void,
+  signal: AbortSignal,
+): Promise<string[]> {
+  const secrets = new Set<string>();
+  const yielder = new Yielder(signal, WORK_BETWEEN_PAUSES_MS);
+  // Breadth first and the working directory first, so that the cap drops the files that are farthest away.
+  const folders = new Set([workingDirectory, findCheckout(workingDirectory)?.top ?? workingDirectory]);
+  for (const folder of folders) {
+    const entries = tryReadDir(folder);
+    for (const { name, isDirectory } of entries) {
+      if (isDirectory && !INSTALLED_FOLDERS.has(name)) folders.add(join(folder, name));
+    }
+    if (folder === workingDirectory) continue;
+    for (const secret of await findSecretsIn(folder, entries)) secrets.add(secret);
+    if (secrets.size > MAX_SECRETS) break;
+    if (yielder.isPauseDue) await yielder.pause();
+  }
+  return capped([...secrets], warn);
+}
+
+/** The secrets in one folder's `.env` files and tool settings. */
+async function findSecretsIn(folder: string, entries: Deno.DirEntry[], warn?: (message: string) => void) {
+  const names = entries.filter(({ name, isDirectory }) =>
+    !isDirectory && (isEnvFile(name) || MAY_HOLD_SECRETS.test(name))
+  )
+    .map(({ name }) => name).sort().slice(0, MAX_FILES_IN_FOLDER);
+  const secrets = [];
+  for (const path of names.map((name) => join(folder, name)).filter((path) => tryStat(path)?.isFile)) {
+    secrets.push(isEnvFile(path) ? secretsInEnvFile(await tryReadEnvFile(path, warn)) : secretsInFile(path));
+  }
+  return secrets.flat();
+}
+
+function secretsInEnvFile(file: EnvFile | undefined): string[] {
+  return findSecrets(file?.variables ?? {}).filter(isLong);
+}
+
+async function tryReadEnvFile(path: string, warn?: (message: string) => void, warnsOfLines = false) {
+  try {
+    // The operator's variables are not expanded: `${GITHUB_TOKEN}` in a model name would leak the token.
+    return await readEnvFile(path, {}, warnsOfLines ? warn : undefined);
+  } catch (error) {
+    warn?.(`${messageOf(error)}; the file was skipped`);
+  }
+}
+
+function capped(secrets: string[], warn: (message: string) => void): string[] {
+  if (secrets.length > MAX_SECRETS) {
+    warn(`The project's .env files hold more than ${MAX_SECRETS} secrets; the rest are not masked`);
+  }
+  return secrets.slice(0, MAX_SECRETS);
 }
 
 /** CI systems leave their token in a remote's URL or in an `extraheader`, directly or in an included file. */
@@ -65,23 +124,7 @@ function findGitSecrets(workingDirectory: string): string[] {
   // A git folder that does not point back to the checkout counts too, since commands can read it all the same.
   const folder = upwardsFrom(workingDirectory).map((top) => findGitFolder(join(top, ".git"))).find(Boolean);
   if (folder === undefined) return [];
-  const paths = [folder, findCommonGitFolder(folder)].map((gitFolder) => join(gitFolder, "config"));
-  const files = readGitConfig(paths, { maxFiles: MAX_GIT_CONFIG_FILES });
-  const text = files.map((file) => file.text).join("\n");
-  const headers = files.flatMap(({ settings }) => settings).filter(({ name }) => name.endsWith(".extraheader"))
-    .flatMap(({ value }) => captures(value, /^[\w-]+:[ \t]*(?:\w+ +)?(\S+)/g));
-  // A URL may have a token as its user name. Real user names are shorter.
-  const loneTokens = captures(text, /https?:\/\/([\w-]{32,256})(?::[\w-]{0,20})?@/g);
-  return [...headers, ...headers.flatMap(decodeBasicPassword), ...passwordsInUrls(text), ...loneTokens].filter(isLong);
-}
-
-function decodeBasicPassword(credentials: string): string[] {
-  const decoded = unlessFailing(() => atob(credentials)) ?? "";
-  return /^[^:]*:([!-~]+)$/.exec(decoded)?.slice(1) ?? [];
-}
-
-function captures(text: string, pattern: RegExp): string[] {
-  return Array.from(text.matchAll(pattern), (match) => match[1]!);
+  return secretsInGitConfig([folder, findCommonGitFolder(folder)].map((gitFolder) => join(gitFolder, "config")));
 }
 
 function* upwardsFrom(folder: string): Generator<string> {

@@ -1,11 +1,14 @@
 import { join } from "node:path";
 import type { Environment } from "../base/json.ts";
+import { absolutePath, isWithin } from "../base/paths.ts";
 import { Warnings } from "../base/warnings.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { OperatorContext, Places } from "../core/places.ts";
 import type { ModelSettings } from "../core/ports/model.ts";
 import type { RuleSet, SandboxSettings } from "../core/ports/permissions.ts";
+import { resolveLinksOrKeep } from "../os/real_paths.ts";
 import { inspectCheckout } from "./checkout.ts";
+import { findNamedCredentialFiles, findUserSecrets } from "./credential_files.ts";
 import { readUserEnvFile, variable, withFallbacks } from "./env_file.ts";
 import { checkEndpoint, MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "./managed.ts";
 import { chooseProvider, mergeProviderVariables, type VariableSources } from "./model/provider_choice.ts";
@@ -131,11 +134,20 @@ export function requireModelSettings({ model, baseUrl, ...rest }: Partial<ModelS
 /** Applies a spec's `sandbox` block over the user's. Its `unreadable` paths are added, and replace none. */
 export function mergeSandboxSettings(configuration: Configuration, spec: SandboxSettings = {}): SandboxSettings {
   const user = configuration.settings.sandbox;
-  return {
-    ...user,
-    ...spec,
-    unreadable: [...user?.unreadable ?? [], ...spec.unreadable ?? [], ...configuration.secretFiles],
-  };
+  const merged = { ...user, ...spec };
+  const secretFiles = [...configuration.secretFiles, ...listNamedFilesToHide(configuration, merged)];
+  return { ...merged, unreadable: [...user?.unreadable ?? [], ...spec.unreadable ?? [], ...secretFiles] };
+}
+
+/** Not every machine can hide a file in a writable folder, so such a file is only masked. */
+function listNamedFilesToHide(context: OperatorContext, { env, readable = [], writable = [] }: SandboxSettings) {
+  const open = [context.workingDirectory, ...readable, ...writable]
+    .map((path) => resolveLinksOrKeep(absolutePath(path, context)));
+  return findNamedCredentialFiles(context.environment)
+    .filter(({ variable, path }) =>
+      !env?.includes(variable) && !open.some((it) => isWithin(resolveLinksOrKeep(path), it))
+    )
+    .map(({ path }) => path);
 }
 
 export async function loadVariables(request: ConfigurationRequest): Promise<LoadedVariables> {
@@ -162,7 +174,7 @@ export async function loadVariables(request: ConfigurationRequest): Promise<Load
       warn,
     },
     sources: { operator: environment, project, warn },
-    secrets: [...new Set([...operatorSecrets, ...checkout.secrets])],
+    secrets: [...new Set([...operatorSecrets, ...findUserSecrets(places.home, environment), ...checkout.secrets])],
     warnings,
   };
 }

@@ -1,3 +1,4 @@
+import { findNestedSecrets } from "../config/checkout.ts";
 import type { Configuration } from "../config/configuration.ts";
 import type { Extension, ExtensionContext } from "../core/extension.ts";
 import type { Places } from "../core/places.ts";
@@ -42,6 +43,11 @@ export function assemble(resolved: ResolvedOptions, configuration: Configuration
 
   const permissions = new Permissions(places, configuration, options);
   const { sandbox } = permissions;
+  if (fromEnvironment) {
+    sandbox.beforeFirstUse(async (signal) => {
+      for (const secret of await findNestedSecrets(workingDirectory, warn, signal)) redactor.add(secret);
+    });
+  }
   const shell = options.shell ?? sandbox.shell;
   const web = options.web ?? (fromEnvironment ? webOptionsFrom(environment, warn) : {});
   const builtIns = builtInTools({ shellName: shell.shellName ?? "shell", web, environment });

@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { Environment } from "../base/json.ts";
+import { once } from "../base/once.ts";
 import { absolutePath, isWithin } from "../base/paths.ts";
 import { AgentaoError, invalidInput, messageOf } from "../core/errors.ts";
 import type { Places } from "../core/places.ts";
@@ -42,6 +43,8 @@ export type Sandbox = {
   readonly settings: SandboxSettings;
   /** False in a confined mode on a machine with no kernel sandbox, unless `required` is false. */
   canRunCommands(): boolean;
+  /** Makes every file operation and command wait for this work, which begins with the first cell. */
+  beforeFirstUse(work: (signal: AbortSignal) => Promise<void>): void;
   /** Starts the cell in the background. Making its Worker blocks this thread for some milliseconds. */
   warmUp(): void;
   /** Reports what is enforced, without starting a cell. */
@@ -69,6 +72,7 @@ type Shared = {
   folder: PrivateFolder;
   warned: Set<string>;
   hasDerived: boolean;
+  prepare?(): Promise<void>;
   /** The checkout is looked up only once, because commands can rewrite `.git` to point anywhere. */
   located?: { checkout?: Checkout };
 };
@@ -127,6 +131,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
       plan(),
       import("./host/cell.ts"),
       predecessorsClosed,
+      shared.prepare?.(),
     ]);
     await checkDenoFlags(request, [folder.path, ...confinement.writable]);
     folder.make();
@@ -210,6 +215,10 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
       },
       run: async (request) => (await cellForCommands()).run(request),
       runBackground: async (request) => (await cellForCommands()).runBackground(request),
+    },
+
+    beforeFirstUse(work) {
+      shared.prepare = once(() => work(closing.signal));
     },
 
     warmUp() {

@@ -1,5 +1,5 @@
 // Changes to the whole process, which only our own program makes. Embedded as a library, we make none of them.
-import { isSecretName } from "../../policy/secrets/names.ts";
+import { isSecretVariable } from "../../policy/secrets/values.ts";
 import { cString, type Kernel, LIBC, openKernel, PR_SET_DUMPABLE } from "../system_calls.ts";
 import { endAll } from "./process_group.ts";
 import { processIds, type ProcessStatus, readStatuses } from "./process_table.ts";
@@ -82,7 +82,7 @@ function orphanReaper(kernel: Kernel): () => void {
 function moveSecretsOutOfProc(): void {
   const libc = Deno.dlopen(LIBC, { getenv: { parameters: ["buffer"], result: "pointer" } });
   for (const [name, value] of Object.entries(Deno.env.toObject())) {
-    const original = value && isSecretName(name) && libc.symbols.getenv(cString(name));
+    const original = value && isSecretVariable(name, value) && libc.symbols.getenv(cString(name));
     if (!original) continue;
     Deno.env.set(name, value);
     if (Deno.UnsafePointer.equals(original, libc.symbols.getenv(cString(name)))) continue;

@@ -20,6 +20,10 @@ const SHAPES: readonly Shape[] = [
   { kind: "google_api_key", pattern: /(?<![A-Za-z0-9])AIza[\w-]{35}/g },
   { kind: "aws_access_key", pattern: /\bA[KS]IA[A-Z0-9]{16}\b/g },
   { kind: "github_token", pattern: /\b(?:gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{36})\w*/g },
+  { kind: "gitlab_token", pattern: /\bgl(?:pat|dt|rt|cbt|ptt)-[\w-]{20}[\w.-]*/g },
+  { kind: "npm_token", pattern: /\bnpm_[A-Za-z0-9]{36}\b/g },
+  { kind: "pypi_token", pattern: /\bpypi-AgE[\w-]{50}[\w-]*/g },
+  { kind: "vault_token", pattern: /\bhv[sb]\.[\w-]{24}[\w-]*/g },
   { kind: "slack_token", pattern: /\bxox[a-z]-[A-Za-z0-9-]{10}[A-Za-z0-9-]*/g },
   { kind: "jwt", pattern: /(?<![\w-])eyJ[\w-]{5}[\w-]*\.[\w-]{5}[\w-]*\.[\w-]{5}[\w-]*/g },
   { kind: "bearer", pattern: /\bBearer {1,4}(?=[\w.~+/-]{0,40}\d)[\w.~+/-]{20}[\w.~+/=-]*/g },
@@ -45,6 +49,12 @@ const SHORTEST_SHAPE = 8;
 export function secretKindIn(text: string): string | undefined {
   const kind = SHAPES.find(({ pattern }) => text.search(pattern) >= 0)?.kind;
   return kind ?? (/-----BEGIN [A-Z ]{0,30}PRIVATE KEY/.test(text) ? "private_key_block" : undefined);
+}
+
+/** The parts of a text that are hardly ever anything but a secret. */
+export function findTokens(text: string): string[] {
+  if (text.length < SHORTEST_SHAPE) return [];
+  return SHAPES.flatMap(({ pattern, broad }) => broad ? [] : text.match(pattern) ?? []);
 }
 
 /** Replaces whatever looks like a secret by `[REDACTED:<kind>]`, and counts each kind in `hits`. */

@@ -2,7 +2,8 @@
 import { type Environment, isJsonObject } from "../../base/json.ts";
 import { percentDecoded } from "../../base/text.ts";
 import type { ModelSettings } from "../../core/ports/model.ts";
-import { isCredentialField, isSecretName } from "./names.ts";
+import { hintsAtSecret, isCredentialField, isSecretName } from "./names.ts";
+import { findTokens } from "./shapes.ts";
 
 /** Shorter values of secret-shaped names are mostly words, such as `postgres`, and masking those would garble code. */
 const LONG_VALUE = 12;
@@ -34,12 +35,69 @@ export function secretsInUrl(url: string): string[] {
   return [...new Set([password, percentDecoded(password), ...inQuery])].filter(Boolean);
 }
 
-/** The long values of variables with secret-shaped names, and long passwords in the URLs of any variable. */
+/** Whether a variable's whole value is a secret, by the words of its name and the shape of the value. */
+export function isSecretVariable(name: string, value: string): boolean {
+  if (isSecretName(name)) return true;
+  // Git refuses to start if one of these is missing. A credential in one is masked.
+  if (/^GIT_CONFIG_(KEY|VALUE)_\d+$/.test(name) || !isLong(value)) return false;
+  if (hintsAtSecret(name) && !looksLikePath(value) && looksGenerated(value)) return true;
+  return findTokens(value).includes(value.trim());
+}
+
+/** Whether a value holds a long run of letters and digits that nobody would have made up, such as a key or a UUID. */
+function looksGenerated(value: string): boolean {
+  const runs = value.match(/[A-Za-z0-9+]{16,256}|[0-9a-f]{8}-[0-9a-f-]{27}/g) ?? [];
+  const countChanges = (run: string) => run.match(/[a-z](?=[A-Z\d])|[A-Z](?=\d)|\d(?=[A-Za-z])/g)?.length ?? 0;
+  return runs.some((run) => countChanges(run) >= (/\d/.test(run) ? 4 : run.length / 5));
+}
+
+/** The long values of secret variables, and the credentials inside any variable's value. */
 export function secretsInVariables(variables: Environment): string[] {
-  return Object.entries(variables).flatMap(([name, value]) => [
-    ...isSecretName(name) && !looksLikePath(value) ? [value.trim()] : [],
-    ...passwordsInUrls(value),
-  ]).filter(isLong);
+  const secrets = Object.entries(variables).flatMap(([name, value]) => {
+    if (!isLong(value) || looksLikePath(value)) return [];
+    // A secret such as DOCKER_AUTH_CONFIG is a document, of which a command may print just one field.
+    return isSecretVariable(name, value) ? [value.trim(), ...secretsInSettings(value)] : secretsInText(value);
+  });
+  return [...new Set(secrets)].filter(isLong);
+}
+
+/** `name = value` and `"name": "value"`, `<name>value</name>`, and the `password value` of a netrc file. */
+const ASSIGNMENTS = [
+  /(?<![\w.-])([\w.-]{1,128})["']?[ \t]{0,32}[:=][ \t]{0,32}(?=["']?([^\s"',]{1,4096}))/g,
+  /<([\w.-]{1,64})>\s{0,64}([^\s<]{1,4096})\s{0,64}<\//g,
+  /(?<!\S)(password|"?[^\s"]{0,256}_authToken"?)[ \t]+"?([^\s"=]\S{0,4096}?)"?(?!\S)/g,
+];
+
+/** The credentials in a tool's settings, whether those are INI, YAML, TOML, JSON or XML. */
+export function secretsInSettings(text: string): string[] {
+  const assigned = ASSIGNMENTS.flatMap((pattern) => [...text.matchAll(pattern)])
+    .filter(([, name, value]) => isLiteral(value!) && isSecretVariable(name!, value!))
+    .map(([, , value]) => value!);
+  return [...new Set([...assigned, ...assigned.flatMap(decodeBasicPassword), ...secretsInText(text)])].filter(isLong);
+}
+
+/** Not a path, and not a reference such as `${NPM_TOKEN}` or `var.token`. */
+function isLiteral(value: string): boolean {
+  return !looksLikePath(value) && !/^[$%{<]|^[a-z_]+(\.[a-z_]+)+$/.test(value);
+}
+
+/** The credentials that show by their form: tokens of known formats, and those in URLs and `Authorization` headers. */
+function secretsInText(text: string): string[] {
+  const captures = (pattern: RegExp) => Array.from(text.matchAll(pattern), (match) => match[1]!);
+  const headers = captures(/(?:authorization|-token):[ \t]{0,8}(?:\w{5,6} )?([\w.~+/=-]{12,4096})/gi);
+  // A URL may have a token as its user name. Real user names are shorter.
+  const userNames = captures(/https?:\/\/([\w-]{32,256})(?::[\w-]{0,20})?@/g);
+  const passwords = passwordsInUrls(text).filter(isLiteral);
+  return [...findTokens(text), ...headers, ...headers.flatMap(decodeBasicPassword), ...passwords, ...userNames];
+}
+
+/** The password in `user:password`, written in base64. */
+export function decodeBasicPassword(credentials: string): string[] {
+  try {
+    return /^[ -9;-~]*:([!-~]+)$/.exec(atob(credentials))?.slice(1) ?? [];
+  } catch {
+    return [];
+  }
 }
 
 /** The credential in an `Authorization` value, whose space may be percent-encoded. */

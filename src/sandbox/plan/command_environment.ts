@@ -3,7 +3,7 @@ import type { Environment } from "../../base/json.ts";
 import { isWithin } from "../../base/paths.ts";
 import type { SandboxSettings } from "../../core/ports/permissions.ts";
 import { tryLstat } from "../../os/files.ts";
-import { isSecretName } from "../../policy/secrets/names.ts";
+import { isSecretVariable } from "../../policy/secrets/values.ts";
 import { allowedHosts, type Confinement } from "./confinement.ts";
 
 /** Where commands find our proxy in their own network namespace: no server's usual port, and no ephemeral one. */
@@ -46,7 +46,9 @@ const INSTALLED_IN_CACHE = {
 
 /** The secret-shaped variables that confined commands do not get. */
 export function withheldNames(environment: Environment, settings: SandboxSettings): string[] {
-  return Object.keys(environment).filter((name) => isSecretName(name) && !settings.env?.includes(name));
+  return Object.keys(environment).filter((name) =>
+    isSecretVariable(name, environment[name]!) && !settings.env?.includes(name)
+  );
 }
 
 export function commandEnvironment(
