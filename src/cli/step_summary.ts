@@ -4,6 +4,7 @@ import { headAndTail, oneLine, terminalSafe } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Envelope } from "../run/envelope.ts";
 import { codeFence, formatSeconds } from "../views/format.ts";
+import { describeCall } from "../views/labels.ts";
 
 // GitHub drops a summary of more than 1 MiB whole.
 const MAX_BLOCK_CHARS = 20_000;
@@ -22,7 +23,11 @@ export function writeStepSummary(envelope: Envelope, environment: Environment, w
     codeBlock(error?.message ?? answer ?? ""),
     list("Verification", verification, (it) => `${codeSpan(it.command)}: exit code ${it.exit_code ?? "none"}`),
     list("Changes", changes, ({ kind, path }) => `${kind} ${codeSpan(path)}`),
-    list("Refused calls", refusals, ({ tool_name, reason }) => codeSpan(`${tool_name}: ${reason}`)),
+    list(
+      "Refused calls",
+      refusals,
+      ({ tool_name, args, reason }) => codeSpan(`${describeCall({ tool: tool_name, args })}: ${reason}`),
+    ),
     list("Warnings", warnings, codeSpan),
     list("Not enforced", enforcement?.gaps ?? [], codeSpan),
   ];

@@ -2,8 +2,9 @@ import { closestName, didYouMean } from "../base/text.ts";
 import type { Rule, RuleSet } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
 import { existingRealPath } from "../os/real_paths.ts";
-import { ruleSchema } from "../policy/rule_schema.ts";
+import { checkAllowPatterns, ruleSchema } from "../policy/rule_schema.ts";
 import { readJsonFile } from "./documents/documents.ts";
+import { CLAUDE_CODE_RULES, hasClaudeCodeRules } from "./foreign_rules.ts";
 
 const ACTIONS = ["allow", "deny", "ask"];
 
@@ -16,8 +17,10 @@ const ruleFileSchema = z.lazy(() => {
       const message = `unknown field; did you mean "${meant}"?`;
       context.issues.push({ code: "custom", path: [key], message, input: context.value });
     }
+    if (actionOf(context.value) === "allow") checkAllowPatterns(context);
   });
   return z.looseObject({ rules: z.optional(z.array(rule)) }).check(
+    z.refine((file) => !hasClaudeCodeRules(file), { error: CLAUDE_CODE_RULES, abort: true }),
     z.refine((file) => file.rules !== undefined || Object.keys(file).length === 0, 'expected {"rules": [...]}'),
   );
 });
@@ -52,6 +55,10 @@ export function readProjectRules(path: string, warn: (message: string) => void):
   return { origin: "project", source: path, rules };
 }
 
-function isDeny({ action }: Rule): boolean {
-  return action?.trim().toLowerCase() === "deny";
+function isDeny(rule: Rule): boolean {
+  return actionOf(rule) === "deny";
+}
+
+function actionOf({ action }: Pick<Rule, "action">): string | undefined {
+  return action?.trim().toLowerCase();
 }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { withoutUnset } from "../base/json.ts";
+import { isJsonObject, type JsonObject, withoutUnset } from "../base/json.ts";
 import { didYouMean } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
 import { type OperatorContext, OWN_FOLDER_NAME } from "../core/places.ts";
@@ -10,6 +10,7 @@ import { parseJsonDocument } from "./documents/documents.ts";
 import { createFieldLocator } from "./documents/positions.ts";
 import { parseWithCoercion } from "./documents/validation.ts";
 import { durationSchema } from "./duration.ts";
+import { CLAUDE_CODE_RULES, hasClaudeCodeRules } from "./foreign_rules.ts";
 import { findProjectFolder } from "./places.ts";
 import { count, sandboxSchema } from "./schemas.ts";
 
@@ -42,12 +43,34 @@ export function readSettingsFile(path: string, warn: (message: string) => void):
   const text = readText(path);
   if (!text?.trim()) return {};
   const schema = settingsSchema();
-  const settings = parseWithCoercion(schema, parseJsonDocument(text, path), createFieldLocator(text, path));
+  const document = parseJsonDocument(text, path);
+  // This comes first, since another agent's file may also have a `sandbox` block that fails our schema.
+  if (isJsonObject(document)) warnOfMisplacedFields(document, (problem) => warn(`${path}: ${problem}`));
+  const settings = parseWithCoercion(schema, document, createFieldLocator(text, path));
   for (const key of Object.keys(settings).filter((key) => !Object.hasOwn(schema.shape, key))) {
     const hint = didYouMean(key, Object.keys(schema.shape));
     if (hint) warn(`${path}: ${key}: unknown field${hint}`);
   }
   return settings;
+}
+
+/** Fields that their author relies on, and that have no effect in this file. */
+const BELONGS_ELSEWHERE: Readonly<Record<string, string>> = {
+  permissions: "rules go in permissions.json or a spec",
+  rules: "rules go in permissions.json or a spec",
+  hooks: "hooks go in a plugin",
+  mcpServers: "servers go in mcp.json",
+  env: "variables for commands go in a spec's env",
+  auto: "it is a spec's field, or the flag --auto",
+};
+
+function warnOfMisplacedFields(document: JsonObject, warn: (problem: string) => void): void {
+  for (const [field, place] of Object.entries(BELONGS_ELSEWHERE)) {
+    if (!(field in document)) continue;
+    warn(
+      `${field} has no effect: ${field === "permissions" && hasClaudeCodeRules(document) ? CLAUDE_CODE_RULES : place}`,
+    );
+  }
 }
 
 /** Reads the user's settings and applies the project's over them. A project needs trust to raise the mode. */

@@ -1,5 +1,5 @@
 import { tryParseJson } from "../base/json.ts";
-import { ContextKeeper } from "./context/context_keeper.ts";
+import { ContextKeeper, offerable } from "./context/context_keeper.ts";
 import { AgentaoError, type Failure, failureOf } from "./errors.ts";
 import { type Image, type Message, reminder } from "./messages.ts";
 import { CallBatch } from "./pipeline/batch.ts";
@@ -138,7 +138,8 @@ async function nonEmptyReply(turn: Turn, context: ContextKeeper): Promise<ModelR
 async function addReply(turn: Turn, { message, finishReason }: ModelReply): Promise<CheckedCall[]> {
   const { redactor } = turn.pipeline;
   const tools = turn.tools();
-  const calls = await Promise.all(message.toolCalls.map((call) => validateCall(call, tools)));
+  const offered = offerable(tools, turn.pipeline);
+  const calls = await Promise.all(message.toolCalls.map((call) => validateCall(call, tools, offered)));
   const content = redactor.mask(message.content);
   if (content.trim()) turn.tally.text = content;
   if (finishReason === "content_filter") turn.warn("The server's content filter cut a reply short");

@@ -99,7 +99,10 @@ export class Agentao implements AsyncDisposable {
     if (this.#lifecycle.hasBegun) throw invalidInput("The agent has already started, so nothing can be attached to it");
     const { options } = this.#resolved;
     options.extensions = [...options.extensions ?? [], ...extensions];
-    if (approval) this.#parts.pipeline.approval = approval;
+    if (approval) {
+      this.#parts.pipeline.approval = approval;
+      this.#parts.permissions.markAttended();
+    }
     if (askUser) this.#parts.pipeline.askUser = askUser;
   }
 

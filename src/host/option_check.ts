@@ -8,7 +8,7 @@ import { invalidInput } from "../core/errors.ts";
 import type { ModelSettings } from "../core/ports/model.ts";
 import { INTERACTION_POLICIES, PERMISSION_MODES } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
-import { specRuleSchema } from "../policy/rule_schema.ts";
+import { specAllowRuleSchema, specRuleSchema } from "../policy/rule_schema.ts";
 import { MODEL_SETTINGS } from "./models.ts";
 import type { AgentaoOptions } from "./options.ts";
 
@@ -21,6 +21,7 @@ const OTHER_OPTIONS: Readonly<Record<Exclude<keyof AgentaoOptions, keyof ModelSe
   auto: true,
   savedMode: true,
   permissions: true,
+  allowedCommands: true,
   sandbox: true,
   env: true,
   hardline: true,
@@ -76,9 +77,10 @@ export function checkOptions(options: AgentaoOptions): void {
     for (const [index, { action = list, ...rule }] of rules.entries()) {
       const place = `permissions.${list}[${index}]`;
       requireOneOf(`${place}.action`, action, [list]);
-      parseWithSchema(specRuleSchema, rule, place);
+      parseWithSchema(list === "allow" ? specAllowRuleSchema : specRuleSchema, rule, place);
     }
   }
+  if (options.allowedCommands) parseWithSchema(z.array(z.string()), options.allowedCommands, "allowedCommands");
   if (options.env) {
     if (options.shell) throw invalidInput("env is for the built-in shell; a shell of your own sets its own variables");
     parseWithSchema(z.record(variableNameSchema(), variableValueSchema()), options.env, "env");

@@ -39,6 +39,8 @@ export type AgentaoOptions = Partial<ModelSettings> & {
   savedMode?: "any" | "narrower";
   /** Rules, as in a spec. A deny always wins. */
   permissions?: { allow?: readonly Rule[]; deny?: readonly Rule[] };
+  /** Command lines that the model may run without a rule, as it may a spec's `verify`. A deny still wins. */
+  allowedCommands?: readonly string[];
   sandbox?: SandboxSettings;
   /** Variables for commands, as in a spec: `$NAME` is filled in, `$$` is a dollar sign, and `PATH` may be relative. */
   env?: Environment;

@@ -37,6 +37,7 @@ export class Permissions {
   #approvalStore: ApprovalStore | undefined;
   #mode: PermissionMode;
   #settings: SandboxSettings;
+  #isAttended: boolean;
   #policy: Policy | undefined;
 
   constructor(places: Places, configuration: Configuration, options: AgentaoOptions) {
@@ -44,6 +45,7 @@ export class Permissions {
     this.#places = places;
     this.#configuration = configuration;
     this.#options = options;
+    this.#isAttended = options.approval !== undefined;
     this.auto = limitAuto(configuration.managed, options.auto ?? false, warn);
     this.#ruleSets = [...configuration.ruleSets, ...ownRules(options)];
     const environment = withoutKey(configuration.childEnvironment, options.apiKey);
@@ -67,6 +69,12 @@ export class Permissions {
   /** The policy in force, or as it would be with these approvals added. */
   policy(approvals?: readonly Rule[]): Policy {
     return approvals ? this.#withApprovals(approvals) : this.#policy ??= this.#withApprovals([]);
+  }
+
+  /** Notes that somebody can approve calls from now on. */
+  markAttended(): void {
+    this.#isAttended = true;
+    this.#policy = undefined;
   }
 
   async setMode(mode: PermissionMode): Promise<void> {
@@ -170,7 +178,8 @@ export class Permissions {
   }
 
   #commands(): Policy["commands"] {
-    return commandsAllowedBy({ mode: this.#mode, auto: this.auto, ruleSets: this.#ruleSets });
+    const { allowedCommands } = this.#options;
+    return commandsAllowedBy({ mode: this.#mode, auto: this.auto, ruleSets: this.#ruleSets, allowedCommands });
   }
 
   #withApprovals(more: readonly Rule[]): Policy {
@@ -181,6 +190,8 @@ export class Permissions {
     const policy = createPolicy({
       mode: this.#mode,
       auto: this.auto,
+      attended: this.#isAttended,
+      allowedCommands: this.#options.allowedCommands,
       ruleSets: [...this.#ruleSets, ...approvals],
       places: this.#places,
       sandbox: this.#settings,

@@ -5,6 +5,7 @@ import type { Places } from "../core/places.ts";
 import type { PermissionMode, SandboxSettings } from "../core/ports/permissions.ts";
 import { credentialStores, isControlFile, isEnvFile } from "./protected_paths.ts";
 import type { ActiveRule, Spelling, Subject } from "./rules.ts";
+import type { PathRefusal } from "./verdicts.ts";
 
 /** Three forms of a path: as the call wrote it, made absolute, and with every symlink followed. */
 export type ResolvedPath = { written: string; absolute: string; real: string };
@@ -21,6 +22,8 @@ export type PathOptions = {
 
 /** These names mean something else in each process, so resolving them here proves nothing. */
 const PER_PROCESS = /^\/(proc\/(\d+|self|thread-self)|dev\/(fd|tcp|udp))(\/|$)/;
+
+const OPEN_FOR_READING = "To open it, list it in sandbox.readable";
 
 /** The one path policy, for file tools and commands alike. */
 export class PathPolicy {
@@ -85,22 +88,21 @@ export class PathPolicy {
   }
 
   /** Why the model may not read this path, if it may not. With `namesOnly`, an environment file may be listed. */
-  readRefusal({ written, absolute, real }: ResolvedPath, namesOnly = false): string | undefined {
+  readRefusal({ written, absolute, real }: ResolvedPath, namesOnly = false): PathRefusal | undefined {
     if (this.#options.mode === "full-access") return undefined;
     const { all, atWorkspace } = this.#knownStores();
     const stores = real.startsWith(this.#workspacePrefix) ? atWorkspace : all;
     const store = stores.findLast((store) => isBelow(real, store));
     if (store && !this.#readable.some((path) => path !== store && isBelow(path, store) && isBelow(real, path))) {
-      return `"${written}" is in a credential store; the operator can open it with sandbox.readable`;
+      return { explanation: `"${written}" is in a credential store`, advice: OPEN_FOR_READING };
     }
     if (
       !namesOnly && (isEnvFile(real) || (absolute !== real && isEnvFile(absolute))) && !this.#readable.includes(real)
     ) {
-      return `"${written}" is an environment file, which may hold secrets; ` +
-        "the operator can open it with sandbox.readable";
+      return { explanation: `"${written}" is an environment file, which may hold secrets`, advice: OPEN_FOR_READING };
     }
     if (PER_PROCESS.test(real) || PER_PROCESS.test(absolute)) {
-      return `"${written}" belongs to a process and is not an ordinary file`;
+      return { explanation: `"${written}" belongs to a process and is not an ordinary file` };
     }
     return undefined;
   }
@@ -121,14 +123,17 @@ export class PathPolicy {
     );
   }
 
-  async writeRefusal(path: ResolvedPath): Promise<string | undefined> {
+  async writeRefusal(path: ResolvedPath): Promise<PathRefusal | undefined> {
     if (this.#options.mode === "full-access") return undefined;
     if (!await this.isWritablePlace(path.real)) {
-      return `"${path.written}" is outside the workspace (${this.places.workingDirectory}); ` +
-        "the operator can open other folders with sandbox.writable";
+      const explanation = `"${path.written}" is outside the workspace (${this.places.workingDirectory})`;
+      return { explanation, advice: "To open other folders, list them in sandbox.writable" };
     }
     if ([path.real, path.absolute].some((each) => isControlFile(each, this.places.workingDirectory))) {
-      return `"${path.written}" decides what runs outside the sandbox later, so it cannot be changed in this mode`;
+      return {
+        explanation:
+          `"${path.written}" decides what runs outside the sandbox later, so it cannot be changed in this mode`,
+      };
     }
     await this.resolveStores();
     return this.readRefusal(path);

@@ -78,7 +78,19 @@ export function unsupportedGlobSyntax(glob: string): string | undefined {
 
 /** The pattern that fits this text and no other. */
 export function exactPattern(text: string): string {
-  return `^${text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}$`;
+  return `^${escapePattern(text)}$`;
+}
+
+export function escapePattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
+/** Why a pattern fits every value although it does not look so, if it does. */
+export function accidentalCatchAll(source: string): string | undefined {
+  if (source.trim() === "") return "is empty";
+  if (!source.includes("|") || /\*|\(\?!/.test(source)) return undefined;
+  const { search } = compilePattern(source);
+  return search("") && search("\u0001") ? "has an empty alternative" : undefined;
 }
 
 /** The one text that a pattern spells out between `^` and `$`, if it does. */

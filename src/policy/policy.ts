@@ -9,7 +9,7 @@ import { presetRule, presetRules, SHELL_TOOL } from "./presets.ts";
 import { warningsAbout } from "./rule_warnings.ts";
 import { type ActiveRule, asText, buildRuleBook, type RuleInput, type Subject } from "./rules.ts";
 import type { ListDir } from "./shell/reads.ts";
-import { byRule, needsApproval, READ_ONLY, refusal, type Ruling } from "./verdicts.ts";
+import { byRule, needsApproval, protectedPath, READ_ONLY, refusal, type Ruling } from "./verdicts.ts";
 
 /** What decides which commands may run. */
 type CommandRights = {
@@ -17,9 +17,13 @@ type CommandRights = {
   ruleSets: readonly RuleSet[];
   /** Every command that no deny rule and no floor stops is allowed. The caller sees to it that they are confined. */
   auto?: boolean;
+  /** Command lines of the operator's own, which need no rule. */
+  allowedCommands?: readonly string[];
 };
 
 type PolicyOptions = PathOptions & CommandRights & {
+  /** Somebody can approve calls. */
+  attended?: boolean;
   /** Shows what a glob or a recursive search would read. Without it, those are not inspection commands. */
   listDir?: ListDir;
   /** Tells files from folders, for effects that do not say which they mean. */
@@ -38,25 +42,27 @@ export function runsCommands({ kind, name }: Tool): boolean {
 }
 
 /** Whether any command can run under these rules, and whether they open more than the inspection list. */
-export function commandsAllowedBy({ mode, ruleSets, auto }: CommandRights): Policy["commands"] {
+export function commandsAllowedBy({ mode, ruleSets, auto, allowedCommands }: CommandRights): Policy["commands"] {
   const { denies, grants } = buildRuleBook(ruleSets);
   if (findUnconditional(denies, SHELL_TOOL)) return "none";
-  if (auto) return "allowed";
+  if (auto || allowedCommands?.length) return "allowed";
   const hasAllowRule = grants.some((rule) => rule.action === "allow" && rule.fitsTool(SHELL_TOOL));
   if (mode === "read-only" && !hasAllowRule) return "none";
   return mode === "full-access" || (mode !== "plan" && hasAllowRule) ? "allowed" : "inspection";
 }
 
 export function createPolicy(options: PolicyOptions): Policy {
-  const { mode, ruleSets, listDir, stat, auto = false, hardline = true, variableNames = [] } = options;
+  const { mode, ruleSets, listDir, stat, hardline = true } = options;
+  const { auto = false, attended = false, allowedCommands = [], variableNames = [] } = options;
+  const needsNoShellRule = (tool: Tool) => (auto || allowedCommands.length > 0) && runsCommands(tool);
   const book = buildRuleBook(ruleSets);
-  const preset = presetRules(mode, { auto });
+  const preset = presetRules(mode, { auto, attended });
   const paths = new PathPolicy(options, book.denies);
   const allows = book.grants.filter(({ action }) => action === "allow");
 
   /** Read-only mode blocks every tool that can change something. Only commands and MCP tools can be opened. */
   const isBlockedByMode = (tool: Tool) =>
-    mode === "read-only" && !tool.readOnly && !(auto && runsCommands(tool)) &&
+    mode === "read-only" && !tool.readOnly && !needsNoShellRule(tool) &&
     !((runsCommands(tool) || tool.source === "mcp") && anyNames(allows, tool.name));
 
   async function decide(tool: Tool, args: JsonObject): Promise<Verdict> {
@@ -93,7 +99,7 @@ export function createPolicy(options: PolicyOptions): Policy {
     const [{ judgeCommand }, folder] = await Promise.all([import("./shell/judge.ts"), paths.locate(cwd)]);
     // Rules call a command's folder `working_directory`, whatever the tool's own argument is called.
     const subjects: Record<string, Subject> = { working_directory: paths.subject(folder, true), ...call.subjects };
-    const context = { mode, auto, book, paths, listDir, hardline, variableNames };
+    const context = { mode, auto, attended, allowedCommands, book, paths, listDir, hardline, variableNames };
     const verdict = await judgeCommand(context, { ...call, subjects }, command, folder.real);
     if (verdict.action === "deny" || await paths.isWritablePlace(folder.real)) return verdict;
     const explanation = `the working directory "${cwd}" is outside the workspace (${options.places.workingDirectory})`;
@@ -141,8 +147,8 @@ export function createPolicy(options: PolicyOptions): Policy {
   async function refuseProtectedPaths(files: FileEffect[]): Promise<Ruling | undefined> {
     for (const file of files) {
       await paths.resolveStores();
-      const explanation = file.kind === "write" ? await paths.writeRefusal(file) : paths.readRefusal(file, file.folder);
-      if (explanation) return refusal("protected-path", explanation);
+      const why = file.kind === "write" ? await paths.writeRefusal(file) : paths.readRefusal(file, file.folder);
+      if (why) return protectedPath(why);
     }
     return undefined;
   }
@@ -165,7 +171,7 @@ export function createPolicy(options: PolicyOptions): Policy {
     if (findUnconditional(book.denies, name) || isBlockedByMode(tool)) return false;
     // Plan mode denies the shell outright, but only after its inspection list.
     if (mode === "plan" && !runsCommands(tool) && findUnconditional(preset, name)?.action === "deny") return false;
-    if (canAsk || (auto && runsCommands(tool)) || anyNames(book.approvals, name)) return true;
+    if (canAsk || needsNoShellRule(tool) || anyNames(book.approvals, name)) return true;
     const decisive = book.grants.find((rule) =>
       rule.fitsTool(name) && (rule.action === "allow" || rule.conditions.length === 0)
     );
@@ -179,6 +185,12 @@ export function createPolicy(options: PolicyOptions): Policy {
     mayRead: (real) => paths.mayRead(real),
     get commands() {
       return commandsAllowedBy(options);
+    },
+    commandPatterns() {
+      const patterns = (rules: readonly ActiveRule[]) =>
+        rules.filter((rule) => rule.fitsTool(SHELL_TOOL) && !rule.rule.domain)
+          .flatMap(({ rule, conditions }) => conditions.length === 0 ? ".*" : rule.args?.command ?? []);
+      return { allowed: mode === "plan" ? [] : patterns(allows), denied: patterns(book.denies) };
     },
     describe() {
       const ordered = mode === "plan" ? [preset, book.grants] : [book.grants, preset];

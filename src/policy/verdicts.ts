@@ -23,6 +23,13 @@ export function refusal(reason: string, explanation: string): Ruling {
   return { action: "refuse", reason, explanation };
 }
 
+/** Why a path is closed, and what the operator could do about it. */
+export type PathRefusal = Pick<Verdict, "explanation" | "advice">;
+
+export function protectedPath(why: PathRefusal): Ruling {
+  return { action: "refuse", reason: "protected-path", ...why };
+}
+
 export function needsApproval(explanation: string, suggestedRule?: Rule): Ruling {
   return { action: "ask", reason: "needs-approval", explanation, suggestedRule };
 }

@@ -53,6 +53,13 @@ Deno.test("no spec or flag loosens the managed policy", { ignore }, async () => 
   assert.deepEqual(await app.work.contents(), {});
 });
 
+Deno.test("the managed policy can forbid auto", { ignore }, async () => {
+  await using app = await project({ replies: [callTool("run_shell_command", { command: "touch a" }), say("Done")] });
+  const { result } = await runUnder('{"auto": false}', app, { prompt: "Go" }, ["--auto"]);
+  assert.match(result.warnings.join(), /forbids auto/);
+  assert.deepEqual([result.refusals.length, await app.work.contents()], [1, {}]);
+});
+
 Deno.test("the managed budget holds when the spec sets none", { ignore }, async () => {
   await using app = await project({ replies: [callTool("list_directory", {}), say("Done")] });
   const policy = JSON.stringify({ budget: { cost_usd: 0.01 }, pricing: { input: 1000, output: 1000 } });

@@ -237,12 +237,13 @@ Deno.test("a line that only looks, at files that cannot be told beforehand, is s
   await at.policy("plan").expect("deny", acting);
 });
 
-Deno.test("in read-only mode no command runs without an allow rule", async () => {
+Deno.test("in read-only mode there is no shell without an allow rule, and with one the inspection list runs too", async () => {
   await using at = await fixture();
   await at.policy("read-only").expect("mode-preset:read-only", ["ls", "reboot"]);
   const policy = at.policy("read-only", { spec: [shell("allow", "^git log")], approval: [shell("allow", "^ls")] });
-  await policy.expect("allow", ["git log -3"]);
-  await policy.expect("mode-preset:read-only", ["ls", "git log | head"]);
+  await policy.expect("allow", ["git log -3", "git log | head", "sed -n 1,5p a", "git blame a", "ls"]);
+  await policy.expect("mode-preset:read-only", ["make", "ls > a", "sed -i d a", 'cat "$x"']);
+  assert.match((await policy.command("git log | tee a | head")).explanation, /does not allow `tee a`/);
 });
 
 Deno.test("the danger list goes by commands, not by text, and yields to an allow rule", async () => {

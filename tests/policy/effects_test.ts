@@ -47,9 +47,10 @@ Deno.test("the presets' host lists hold for any tool with a fetch effect", async
 Deno.test("a host that web_fetch may read is opened to another tool only if that does nothing else", async () => {
   const docs = fetches("https://docs.python.org/3/");
   const traits = { readOnly: true, requiresConfirmation: true };
-  assert.equal(await judge(docs, { traits }), "ok");
-  assert.equal(await judge([...docs, ...fetches("https://example.org/")], { traits }), "permission_required");
-  assert.equal(await judge(docs, { traits: { requiresConfirmation: true } }), "permission_required");
+  const approval = { approve: () => Promise.resolve({ approved: false }) };
+  assert.equal(await judge(docs, { traits, approval }), "ok");
+  assert.equal(await judge([...docs, ...fetches("https://example.org/")], { traits, approval }), "permission_required");
+  assert.equal(await judge(docs, { traits: { requiresConfirmation: true }, approval }), "permission_required");
 });
 
 Deno.test("domain rules go by the fetch effect, with no argument called url", async () => {

@@ -27,7 +27,7 @@ Deno.test("each mode has its defaults", async () => {
     ["mcp_db_drop", {}, "deny ask ask allow"],
   ];
   for (const [tool, args, expected] of table) {
-    const got = await Promise.all(MODES.map((mode) => at.policy(mode).action(tool, args)));
+    const got = await Promise.all(MODES.map((mode) => at.policy(mode, {}, { attended: true }).action(tool, args)));
     assert.equal(got.join(" "), expected, `${tool} ${JSON.stringify(args)}`);
   }
 });
@@ -181,7 +181,7 @@ Deno.test("only tools that could run are offered", async () => {
   await using at = await fixture();
   const hidden = (policy, canAsk) => Object.keys(TOOLS).filter((name) => !policy.offers(TOOLS[name], canAsk)).join(" ");
   assert.equal(hidden(at.policy(), true), "");
-  assert.equal(hidden(at.policy(), false), "web_search mcp_db_drop");
+  assert.equal(hidden(at.policy(), false), "web_fetch web_search mcp_db_drop");
   assert.equal(hidden(at.policy("plan"), true), "write_file replace save_memory");
   assert.equal(
     hidden(at.policy("read-only", { spec: [shell("allow", "^ls")] }), false),

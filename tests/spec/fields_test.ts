@@ -24,6 +24,7 @@ const SAMPLES = {
   tools: [{ disabled: ["glob"] }, { disableTools: ["glob"] }],
   plugins: [["lint"], { pluginDirectories: ["/lint"] }],
   mcp_servers: [{ notes: { command: "notes" } }, { mcpServers: { notes: { command: "notes" } } }],
+  verify: ["make check", { allowedCommands: ["make check"] }],
   max_iterations: [7, { maxIterations: 7 }],
   budget: [{ time: "2s", tool_calls: 3 }, { budget: { timeMs: 2000, toolCalls: 3 } }],
   pricing: [{ input: 1, cached_input: 2, output: 3 }, { pricing: { input: 1, cachedInput: 2, output: 3 } }],

@@ -160,7 +160,7 @@ Deno.test("a fault is named by file, line and field, with its fix", async () => 
     "prompt: p\npermissions:\n  allow:\n    - args: {}": "task.yaml:4: permissions.allow[0].tool: is required: text",
     "prompt: p\nverify:\n  commands: [a]\n  atempts: 2":
       'task.yaml:4: verify.atempts: unknown field; did you mean "attempts"?',
-    "prompt: p\nsetup: 5": "task.yaml:2: setup: expected a list, found a number",
+    "prompt: p\nskills: 5": "task.yaml:2: skills: expected a list, found a number",
     "prompt: p\nbudget:\n  time: soon":
       "task.yaml:3: budget.time: expected a duration such as 90s, 10m or 1h30m, of at most 24d",
     "prompt: p\nbudget: {tokens: 0}": "task.yaml:2: budget.tokens: must be at least 1",

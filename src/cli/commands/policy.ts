@@ -85,7 +85,7 @@ async function explainCall(agent: Agentao, name: string, args: JsonObject): Prom
   const tools = agent.listTools();
   const tool = standInFor(name, agent) ?? tools.find((tool) => tool.name === name);
   if (!tool) throw new UsageError(`This run has no tool "${name}"${didYouMean(name, tools.map(({ name }) => name))}`);
-  const { action, reason, explanation, rule, suggestedRule } = await agent.explain(tool, args);
+  const { action, reason, explanation, advice, rule, suggestedRule } = await agent.explain(tool, args);
   const mode = agent.permissionMode;
   return {
     data: {
@@ -94,6 +94,7 @@ async function explainCall(agent: Agentao, name: string, args: JsonObject): Prom
       verdict: action,
       reason,
       explanation,
+      advice,
       matched_rule: rule,
       suggested_rule: suggestedRule,
     },
@@ -101,6 +102,7 @@ async function explainCall(agent: Agentao, name: string, args: JsonObject): Prom
       `${action}: ${explanation}`,
       `Mode: ${mode}`,
       `Reason: ${reason}`,
+      ...advice ? [`Advice: ${advice}`] : [],
       ...rule ? [`Rule: ${JSON.stringify(rule)}`] : [],
       ...suggestedRule ? [`For permissions.allow: ${JSON.stringify(suggestedRule)}`] : [],
     ],

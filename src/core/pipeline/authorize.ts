@@ -23,6 +23,10 @@ export function toGovernedCall(turn: Turn, valid: ValidCall, { harmless, replace
 export async function judge(turn: Turn, valid: ValidCall): Promise<Judgement> {
   const policy = turn.pipeline.policy();
   const verdict = await applyGuards(turn, valid, await decide(turn, valid));
+  // The advice on a question is part of the failure, if the question ends the turn.
+  if (verdict.advice && verdict.action !== "ask") {
+    turn.warn(`A call was refused: ${verdict.explanation}. ${verdict.advice}`);
+  }
   const { mode, loadedSources } = policy.describe();
   turn.emit({
     type: "permission_decision",
@@ -130,12 +134,14 @@ export function failureOfVerdict(turn: Turn, valid: ValidCall, verdict: Judgemen
   if (verdict.action === "deny") {
     return { type: "permission_denied", message: verdict.reason, ...which, matched_rule: verdict.rule, args: given };
   }
-  const remedy = verdict.suggestedRule
-    ? `. To allow it, add this to permissions.allow: ${JSON.stringify(verdict.suggestedRule)}`
-    : "";
+  const message = [
+    `${which.tool_name} needs approval: ${verdict.explanation.replace(/\.$/, "")}`,
+    verdict.advice,
+    verdict.suggestedRule && `To allow it, add this to permissions.allow: ${JSON.stringify(verdict.suggestedRule)}`,
+  ].filter(Boolean).join(". ");
   return {
     type: "permission_required",
-    message: `${which.tool_name} needs approval: ${verdict.explanation.replace(/\.$/, "")}${remedy}`,
+    message,
     ...which,
     args: given,
     suggested_rule: verdict.suggestedRule,

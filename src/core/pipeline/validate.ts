@@ -24,8 +24,8 @@ export function isValid(checked: CheckedCall): checked is ValidCall {
   return "tool" in checked;
 }
 
-/** Finds a call's tool and checks its arguments. */
-export async function validateCall(raw: ToolCall, tools: readonly Tool[]): Promise<CheckedCall> {
+/** Finds a call's tool and checks its arguments. If there is no such tool, the problem names those that are `offered`. */
+export async function validateCall(raw: ToolCall, tools: readonly Tool[], offered = tools): Promise<CheckedCall> {
   const names = tools.map(({ name }) => name);
   const name = resolveToolName(raw.name, names);
   const tool = tools.find((tool) => tool.name === name);
@@ -35,7 +35,9 @@ export async function validateCall(raw: ToolCall, tools: readonly Tool[]): Promi
   const invalid = (problem: string, garbled = false) => ({ call, given, problem, garbled });
 
   if (!raw.name.trim()) return invalid("The call names no tool", true);
-  if (!tool) return invalid(`There is no tool "${raw.name}". The tools are: ${names.join(", ")}`);
+  if (!tool) {
+    return invalid(`There is no tool "${raw.name}". The tools are: ${offered.map(({ name }) => name).join(", ")}`);
+  }
   if (!parsed) {
     return invalid("The arguments were cut off or are not a JSON object, so the call did not run. Send it again", true);
   }

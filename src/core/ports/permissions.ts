@@ -60,7 +60,9 @@ export type Verdict = {
   /** The same as a sentence, for the model and for people. */
   explanation: string;
   rule?: Rule;
-  /** With `ask`: the narrowest allow rule that would let this call run. */
+  /** What the operator could change to let the call run. The model cannot act on it, and is not told. */
+  advice?: string;
+  /** With `ask`: a narrow allow rule that would let this call run. Where nobody can approve, it also fits similar commands. */
   suggestedRule?: Rule;
   /** With `ask`: where nobody can approve, the call is refused and the turn goes on, since the model has another way. */
   refuseIfUnattended?: boolean;
@@ -80,6 +82,8 @@ export type Policy = {
   mayRead(realPath: string): boolean;
   /** Whether any command at all can run, and whether a rule opens more than the inspection list. */
   readonly commands: "none" | "inspection" | "allowed";
+  /** The patterns of the rules that allow and deny commands, to tell the model. */
+  commandPatterns(): { allowed: string[]; denied: string[] };
   describe(): ActivePermissions;
   /** A warning for each rule that fits none of these names, or none of the arguments that `tools` show. */
   unmatchedRules(toolNames: readonly string[], tools: readonly Tool[], pendingSources?: readonly string[]): string[];

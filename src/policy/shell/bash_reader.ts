@@ -247,8 +247,14 @@ function evaluatesVariables(node: Bash.SyntaxNode): boolean {
 }
 
 /** Bash reads `a=(1)$(x)` as one string and runs `x`. The parser loses such a substitution, or cuts it short. */
-function runsPastArray({ value, text }: Bash.Assignment): boolean {
-  return value.type === "Word" ? value.text.startsWith("(") : /\)(?!["']?\)?$|"?\s)/.test(text);
+function runsPastArray({ value, text, pos }: Bash.Assignment): boolean {
+  if (!/[$`]|[<>]\(/.test(text)) return false;
+  if (value.type === "Word") return value.text.startsWith("(");
+  // In a real array, only white space and comments lie between the parentheses and the elements.
+  const edges = [value.pos + 1, ...value.elements.flatMap((element) => [element.pos, element.end]), value.end - 1];
+  const gaps = value.elements.length + 1;
+  return Array.from({ length: gaps }, (_, gap) => text.slice(edges[2 * gap]! - pos, edges[2 * gap + 1]! - pos))
+    .some((between) => between.replace(/#.*|\\\n/g, "").trim() !== "");
 }
 
 function startsInParallel(node: Bash.SyntaxNode): boolean {

@@ -4,16 +4,20 @@ import type { PathPolicy } from "../paths.ts";
 import { exactPattern, spelledOut } from "../patterns.ts";
 import { AUTO, DANGER_LIST, INSPECTION_LIST, NO_OTHER_COMMANDS, presetRule } from "../presets.ts";
 import type { ActiveRule, RuleBook, RuleInput, Spelling, Subject } from "../rules.ts";
-import { byRule, needsApproval, READ_ONLY, refusal, type Ruling } from "../verdicts.ts";
+import { byRule, needsApproval, protectedPath, READ_ONLY, refusal, type Ruling } from "../verdicts.ts";
 import { type CommandLine, isComplete, parseCommandLine, type SimpleCommand } from "./command_line.ts";
 import { checkFloor, isDangerous } from "./floor.ts";
 import { hasInspectionForm, inspect, isInspection, seemsOnlyToRead } from "./inspection.ts";
 import { type Finding, type ListDir, ReadCheck } from "./reads.ts";
+import { reusablePattern } from "./suggestion.ts";
 import { programName, type Word } from "./words.ts";
+import { findScript } from "./wrappers.ts";
 
 type JudgeContext = {
   mode: PermissionMode;
   auto: boolean;
+  attended: boolean;
+  allowedCommands: readonly string[];
   book: RuleBook;
   paths: PathPolicy;
   listDir?: ListDir;
@@ -41,13 +45,16 @@ export async function judgeCommand(
   cwd: string,
 ): Promise<Verdict> {
   const line = await parseCommandLine(source);
+  const allowedParts = await partsOfAllowedCommands(context.allowedCommands);
   const harmless = isInspection(line, context.variableNames);
-  return { ...await new LineJudge(context, call, source, line, cwd).judge(), harmless };
+  return { ...await new LineJudge(context, call, source, line, cwd, allowedParts).judge(), harmless };
 }
 
 /** `judge` and `#judgePart` list the steps in their order. The first step that gives a ruling decides. */
 class LineJudge {
   readonly #parts: Part[];
+  /** The parts that turned out to need an approval. */
+  readonly #unapproved: Part[] = [];
   readonly #wholeLine: RuleInput;
   /** The allow and ask rules that apply to every part, because they match the line as a whole. */
   readonly #wholeLineRules: Set<ActiveRule>;
@@ -60,6 +67,7 @@ class LineJudge {
     readonly source: string,
     readonly line: CommandLine,
     readonly cwd: string,
+    readonly allowedParts: ReadonlySet<string>,
   ) {
     const { book, paths, listDir } = context;
     this.#parts = line.commands.map((command) => ({ command, call: this.#callWith(commandSpellings(command)) }));
@@ -73,19 +81,21 @@ class LineJudge {
     const denial = this.#denyRule("managed") ?? await this.#hardline() ?? this.#denyRule();
     if (denial) return denial;
     const gravest = await this.#judgeParts();
+    if (gravest.action === "ask") return { ...gravest, suggestedRule: this.#suggestRule() };
     if (gravest.action !== "allow") return gravest;
     return this.#unparsableLine() ?? this.#computedProgram() ?? gravest;
   }
 
   /** Gives nothing for a command that needs no rule. */
   async #judgePart(part: Part): Promise<Step> {
-    const byRules = await this.#deniedRead(part) ?? this.#auto() ?? this.#grantOutsidePlanMode(part) ??
+    const byRules = await this.#deniedRead(part) ?? this.#auto() ?? this.#allowedCommand(part) ??
+      this.#grantOutsidePlanMode(part) ??
       this.#fullAccess();
     if (byRules) return byRules;
     if (part.command && this.context.mode !== "plan" && needsNoRule(part.command)) return undefined;
-    return this.#readOnlyMode() ??
-      await this.#inspectionList(part) ??
+    return await this.#inspectionList(part) ??
       this.#uncheckedReads(part) ??
+      this.#readOnlyMode(part) ??
       this.#planMode(part) ??
       this.#dangerList(part) ??
       this.#askForApproval(part);
@@ -153,21 +163,34 @@ class LineJudge {
     return { action: "allow", reason: "auto", explanation: "auto allows every command that is not denied", rule: AUTO };
   }
 
+  #allowedCommand({ command }: Part): Step {
+    const isAllowed = this.context.allowedCommands.some((line) => line.trim() === this.source.trim()) ||
+      (command && this.allowedParts.has(coreText(command)));
+    if (!isAllowed) return undefined;
+    return { action: "allow", reason: "allowed-command", explanation: "it is one of the operator's own checks" };
+  }
+
   /** Read-only mode asks only about a command that an allow rule also covers. */
   #grantOutsidePlanMode(part: Part): Step {
     const { mode, book } = this.context;
     if (mode === "plan") return undefined;
     const granted = this.#grant(part);
     if (!granted || mode !== "read-only") return granted;
-    return book.grants.some((rule) => rule.action === "allow" && this.#fits(rule, part)) ? granted : READ_ONLY;
+    return book.grants.some((rule) => rule.action === "allow" && this.#fits(rule, part))
+      ? granted
+      : this.#readOnlyMode(part);
   }
 
   #fullAccess(): Step {
     return this.context.mode === "full-access" ? this.#byPreset({ tool: "*", action: "allow" }) : undefined;
   }
 
-  #readOnlyMode(): Step {
-    return this.context.mode === "read-only" ? READ_ONLY : undefined;
+  #readOnlyMode(part: Part): Step {
+    if (this.context.mode !== "read-only") return undefined;
+    const explanation = `read-only mode does not allow ${
+      this.#quote(part)
+    }: it is no inspection command, and no rule allows it`;
+    return { ...READ_ONLY, explanation, ...this.#adviseAuto() };
   }
 
   /** In plan mode, this is the only step at which an allow or ask rule counts. */
@@ -188,6 +211,7 @@ class LineJudge {
     const explanation = `what ${this.#quote(part)} would read or start cannot be checked; write the paths out, ` +
       "with no loop, variable or xargs, or use read_file and search_file_content";
     if (this.context.mode === "plan") return { ...this.#byPreset(NO_OTHER_COMMANDS), action: "refuse", explanation };
+    if (this.context.mode === "read-only") return { ...READ_ONLY, action: "refuse", explanation };
     const question: Ruling = { action: "ask", reason: "unchecked-reads", explanation, refuseIfUnattended: true };
     return this.#askUnlessApproved(part, question);
   }
@@ -195,14 +219,13 @@ class LineJudge {
   #planMode(part: Part): Step {
     if (this.context.mode !== "plan") return undefined;
     const explanation = `plan mode allows only inspection commands, and ${this.#quote(part)} is not one`;
-    return { ...this.#byPreset(NO_OTHER_COMMANDS), explanation };
+    return { ...this.#byPreset(NO_OTHER_COMMANDS), explanation, ...this.#adviseAuto() };
   }
 
   #dangerList(part: Part): Step {
     if (!part.command || !isDangerous(part.command)) return undefined;
-    const explanation = `${this.#quote(part)} is on the danger list (rm -rf, sudo, mkfs, dd if=), ` +
-      "which only an allow rule opens";
-    return { ...this.#byPreset(DANGER_LIST), explanation };
+    const explanation = `${this.#quote(part)} is on the danger list (rm -rf, sudo, mkfs, dd if=)`;
+    return { ...this.#byPreset(DANGER_LIST), explanation, ...this.#adviseAuto() };
   }
 
   #askForApproval(part: Part): Ruling {
@@ -210,7 +233,7 @@ class LineJudge {
     const explanation = !part.command && syntaxError
       ? `${this.#quote(part)} cannot be parsed (${syntaxError})`
       : `no rule allows ${this.#quote(part)}`;
-    return this.#askUnlessApproved(part, needsApproval(explanation));
+    return this.#askUnlessApproved(part, { ...needsApproval(explanation), ...this.#adviseAuto() });
   }
 
   // What the steps share.
@@ -224,7 +247,23 @@ class LineJudge {
   #askUnlessApproved(part: Part, question: Ruling): Ruling {
     const approval = this.context.book.approvals.find((rule) => this.#fits(rule, part));
     if (approval) return byRule(approval);
-    return { ...question, suggestedRule: { tool: this.call.toolName, args: { command: exactPattern(this.source) } } };
+    this.#unapproved.push(part);
+    return question;
+  }
+
+  /** A person who approves for good has seen this line only. An operator needs a rule that fits the next run's too. */
+  #suggestRule(): Rule {
+    const commands = this.#unapproved.flatMap(({ command }) => command ? [{ command, text: coreText(command) }] : []);
+    const isReusable = !this.context.attended && commands.length === this.#unapproved.length;
+    const command = (isReusable ? reusablePattern(commands) : undefined) ?? exactPattern(this.source);
+    return { tool: this.call.toolName, args: { command } };
+  }
+
+  /** A person who is present sees each refusal, and needs no advice on the spec. */
+  #adviseAuto(): Pick<Ruling, "advice"> {
+    return this.context.attended
+      ? {}
+      : { advice: "With auto: true or --auto, such commands run, confined by the sandbox" };
   }
 
   #fits(rule: ActiveRule, { call }: Part): boolean {
@@ -253,7 +292,7 @@ class LineJudge {
 
 function rulingForFinding(finding: Finding | undefined): Step {
   if (finding?.kind === "denied") return byRule(finding.rule);
-  return finding?.kind === "refused" ? refusal("protected-path", finding.explanation) : undefined;
+  return finding?.kind === "refused" ? protectedPath(finding.why) : undefined;
 }
 
 function severityRank({ action, refuseIfUnattended }: Ruling): number {
@@ -270,6 +309,23 @@ function needsNoRule({ onlyRunsScript, words, layers, trusted, redirects }: Simp
 function commandText(words: readonly Word[], { redirects }: SimpleCommand, withAllRedirects: boolean): string {
   const shown = redirects.filter(({ use }) => withAllRedirects || use !== "none");
   return [...words, ...shown].map(({ text }) => text).join(" ");
+}
+
+/** A command without the variables and wrappers that change nothing, and without redirections that touch no file. */
+function coreText(command: SimpleCommand): string {
+  return commandText(command.layers[command.trusted] ?? [], command, false);
+}
+
+/**
+ * The commands within the operator's lines that may also run by themselves. Left out are those that would do something
+ * else in another folder or with another input: the danger list, a shell, a computed program and a here-document.
+ */
+async function partsOfAllowedCommands(lines: readonly string[]): Promise<Set<string>> {
+  const commands = (await Promise.all(lines.map(parseCommandLine))).flatMap(({ commands }) => commands);
+  const standsAlone = (command: SimpleCommand) =>
+    command.words[0]?.kind === "literal" && !isDangerous(command) && !findScript(command.words) &&
+    command.redirects.every(({ use }) => use !== "text");
+  return new Set(commands.filter(standsAlone).map(coreText));
 }
 
 function commandSpellings(command: SimpleCommand): Omit<Subject, "kind"> {

@@ -5,6 +5,7 @@ import type { PathPolicy, ResolvedPath } from "../paths.ts";
 import { compileGlob } from "../patterns.ts";
 import type { Search } from "../regex/matcher.ts";
 import type { ActiveRule } from "../rules.ts";
+import type { PathRefusal } from "../verdicts.ts";
 import { type SimpleCommand, UNKNOWN_FOLDER } from "./command_line.ts";
 import type { Inspection } from "./inspection.ts";
 import { toPath, type Word } from "./words.ts";
@@ -20,7 +21,7 @@ type ReadScope = Pick<Inspection, "shows" | "onlyFiles" | "skippedFolders">;
 /** What is wrong with a command's reads. `unproven` means that they cannot be known before it runs. */
 export type Finding =
   | { kind: "denied"; rule: ActiveRule }
-  | { kind: "refused"; explanation: string }
+  | { kind: "refused"; why: PathRefusal }
   | { kind: "unproven" };
 
 /**
@@ -111,7 +112,8 @@ export class ReadCheck {
     const refusal = this.rulesOnly ? undefined : this.paths.readRefusal(path, shows === "names" || isFolder);
     if (rule && isNamed) yield { kind: "denied", rule };
     else if (rule) yield refused(`the command would read "${path.written}", which a rule denies; ${ADVICE}`);
-    else if (refusal) yield refused(isNamed ? refusal : `${refusal}; ${ADVICE}`);
+    else if (refusal && isNamed) yield { kind: "refused", why: refusal };
+    else if (refusal) yield refused(`${refusal.explanation}; ${ADVICE}`);
 
     if (entries.length > 0) seen.add(path.real);
     for (const { name, kind } of entries) {
@@ -165,5 +167,5 @@ export class ReadCheck {
 }
 
 function refused(explanation: string): Finding {
-  return { kind: "refused", explanation };
+  return { kind: "refused", why: { explanation } };
 }

@@ -19,7 +19,7 @@ import { INTERACTION_POLICIES, PERMISSION_MODES } from "../../core/ports/permiss
 import { mcpServerSchema } from "../../extensions/mcp/config.ts";
 import type { EnvironmentOptions } from "../../host/options.ts";
 import * as z from "../../libs/zod.ts";
-import { specRuleSchema } from "../../policy/rule_schema.ts";
+import { specAllowRuleSchema, specRuleSchema } from "../../policy/rule_schema.ts";
 import type { ResolvedSpec, Spec, SpecVerification } from "./types.ts";
 
 export const OUTPUT_FORMATS = ["text", "json", "jsonl"] as const;
@@ -175,7 +175,7 @@ const TABLE: FieldTable = {
   },
   permissions: {
     description: "Rules that allow or deny tool calls. A deny always wins.",
-    schema: () => z.partial(z.strictObject({ allow: z.array(specRuleSchema), deny: z.array(specRuleSchema) })),
+    schema: () => z.partial(z.strictObject({ allow: z.array(specAllowRuleSchema), deny: z.array(specRuleSchema) })),
     resolve: ({ allow = [], deny = [] } = {}) => ({
       allow: allow.map((rule) => ({ ...rule, action: "allow" })),
       deny: deny.map((rule) => ({ ...rule, action: "deny" })),
@@ -240,8 +240,9 @@ const TABLE: FieldTable = {
   },
   setup: {
     description: "Commands to run before the model starts, confined but with the network on.",
-    schema: commands,
+    schema: () => z.union([command(), commands()]),
     default: [],
+    resolve: (setup = []) => typeof setup === "string" ? [setup] : setup,
     usedBy: "src/run/task.ts",
   },
   verify: {
@@ -264,7 +265,7 @@ const TABLE: FieldTable = {
         ? undefined
         : { commands, attempts, timeoutMs: parseDurationMs(timeout)!, protect, ...before && { before } };
     },
-    usedBy: "src/run/task.ts",
+    agentOptions: ({ commands }) => ({ allowedCommands: commands }),
   },
   changes: {
     description: "Limits on the change: whether one is required, where, how large, and which files to leave out of it.",

@@ -13,6 +13,7 @@ import {
   SPEC_FIELDS,
   toLongVerification,
 } from "./fields.ts";
+import { findForeignSettings } from "./foreign_settings.ts";
 import { parameterValues } from "./parameters.ts";
 import { loadSchema } from "./schema_files.ts";
 import { findSecrets } from "./secrets.ts";
@@ -125,6 +126,8 @@ function validateSpec(document: unknown, source: Source): Spec {
   if (Object.keys(value).length === 0) return {};
   const secrets = findSecrets(value);
   if (secrets.length > 0) throw validationError(secrets, source);
+  const foreign = findForeignSettings(value);
+  if (foreign.length > 0) throw validationError(foreign, source);
   const fields = SPEC_FIELDS.filter((field) => field in value);
   // An unknown key needs the whole schema, to find the field that was meant.
   const schema = fields.length === Object.keys(value).length ? buildSpecSchema(fields) : buildSpecSchema();

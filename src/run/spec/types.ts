@@ -82,7 +82,7 @@ export type Spec = {
   /** `latest`, or a session's id. */
   resume?: string;
   /** Commands to run before the model starts. */
-  setup?: readonly string[];
+  setup?: string | readonly string[];
   verify?: string | readonly string[] | SpecVerification;
   changes?: SpecChanges;
   /** The most requests to the model. */
@@ -110,12 +110,11 @@ type Defaulted =
   | "plugins"
   | "mcp_servers"
   | "attachments"
-  | "setup"
   | "max_iterations"
   | "replay";
 
 /** The fields whose resolved form has another type than the written one. */
-type Rewritten = "$schema" | "parameters" | "env" | "permissions" | "verify" | "budget" | "output";
+type Rewritten = "$schema" | "parameters" | "env" | "permissions" | "setup" | "verify" | "budget" | "output";
 
 /** A spec that is ready to run: merged and rendered, with its defaults, a real `cwd`, and every other path absolute. */
 export type ResolvedSpec = Omit<Spec, Defaulted | Rewritten> & Required<Pick<Spec, Defaulted>> & {
@@ -124,6 +123,7 @@ export type ResolvedSpec = Omit<Spec, Defaulted | Rewritten> & Required<Pick<Spe
   env?: Record<string, string>;
   /** Each rule has its `action`. */
   permissions: { allow: Rule[]; deny: Rule[] };
+  setup: readonly string[];
   verify?: {
     commands: readonly string[];
     attempts: number;
