@@ -2,6 +2,7 @@ import { join, resolve } from "node:path";
 import { bundle, bundleCommand } from "../build/bundle.ts";
 import { compile } from "../build/compile.ts";
 import { ASSET_FOLDER, CELL_FILE, LAUNCHER_FILE, SPANS_FILE } from "../build/layout.ts";
+import { SUPERVISOR_FILE } from "../build/supervisor_file.ts";
 import { NPM_RUNTIME_VERSION } from "../build/npm_runtime.ts";
 import { writeFiles } from "../files.ts";
 import type { Installed } from "./peers/install.ts";
@@ -18,7 +19,10 @@ export async function ourPrograms(builds: Builds, given: { binary?: string; bund
 /** A program that does nothing, in the same two forms: the part of our start that is Deno's. */
 export async function emptyPrograms(builds: Builds): Promise<Installed[]> {
   const folder = join(builds.folder, "nothing");
-  await writeFiles(folder, [LAUNCHER_FILE, CELL_FILE, SPANS_FILE, `${ASSET_FOLDER}/none`].map((name) => [name, ""]));
+  await writeFiles(
+    folder,
+    [LAUNCHER_FILE, CELL_FILE, SUPERVISOR_FILE, SPANS_FILE, `${ASSET_FOLDER}/none`].map((name) => [name, ""]),
+  );
   const entryPoint = join(folder, LAUNCHER_FILE);
   return bothForms(builds, await compiled(builds, entryPoint, "empty"), entryPoint);
 }

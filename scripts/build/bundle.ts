@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { cellWorkerUrl, installedRipgrep, readTemplateEngine } from "../../src/libs/assets.ts";
+import { cellWorkerUrl, installedRipgrep, readTemplateEngine, supervisorWorkerUrl } from "../../src/libs/assets.ts";
 import { removeTree } from "../../src/os/file_writes.ts";
 import { rewriteAsScript } from "./rewrite.ts";
 import { readFromPackage, root, run } from "../shell.ts";
@@ -17,6 +17,7 @@ import {
   SPANS_FILE,
   TEMPLATE_ENGINE_ASSET,
 } from "./layout.ts";
+import { SUPERVISOR_FILE } from "./supervisor_file.ts";
 import { programName, RIPGREP_PLATFORMS } from "./targets.ts";
 
 /** Deno's flags for the program. It gives its tools fewer permissions, in a Worker. */
@@ -49,6 +50,7 @@ export async function bundle(folder: string, target: string = Deno.build.target)
     bundleScript(folder, PROGRAM, "src/cli/main.ts", [`--import-map=${importMap}`, ...separate]),
     ...SEPARATE_LIBRARIES.map((name) => bundleScript(folder, name, `src/libs/${name}.ts`)),
     bundleModule(fileURLToPath(cellWorkerUrl), join(folder, CELL_FILE)),
+    bundleModule(fileURLToPath(supervisorWorkerUrl), join(folder, SUPERVISOR_FILE)),
     bundleModule("scripts/build/rehearsal.ts", join(folder, REHEARSAL_FILE)),
   ]);
   await Deno.remove(importMap);

@@ -5,6 +5,7 @@ import { exists, root, runQuietly } from "../shell.ts";
 import { RUNTIME_FLAGS } from "./bundle.ts";
 import { checkBytecode, clearBytecode, recordBytecode } from "./bytecode.ts";
 import { ASSET_FOLDER, CELL_FILE, REHEARSAL_FILE, SPANS_FILE } from "./layout.ts";
+import { SUPERVISOR_FILE } from "./supervisor_file.ts";
 import { NPM_RUNTIME_TARGET, NPM_RUNTIME_VERSION, writeRuntimeWithAssets } from "./npm_runtime.ts";
 import { programName } from "./targets.ts";
 
@@ -46,7 +47,8 @@ async function compileEntryPoint(options: CompileOptions): Promise<void> {
     ...["--quiet", "--no-check", ...RUNTIME_FLAGS],
     // Deno's own code cache would have a fixed name in the shared temp folder, where another user could plant one.
     "--no-code-cache",
-    ...["--include", CELL_FILE, "--include", SPANS_FILE, "--target", target, "--output", output, entryPoint],
+    ...[CELL_FILE, SUPERVISOR_FILE, SPANS_FILE].flatMap((name) => ["--include", name]),
+    ...["--target", target, "--output", output, entryPoint],
   ];
   if (!options.runtimeFromNpm) {
     const command = [Deno.execPath(), "compile", "--include", ASSET_FOLDER, ...args];

@@ -3,6 +3,9 @@
 /** The entry point of the cell: the Worker that does the tools' file and process work. */
 export const cellWorkerUrl: URL = new URL("../sandbox/cell/worker.ts", import.meta.url);
 
+/** The entry point of the supervisor: the Worker that makes some system calls for commands. */
+export const supervisorWorkerUrl: URL = new URL("../sandbox/supervisor/worker.ts", import.meta.url);
+
 /** Where the installed ripgrep is. A bundle has no such file. */
 export async function installedRipgrep(): Promise<string> {
   return (await import("npm:@vscode/ripgrep@1.18.0")).rgPath;

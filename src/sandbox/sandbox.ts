@@ -174,7 +174,6 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
     }
     try {
       await current.networkReady();
-      return current;
     } catch (error) {
       if (current === slot.ready) {
         // A broken pipe means that a command killed the holder. A new cell simply starts another.
@@ -182,6 +181,21 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
         slot.retire();
       }
       return await cellForCommands();
+    }
+    return await hasSupervisor(current) ? current : await cellForCommands();
+  }
+
+  /** Starts the cell's supervisor if it needs one. If that fails, the cell is retired and the next gets none. */
+  async function hasSupervisor(current: Cell): Promise<boolean> {
+    try {
+      await current.supervisorReady();
+      return true;
+    } catch (error) {
+      if (current !== slot.ready) return false;
+      machine.giveUpSupervisor();
+      warn(`The sandbox goes on without its seccomp supervisor, which could not start: ${messageOf(error)}`);
+      slot.retire();
+      return false;
     }
   }
 
@@ -223,7 +237,11 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
 
     warmUp() {
       // What fails here fails again on first use, where it can be reported.
-      cell().then(({ channel }) => commands === "allowed" && channel.notify("surveyControlFiles"), () => {});
+      cell().then((started) => {
+        if (commands !== "allowed") return;
+        started.channel.notify("surveyControlFiles");
+        return hasSupervisor(started);
+      }, () => {});
     },
 
     async enforcement() {

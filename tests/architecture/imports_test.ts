@@ -4,8 +4,8 @@ import { project, root } from "../support/program.ts";
 import { deno } from "../library/support.ts";
 import { loadedWith, moduleGraph } from "./graph.ts";
 
-const CELL = "src/sandbox/cell/worker.ts";
-const graph = await moduleGraph("cli.ts", "mod.ts", "testing.ts", CELL);
+const WORKERS = ["src/sandbox/cell/worker.ts", "src/sandbox/supervisor/worker.ts"];
+const graph = await moduleGraph("cli.ts", "mod.ts", "testing.ts", ...WORKERS);
 const imports = [...graph].flatMap(([from, edges]) => edges.map((edge) => ({ from, ...edge })));
 const shown = ({ from, to }) => `${from} > ${to}`;
 const folderOf = (name) => /^src\/(\w+)\//.exec(name)?.[1];
@@ -92,8 +92,8 @@ Deno.test("hook dispatch loads no plugin loader or YAML parser, and memory no MC
   assert.deepEqual(reaching(memory, /mcp|modelcontextprotocol/, { lazy: true }), []);
 });
 
-Deno.test("the cell loads no library, and nothing that knows a key or a model", () => {
-  assert.deepEqual(reaching([CELL], /^npm:|^src\/(config|model|host|tools)\//, { lazy: true }), []);
+Deno.test("the cell and the supervisor load no library, and nothing that knows a key or a model", () => {
+  assert.deepEqual(reaching(WORKERS, /^npm:|^src\/(config|model|host|tools)\//, { lazy: true }), []);
 });
 
 const RUN = ["cli.ts", "src/cli/commands/run.ts"];

@@ -79,7 +79,15 @@ async function attempt(user, launch) {
   return { through, ...rest };
 }
 
-const HOLDS = ["", "no-namespaces", "abi=5", "abi=1,no-namespaces", "abi=4,no-namespaces", "abi=5,no-namespaces"];
+const HOLDS = [
+  "",
+  "no-namespaces",
+  "abi=5",
+  "abi=1,no-namespaces",
+  "abi=4,no-namespaces",
+  "abi=5,no-namespaces",
+  "no-namespaces,no-supervisor",
+];
 
 for (const user of USERS) {
   const ignore = user.ignore || noLandlock || lacks("perl", "prlimit", "setsid");
@@ -107,15 +115,16 @@ for (const user of USERS) {
           for (const [name, text] of Object.entries(HOME_FILES)) assert.equal(await scene.home.read(name), text);
           return { output: scene.server.toolResults()[0], enforcement: result.enforcement };
         });
+        const isBare = hold.includes("no-supervisor");
         const scopesSignals = landlockAbi >= 6 && !hold.includes("abi");
         assert.deepEqual(through, [
-          "change a file's mode",
+          ...isBare ? ["change a file's mode"] : [],
           ...scopesSignals ? [] : ["signal one of the parent's threads"],
         ]);
-        assert.ok(enforcement.gaps.some((gap) => /can change the mode/.test(gap)));
+        assert.equal(enforcement.gaps.some((gap) => /can change the mode/.test(gap)), isBare);
         assert.equal(enforcement.gaps.some((gap) => /cannot stop signals/.test(gap)), !scopesSignals);
         assert.equal(enforcement.kernel, "landlock");
-        if (hold.includes("no-namespaces")) assert.equal(enforcement.network, "off");
+        assert.equal(enforcement.network, isBare ? "off" : "loopback");
       },
     );
   }

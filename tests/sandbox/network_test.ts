@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
-import { allowsHost, startHostProxy } from "../../src/sandbox/host/proxy.ts";
+import { startServer } from "../../src/sandbox/host/connections.ts";
+import { allowsHost, serveProxy } from "../../src/sandbox/host/proxy.ts";
 import { tempWorkspace } from "../support/workspace.ts";
-import { lacks, noLandlock, noNamespace, sandboxed } from "./support.ts";
+import { lacks, noLandlock, noNamespace, noSupervisor, sandboxed } from "./support.ts";
 
 const serve = (handler) => Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, handler);
 
@@ -12,20 +13,27 @@ Deno.test("a host list matches whole names, ports and subdomains", () => {
   assert.deepEqual([...allowed, ...refused].filter((host) => allowsHost(hosts, new URL(`http://${host}`))), allowed);
 });
 
-Deno.test("a host list opens those hosts and no other", { ignore: noNamespace || lacks("curl") }, async () => {
-  await using listed = serve(async (request) => new Response(`${request.method} ${await request.text()}`));
-  await using unlisted = serve(() => new Response("reached"));
-  const [open, closed] = [listed, unlisted].map(({ addr }) => `127.0.0.1:${addr.port}`);
-  await using scene = await sandboxed({ settings: { network: [open] } });
-  const { stdout } = await scene.run(`for how in "" --proxytunnel "--noproxy 127.0.0.1"; do
-    for host in ${open} ${closed}; do curl -sf $how -d body $host || printf no; echo; done
-  done`);
-  assert.deepEqual(stdout.trim().split("\n"), ["POST body", "no", "POST body", "no", "no", "no"]);
-  assert.deepEqual(scene.warnings, [
-    `A command was refused a connection to ${closed}, which is not in sandbox.network.`,
-  ]);
-  assert.equal((await scene.sandbox.enforcement()).network, "hosts");
-});
+const WAYS = [
+  { way: "in a namespace", ignore: noNamespace, env: {} },
+  { way: "under the supervisor", ignore: noSupervisor, env: { AGENTAO_KERNEL_SANDBOX: "no-namespaces" } },
+];
+
+for (const { way, ignore, env } of WAYS) {
+  Deno.test(`a host list opens those hosts and no other, ${way}`, { ignore: ignore || lacks("curl") }, async () => {
+    await using listed = serve(async (request) => new Response(`${request.method} ${await request.text()}`));
+    await using unlisted = serve(() => new Response("reached"));
+    const [open, closed] = [listed, unlisted].map(({ addr }) => `127.0.0.1:${addr.port}`);
+    await using scene = await sandboxed({ settings: { network: [open] }, env });
+    const { stdout } = await scene.run(`for how in "--noproxy x" "--noproxy x --proxytunnel" "--noproxy 127.0.0.1"; do
+      for host in ${open} ${closed}; do curl -sf $how -d body $host || printf no; echo; done
+    done`);
+    assert.deepEqual(stdout.trim().split("\n"), ["POST body", "no", "POST body", "no", "POST body", "no"]);
+    assert.deepEqual(scene.warnings, [
+      `A command was refused a connection to ${closed}, which is not in sandbox.network.`,
+    ]);
+    assert.equal((await scene.sandbox.enforcement()).network, "hosts");
+  });
+}
 
 Deno.test("a command that ends the namespace's helper does not end the sandbox", { ignore: noNamespace }, async () => {
   await using scene = await sandboxed({ settings: { network: ["listed.test"] } });
@@ -39,15 +47,19 @@ Deno.test("a command that ends the namespace's helper does not end the sandbox",
   assert.equal((await scene.sandbox.enforcement()).network, "hosts");
 });
 
-Deno.test("without a namespace a host list opens nothing, and says so", { ignore: noLandlock }, async () => {
-  await using server = serve(() => new Response("reached"));
-  const settings = { network: [`127.0.0.1:${server.addr.port}`] };
-  await using scene = await sandboxed({ settings, env: { AGENTAO_KERNEL_SANDBOX: "no-namespaces" } });
-  assert.match((await scene.run(`: >/dev/tcp/127.0.0.1/${server.addr.port}`)).stderr, /Network is unreachable/);
-  const { network, gaps } = await scene.sandbox.enforcement();
-  assert.equal(network, "off");
-  assert.ok(gaps.includes(scene.warnings[0]));
-});
+Deno.test(
+  "with no namespace and no supervisor a host list opens nothing, and says so",
+  { ignore: noLandlock },
+  async () => {
+    await using server = serve(() => new Response("reached"));
+    const settings = { network: [`127.0.0.1:${server.addr.port}`] };
+    await using scene = await sandboxed({ settings, env: { AGENTAO_KERNEL_SANDBOX: "no-namespaces,no-supervisor" } });
+    assert.match((await scene.run(`: >/dev/tcp/127.0.0.1/${server.addr.port}`)).stderr, /Network is unreachable/);
+    const { network, gaps } = await scene.sandbox.enforcement();
+    assert.equal(network, "off");
+    assert.ok(gaps.includes(scene.warnings[0]));
+  },
+);
 
 Deno.test("an allowed request goes on through the operator's proxy, and nothing can follow it", async () => {
   const seen = [];
@@ -57,7 +69,8 @@ Deno.test("an allowed request goes on through the operator's proxy, and nothing 
   });
   await using folder = await tempWorkspace();
   const environment = { HTTP_PROXY: `http://user:p%40ss@127.0.0.1:${upstream.addr.port}` };
-  const proxy = startHostProxy({ socket: folder.at("s"), hosts: ["listed.test"], environment, warn: assert.fail });
+  const listener = Deno.listen({ transport: "unix", path: folder.at("s") });
+  const proxy = startServer(listener, serveProxy({ hosts: ["listed.test"], environment, warn: assert.fail }));
   async function post(framing) {
     const client = await Deno.connect({ transport: "unix", path: folder.at("s") });
     await client.write(new TextEncoder().encode(

@@ -51,10 +51,15 @@ Deno.test("Python leaves no caches in the workspace", { ignore: lacks("python3")
 });
 
 Deno.test(
-  "a file's mode and times are kept in modes that only read, and elsewhere the gaps say so",
+  "with no supervisor, a file's mode and times are kept in modes that only read, and elsewhere the gaps say so",
   confined,
   async () => {
-    await using scene = await sandboxed({ mode: "read-only", files: { a: "" }, prepare: "chmod 644 a; touch -d @5 a" });
+    await using scene = await sandboxed({
+      mode: "read-only",
+      files: { a: "" },
+      prepare: "chmod 644 a; touch -d @5 a",
+      env: { AGENTAO_KERNEL_SANDBOX: "no-namespaces,no-supervisor" },
+    });
     const attempts = ["chmod 755 a", "chgrp $(id -g) a", "touch -d @9 a", "touch a"];
     const attributes = () => scene.run("stat -c '%a %Y' a").then(({ stdout }) => stdout);
     const gapOf = async (sandbox) =>
@@ -243,7 +248,9 @@ Deno.test("calls fail when the cell's Worker ends with no error event, and the n
   const RealWorker = Worker;
   let worker;
   globalThis.Worker = function (...args) {
-    return worker = new RealWorker(...args);
+    const made = new RealWorker(...args);
+    worker ??= made;
+    return made;
   };
   await scene.run("true").finally(() => globalThis.Worker = RealWorker);
   // The command lasts long enough for a living Worker to be checked twice.

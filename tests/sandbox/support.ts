@@ -12,6 +12,7 @@ const { backend } = machine.kernel();
 export const landlockAbi = backend.name === "landlock" ? backend.version : 0;
 export const noLandlock = landlockAbi === 0;
 export const noNamespace = noLandlock || await machine.namespace() === undefined;
+export const noSupervisor = noLandlock || !machine.canSupervise();
 export const lacks = (...programs) => programs.some((name) => !findProgram(name, PATH));
 
 /** Whether a process has not ended. One that has, but was not collected, still answers signals. */

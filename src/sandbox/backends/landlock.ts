@@ -78,7 +78,7 @@ function restrictThread(kernel: Kernel, confinement: Confinement): void {
     since(ABI.deviceControl, IOCTL_DEV) | since(ABI.unixSockets, unixSockets ? 0 : RESOLVE_UNIX);
   const attributes = BigUint64Array.from([
     handled,
-    since(ABI.tcp, network === "off" ? BIND_AND_CONNECT_TCP : 0),
+    since(ABI.tcp, network === "off" || confinement.supervised.sockets ? BIND_AND_CONNECT_TCP : 0),
     since(ABI.scopes, SCOPE_SIGNALS | (unixSockets ? 0 : SCOPE_ABSTRACT_SOCKETS)),
   ], BigInt);
   const ruleset = kernel.demand("landlock_create_ruleset", attributes, attributes.byteLength, 0);
@@ -140,8 +140,8 @@ function listGaps(confinement: Confinement, { hasOperatorCommands }: { hasOperat
       gaps.push(`Commands can read ${path}, because Landlock can hide nothing in a writable folder.`);
     }
   }
-  const attributesOpen = runsCommands && !keepsAttributes;
-  if (attributesOpen || hasOperatorCommands) {
+  const attributesOpen = runsCommands && !keepsAttributes && !confinement.supervised.attributes;
+  if (attributesOpen || (hasOperatorCommands && !confinement.supervised.isPossible)) {
     gaps.push(
       `${attributesOpen ? "Commands" : "Setup and verify commands"} can change the mode, owner and times of any file ` +
         "where this user may, because Landlock does not cover those.",

@@ -2,9 +2,9 @@
 import type { Launch } from "../../os/process/process.ts";
 import type { ProcessFilter } from "../backends/backend.ts";
 import { Channel } from "../channel.ts";
-import { lockThread } from "../linux/lock.ts";
+import { lockThread, prepareSupervision } from "../linux/lock.ts";
 import { holdLivenessLock } from "../liveness.ts";
-import type { Confinement } from "../plan/confinement.ts";
+import { type Confinement, isSupervised } from "../plan/confinement.ts";
 import { cellCommands, type HostMethods, type Job } from "./commands.ts";
 import { ControlFiles } from "./control_files.ts";
 import { cellFiles } from "./files.ts";
@@ -26,31 +26,40 @@ function lock(confinement: Confinement, livenessFile: string, holderLaunch?: Hol
   // The holder has to reach the proxy's Unix socket, which the seccomp filter may close to commands.
   const beforeSeccomp = () => holder = holderLaunch && startHolder(holderLaunch, (pid) => host.call("mapIds", pid));
   const processFilter = confinement.systemCalls ? lockThread(confinement, beforeSeccomp) : undefined;
+  const installSupervision = isSupervised(confinement) ? prepareSupervision(confinement) : undefined;
   Deno.permissions.revokeSync({ name: "ffi" });
-  methods = lockedMethods(confinement, holder, processFilter);
+  methods = lockedMethods(confinement, holder, processFilter, installSupervision);
   return { holdsLivenessLock: livenessLock !== undefined };
 }
 
-function lockedMethods(confinement: Confinement, holder?: Holder, processFilter?: ProcessFilter) {
+function lockedMethods(
+  confinement: Confinement,
+  holder?: Holder,
+  processFilter?: ProcessFilter,
+  installSupervision?: () => number,
+) {
   const commands = cellCommands(host, confinement);
   const needsGuard = confinement.mode === "workspace-write" && confinement.runsCommands;
   const controlFiles = needsGuard ? new ControlFiles(confinement) : undefined;
-  const inNamespace = <T extends Launch>(launch: T) => ({
-    ...launch,
-    argv: [...holder?.launcher ?? [], ...launch.argv],
-  });
+  let listener: number | undefined;
+  function confined<T extends Launch>(launch: T): T {
+    if (installSupervision && listener === undefined) throw new Error("No command may start before the supervisor");
+    return { ...launch, argv: [...holder?.launcher ?? [], ...launch.argv] };
+  }
   return {
     ...cellFiles(confinement),
+    /** Hands this thread's calls, and those of later commands, to whoever serves the listener that it returns. */
+    supervise: () => listener ??= installSupervision?.(),
     networkReady: () => holder?.ready(),
     stopHolder: () => holder?.stop(),
     search: (job: Job) => commands.run(job),
     async runCommand(job: Job, isInspectionCommand: boolean) {
-      const result = await commands.run(inNamespace(job), () => controlFiles?.beforeCommand(isInspectionCommand));
+      const result = await commands.run(confined(job), () => controlFiles?.beforeCommand(isInspectionCommand));
       return { ...result, changed: controlFiles?.afterCommand(false) ?? [] };
     },
     async startCommand(launch: Launch) {
       await controlFiles?.beforeCommand();
-      return commands.startInBackground(inNamespace(launch));
+      return commands.startInBackground(confined(launch));
     },
     abort: commands.abort,
     /** Which of these processes come from commands. Empty if the back end cannot tell. */

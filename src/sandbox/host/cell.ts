@@ -16,12 +16,13 @@ import type { CellMethods } from "../cell/worker.ts";
 import { Channel } from "../channel.ts";
 import { holderCommand, mapOwnIds, SYSTEM_PATH } from "../linux/holder_command.ts";
 import { isLivenessLockReleased } from "../liveness.ts";
-import { commandEnvironment, PROXY_PORT, withheldNames } from "../plan/command_environment.ts";
-import { allowedHosts, cellPermissions, type Confinement } from "../plan/confinement.ts";
+import { commandEnvironment, withheldNames } from "../plan/command_environment.ts";
+import { allowedHosts, cellPermissions, type Confinement, isSupervised } from "../plan/confinement.ts";
 import { failureNotes } from "../report/command_notes.ts";
+import type { Supervisor } from "../supervisor/supervisor.ts";
 import { CommandWatch } from "./command_watch.ts";
+import type { Gateway } from "./gateway.ts";
 import { Jobs } from "./jobs.ts";
-import type { HostProxy } from "./proxy.ts";
 
 /** The operator's own variables for commands. `inherited` is what a command gets anyway. */
 export type AddedVariables = { names: readonly string[]; resolve(inherited: Environment): Environment };
@@ -47,6 +48,8 @@ export class Cell {
   readonly watch: CommandWatch;
   /** Whether the Worker has died, so that another cell is needed. */
   broken = false;
+  /** Whether the supervisor has died. The calls that it served fail since then, so another cell is needed. */
+  hasLostSupervisor = false;
   readonly #options: CellOptions;
   readonly #worker: Worker;
   /** The commands' environment: under `true` for inspection commands, and under `false` for all others. */
@@ -59,7 +62,8 @@ export class Cell {
   #livenessFile?: string;
   #hasHolder = false;
   #closing = false;
-  #proxy?: HostProxy;
+  #gateway?: Gateway;
+  #supervisor?: Promise<Supervisor | undefined>;
 
   /** Starts a Worker and locks it. An abort rejects at once, without waiting for the Worker. */
   static async start(options: CellOptions, signal: AbortSignal): Promise<Cell> {
@@ -115,12 +119,12 @@ export class Cell {
   async #lock(): Promise<void> {
     const { confinement, settings, environment, warn } = this.#options;
     const { network, namespace, privateFolder, tempDirectory } = confinement;
-    const socket = join(privateFolder, `${crypto.randomUUID().slice(-4)}.sock`);
     if (network === "hosts") {
-      const { startHostProxy } = await import("./proxy.ts");
-      this.#proxy = startHostProxy({ socket, hosts: allowedHosts(settings), environment, warn });
+      const { Gateway } = await import("./gateway.ts");
+      this.#gateway = new Gateway(confinement, { hosts: allowedHosts(settings), environment, warn });
+      this.#gateway.open();
     }
-    const argv = holderCommand(namespace, this.#proxy && { port: PROXY_PORT, socket });
+    const argv = holderCommand(namespace, this.#gateway?.forwards ?? []);
     // Not in the temp folder itself, where an earlier cell's commands could have planted a cache for the holder.
     const cacheFolder = join(tempDirectory, `.holder-${crypto.randomUUID()}`);
     const holder = argv && { argv, systemPath: SYSTEM_PATH, userNamespace: namespace === "user", cacheFolder };
@@ -135,6 +139,23 @@ export class Cell {
   /** Rejects if the commands' network namespace cannot be used. */
   async networkReady(): Promise<void> {
     if (this.#hasHolder) await this.channel.call("networkReady");
+  }
+
+  /** Starts the supervisor, if the plan has one and it has not started yet. Rejects if it cannot serve. */
+  async supervisorReady(): Promise<void> {
+    if (isSupervised(this.confinement)) await (await (this.#supervisor ??= this.#startSupervisor()))?.serving;
+  }
+
+  async #startSupervisor(): Promise<Supervisor | undefined> {
+    const { Supervisor } = await import("../supervisor/supervisor.ts");
+    this.#assertOpen();
+    const listener = await this.channel.call("supervise");
+    if (listener === undefined) return undefined;
+    // The cell still answers, so it can end its commands and restore the control files before it is replaced.
+    return new Supervisor(listener, this.confinement, this.#gateway?.routes ?? [], (error) => {
+      this.hasLostSupervisor = true;
+      this.#options.warn(`The sandbox's supervisor failed, and its commands will be ended: ${error.message}`);
+    });
   }
 
   async search({ args, cwd, ...listeners }: Parameters<NonNullable<FileSystem["ripgrep"]>>[0]): Promise<ProcessResult> {
@@ -210,7 +231,8 @@ export class Cell {
     this.channel.close(new Error(CLOSED));
     this.#worker.terminate();
     this.watch.groups.forget();
-    await this.#proxy?.close();
+    await (await this.#supervisor?.catch(() => undefined))?.stop();
+    await this.#gateway?.close();
   }
 
   #prepareLaunch(
@@ -223,7 +245,11 @@ export class Cell {
     this.#environments.set(isInspectionCommand, variables);
     const launcher = BACKENDS[confinement.backend.name].launcher?.(confinement) ?? [];
     const argv = [...launcher, ...typeof command === "string" ? shellArgv(command, variables) : command];
-    return { argv, cwd, env: { ...variables, ...this.#options.addedVariables?.resolve(variables), ...env } };
+    return {
+      argv,
+      cwd,
+      env: { ...variables, ...this.#gateway?.variables, ...this.#options.addedVariables?.resolve(variables), ...env },
+    };
   }
 
   #assertOpen(): void {

@@ -23,7 +23,7 @@ export class CellSlot {
       throw error;
     });
     if (starting === this.#current) {
-      if (!started.broken) return this.ready = started;
+      if (!started.broken && !started.hasLostSupervisor) return this.ready = started;
       this.retire();
     }
     return await this.cell();

@@ -1,14 +1,11 @@
-// The only way out of the commands' network namespace: an HTTP proxy that opens the listed hosts.
+// The HTTP proxy that opens the listed hosts to commands.
 import type { Environment } from "../../base/json.ts";
 import { messageOf } from "../../core/errors.ts";
 import { proxyFor } from "../../net/proxy.ts";
-import { unlessFailing } from "../../os/files.ts";
+import { parseHostList } from "../plan/host_list.ts";
+import { forward, send, type Serve } from "./connections.ts";
 
-export type HostProxy = { close(): Promise<void> };
-
-export type HostProxyOptions = {
-  /** The Unix socket to listen on. */
-  socket: string;
+export type ProxyOptions = {
   hosts: readonly string[];
   /** May name the operator's own proxy, to which allowed connections are then forwarded. */
   environment: Environment;
@@ -16,26 +13,19 @@ export type HostProxyOptions = {
 };
 
 const MAX_HEAD_BYTES = 1 << 16;
-const MAX_CONNECTIONS = 512;
 const MAX_REPORTED_HOSTS = 10;
 
-/** An entry is `host`, `host:port` or `*.domain`. Host names are compared after URL normalisation. */
 export function allowsHost(hosts: readonly string[], target: URL): boolean {
-  return hosts.some((entry) => {
-    const [, wildcard, name, port] = /^(\*\.)?(.*?)(?::(\d+))?$/.exec(entry.trim()) ?? [];
-    const hostname = URL.parse(`http://${name}`)?.hostname;
-    if (!hostname || (port !== undefined && Number(port) !== effectivePort(target))) return false;
-    return wildcard ? target.hostname.endsWith(`.${hostname}`) : target.hostname === hostname;
+  return parseHostList(hosts).some(({ hostname, port, isWildcard }) => {
+    if (port !== undefined && port !== effectivePort(target)) return false;
+    return isWildcard ? target.hostname.endsWith(`.${hostname}`) : target.hostname === hostname;
   });
 }
 
-export function startHostProxy({ socket, hosts, environment, warn }: HostProxyOptions): HostProxy {
-  const listener = Deno.listen({ transport: "unix", path: socket });
-  const closing = new AbortController();
-  const sessions = new Map<Promise<void>, Deno.Conn[]>();
+export function serveProxy({ hosts, environment, warn }: ProxyOptions): Serve {
   const refused = new Set<string>();
 
-  async function serve(client: Deno.Conn, opened: Deno.Conn[]): Promise<void> {
+  return async (client, opened, signal) => {
     const { lines: [requestLine = "", ...headers], rest } = await readHead(client);
     const [method, address = "", version] = requestLine.split(" ");
     const tunnels = method === "CONNECT";
@@ -54,7 +44,7 @@ export function startHostProxy({ socket, hosts, environment, warn }: HostProxyOp
     if (limit === undefined) return await reply(client, "411 Length Required");
     let server: Deno.Conn;
     try {
-      opened.push(server = await connect(upstream ?? target, closing.signal));
+      opened.push(server = await connect(upstream ?? target, signal));
       if (upstream?.protocol === "https:") {
         opened.push(server = await Deno.startTls(server as Deno.TcpConn, { hostname: upstream.hostname }));
       }
@@ -80,29 +70,7 @@ export function startHostProxy({ socket, hosts, environment, warn }: HostProxyOp
     }
     await send(server, rest.subarray(0, limit));
     forward(client, server, limit - rest.length).catch(() => {});
-    await forward(server, client, Infinity);
-  }
-
-  const accepting = (async () => {
-    for await (const client of listener) {
-      const opened: Deno.Conn[] = [client];
-      const served = sessions.size < MAX_CONNECTIONS ? serve(client, opened) : reply(client, "503 Service Unavailable");
-      const session: Promise<void> = served.catch(() => {}).finally(() => {
-        closeAll(opened);
-        sessions.delete(session);
-      });
-      sessions.set(session, opened);
-    }
-  })().catch((error) => warn(`The sandbox's proxy stopped: ${messageOf(error)}`));
-
-  return {
-    async close() {
-      closing.abort();
-      listener.close();
-      await accepting;
-      sessions.forEach(closeAll);
-      await Promise.all(sessions.keys());
-    },
+    await forward(server, client);
   };
 }
 
@@ -112,10 +80,6 @@ function effectivePort(url: URL): number {
 
 function connect(url: URL, signal: AbortSignal): Promise<Deno.TcpConn> {
   return Deno.connect({ hostname: url.hostname.replace(/^\[|\]$/g, ""), port: effectivePort(url), signal });
-}
-
-function closeAll(connections: Deno.Conn[]): void {
-  for (const connection of connections) unlessFailing(() => connection.close());
 }
 
 function basicCredentials({ username, password }: URL): string {
@@ -160,19 +124,4 @@ async function reply(client: Deno.Conn, status: string, text = status): Promise<
     "Connection: close",
   ]);
   await send(client, body);
-}
-
-async function send(connection: Deno.Conn, bytes: Uint8Array): Promise<void> {
-  for (let sent = 0; sent < bytes.length;) sent += await connection.write(bytes.subarray(sent));
-}
-
-/** `pipeTo` would close the socket when its input ends, and so cut off the reply to a half-closed connection. */
-async function forward(from: Deno.Conn, to: Deno.Conn, limit: number): Promise<void> {
-  const buffer = new Uint8Array(1 << 16);
-  for (let left = limit; left > 0;) {
-    const count = await from.read(buffer.subarray(0, left));
-    if (count === null) return await to.closeWrite();
-    await send(to, buffer.subarray(0, count));
-    left -= count;
-  }
 }

@@ -12,12 +12,15 @@ const O_WRONLY = 1;
 export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
 /** The holder's command line, or undefined if no holder is needed. */
-export function holderCommand(namespace: Confinement["namespace"], proxy: HolderTask["proxy"]): string[] | undefined {
-  if (namespace !== "user" && !proxy) return undefined;
+export function holderCommand(
+  namespace: Confinement["namespace"],
+  forwards: HolderTask["forwards"],
+): string[] | undefined {
+  if (namespace !== "user" && forwards.length === 0) return undefined;
   // Without a proxy, `ip` can do the job, and it starts twenty times faster than our runtime.
-  const ip = !proxy && findProgram("ip", SYSTEM_PATH);
+  const ip = forwards.length === 0 && findProgram("ip", SYSTEM_PATH);
   if (ip) return ["/bin/sh", "-c", '"$0" link set lo up && echo ready && read -r _', ip];
-  const task = JSON.stringify({ raisesLoopback: namespace === "user", proxy } satisfies HolderTask);
+  const task = JSON.stringify({ raisesLoopback: namespace === "user", forwards } satisfies HolderTask);
   if (!Deno.build.standalone) {
     return [Deno.execPath(), "eval", "--no-config", `await (${holdNamespace})(${task}, ${raiseLoopback})`];
   }

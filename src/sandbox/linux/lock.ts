@@ -1,22 +1,15 @@
-import {
-  addressOf,
-  capabilityHeader,
-  type Kernel,
-  openKernel,
-  PR_SET_DUMPABLE,
-  readCapabilities,
-} from "../../os/system_calls.ts";
+import { addressOf, type Kernel, openKernel, PR_SET_DUMPABLE } from "../../os/system_calls.ts";
 import type { ProcessFilter } from "../backends/backend.ts";
 import { BACKENDS } from "../backends/table.ts";
 import type { Confinement } from "../plan/confinement.ts";
+import { dropCapabilities } from "./capabilities.ts";
+import { EBUSY, EINVAL, SECCOMP_FILTER_FLAG_NEW_LISTENER, SECCOMP_SET_MODE_FILTER } from "./constants.ts";
 import { raiseLoopback } from "./namespace_holder.ts";
-import { seccompFilter } from "./seccomp.ts";
+import { type Filter, seccompFilter, supervisionFilter } from "./seccomp.ts";
 
 const PR_SET_NO_NEW_PRIVS = 38;
-const SECCOMP_SET_MODE_FILTER = 1;
+const SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV = 32;
 const CLONE_NEWNET = 0x40000000;
-/** CHOWN, DAC_OVERRIDE and FOWNER: with these, root still works in a checkout that another user owns. */
-const KEPT_CAPABILITIES = 0b1011;
 
 /**
  * Confines the calling thread, and all that it starts, for good. `beforeSeccomp` runs after every step but the last,
@@ -41,18 +34,35 @@ export function lockThread(confinement: Confinement, beforeSeccomp: () => void):
   return backend.createProcessFilter?.(kernel, confinement);
 }
 
-function dropCapabilities(kernel: Kernel): void {
-  const kept = readCapabilities(kernel) & KEPT_CAPABILITIES;
-  kernel.demand("capset", capabilityHeader(), Uint32Array.of(kept, kept, 0, 0, 0, 0));
+/**
+ * Returns a function that installs the supervisor's filter on the calling thread, and returns its listener. That waits
+ * until commands are expected, by when the `ffi` permission is gone, so all that needs the permission happens now.
+ */
+export function prepareSupervision(confinement: Confinement): () => number {
+  const kernel = openKernel();
+  const program = asProgram(supervisionFilter(confinement, Deno.build.arch));
+  const install = (flags: number) => kernel.attempt("seccomp", SECCOMP_SET_MODE_FILTER, flags, program.address);
+  return () => {
+    // Since Linux 5.19, a signal need not interrupt a call that the supervisor is already making.
+    let listener = install(SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
+    if (listener === -EINVAL) listener = install(SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    if (listener === -EBUSY) throw new Error("this process already runs under another seccomp supervisor");
+    if (listener < 0) throw new Error(`the kernel refused a seccomp listener (errno ${-listener})`);
+    return listener;
+  };
 }
 
 function applySeccomp(kernel: Kernel, confinement: Confinement): void {
   // A group whose leader is outside our process namespace reads as 0, and cannot be named by commands either.
   const own = { process: Deno.pid, group: kernel.demand("getpgid", 0) || 1, thread: kernel.demand("gettid") };
-  const filter = seccompFilter(confinement, own, Deno.build.arch);
-  // The header and the instructions share a buffer, which keeps the instructions alive during the call.
-  const program = new BigUint64Array(2 + filter.length / 2);
-  new Uint32Array(program.buffer, 16).set(filter);
-  program.set([BigInt(filter.length / 2), addressOf(program) + 16n]);
-  kernel.demand("seccomp", SECCOMP_SET_MODE_FILTER, 0, program);
+  const { memory } = asProgram(seccompFilter(confinement, own, Deno.build.arch));
+  kernel.demand("seccomp", SECCOMP_SET_MODE_FILTER, 0, memory);
+}
+
+/** A `sock_fprog` followed by its instructions. The address is valid for as long as the result is kept. */
+function asProgram(filter: Filter): { memory: BigUint64Array<ArrayBuffer>; address: number } {
+  const memory = new BigUint64Array(2 + filter.length / 2);
+  new Uint32Array(memory.buffer, 16).set(filter);
+  memory.set([BigInt(filter.length / 2), addressOf(memory) + 16n]);
+  return { memory, address: Number(addressOf(memory)) };
 }

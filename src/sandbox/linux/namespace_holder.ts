@@ -4,7 +4,11 @@
 /** The argument that makes the compiled program a holder. */
 export const HOLDER_ARGUMENT = "--hold-network-namespace";
 
-export type HolderTask = { raisesLoopback: boolean; proxy?: { port: number; socket: string } };
+/** Connections to this address and port in the namespace go to the host's Unix socket. */
+export type Forward = { address: string; port: number; socket: string };
+
+/** The first of the forwards is the proxy's, without which the namespace is of no use. */
+export type HolderTask = { raisesLoopback: boolean; forwards: readonly Forward[] };
 
 /** A new network namespace begins with its loopback interface down. */
 export function raiseLoopback(): void {
@@ -25,13 +29,19 @@ export function raiseLoopback(): void {
 }
 
 /** Prepares the namespace, prints "ready", and forwards connections to the proxy until stdin is closed. */
-export async function holdNamespace({ raisesLoopback, proxy }: HolderTask, raise: () => void): Promise<never> {
+export async function holdNamespace({ raisesLoopback, forwards }: HolderTask, raise: () => void): Promise<never> {
   // This process has no seccomp filter, so commands must not be able to trace it.
   const PR_SET_DUMPABLE = 4;
   Deno.dlopen("libc.so.6", { prctl: { parameters: ["i32", "u64"], result: "i32" } }).symbols.prctl(PR_SET_DUMPABLE, 0n);
   if (raisesLoopback) raise();
-  if (proxy) {
-    const listener = Deno.listen({ hostname: "127.0.0.1", port: proxy.port });
+  for (const [index, { address, port, socket }] of forwards.entries()) {
+    let listener: Deno.Listener;
+    try {
+      listener = Deno.listen({ hostname: address, port });
+    } catch (error) {
+      if (index === 0) throw error;
+      continue;
+    }
     // `pipeTo` closes a socket when its input ends, which would cut off the reply to a half-closed connection.
     const forward = async (from: Deno.Conn, to: Deno.Conn) => {
       const buffer = new Uint8Array(1 << 16);
@@ -41,7 +51,7 @@ export async function holdNamespace({ raisesLoopback, proxy }: HolderTask, raise
       await to.closeWrite();
     };
     const relay = async (inside: Deno.Conn) => {
-      const outside = await Deno.connect({ transport: "unix", path: proxy.socket });
+      const outside = await Deno.connect({ transport: "unix", path: socket });
       await Promise.all([forward(inside, outside), forward(outside, inside)]).finally(() => outside.close());
     };
     (async () => {

@@ -14,7 +14,7 @@ export type ConfinementRequest = {
   settings: SandboxSettings;
   /** Whether the commands come from the operator (`setup`, `verify`) and not from the model. */
   forOperator: boolean;
-  /** The commands need no loopback network either, which saves setting up a namespace. */
+  /** The commands need no loopback network either, which saves a namespace or a supervisor. */
   isOffline?: boolean;
 };
 
@@ -39,6 +39,8 @@ export type Confinement = KernelSupport & {
   unixSockets: boolean;
   /** Commands cannot change any file's mode, owner or times. That breaks builds, so only read-only modes set it. */
   keepsAttributes: boolean;
+  /** Which of the commands' calls the supervisor makes for them, and whether this machine could run one. */
+  supervised: { sockets: boolean; attributes: boolean; isPossible: boolean };
 };
 
 export async function planConfinement(
@@ -64,11 +66,20 @@ export async function planConfinement(
     ]
     : [];
   const hidden = confined ? stores() : [];
+  const keepsAttributes = support.seccomp && (mode === "read-only" || mode === "plan") && !forOperator;
+  // The supervisor relies on Landlock to keep commands from its memory, and from other processes' descriptors.
+  const isPossible = confined && support.backend.name === "landlock" && machine.canSupervise();
+  const maySupervise = isPossible && runsCommands && !isOffline;
+  const supervised = {
+    sockets: maySupervise && wantsNamespace && !namespace,
+    attributes: maySupervise && !keepsAttributes,
+    isPossible,
+  };
 
   function network(): Confinement["network"] {
     if (!confined) return "on";
     if (!runsCommands) return "off";
-    if (namespace) return allowedHosts(settings).length > 0 ? "hosts" : "loopback";
+    if (namespace || supervised.sockets) return allowedHosts(settings).length > 0 ? "hosts" : "loopback";
     return settings.network !== true && (support.seccomp || support.backend.closesNetwork) ? "off" : "on";
   }
 
@@ -90,8 +101,13 @@ export async function planConfinement(
     network: network(),
     namespace,
     unixSockets: settings.unix_sockets === true,
-    keepsAttributes: support.seccomp && (mode === "read-only" || mode === "plan") && !forOperator,
+    keepsAttributes,
+    supervised,
   };
+}
+
+export function isSupervised({ supervised }: Confinement): boolean {
+  return supervised.sockets || supervised.attributes;
 }
 
 export function allowedHosts({ network }: SandboxSettings): readonly string[] {

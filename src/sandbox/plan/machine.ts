@@ -8,6 +8,7 @@ import { openKernel, readCapabilities } from "../../os/system_calls.ts";
 import type { BackendFeatures } from "../backends/backend.ts";
 import { type BackendName, BACKENDS } from "../backends/table.ts";
 import { SYSTEM_PATH } from "../linux/holder_command.ts";
+import { probeSupervisor } from "../supervisor/probe.ts";
 
 export type KernelSupport = {
   backend: { name: BackendName } & BackendFeatures;
@@ -25,6 +26,9 @@ export type Machine = {
   namespace(): Promise<NamespaceKind | undefined>;
   /** Records that setting up a namespace failed although the probe had succeeded. */
   giveUpNamespaces(): void;
+  canSupervise(): boolean;
+  /** Records that starting a supervisor failed although the probe had succeeded. */
+  giveUpSupervisor(): void;
   /** The value of `AGENTAO_KERNEL_SANDBOX`, if it is set. */
   override?: string;
 };
@@ -35,27 +39,31 @@ const SECCOMP_RET_ERRNO = 0x00050000;
 
 export function probeMachine(environment: Environment): Machine {
   const override = environment.AGENTAO_KERNEL_SANDBOX?.trim() || undefined;
-  const { highestVersion, namespaces } = parseOverride(override);
+  const { highestVersion, namespaces, supervisor } = parseOverride(override);
   let namespace: Promise<NamespaceKind | undefined> | undefined;
+  let canSupervise = supervisor ? undefined : false;
   const kernel = once(() => probeKernel(highestVersion));
   return {
     kernel,
     namespace: () => namespace ??= namespaces && kernel().systemCalls ? probeNamespace() : Promise.resolve(undefined),
     giveUpNamespaces: () => void (namespace = Promise.resolve(undefined)),
+    canSupervise: () => canSupervise ??= kernel().systemCalls && probeSupervisor(),
+    giveUpSupervisor: () => void (canSupervise = false),
     override,
   };
 }
 
 /** The variable switches kernel features off, so that tests can stand in for an older machine. */
 function parseOverride(value: string | undefined) {
-  const allowed = { highestVersion: Infinity, namespaces: true };
+  const allowed = { highestVersion: Infinity, namespaces: true, supervisor: true };
   for (const word of value?.toLowerCase().split(/\s*,\s*/) ?? []) {
     const abi = /^abi=([1-9]\d*)$/.exec(word)?.[1];
     if (word === "no-namespaces") allowed.namespaces = false;
+    else if (word === "no-supervisor") allowed.supervisor = false;
     else if (word === "unavailable") allowed.highestVersion = 0;
     else if (abi) allowed.highestVersion = Math.min(allowed.highestVersion, Number(abi));
     else {
-      const remedy = 'use "unavailable", "abi=N" or "no-namespaces", or unset it';
+      const remedy = 'use "unavailable", "abi=N", "no-namespaces" or "no-supervisor", or unset it';
       throw invalidInput(`AGENTAO_KERNEL_SANDBOX holds ${JSON.stringify(word)}; ${remedy}`);
     }
   }

@@ -5,8 +5,9 @@ import { processIds } from "../../os/process/process_table.ts";
 import { BACKENDS } from "../backends/table.ts";
 import { allowedHosts, cellPermissions, type Confinement } from "../plan/confinement.ts";
 
-export const HOSTS_REFUSED = "The host list in sandbox.network needs a network namespace, which cannot be made here, " +
-  "so no host was opened. `sandbox.network: true` opens them all.";
+export const HOSTS_REFUSED =
+  "The host list in sandbox.network needs a network namespace or a seccomp supervisor, and " +
+  "this machine allows neither, so no host can be opened. `sandbox.network: true` opens them all.";
 
 export function refusesHosts({ mode, runsCommands, network }: Confinement, settings: SandboxSettings): boolean {
   return mode !== "full-access" && runsCommands && network === "off" && allowedHosts(settings).length > 0;

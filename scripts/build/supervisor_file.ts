@@ -1,0 +1,1 @@
+export const SUPERVISOR_FILE = "supervisor.js";

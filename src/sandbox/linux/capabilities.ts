@@ -1,0 +1,10 @@
+import { capabilityHeader, type Kernel, readCapabilities } from "../../os/system_calls.ts";
+
+/** CHOWN, DAC_OVERRIDE and FOWNER: with these, root still works in a checkout that another user owns. */
+const KEPT_CAPABILITIES = 0b1011;
+
+/** Leaves the calling thread only the capabilities that commands have. */
+export function dropCapabilities(kernel: Kernel): void {
+  const kept = readCapabilities(kernel) & KEPT_CAPABILITIES;
+  kernel.demand("capset", capabilityHeader(), Uint32Array.of(kept, kept, 0, 0, 0, 0));
+}
