@@ -47,7 +47,7 @@ confinedTest("under auto a read-only run can change nothing, goes on after a ref
 });
 
 Deno.test("with no kernel sandbox, auto stops before any request, whatever the spec waives", async () => {
-  await using p = await project({ env: { AGENTAO_KERNEL_SANDBOX: "off" } });
+  await using p = await project({ env: { AGENTAO_KERNEL_SANDBOX: "unavailable" } });
   const { code, result } = await p.run({ prompt: "Go", auto: true, sandbox: { required: false } });
   assert.deepEqual([code, result.error.type, p.server.requests.length], [1, "sandbox_unavailable", 0]);
 });
