@@ -3,7 +3,14 @@ import { percentDecoded } from "../base/text.ts";
 import { SHORTEST_SECRET } from "../policy/secrets/redactor.ts";
 import { isLong, looksLikePath, secretsInFields, secretsInVariables, withoutScheme } from "../policy/secrets/values.ts";
 import { variable } from "./env_file.ts";
-import { listProviderPrefixes, type NamedProviders } from "./model/providers.ts";
+import { AWS_CREDENTIAL_VARIABLES, BEDROCK, BEDROCK_TOKEN_VARIABLE } from "./model/bedrock.ts";
+import {
+  listProviderPrefixes,
+  type NamedProviders,
+  readApiKey,
+  readSelectedProvider,
+  toVariablePrefix,
+} from "./model/providers.ts";
 
 /** Variables that may hold keys inside JSON. */
 export const EXTRA_VARIABLES = ["LLM_EXTRA_BODY", "LLM_EXTRA_HEADERS", "LLM_EXTRA_QUERY"];
@@ -38,7 +45,17 @@ export function findSecrets(environment: Environment, named?: NamedProviders): s
 function listKeyVariables(environment: Environment, named?: NamedProviders): string[] {
   const suffixes = ["_API_KEY", "_API_KEY_COMMAND", "_CLIENT_KEY"];
   const prefixes = listProviderPrefixes(environment, named);
-  return ["AGENTAO_AUDIT_KEY", ...prefixes.flatMap((prefix) => suffixes.map((suffix) => prefix + suffix))];
+  // AWS's variables serve other programs too, so they count only where they are the model's credentials.
+  const usesBedrock = [readSelectedProvider(environment), ...named ?? []].some((name) =>
+    name && toVariablePrefix(name) === BEDROCK
+  );
+  const awsNames = usesBedrock && !readApiKey(environment, BEDROCK) ? AWS_CREDENTIAL_VARIABLES : [];
+  return [
+    "AGENTAO_AUDIT_KEY",
+    BEDROCK_TOKEN_VARIABLE,
+    ...awsNames,
+    ...prefixes.flatMap((prefix) => suffixes.map((suffix) => prefix + suffix)),
+  ];
 }
 
 /** Scans the text without parsing it, so that a key is masked even where the JSON around it is malformed. */

@@ -1,6 +1,6 @@
 import { LONGEST_TIMER_MS } from "../base/time.ts";
-import { AgentaoError } from "./errors.ts";
-import type { TokenUsage } from "./ports/model.ts";
+import { AgentaoError, invalidInput } from "./errors.ts";
+import type { ModelClient, TokenUsage } from "./ports/model.ts";
 import type { Usage } from "./turn.ts";
 
 /** The most requests to the model in one turn, unless an option or a spec says otherwise. */
@@ -24,6 +24,17 @@ function costOf(usage: TokenUsage, pricing: Pricing): number {
 /** Drops the noise that sums of binary fractions leave. */
 function roundCost(costUsd: number): number {
   return Number(costUsd.toFixed(9));
+}
+
+/** Throws unless the prices of the model and of its fallbacks are known. `limit` names what needs them. */
+export async function requireListPrices(client: ModelClient, limit = "A budget in USD"): Promise<void> {
+  for (const model of [client.model, ...client.fallbackModels ?? []]) {
+    if (!await client.listPrices?.(model, 0)) throw unknownPrice(model, limit);
+  }
+}
+
+export function unknownPrice(model: string, limit: string): AgentaoError {
+  return invalidInput(`${limit} needs pricing: {input, output}, since the price of "${model}" is not known`);
 }
 
 function exceeded(reason: "time" | "tokens" | "tool_calls" | "cost_usd", limit: string): AgentaoError {
@@ -67,6 +78,11 @@ export class Budget {
   get usage(): Usage {
     const costUsd = this.#hasUnpricedRequest ? undefined : this.#costUsd;
     return { ...this.#tokens, estimated: this.#estimated, ...costUsd !== undefined && { costUsd } };
+  }
+
+  /** Whether a limit on cost binds this budget, and only a model's list prices can enforce it. */
+  get needsListPrices(): boolean {
+    return !this.#pricing && (this.#limits.costUsd !== undefined || this.#parent?.needsListPrices === true);
   }
 
   /**

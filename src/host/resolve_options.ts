@@ -34,7 +34,9 @@ export function resolveOptions(options: AgentaoOptions, configuration: Configura
   const managed = configuration?.managed;
   const pricing = managed?.pricing ? toPricing(managed.pricing) : options.pricing;
   const limits = limitBudget(managed, options.budget ?? {}, warnings.add);
-  if (limits.costUsd !== undefined && !pricing) throw invalidInput("A budget in USD needs pricing");
+  if (limits.costUsd !== undefined && !pricing && options.llmClient && !options.llmClient.listPrices) {
+    throw invalidInput("A budget in USD needs pricing");
+  }
 
   const complete = configuration?.modelSettings ?? requireModelSettings;
   return {

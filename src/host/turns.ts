@@ -1,6 +1,5 @@
 import { withoutUnset } from "../base/json.ts";
 import { type Budget, DEFAULT_MAX_ITERATIONS, timeLimit } from "../core/budget.ts";
-import { ContextWindow } from "../core/context/context_window.ts";
 import { Conversation } from "../core/context/conversation.ts";
 import { estimateTokens } from "../core/context/tokens.ts";
 import type { EventBody, EventOrigin } from "../core/events.ts";
@@ -58,7 +57,7 @@ export class Turns {
       ...this.#turnBasics({ agent: name, parent_turn_id: parent?.id }, budget),
       agent: name,
       model: models.client.withSettings ? models.variant(withoutUnset({ model, temperature })) : models.client,
-      window: new ContextWindow(window.tokens),
+      window: window.forChild(model === undefined),
       system: systemText(workingDirectory, [task.instructions]),
       conversation: new Conversation(),
       tools: () => task.tools(parentTools()),

@@ -3,11 +3,12 @@ import { oneLine } from "../base/text.ts";
 import type { ModelSettings } from "../core/ports/model.ts";
 import { readAtMost } from "../net/body.ts";
 import { createHttp, NetworkError, transferProblem } from "../net/http.ts";
+import { isLoopback } from "../net/proxy.ts";
 import { maskCredentials } from "../policy/secrets/redactor.ts";
 import { secretsInModelSettings } from "../policy/secrets/values.ts";
 import type { HttpRequest, ModelApi } from "./apis/api.ts";
 import { providerVariable } from "./endpoint.ts";
-import { AttemptFailure, httpFailure } from "./failure.ts";
+import { AttemptFailure, demandedApi, httpFailure } from "./failure.ts";
 
 const MAX_ERROR_BYTES = 65_536;
 const MAX_QUOTED_CHARS = 1000;
@@ -27,6 +28,7 @@ export function openConnection(
 ): Connection {
   const http = createHttp({ environment, clientCertificate });
   const usedKeys = new Set<string>();
+  let hasAnswered = false;
   let sharedKey: Promise<string> | undefined;
 
   /** Concurrent requests share one call of the key source, also when they all get a 401 for the same key. */
@@ -52,10 +54,12 @@ export function openConnection(
     const { url, body } = request;
     const init = { method: body ? "POST" : "GET", headers: await api.headers(settings, key, request), body, signal };
     const response = await http.fetch(url, init).catch((error) => {
-      throw error instanceof NetworkError
-        ? new AttemptFailure(error.permanent ? "refused" : "broken", error.message)
-        : error;
+      if (!(error instanceof NetworkError)) throw error;
+      // A server that has answered before may be restarting.
+      const isOffline = !hasAnswered && isLoopback(url.hostname) && /refused/i.test(error.message);
+      throw new AttemptFailure(error.permanent ? "refused" : isOffline ? "offline" : "broken", error.message);
     });
+    hasAnswered = true;
     if (response.ok) return response;
     if (response.status === 401) expire();
     throw httpFailure(response, await readText(response, MAX_ERROR_BYTES, signal).catch(() => ""));
@@ -80,16 +84,24 @@ export function openConnection(
   };
 }
 
-function remedyFor({ kind, message, serverError }: AttemptFailure, settings: ModelSettings): string | undefined {
+function remedyFor(failure: AttemptFailure, settings: ModelSettings): string | undefined {
+  const { kind, message, serverError } = failure;
   const name = (suffix: string) => providerVariable(settings, suffix);
   if (/client certificate|SSL certificate/i.test(`${message} ${serverError?.matchText}`)) {
     return `check ${name("CLIENT_CERT")} and ${name("CLIENT_KEY")}`;
   }
   if (kind === "unauthorized") {
     if (settings.apiKeySource) return `the token from ${name("API_KEY_COMMAND")} was refused, and so was a fresh one`;
+    if (settings.aws) return "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN";
     return settings.apiKey ? `check ${name("API_KEY")}` : `no key was sent; set ${name("API_KEY")}`;
   }
-  if (kind === "gone") return `check the model's name, "${settings.model}"`;
+  if (kind === "offline") return `start the server, or check ${name("BASE_URL")}`;
+  const api = demandedApi(failure);
+  if (api) return `set ${name("API")}=${api}`;
+  if (kind === "gone") {
+    const setting = settings.fallbackModels?.includes(settings.model) ? "LLM_FALLBACK_MODELS" : name("MODEL");
+    return `check the model's name, "${settings.model}", in ${setting} or the spec`;
+  }
   const status = serverError?.status;
   if (status && (status < 400 || status === 404 || status === 405)) {
     return `check ${name("BASE_URL")}, which usually ends in /v1, and ${name("API")}`;

@@ -5,6 +5,10 @@ import { asList, asObject, asString } from "./fields.ts";
 export type FailureKind =
   /** The model is overloaded, or its server had a temporary error. */
   | "busy"
+  /** A rate limit holds for now. */
+  | "limited"
+  /** Nothing listens at a port of this machine, and nothing has before. */
+  | "offline"
   /** The connection failed or the stream was damaged. */
   | "broken"
   /** A time limit passed. */
@@ -98,25 +102,39 @@ function parseErrorBody(body: Json): { message: string; matchText: string } {
 }
 
 function classify({ status, matchText }: ServerError): FailureKind {
-  if (status === 401) return "unauthorized";
-  if (/insufficient_quota/.test(matchText)) return "refused";
-  if (status === 429 || /rate.?limit|throttl|per (minute|day)|too many requests/i.test(matchText)) return "busy";
+  if (status === 401 || ([400, 403].includes(status ?? 400) && isWrongKey(matchText))) return "unauthorized";
+  if (/insufficient_quota|credit balance|insufficient (balance|credits)/i.test(matchText)) return "refused";
+  if (exceededTokenRate(matchText)) return "overflow";
+  const limited = /rate.?limit|throttl|per (minute|day)|too many requests|rate increased too quickly/i;
+  if (status === 429 || limited.test(matchText)) return "limited";
   if (status === 413 || isOverflow(matchText)) return "overflow";
   const missing =
-    /model_not_found|DeploymentNotFound|(invalid|unknown|no such) model|model\b.{0,120}\b(not found|does not exist|decommissioned|retired)/i;
+    /model_not_found|DeploymentNotFound|(invalid|unknown|no such) model|model\b.{0,120}\b(not found|does not exist|decommissioned|retired)|model identifier is invalid|not a valid model|model not exist/i;
   if (status === 410 || missing.test(matchText) || (status === 404 && /model|endpoints/i.test(matchText))) {
     return "gone";
   }
   // llama.cpp answers 500 to what its chat template or its flags will refuse every time.
   if (/raise_exception|Jinja Exception|requires --jinja/.test(matchText)) return "refused";
-  if (status === undefined) {
-    return /overload|unavailable|time.?d?.?out|try again|temporar|internal|server.?error|upstream|disconnect/i.test(
-        matchText,
-      )
-      ? "busy"
-      : "refused";
-  }
+  // The server had accepted the request, so its error is taken to pass unless it blames the request.
+  if (status === undefined) return blamesRequest(matchText) ? "refused" : "busy";
   return [408, 409, 425].includes(status) || (status >= 500 && status !== 501) ? "busy" : "refused";
+}
+
+/** Gemini, xAI and Bedrock do not answer a wrong key with 401. */
+function isWrongKey(matchText: string): boolean {
+  return /(incorrect|invalid) api.?key|api.?key (is )?(not valid|invalid|expired)|valid api.?key|authentication.(error|failed)|security token.{0,40}(invalid|expired)|ExpiredToken|signature we calculated/i
+    .test(matchText);
+}
+
+function blamesRequest(matchText: string): boolean {
+  return /invalid|bad.?request|validation|unsupported|not (supported|allowed)|permission|forbidden|policy|filter|moderat|billing/i
+    .test(matchText);
+}
+
+/** The limit on tokens per minute, if this one request is above it, so that no wait can help. */
+function exceededTokenRate(matchText: string): number | undefined {
+  const [, limit, requested] = /tokens per min.{0,40}?Limit:? (\d+).{0,40}?Requested:? ~?(\d+)/i.exec(matchText) ?? [];
+  return Number(requested) > Number(limit) ? Number(limit) : undefined;
 }
 
 function isOverflow(matchText: string): boolean {
@@ -127,16 +145,39 @@ function isOverflow(matchText: string): boolean {
     /tokens to keep|trying to keep the first|reduce the length of the (messages|prompt)/i,
     /token count.{0,40}exceeds|exceeded.{0,20}token limit|exceeds the max_model_len|`max_new_tokens` must be <=/i,
     /prompt \(\d+ tokens\) is too long|max_tokens must be at least 1, got -\d/i,
+    /exceeds (the )?max(imum)? (allowed )?(input )?length|range of input length|configured context size|exceed context limit/i,
   ].some((pattern) => pattern.test(matchText));
+}
+
+/** The other one of OpenAI's two APIs, if the server says that the model needs it. */
+export function demandedApi({ kind, serverError }: AttemptFailure): "chat" | "responses" | undefined {
+  if (kind !== "refused" && kind !== "gone") return undefined;
+  const { matchText = "" } = serverError ?? {};
+  if (/(use|only (supported|available) (in|on|via|with)) (the )?\W?(\/?v1\/responses|responses API)/i.test(matchText)) {
+    return "responses";
+  }
+  if (
+    /chatCompletion operation does not work|not (supported|accessible) (in|via) the \S*chat\/completions/i.test(
+      matchText,
+    )
+  ) {
+    return "responses";
+  }
+  return /(not supported (with|by|in)|does not support) (the )?responses API|responses operation does not work/i.test(
+      matchText,
+    )
+    ? "chat"
+    : undefined;
 }
 
 /** The size of the model's context window, if the error states it. */
 export function statedWindow(matchText: string): number | undefined {
-  return firstNumber(matchText, [
+  return exceededTokenRate(matchText) ?? firstNumber(matchText, [
     /n_ctx\W{1,3}(\d+)/,
     /(?:maximum (?:context|prompt|model) length|context (?:length|size|window)|token limit|tokens allowed)(?: is| of|:)?(?: only)? \(?(\d[\d,]*)/i,
     /\d(?: tokens)? > (\d+)/,
     /(?:must be <=|too long and exceeds limit of) (\d+)/,
+    /(?:maximum allowed (?:input )?length(?: of)? \(?|input length should be \[1, ?)(\d[\d,]*)/i,
   ]);
 }
 

@@ -95,12 +95,6 @@ Deno.test("a task that can never fit fails with the server's message, after few 
   }, 1]);
 });
 
-Deno.test("a server that silently drops input gets a warning, and the turn goes on", async () => {
-  await using t = scriptedAgent([{ ...say("Done"), usage: { promptTokens: 2048 } }]);
-  assert.equal(await t.agent.chat("word ".repeat(12_000)), "Done");
-  assert.match(t.agent.warnings.join(), /dropped input.*on the server/);
-});
-
 Deno.test("compacting on request summarises earlier turns, unless an extension vetoes it", async () => {
   let allowed = false;
   await using t = scriptedAgent(worker({ steps: 10 }), {

@@ -193,7 +193,7 @@ Deno.test("each server's wording of an overflow is recognised, with its limit, a
 });
 
 Deno.test("a rate limit that mentions tokens is not an overflow", async () => {
-  const limited = "Request too large for model on tokens per minute (TPM): Limit 6000, Requested 9000";
+  const limited = "Rate limit reached on tokens per minute (TPM): Limit 6000, Used 5000, Requested 2000";
   await using model = connected([refusal(413, limited), refusal(429, "Too many tokens, please wait"), say("Hello")]);
   assert.equal((await model.ask()).message.content, "Hello");
 });

@@ -164,7 +164,6 @@ Deno.test("a fault is named by file, line and field, with its fix", async () => 
     "prompt: p\nbudget:\n  time: soon":
       "task.yaml:3: budget.time: expected a duration such as 90s, 10m or 1h30m, of at most 24d",
     "prompt: p\nbudget: {tokens: 0}": "task.yaml:2: budget.tokens: must be at least 1",
-    "prompt: p\nbudget: {cost_usd: 1}": "task.yaml:2: budget.cost_usd: needs pricing: {input, output} beside it",
     "prompt: p\ntools: {enabled: [a], disabled: [b]}": "task.yaml:2: tools: give enabled or disabled, not both",
     "prompt: p\nsandbox:\n  network: [https://x.test]": "task.yaml:3: sandbox.network[0]: expected a host or host:port",
     "prompt: p\nbase_url: localhost:8000": "task.yaml:2: base_url: expected an http:// or https:// URL",

@@ -4,7 +4,16 @@ import { AgentaoError } from "../../core/errors.ts";
 import type { ModelSettings } from "../../core/ports/model.ts";
 import { type EnvFile, variable, withFallbacks } from "../env_file.ts";
 import { EXTRA_VARIABLES } from "../secrets.ts";
-import { DEFAULT_PROVIDER, hasEndpoint, readSelectedProvider, toVariablePrefix, WELL_KNOWN_URLS } from "./providers.ts";
+import { BEDROCK, readAwsCredentials } from "./bedrock.ts";
+import {
+  DEFAULT_PROVIDER,
+  defaultBaseUrl,
+  hasEndpoint,
+  listProvidersWithKeys,
+  readApiKey,
+  readSelectedProvider,
+  toVariablePrefix,
+} from "./providers.ts";
 
 export type VariableSources = { operator: Environment; project?: EnvFile; warn(message: string): void };
 
@@ -25,18 +34,36 @@ const REQUEST_EXTRAS = [...EXTRA_VARIABLES, "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"
 
 /** Gives the provider's prefix. A project's `LLM_PROVIDER` counts only if the operator has not set up a provider. */
 export function chooseProvider(
-  { operator, project, warn }: VariableSources,
+  sources: VariableSources,
   overrides: Partial<ModelSettings>,
 ): string {
+  const { operator, project, warn } = sources;
   const chosen = overrides.provider ? toVariablePrefix(overrides.provider) : readSelectedProvider(operator);
   if (chosen) return chosen;
   const projectChoice = project && readSelectedProvider(project.variables);
-  if (!projectChoice || projectChoice === DEFAULT_PROVIDER) return DEFAULT_PROVIDER;
+  if (!projectChoice) return impliedProvider(sources, overrides) ?? DEFAULT_PROVIDER;
+  if (projectChoice === DEFAULT_PROVIDER) return DEFAULT_PROVIDER;
   const operatorIsReady = (overrides.baseUrl || hasEndpoint(operator, DEFAULT_PROVIDER)) &&
     (overrides.model || variable(operator, `${DEFAULT_PROVIDER}_MODEL`));
   if (!operatorIsReady) return projectChoice;
   warn(`${project.path}: skipped LLM_PROVIDER, since you set up ${DEFAULT_PROVIDER}; to use it, set it yourself`);
   return DEFAULT_PROVIDER;
+}
+
+/** The one well-known provider that has a key. Among several, the one that also has a model. */
+function impliedProvider(
+  { operator, project }: VariableSources,
+  overrides: Partial<ModelSettings>,
+): string | undefined {
+  // A URL that was given without a provider must not receive the key of a provider that nobody named.
+  if (overrides.baseUrl || overrides.apiKey !== undefined || overrides.apiKeySource) return undefined;
+  const variables = withFallbacks(operator, project?.variables ?? {});
+  const hasModel = (prefix: string) => variable(variables, `${prefix}_MODEL`) !== undefined;
+  if (hasEndpoint(variables, DEFAULT_PROVIDER) || hasModel(DEFAULT_PROVIDER)) return undefined;
+  // A project's key must not draw the run away from the provider that the operator has a key for.
+  const withKeys = [operator, variables].map(listProvidersWithKeys).find(({ length }) => length > 0) ?? [];
+  const candidates = withKeys.length > 1 ? withKeys.filter(hasModel) : withKeys;
+  return candidates.length === 1 ? candidates[0] : undefined;
 }
 
 /**
@@ -55,11 +82,12 @@ export function mergeProviderVariables(
   const operatorOnly = [prefixed("API_KEY_COMMAND"), prefixed("CLIENT_CERT"), prefixed("CLIENT_KEY")];
 
   const operatorUrl = overrides.baseUrl ?? variable(operator, prefixed("BASE_URL"));
-  const hasKey = Boolean(overrides.apiKey ?? overrides.apiKeySource) ||
-    namesSetIn(operator, [prefixed("API_KEY"), prefixed("API_KEY_COMMAND")]).length > 0;
+  const signsRequests = prefix === BEDROCK && Boolean(overrides.aws ?? readAwsCredentials(operator));
+  const hasKey = signsRequests || Boolean(overrides.apiKey ?? overrides.apiKeySource) ||
+    Boolean(readApiKey(operator, prefix) ?? variable(operator, prefixed("API_KEY_COMMAND")));
   const projectUrl = variable(project.variables, prefixed("BASE_URL"))?.replace(/\/$/, "");
   const redirects = projectUrl !== undefined &&
-    projectUrl !== (operatorUrl?.replace(/\/$/, "") ?? WELL_KNOWN_URLS[prefix]);
+    projectUrl !== (operatorUrl?.replace(/\/$/, "") ?? defaultBaseUrl(operator, prefix));
   if (redirects && hasKey && !operatorUrl) {
     // Going on would send what may be a gateway's key, and the code, to the provider's public endpoint.
     throw new AgentaoError({

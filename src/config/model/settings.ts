@@ -10,7 +10,8 @@ import { parseDurationMs } from "../duration.ts";
 import { variable } from "../env_file.ts";
 import { keyCommandSource } from "../key_command.ts";
 import { isHttpUrl } from "../schemas.ts";
-import { WELL_KNOWN_URLS } from "./providers.ts";
+import { BEDROCK, readAwsCredentials } from "./bedrock.ts";
+import { defaultBaseUrl, listProvidersWithKeys, readApiKey } from "./providers.ts";
 
 const MAX_PATH_CHARS = 250;
 
@@ -31,18 +32,25 @@ export function readModelSettings(
   const providerVariable = (suffix: string) => variable(variables, `${prefix}_${suffix}`);
   const keyCommand = overrides.apiKey === undefined ? providerVariable("API_KEY_COMMAND") : undefined;
   const apiKeySource = overrides.apiKeySource ?? (keyCommand ? keyCommandSource(keyCommand, context) : undefined);
-  const apiKey = overrides.apiKey ?? (apiKeySource ? undefined : providerVariable("API_KEY"));
+  const apiKey = overrides.apiKey ?? (apiKeySource ? undefined : readApiKey(variables, prefix));
+  const signsRequests = prefix === BEDROCK && !apiKey && !apiKeySource;
+  const aws = overrides.aws ?? (signsRequests ? readAwsCredentials(variables) : undefined);
   const givenUrl = overrides.baseUrl ?? providerVariable("BASE_URL");
-  const baseUrl = givenUrl ?? WELL_KNOWN_URLS[prefix];
+  const baseUrl = givenUrl ?? defaultBaseUrl(variables, prefix);
   const model = overrides.model ?? providerVariable("MODEL");
 
-  const lacksKey = !givenUrl && baseUrl && !apiKey && !apiKeySource;
+  const lacksKey = !givenUrl && baseUrl && !apiKey && !apiKeySource && !aws;
   if (!model || !baseUrl || lacksKey) {
-    const missing = [lacksKey && "API_KEY", !baseUrl && "BASE_URL", !model && "MODEL"].filter(Boolean);
+    const missing = [
+      lacksKey && `${prefix}_API_KEY`,
+      !baseUrl && (prefix === BEDROCK ? "AWS_REGION" : `${prefix}_BASE_URL`),
+      !model && `${prefix}_MODEL`,
+    ].filter(Boolean);
     const where = context.isolated ? "(an isolated run reads no .env file)" : 'or run "agentao init"';
     throw new IncompleteSettingsError(
-      `No model is set up: set ${missing.map((suffix) => `${prefix}_${suffix}`).join(" and ")} ${where}` +
-        (lacksKey ? `. A server of your own needs ${prefix}_BASE_URL and no key` : ""),
+      `No model is set up: set ${missing.join(" and ")} ${where}${
+        lacksKey ? `. ${withoutKeyAdvice(variables, prefix)}` : ""
+      }`,
     );
   }
   if (!isHttpUrl(baseUrl)) {
@@ -61,7 +69,15 @@ export function readModelSettings(
     baseUrl,
     apiKey,
     apiKeySource,
+    aws,
   });
+}
+
+function withoutKeyAdvice(variables: Environment, prefix: string): string {
+  if (prefix === BEDROCK) return "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY serve in place of a key";
+  const others = listProvidersWithKeys(variables);
+  if (others.length > 0) return `To use a key that is set, set LLM_PROVIDER to ${others.join(" or ")}`;
+  return `A server of your own needs ${prefix}_BASE_URL and no key`;
 }
 
 /** Reads the optional settings, such as the temperature and the timeouts. Throws on the first invalid value. */

@@ -1,8 +1,9 @@
-import { askModel } from "../ask_model.ts";
+import { askModel, type Prompt } from "../ask_model.ts";
 import type { Message } from "../messages.ts";
-import { ContextOverflowError, type ModelReply, type ToolSchema } from "../ports/model.ts";
+import { ContextOverflowError, type ModelReply, type ModelWindow, type ToolSchema } from "../ports/model.ts";
 import type { Tool } from "../tool.ts";
 import type { ToolPipeline, Turn } from "../turn_state.ts";
+import { LossWatch, SMALLEST_WINDOW } from "./lost_context.ts";
 import { estimateTokens } from "./tokens.ts";
 
 /** The share of the window at which compaction starts. The rest is room for a reply and its results. */
@@ -29,6 +30,7 @@ export function offerable(tools: readonly Tool[], pipeline: ToolPipeline): Tool[
 export class ContextKeeper {
   #offer: Offer | undefined;
   #compactedTo = 0;
+  readonly #lossWatch = new LossWatch();
 
   /** `task` is the message that started the turn. Every request holds it. */
   constructor(readonly turn: Turn, readonly task: Message) {}
@@ -41,20 +43,21 @@ export class ContextKeeper {
       const { compact } = await import("./compaction.ts");
       const shrank = await compact(this.turn, { reason, task: this.task, fixedTokens });
       this.#compactedTo = size();
+      this.#lossWatch.reset();
       return shrank;
     };
 
-    const threshold = Math.max(
-      COMPACTION_THRESHOLD * window.capacity,
-      this.#compactedTo + RETRY_GROWTH * window.capacity,
-    );
-    if (size() > threshold) await compact("threshold");
+    const isCrowded = () =>
+      size() > Math.max(COMPACTION_THRESHOLD * window.capacity, this.#compactedTo + RETRY_GROWTH * window.capacity);
+    // A resumed conversation may well fit its model's window, though not the default one.
+    if (isCrowded() && this.turn.tally.requests === 0) await this.#findWindow(this.turn.model.model);
+    if (isCrowded()) await compact("threshold");
     for (let overflows = 1;; overflows++) {
       const estimatedTokens = size();
       try {
-        const { messages } = conversation;
-        const reply = await askModel(this.turn, { system, messages, tools, purpose: "step", estimatedTokens });
-        if (reply.usage) this.#learnFromUsage(estimatedTokens, reply.usage.promptTokens);
+        const prompt: Prompt = { system, messages: conversation.messages, tools, purpose: "step", estimatedTokens };
+        const reply = await askModel(this.turn, prompt, (reply) => this.#requireWholeContext(prompt, reply));
+        if (reply.usage) window.learnFromUsage(estimatedTokens, reply.usage.promptTokens);
         return reply;
       } catch (error) {
         if (!(error instanceof ContextOverflowError) || overflows > MAX_OVERFLOWS) throw error;
@@ -74,14 +77,30 @@ export class ContextKeeper {
     return this.#offer = { tools, schemas, tokens: estimateTokens(system + JSON.stringify(schemas)) };
   }
 
-  #learnFromUsage(estimatedTokens: number, reportedTokens: number): void {
-    this.turn.window.learnFromUsage(estimatedTokens, reportedTokens);
-    // No real window is below a thousand tokens, so a smaller count is only a gateway's placeholder.
-    if (reportedTokens >= 1_000 && reportedTokens < estimatedTokens * 0.4) {
-      const advice = this.turn.model.advice?.contextWindow ?? "Raise the context window on the server";
-      this.turn.warn(
-        `The server counted far fewer prompt tokens than were sent, so it seems to have dropped input. ${advice}`,
-      );
-    }
+  async #findWindow(name: string): Promise<ModelWindow | undefined> {
+    const { model, window, signal } = this.turn;
+    const found = await model.findWindow?.(name, signal);
+    window.learnFromModel(found);
+    return found;
+  }
+
+  /** Throws an overflow if the reply was written without a part of the conversation, or the window cut it off. */
+  async #requireWholeContext(prompt: Prompt, reply: ModelReply): Promise<void> {
+    const { model } = this.turn;
+    // A client with no window, such as a playback, has counts that do not describe this conversation.
+    if (!model.findWindow) return;
+    const windowMatters = (reply.usage?.promptTokens ?? prompt.estimatedTokens) >= SMALLEST_WINDOW;
+    const window = windowMatters ? await this.#findWindow(reply.fallbackModel ?? model.model) : undefined;
+    const loss = this.#lossWatch.check(prompt, reply, window, model.maxTokens);
+    if (!loss) return;
+    const size = `its window of about ${loss.windowTokens} tokens`;
+    const what = loss.what === "input"
+      ? `dropped input that did not fit ${size}`
+      : `cut the reply off at the end of ${size}`;
+    const message = `The model server ${what}. ${
+      model.advice?.contextWindow ?? "Raise the context window on the server"
+    }`;
+    this.turn.warn(message);
+    throw new ContextOverflowError(message, loss.windowTokens);
   }
 }

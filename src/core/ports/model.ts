@@ -1,4 +1,5 @@
 import type { JsonObject } from "../../base/json.ts";
+import type { Pricing } from "../budget.ts";
 import { AgentaoError } from "../errors.ts";
 import type { AssistantMessage, Message } from "../messages.ts";
 
@@ -90,14 +91,30 @@ export type ModelSettings = {
   maxAttempts?: number;
 };
 
+/** A model's context window, from the built-in table or as its server has loaded it. */
+export type ModelWindow = {
+  tokens: number;
+  source: "table" | "server";
+  /** Whether the server drops what does not fit, with no error. */
+  dropsInput: boolean;
+};
+
 /** A model. `complete` retries by itself, and rejects with the signal's reason or an {@linkcode AgentaoError}. */
 export type ModelClient = {
   readonly model: string;
+  /** The other models that may answer. */
+  readonly fallbackModels?: readonly string[];
+  /** The limit on output that requests carry, if one is set. */
+  readonly maxTokens?: number;
   /** What the user can do about a reply that was cut off, or input that the server dropped. Messages end with it. */
   readonly advice?: { outputLimit?: string; contextWindow?: string };
   complete(request: ModelRequest): Promise<ModelReply>;
   /** The same endpoint with other settings. The new client shares this one's connections. */
   withSettings?(settings: Partial<ModelSettings>): ModelClient;
+  /** A model's published prices for a request with this many input tokens, if they are known. */
+  listPrices?(model: string, promptTokens: number): Promise<Pricing | undefined>;
+  /** It may ask the server, which knows the window only once the model has been loaded. */
+  findWindow?(model: string, signal: AbortSignal): Promise<ModelWindow | undefined>;
   listModels?(signal: AbortSignal): Promise<string[]>;
   close?(): void;
 };

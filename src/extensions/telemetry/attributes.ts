@@ -9,9 +9,11 @@ export type ModelEndpoint = Partial<Pick<ModelSettings, "provider" | "baseUrl">>
 /** The providers whose name in the conventions is not just our name in lower case. */
 const PROVIDER_NAMES: Readonly<Record<string, string>> = {
   azure_openai: "azure.ai.openai",
+  bedrock: "aws.bedrock",
   gemini: "gcp.gemini",
   mistral: "mistral_ai",
   moonshot: "moonshot_ai",
+  vertex: "gcp.vertex_ai",
   xai: "x_ai",
 };
 
@@ -34,12 +36,14 @@ export function requestAttributes(
 
 export function replyAttributes(event: EventOf<"llm_call_completed">): Attributes {
   return {
-    "gen_ai.response.model": event.model,
+    "gen_ai.response.model": event.response_model ?? event.model,
     "gen_ai.response.finish_reasons": event.finish_reason === undefined ? undefined : [event.finish_reason],
     "gen_ai.response.time_to_first_chunk": event.first_token_ms && event.first_token_ms / 1000,
     "gen_ai.usage.input_tokens": event.prompt_tokens,
     "gen_ai.usage.output_tokens": event.completion_tokens,
     "gen_ai.usage.cache_read.input_tokens": event.cached_tokens || undefined,
+    "gen_ai.usage.cache_creation.input_tokens": event.cache_write_tokens,
+    "agentao.usage.cost_usd": event.cost_usd,
   };
 }
 

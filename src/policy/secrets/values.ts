@@ -112,8 +112,10 @@ export function looksLikePath(value: string): boolean {
 
 /** Every credential that these settings would send. */
 export function secretsInModelSettings(settings: ModelSettings): string[] {
-  const { apiKey, baseUrl, extraHeaders, extraQuery, extraBody, clientCertificate } = settings;
+  const { apiKey, baseUrl, extraHeaders, extraQuery, extraBody, clientCertificate, aws } = settings;
   const fields = [extraHeaders, extraQuery, extraBody].flatMap((block) => Object.entries(block ?? {}));
-  const keys = [apiKey, clientCertificate?.key].filter((key) => key !== undefined);
+  const keys = [apiKey, clientCertificate?.key, aws?.secretAccessKey, aws?.sessionToken].filter((key) =>
+    key !== undefined
+  );
   return [...keys, ...secretsInUrl(baseUrl), ...secretsInFields(fields)];
 }

@@ -48,6 +48,7 @@ function createPlayback(script: PlaybackScript): Playback {
   const moved = new Map<string, string>();
   const running = new Map<string, RecordedCall>();
   const usedIds = new Set<string>();
+  const recordsCosts = script.agents.some(({ steps }) => steps.some(({ cost_usd }) => cost_usd !== undefined));
   let divergence: AgentaoError | undefined;
 
   function diverge(why: string): AgentaoError {
@@ -132,7 +133,12 @@ function createPlayback(script: PlaybackScript): Playback {
   }
 
   return {
-    model: { model: script.model || "playback", complete: (request) => Promise.try(() => nextReply(request)) },
+    model: {
+      model: script.model || "playback",
+      complete: (request) => Promise.try(() => nextReply(request)),
+      // Recorded costs outrank these prices, which only let a budget in USD accept the playback.
+      ...recordsCosts && { listPrices: () => Promise.resolve({ input: 0, output: 0 }) },
+    },
     hasMoreReplies: () => script.agents.some(({ agent, steps }) => agent === undefined && steps.length > 0),
     listener(event) {
       if (event.type === "session_started") noteMove(script.workingDirectory, event.cwd);
@@ -154,6 +160,7 @@ function recordedUsage(reply: RecordedReply): ModelReply["usage"] {
     completionTokens: reply.completion_tokens,
     cachedTokens: reply.cached_tokens,
     cacheWriteTokens: reply.cache_write_tokens,
+    costUsd: reply.cost_usd,
   };
 }
 

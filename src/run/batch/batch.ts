@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { findHome } from "../../config/places.ts";
-import { timeLimit } from "../../core/budget.ts";
+import { requireListPrices, timeLimit } from "../../core/budget.ts";
 import { type Failure, failureOf, messageOf } from "../../core/errors.ts";
+import { createModelClient } from "../../model/client.ts";
 import { replaceFile } from "../../os/file_writes.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { envelopeOf } from "../envelope.ts";
@@ -131,8 +132,11 @@ export class BatchRunner {
 
 async function checkRunnable(spec: ResolvedSpec, { options, limits }: BatchRequest): Promise<void> {
   if (spec.resume !== undefined) throw new Error("resume cannot be used in a batch, which resumes its tasks by itself");
-  if (limits.costUsd !== undefined && !spec.pricing) throw new Error("--max-cost needs pricing in the spec");
   const original = await SourceWorkspace.load(spec, options);
   original.checkApartFromResults();
-  original.configuration.modelSettings(toModelOptions(spec));
+  const { modelSettings, managed, environment } = original.configuration;
+  const settings = modelSettings(toModelOptions(spec));
+  if (spec.pricing || managed?.pricing || (limits.costUsd ?? spec.budget?.costUsd) === undefined) return;
+  const limit = limits.costUsd === undefined ? "budget.cost_usd" : "--max-cost";
+  await requireListPrices(createModelClient(settings, environment), limit);
 }

@@ -1,3 +1,4 @@
+import { unknownPrice } from "../../core/budget.ts";
 import { AgentaoError, type Failure } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/events.ts";
 
@@ -44,6 +45,10 @@ export class BatchBudget {
       if (event.type !== "llm_call_completed") return;
       this.#tokens += event.prompt_tokens + event.completion_tokens;
       this.#costUsd += event.cost_usd ?? 0;
+      // The specs' models were checked at the start, but a sub-agent may name another.
+      if (event.cost_usd === undefined && this.#limits.costUsd !== undefined) {
+        task.abort(unknownPrice(event.model, "--max-cost"));
+      }
     };
   }
 }

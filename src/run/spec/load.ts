@@ -66,12 +66,6 @@ export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
     const message = merged.prompt?.trim() ? "is empty once its template is filled in" : "is required: say what to do";
     throw validationError([{ path: ["prompt"], message }], where);
   }
-  if (spec.budget?.cost_usd !== undefined && !spec.pricing) {
-    throw validationError(
-      [{ path: ["budget", "cost_usd"], message: "needs pricing: {input, output} beside it" }],
-      where,
-    );
-  }
 
   const from = (workingDirectory: string) => (path: string) => absolutePath(path, { workingDirectory, home });
   const cwd = blamingField(["cwd"], where, () => resolveWorkingDirectory(from(processDirectory)(spec.cwd ?? ".")));
