@@ -1,13 +1,35 @@
+import { oneLine } from "../base/text.ts";
 import type { Message } from "../core/messages.ts";
 import type { ModelRequest, ModelSettings } from "../core/ports/model.ts";
+import { chooseApi } from "./apis/table.ts";
+import { parseBaseUrl } from "./endpoint.ts";
 import { type AttemptFailure, firstNumber, statedWindow } from "./failure.ts";
+import { isOpenAiReasoningModel, predatesAdaptiveThinking } from "./families.ts";
+import { toolsBeyond } from "./tool_schemas.ts";
 
 /** How requests must be written for one model, as learned from what its server refused. */
 export type Dialect = Readonly<{
   maxTokens?: number;
+  /** The output limit is ours, for an API that requires one, so the user need not hear of a change. */
+  maxTokensIsDefault: boolean;
   maxTokensField: "max_tokens" | "max_completion_tokens";
   stream: boolean;
   sendReasoning: boolean;
+  /** Every assistant message must have `reasoning_content`, even an empty one. */
+  reasoningIsRequired: boolean;
+  /** Messages whose signed reasoning the server refused, as it does once the history before them has changed. */
+  staleReasoning: readonly Message[];
+  /** Whether the Responses API is asked for a summary of hidden reasoning. */
+  reasoningSummary: boolean;
+  /** The name of the tag in which the model may leave its reasoning in the text. */
+  thinkTag: string;
+  /** How the Messages API is asked to think: by an effort, by a budget of tokens, or not at all. */
+  thinking: "adaptive" | "budget" | "unsupported";
+  /** Whether `cache_control` markers are sent, to the models that cache only when they are asked to. */
+  cacheMarkers: boolean;
+  /** Whether a tool's result has the tool's name in Chat Completions. It is not in the API, but some servers need it. */
+  toolResultNames: boolean;
+  maxTools?: number;
   /** If false, the system text is sent as a user message. */
   systemRole: boolean;
   simpleSchemas: boolean;
@@ -19,15 +41,30 @@ export type Dialect = Readonly<{
 /** A change that may get a refused request accepted. It has a warning if the user loses something by it. */
 export type Adaptation = { change: Partial<Dialect>; warning?: string };
 
-const OPTIONAL_FIELDS = ["temperature", "stream_options", "tool_choice", "include", "store"];
+const OPTIONAL_FIELDS = ["temperature", "stream_options", "tool_choice", "include", "store", "prompt_cache_key"];
+const REFUSED_FIELD =
+  /support|deprecated|unknown|unrecognized|unexpected|not (permitted|allowed)|extra|only|additional propert/i;
+/** The Messages API requires an output limit. Every Claude model since 3.7 takes this one. */
+const DEFAULT_MESSAGES_OUTPUT_LIMIT = 32_000;
 const SMALLEST_USEFUL_OUTPUT_LIMIT = 512;
+const MAX_LISTED_CHARS = 200;
 
-export function initialDialect({ maxTokens, sendReasoning = true }: ModelSettings): Dialect {
+/** The first guess. A model's name only saves a refused request: each guess is corrected by the server's errors. */
+export function initialDialect(settings: ModelSettings): Dialect {
+  const { model, maxTokens, reasoningEffort, sendReasoning = true } = settings;
   return {
-    maxTokens: maxTokens || undefined,
+    maxTokens: maxTokens || (chooseApi(settings) === "messages" ? DEFAULT_MESSAGES_OUTPUT_LIMIT : undefined),
+    maxTokensIsDefault: !maxTokens,
     maxTokensField: "max_tokens",
     stream: true,
     sendReasoning,
+    reasoningIsRequired: /^api\.deepseek\.com$/.test(parseBaseUrl(settings).hostname),
+    staleReasoning: [],
+    reasoningSummary: reasoningEffort ? reasoningEffort !== "none" : isOpenAiReasoningModel(model),
+    thinkTag: /openai\.gpt-oss/.test(model) ? "reasoning" : "think",
+    thinking: predatesAdaptiveThinking(model) ? "budget" : "adaptive",
+    cacheMarkers: true,
+    toolResultNames: true,
     systemRole: true,
     simpleSchemas: false,
     omittedFields: [],
@@ -42,6 +79,8 @@ export function* suggestAdaptations(
   request: ModelRequest,
 ): Generator<Adaptation> {
   const { status = 400, matchText = "" } = failure.serverError ?? {};
+  // AWS grants streaming as a permission of its own.
+  if (/not authorized.*InvokeModelWithResponseStream/.test(matchText)) yield { change: { stream: false } };
   if (![400, 404, 413, 415, 422, 500, 501].includes(status)) return;
   // During an outage, a needless change would be kept if the next attempt happened to succeed.
   if (failure.kind === "busy" && /overload|unavailable|temporar|later|rate.?limit/i.test(matchText)) return;
@@ -49,34 +88,77 @@ export function* suggestAdaptations(
   if (limit) {
     const warning =
       `The server refused an output limit of ${dialect.maxTokens} tokens (LLM_MAX_TOKENS); using ${limit}`;
-    yield { change: { maxTokens: limit }, warning };
+    yield { change: { maxTokens: limit }, warning: dialect.maxTokensIsDefault ? undefined : warning };
   }
   if (failure.kind === "overflow") return;
+  yield* fieldAdaptations(matchText, dialect);
+  yield* reasoningAdaptations(matchText, dialect, request);
+  if (/image|\bvision|multi.?modal|content.{0,40}must be a string/i.test(matchText)) {
+    const withImages = request.messages.filter((message) => message.role !== "assistant" && message.images?.length);
+    yield {
+      change: { textOnlyMessages: withImages },
+      warning: "The model refused the images, so it is only told their names",
+    };
+  }
+  if (/cache_control|prompt caching|content.{0,40}must be a string/i.test(matchText)) {
+    yield {
+      change: { cacheMarkers: false },
+      warning: "The server refused the request for prompt caching, so every step may pay for the whole conversation",
+    };
+  }
+  yield* toolAdaptations(matchText, request);
+}
+
+function* fieldAdaptations(matchText: string, dialect: Dialect): Generator<Adaptation> {
   if (/max_tokens/.test(matchText) && /max_completion_tokens/.test(matchText)) {
     yield { change: { maxTokensField: "max_completion_tokens" } };
   }
-  if (/support|deprecated|unknown|unrecognized|unexpected|not (permitted|allowed)|extra|only/i.test(matchText)) {
-    for (const field of OPTIONAL_FIELDS.filter((field) => new RegExp(`\\b${field}\\b`, "i").test(matchText))) {
-      const warning = field === "temperature"
-        ? "The model takes no temperature; LLM_TEMPERATURE is ignored"
-        : undefined;
-      yield { change: { omittedFields: [...dialect.omittedFields, field] }, warning };
+  if (!REFUSED_FIELD.test(matchText)) return;
+  for (const field of OPTIONAL_FIELDS.filter((field) => new RegExp(`\\b${field}\\b`, "i").test(matchText))) {
+    const warning = field === "temperature" ? "The model takes no temperature; LLM_TEMPERATURE is ignored" : undefined;
+    yield { change: { omittedFields: [...dialect.omittedFields, field] }, warning };
+  }
+  if (/\bname\b/.test(matchText)) yield { change: { toolResultNames: false } };
+  if (/\bstream(ing)?\b/i.test(matchText)) yield { change: { stream: false } };
+  if (/system (role|message|prompt|instruction)|developer instruction/i.test(matchText)) {
+    yield { change: { systemRole: false } };
+  }
+}
+
+function* reasoningAdaptations(matchText: string, dialect: Dialect, { messages }: ModelRequest): Generator<Adaptation> {
+  if (/reasoning[._ ]summar|['"]reasoning['"]/i.test(matchText)) yield { change: { reasoningSummary: false } };
+  if (/reasoning_content/.test(matchText) && /must be passed|missing|required/i.test(matchText)) {
+    // Removing the reasoning, as for other complaints about it, would be the opposite of what the server asks.
+    return yield { change: { reasoningIsRequired: true } };
+  }
+  if (/signature|thinking`? blocks?/i.test(matchText)) {
+    yield { change: { staleReasoning: messages.filter(({ role }) => role === "assistant") } };
+  }
+  if (/thinking|output_config|effort (parameter|level)/i.test(matchText)) {
+    if (dialect.thinking === "adaptive" && /adaptive|output_config|effort parameter/i.test(matchText)) {
+      yield { change: { thinking: "budget" } };
     }
-    if (/\bstream(ing)?\b/i.test(matchText)) yield { change: { stream: false } };
-    if (/system (role|message|prompt|instruction)|developer instruction/i.test(matchText)) {
-      yield { change: { systemRole: false } };
+    if (!/effort level|effort.*should be/i.test(matchText)) {
+      const warning = "The model does not take this setting of thinking, so it thinks as it does by default";
+      yield { change: { thinking: "unsupported" }, warning };
     }
   }
   // The last pattern is for gpt-oss's chat template, which takes text or reasoning beside a call, but not both.
-  if (/reasoning(?![_. ]effort)|encrypted.content|content and thinking/i.test(matchText)) {
+  if (/reasoning(?![_. ]effort)|encrypted.content|thinking_blocks|content and thinking/i.test(matchText)) {
     yield { change: { sendReasoning: false } };
   }
-  if (/image|\bvision|multi.?modal|content.{0,40}must be a string/i.test(matchText)) {
+}
+
+function* toolAdaptations(matchText: string, { tools }: ModelRequest): Generator<Adaptation> {
+  const maxTools = /\b(tools|functions)\b/i.test(matchText) && firstNumber(matchText, [
+    /(?:maximum (?:length|number of (?:items|tools))(?: is| of)?|maximum of|at most|more than|tools limit is) (\d+)/i,
+  ]);
+  if (maxTools && maxTools < tools.length) {
+    const names = toolsBeyond(maxTools, tools).map(({ name }) => name);
     yield {
-      change: {
-        textOnlyMessages: request.messages.filter((message) => message.role === "user" && message.images?.length),
-      },
-      warning: "The model refused the images, so it is only told their names",
+      change: { maxTools },
+      warning: `The server takes at most ${maxTools} tools, so ${names.length} of ${tools.length} are not offered ` +
+        `(${oneLine(names.join(", "), MAX_LISTED_CHARS)}); use fewer MCP servers or tools`,
     };
   }
   if (/grammar|schema|pattern|regex|repetition|function_declarations/i.test(matchText)) {

@@ -6,6 +6,8 @@ import type { ModelApi, ReplyDraft, ReplyReader } from "./apis/api.ts";
 import { failTransfer } from "./connection.ts";
 import type { Dialect } from "./dialect.ts";
 import { AttemptFailure, reportedFailure } from "./failure.ts";
+import { acceptedFinishReason } from "./finish_reason.ts";
+import { type CacheWatch, watchCache } from "./prompt_cache.ts";
 import { recoverCallsFromText } from "./text_calls.ts";
 import { splitThinking, thinkingRouter } from "./think_tags.ts";
 import type { Watchdog } from "./watchdog.ts";
@@ -13,47 +15,51 @@ import type { Watchdog } from "./watchdog.ts";
 const MEBIBYTE = 2 ** 20;
 const MAX_EVENT_CHARS = 16 * MEBIBYTE;
 const MAX_STREAM_CHARS = 128 * MEBIBYTE;
+/** The most text, reasoning and arguments in one reply. It is far more than any model's output limit allows. */
+const MAX_CONTENT_CHARS = 4 * MEBIBYTE;
 /** How long to wait for the usage, which is all that follows the finish reason. */
 const USAGE_GRACE_MS = 5000;
 /** How long to wait for the end of the body after the last event. Reading to the end lets the connection be reused. */
 const CLOSE_GRACE_MS = 100;
 
-/** What earlier replies have shown about a model. `startsThinking`: its replies start inside a `<think>` block. */
-export type LearnedTraits = { startsThinking?: boolean };
+/** What earlier replies have shown about a model. */
+export type LearnedTraits = {
+  /** Its replies start inside a `<think>` block. */
+  startsThinking?: boolean;
+  cacheWatch?: CacheWatch;
+};
 
 /** Reads a successful response to its end, showing it to the observer on the way. */
 export async function receiveReply(
   response: Response,
-  { observer, tools }: ModelRequest,
+  request: ModelRequest,
   { api, dialect, watchdog, learned }: { api: ModelApi; dialect: Dialect; watchdog: Watchdog; learned: LearnedTraits },
 ): Promise<ModelReply> {
+  const { observer, tools } = request;
   const draft: ReplyDraft = { text: "", thought: "", callFragments: 0, calls: [], closed: false };
-  const reader = api.reader(draft, dialect);
-  const router = thinkingRouter(observer, learned.startsThinking ?? false);
+  const reader = api.reader(draft, dialect, response.headers);
+  const router = thinkingRouter(observer, learned.startsThinking ?? false, dialect.thinkTag);
   let text = "";
   let thought = "";
-  await readReply(response, { draft, reader, watchdog }, () => {
-    if (draft.text || draft.thought || draft.callFragments) watchdog.progressed();
+  const finishReason = await readReply(response, { draft, reader, watchdog }, () => {
+    const size = text.length + thought.length + draft.text.length + draft.thought.length;
+    if (draft.calls.reduce((sum, call) => sum + call.arguments.length, size) > MAX_CONTENT_CHARS) {
+      throw tooLong("reply", MAX_CONTENT_CHARS);
+    }
+    if (draft.text || draft.thought || draft.callFragments) watchdog.progressed(draft.mayBeSilent);
     if (draft.thought) observer.thought(draft.thought);
     if (draft.text) router.push(draft.text);
     text += draft.text;
     thought += draft.thought;
     draft.text = draft.thought = "";
     draft.callFragments = 0;
-  }).catch((error) => {
+  }).then(() => acceptedFinishReason(draft, api)).catch((error) => {
     if (error instanceof AttemptFailure) error.afterOutput = text !== "" || thought !== "";
     throw error;
   });
-  if (!draft.finishReason && !api.finishReasonIsOptional) {
-    throw new AttemptFailure("broken", "The model server's reply ended before it was complete");
-  }
 
-  const split = splitThinking(text, thought);
+  const split = splitThinking(draft.finalText ?? text, thought, dialect.thinkTag);
   learned.startsThinking = split.unopened;
-  const finishReason = /^(length|max_(output_)?tokens|model_length|model_context_window_exceeded)$/i
-      .test(draft.finishReason ?? "")
-    ? "length"
-    : draft.finishReason;
   const textCalls = draft.calls.length === 0 && finishReason !== "length"
     ? recoverCallsFromText(split.answer, tools.map(({ name }) => name))
     : undefined;
@@ -61,13 +67,16 @@ export async function receiveReply(
   const toolCalls = withDistinctIds(textCalls?.calls ?? draft.calls.filter((call) => call.name || call.arguments));
   router.end(content);
 
-  // Only a tool loop needs the reasoning back; after an answer it would just fill the window.
-  const providerData = toolCalls.length > 0 ? reader.providerData(thought) : undefined;
+  (learned.cacheWatch ??= watchCache())(request, draft);
+
+  const taggedReasoning = thought ? "" : split.thought;
+  const providerData = reader.providerData({ reasoning: thought, taggedReasoning, hasCalls: toolCalls.length > 0 });
   return {
     message: { role: "assistant", content, toolCalls, ...(providerData && { providerData }) },
     ...(split.thought && { reasoning: split.thought.toWellFormed() }),
     ...(finishReason && { finishReason }),
     ...(draft.usage && { usage: draft.usage }),
+    ...(draft.responseModel && { responseModel: draft.responseModel }),
   };
 }
 
@@ -82,10 +91,13 @@ function withDistinctIds(calls: readonly ToolCall[]): ToolCall[] {
 
 /** A body's text, one network read at a time. A failed transfer throws the signal's reason or an `AttemptFailure`. */
 async function* textChunks(response: Response, signal: AbortSignal): AsyncGenerator<string> {
-  const decoder = new TextDecoder();
+  const decoder = response.headers.get("content-type")?.includes("application/vnd.amazon.eventstream")
+    ? (await import("./apis/messages/bedrock_stream.ts")).bedrockStreamDecoder()
+    : new TextDecoder();
   try {
     for await (const bytes of response.body ?? []) yield decoder.decode(bytes, { stream: true });
   } catch (error) {
+    if (error instanceof AttemptFailure) throw error;
     failTransfer(error, signal);
   }
 }

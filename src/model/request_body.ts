@@ -1,34 +1,37 @@
 // The parts from which each model API builds its request body.
-import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../base/json.ts";
-import type { Message, ToolCall, UserMessage } from "../core/messages.ts";
+import { type Json, type JsonObject, tryParseJson } from "../base/json.ts";
+import type { AssistantMessage, Message, ToolCall, ToolMessage, UserMessage } from "../core/messages.ts";
 import type { ModelRequest, ModelSettings } from "../core/ports/model.ts";
 import type { Dialect } from "./dialect.ts";
+import { adaptTools } from "./tool_schemas.ts";
 
 const ASSISTANT_FILLER: Message = { role: "assistant", content: "Noted.", toolCalls: [] };
-const USER_FILLER: Message = { role: "user", content: "Continue." };
-
-const KEPT_KEYWORDS = ["type", "description", "enum", "const", "required", "$ref"];
-const SUBSCHEMA_KEYWORDS = ["items", "anyOf", "oneOf", "allOf"];
-const SCHEMA_MAP_KEYWORDS = ["properties", "$defs", "definitions"];
+export const USER_FILLER: Message = { role: "user", content: "Continue." };
+const END_OF_ARRAY_AND_OBJECT = new TextEncoder().encode("]}");
 
 /** Items of a JSON array in UTF-8, each with a comma before it, so that such runs can be joined by copying. */
 export type EncodedItems = Uint8Array;
 
-export function encodeItems(items: readonly Json[]): EncodedItems {
+export function encodeItems(items: readonly object[]): EncodedItems {
   return new TextEncoder().encode(items.map((item) => `,${wellFormedJson(item)}`).join(""));
 }
 
 /** Encodes each message only once, so that a step costs one copy of the history, however long that has grown. */
-export function cachingEncoder(
-  dialect: Dialect,
-  toItems: (message: Message, dialect: Dialect) => Json[],
-): (message: Message) => EncodedItems {
+export function cachingEncoder(toItems: (message: Message) => object[]): (message: Message) => EncodedItems {
   const cache = new WeakMap<Message, EncodedItems>();
   return (message) => {
     let encoded = cache.get(message);
-    if (!encoded) cache.set(message, encoded = encodeItems(toItems(adaptMessage(message, dialect), dialect)));
+    if (!encoded) cache.set(message, encoded = encodeItems(toItems(withValidContent(message))));
     return encoded;
   };
+}
+
+/** The bytes of an object that has `fields`, followed by an array of encoded items. */
+export function encodeObject(fields: object, array: { name: string; items: readonly EncodedItems[] }): Uint8Array[] {
+  const opening = wellFormedJson({ ...fields, [array.name]: [] }).slice(0, -"]}".length);
+  const first = array.items.findIndex((run) => run.length > 0);
+  const items = array.items.map((run, index) => index === first ? run.subarray(",".length) : run);
+  return [new TextEncoder().encode(opening), ...items, END_OF_ARRAY_AND_OBJECT];
 }
 
 /**
@@ -38,17 +41,12 @@ export function cachingEncoder(
 export function assembleBody(
   { extraBody }: ModelSettings,
   { omittedFields }: Dialect,
-  fields: JsonObject,
+  fields: object,
   array: { name: string; items: readonly EncodedItems[] },
 ): Uint8Array<ArrayBuffer> {
   const sent = Object.entries({ ...fields, ...extraBody })
     .filter(([name, value]) => value !== null && name !== array.name && !omittedFields.includes(name));
-  const opening = wellFormedJson({ ...Object.fromEntries(sent), [array.name]: [] }).slice(0, -"]}".length);
-  const encoder = new TextEncoder();
-  const parts = [encoder.encode(opening), ...array.items, encoder.encode("]}")];
-  const first = array.items.find((run) => run.length > 0);
-  if (first) parts[parts.indexOf(first)] = first.subarray(",".length);
-  return concatenate(parts);
+  return concatenate(encodeObject(Object.fromEntries(sent), array));
 }
 
 /** Applies the changes that a dialect needs in every API. Messages keep their identity, which is their cache key. */
@@ -58,10 +56,8 @@ export function adaptRequest(request: ModelRequest, dialect: Dialect): ModelRequ
   return {
     ...request,
     system: dialect.systemRole ? system : "",
-    messages: withAlternatingRoles([...systemAsUser, ...messages]),
-    tools: dialect.simpleSchemas
-      ? tools.map((tool) => ({ ...tool, parameters: simpleSchema(tool.parameters) }))
-      : tools,
+    messages: [...systemAsUser, ...messages.map((message) => withoutRefusedParts(message, dialect))],
+    tools: adaptTools(tools, dialect),
   };
 }
 
@@ -69,7 +65,7 @@ export function adaptRequest(request: ModelRequest, dialect: Dialect): ModelRequ
  * Strict chat templates need user and assistant to take turns. Fillers are inserted, since merging messages would
  * change the prefix that the server has cached.
  */
-function withAlternatingRoles(messages: readonly Message[]): Message[] {
+export function withAlternatingRoles(messages: readonly Message[]): Message[] {
   const sequence: Message[] = [];
   for (const message of messages) {
     const before = sequence.at(-1)?.role ?? "assistant";
@@ -80,35 +76,31 @@ function withAlternatingRoles(messages: readonly Message[]): Message[] {
   return sequence;
 }
 
-function adaptMessage(message: Message, dialect: Dialect): Message {
-  if (message.role === "user") return dialect.textOnlyMessages.includes(message) ? withImageTags(message) : message;
-  if (message.role === "tool") return message;
+function withoutRefusedParts(message: Message, { textOnlyMessages, staleReasoning }: Dialect): Message {
+  if (message.role !== "assistant") return textOnlyMessages.includes(message) ? withImageTags(message) : message;
+  return staleReasoning.includes(message) ? { ...message, providerData: withoutSignedReasoning(message) } : message;
+}
+
+function withoutSignedReasoning({ providerData = {} }: AssistantMessage): JsonObject {
+  const { chat: _chat, messages: _messages, ...rest } = providerData;
+  return rest;
+}
+
+function withValidContent(message: Message): Message {
+  if (message.role !== "assistant") return message;
   if (message.toolCalls.length === 0) return message.content.trim() ? message : ASSISTANT_FILLER;
   return { ...message, toolCalls: message.toolCalls.map(withWellFormedArguments) };
 }
 
-/**
- * Reduces a schema to its structure, which any server can turn into a grammar. Calls are still validated against the
- * full schema.
- */
-function simpleSchema(schema: JsonObject): JsonObject {
-  const simplify = (part: Json | undefined): Json =>
-    Array.isArray(part) ? part.map(simplify) : isJsonObject(part) ? simpleSchema(part) : {};
-  const keywords = Object.entries(schema).flatMap(([keyword, value]): [string, Json | undefined][] => {
-    if (KEPT_KEYWORDS.includes(keyword)) return [[keyword, value]];
-    if (SUBSCHEMA_KEYWORDS.includes(keyword)) return [[keyword, simplify(value)]];
-    if (!SCHEMA_MAP_KEYWORDS.includes(keyword) || !isJsonObject(value)) return [];
-    return [[keyword, Object.fromEntries(Object.entries(value).map(([name, part]) => [name, simplify(part)]))]];
-  });
-  return Object.fromEntries(keywords);
-}
-
-function withImageTags({ content, images = [] }: UserMessage): Message {
+function withImageTags(message: UserMessage | ToolMessage): Message {
+  const { content, images = [] } = message;
   const escape = (text: string) => text.replace(/[&"<>\n]/g, (character) => `&#${character.charCodeAt(0)};`);
   const tags = images.map(({ uri, mimeType }, index) =>
     `<attachment uri="${escape(uri ?? `image-${index + 1}`)}" mimetype="${escape(mimeType)}"/>`
   );
-  return { role: "user", content: [content, ...tags].filter(Boolean).join("\n") };
+  // A model that is not told would take the tool's result for a sight of the image, and make up what it shows.
+  const notice = message.role === "tool" ? "The image could not be shown to you. Do not guess what it shows." : "";
+  return { ...message, content: [content, ...tags, notice].filter(Boolean).join("\n"), images: undefined };
 }
 
 /** Servers parse the arguments as JSON too, so a lone surrogate written as an escape must also be replaced. */
@@ -118,7 +110,7 @@ function withWellFormedArguments(call: ToolCall): ToolCall {
 }
 
 /** JSON without lone surrogates, which many servers cannot decode. */
-function wellFormedJson(value: Json): string {
+function wellFormedJson(value: object | Json): string {
   const text = JSON.stringify(value);
   if (!text.includes("\\ud")) return text;
   return JSON.stringify(value, (_key, part) => typeof part === "string" ? part.toWellFormed() : part);

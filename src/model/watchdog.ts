@@ -41,8 +41,12 @@ export function startWatchdog(settings: ModelSettings, outer: AbortSignal) {
   check();
   return {
     signal: controller.signal,
-    /** Tokens have arrived. */
-    progressed: () => allow(idleTimeoutMs),
+    /** Tokens have arrived. If the next ones may be held back, they get as long as the first did. */
+    progressed(mayBeSilent = false) {
+      const waitsAsForFirst = mayBeSilent && firstTokenTimeoutMs > idleTimeoutMs;
+      allow(waitsAsForFirst ? firstTokenTimeoutMs : idleTimeoutMs);
+      started = !waitsAsForFirst;
+    },
     /** Shortens the time limit, for a reply that is already complete. */
     shortenTo: (withinMs: number) => withinMs < limitMs ? allow(withinMs) : undefined,
     stop() {

@@ -87,7 +87,11 @@ Deno.test("once a model has left out the opening tag, its reasoning is no longer
 
 Deno.test("the Responses API is used without state, and reasoning items travel through the tool loop", async () => {
   const step = { ...callTool("read_file"), text: "Reading", reasoning: "Look first" };
-  const { tools, ...body } = await secondRequest([step], { api: "responses", reasoningEffort: "low", maxTokens: 900 });
+  const { tools, prompt_cache_key: _key, ...body } = await secondRequest([step], {
+    api: "responses",
+    reasoningEffort: "low",
+    maxTokens: 900,
+  });
   assert.deepEqual(tools.map(({ type, name, strict }) => [type, name, strict]), [["function", "read_file", false]]);
   assert.deepEqual(body, {
     model: "main",
@@ -95,7 +99,7 @@ Deno.test("the Responses API is used without state, and reasoning items travel t
     store: false,
     include: ["reasoning.encrypted_content"],
     max_output_tokens: 900,
-    reasoning: { effort: "low" },
+    reasoning: { effort: "low", summary: "auto" },
     tool_choice: "auto",
     input: [
       { role: "system", content: "Be brief." },

@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
+import { messagesApi } from "../../src/model/apis/messages/api.ts";
 import { chatApi } from "../../src/model/apis/chat.ts";
+import { initialDialect } from "../../src/model/dialect.ts";
 import { receiveReply } from "../../src/model/reply.ts";
 import { responsesApi } from "../../src/model/apis/responses.ts";
 import { callTool, eventStream, modelServer, say } from "../support/model_server.ts";
@@ -129,7 +131,7 @@ async function receive(reads, api = chatApi) {
   const watchdog = { signal: request.signal, progressed() {}, shortenTo() {} };
   const reply = await receiveReply(new Response(ReadableStream.from(reads)), request, {
     api,
-    dialect: {},
+    dialect: initialDialect({ model: "main", baseUrl: "http://127.0.0.1/v1" }),
     watchdog,
     learned: {},
   });
@@ -145,9 +147,12 @@ Deno.test("an endless line, document or stream is refused", async () => {
   await assert.rejects(receive(endless("data: ", filler)), /event of more than 16 MiB/);
   await assert.rejects(receive(endless('{"a":"', filler)), /reply of more than 16 MiB/);
   await assert.rejects(receive(endless("", `: ${filler}\n\n`)), /reply of more than 128 MiB/);
+  await assert.rejects(receive(endless("", `data: ${JSON.stringify(delta({ content: filler }))}\n\n`)), /than 4 MiB/);
 });
 
-for (const [operation, api] of [["chat/completions", chatApi], ["responses", responsesApi]]) {
+for (
+  const [operation, api] of [["chat/completions", chatApi], ["responses", responsesApi], ["messages", messagesApi]]
+) {
   Deno.test(`any split of a stream gives the same reply (${operation})`, async () => {
     const prose = fc.string({
       unit: fc.constantFrom("a", " ", "é", "語", "😀", "\n", '"', "\\", "<", "data:"),

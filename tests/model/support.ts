@@ -67,6 +67,7 @@ export function connected(replies, settings = {}) {
     waits,
     seen,
     ask: (overrides = {}) => client.complete({ ...request, ...overrides }),
+    askWith: (settings, overrides = {}) => client.withSettings(settings).complete({ ...request, ...overrides }),
     bodies: () => server.requests.map(({ body }) => body),
     async [Symbol.asyncDispose]() {
       client.close();

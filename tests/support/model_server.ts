@@ -1,9 +1,9 @@
 export { callTool, callTools, say } from "../../src/testing/scripted_model.ts";
 
 /**
- * A streaming model server on loopback, which speaks Chat Completions or Responses as the request's path asks. Each
- * reply is a scripted step (`say`, `callTool`, `callTools`), a `Response`, or a function from the request's body and
- * the `Request` to either. One function may stand for them all. A step may also have `reasoning`.
+ * A streaming model server on loopback, which speaks Chat Completions, Responses or Messages as the request's path asks.
+ * Each reply is a scripted step (`say`, `callTool`, `callTools`), a `Response`, or a function from the request's body
+ * and the `Request` to either. One function may stand for them all. A step may also have `reasoning`.
  */
 export function modelServer(replies = []) {
   const requests = [];
@@ -18,8 +18,11 @@ export function modelServer(replies = []) {
       const reply = typeof scripted === "function" ? await scripted(body, request) : scripted;
       if (!reply) return Response.json({ error: { message: "The script has no more replies" } }, { status: 400 });
       if (reply instanceof Response) return reply;
-      const isResponses = new URL(request.url).pathname.endsWith("/responses");
-      return eventStream(isResponses ? responseEventsOf(reply, index) : [...chunksOf(reply, index), "[DONE]"]);
+      const { pathname } = new URL(request.url);
+      if (/(\/messages|RawPredict)$/.test(pathname)) return namedEventStream(messageEventsOf(reply, index));
+      return eventStream(
+        pathname.endsWith("/responses") ? responseEventsOf(reply, index) : [...chunksOf(reply, index), "[DONE]"],
+      );
     },
   );
   return {
@@ -41,6 +44,12 @@ export function modelServer(replies = []) {
 /** A response of server-sent events. Objects are sent as JSON. */
 export function eventStream(events) {
   const lines = events.map((event) => `data: ${typeof event === "string" ? event : JSON.stringify(event)}\n\n`);
+  return new Response(lines.join(""), { headers: { "content-type": "text/event-stream" } });
+}
+
+/** Server-sent events that are named for their type, as those of the Messages API are. */
+export function namedEventStream(events) {
+  const lines = events.map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
   return new Response(lines.join(""), { headers: { "content-type": "text/event-stream" } });
 }
 
@@ -67,6 +76,7 @@ function chunksOf({ text = "", reasoning = "", calls = [], finishReason, usage }
     ),
     delta({}, finishReason ?? (calls.length ? "tool_calls" : "stop")),
     {
+      id: `reply_${replyIndex + 1}`,
       choices: [],
       usage: {
         prompt_tokens: promptTokens,
@@ -116,4 +126,44 @@ function responseEventsOf({ text = "", reasoning = "", calls = [], finishReason,
     },
   };
   return [...events, { type: `response.${status}`, response }];
+}
+
+/** A step as the events of the Messages API. The step may also have the `signature` of its reasoning. */
+export function messageEventsOf(
+  { text = "", reasoning = "", signature, calls = [], finishReason, usage },
+  replyIndex = 0,
+) {
+  const { promptTokens, completionTokens, cachedTokens, cacheWriteTokens = 0 } = usageOf(usage);
+  const counts = {
+    input_tokens: promptTokens - cachedTokens - cacheWriteTokens,
+    cache_read_input_tokens: cachedTokens,
+    cache_creation_input_tokens: cacheWriteTokens,
+    output_tokens: 1,
+  };
+  const message = { type: "message", role: "assistant", model: "main-1", content: [], usage: counts };
+  const events = [{ type: "message_start", message }, { type: "ping" }];
+  let blockCount = 0;
+  function stream(content_block, deltas) {
+    const index = blockCount++;
+    events.push({ type: "content_block_start", index, content_block });
+    for (const delta of deltas) events.push({ type: "content_block_delta", index, delta });
+    events.push({ type: "content_block_stop", index });
+  }
+  if (reasoning) {
+    stream({ type: "thinking", thinking: "", signature: "" }, [
+      ...wordsOf(reasoning).map((thinking) => ({ type: "thinking_delta", thinking })),
+      { type: "signature_delta", signature: signature ?? `signed_${replyIndex + 1}` },
+    ]);
+  }
+  if (text) stream({ type: "text", text: "" }, wordsOf(text).map((text) => ({ type: "text_delta", text })));
+  for (const [index, { name, args }] of calls.entries()) {
+    const pieces = ["", ...argumentsOf(args).split(/(?<=:)/)];
+    stream(
+      { type: "tool_use", id: `call_${replyIndex + 1}_${index}`, name, input: {} },
+      pieces.map((partial_json) => ({ type: "input_json_delta", partial_json })),
+    );
+  }
+  const stop_reason = finishReason ?? (calls.length ? "tool_use" : "end_turn");
+  const ending = { type: "message_delta", delta: { stop_reason }, usage: { output_tokens: completionTokens } };
+  return [...events, ending, { type: "message_stop" }];
 }

@@ -60,7 +60,7 @@ export type ModelReply = {
  * The model APIs. Each name needs a row in `src/model/apis/table.ts`, which is in a layer that `config` cannot import.
  * @internal
  */
-export const MODEL_API_NAMES = ["chat", "responses"] as const;
+export const MODEL_API_NAMES = ["chat", "responses", "messages"] as const;
 
 /** Where a model is and how to ask it. */
 export type ModelSettings = {
@@ -69,7 +69,7 @@ export type ModelSettings = {
   apiKey?: string;
   /** The prefix of the provider's variables, for messages that name them. */
   provider?: string;
-  /** Default: `responses` for OpenAI's own endpoint, else `chat`. */
+  /** Default: `responses` for OpenAI, `messages` for Anthropic, Bedrock and Vertex, else `chat`. */
   api?: typeof MODEL_API_NAMES[number];
   temperature?: number;
   maxTokens?: number;

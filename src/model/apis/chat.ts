@@ -1,16 +1,16 @@
-import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
-import type { Message, ToolCall } from "../../core/messages.ts";
+import type { AssistantMessage, Message, ToolCall, ToolMessage } from "../../core/messages.ts";
 import type { ModelSettings } from "../../core/ports/model.ts";
+import type { Chat } from "../../libs/types/openai.ts";
 import type { Dialect } from "../dialect.ts";
-import { abortedReplyFailure, reportedFailure } from "../failure.ts";
-import { asCount, asList, asObject, asString } from "../fields.ts";
-import { assembleBody, cachingEncoder } from "../request_body.ts";
-import type { BodyWriter, ModelApi, ReplyDraft, ReplyReader } from "./api.ts";
-import { callJoiner, parseCall } from "./chat_calls.ts";
-import { dataUrl, encodeSystemMessage, openAiHeaders, openAiUrl } from "./openai.ts";
+import { isClaude, isOpenAiModel } from "../families.ts";
+import { asObject, asString } from "../fields.ts";
+import { CACHE_MARKER, messagesToMark, promptCacheKey, wantsCacheMarkers } from "../prompt_cache.ts";
+import { assembleBody, cachingEncoder, encodeItems, withAlternatingRoles } from "../request_body.ts";
+import type { BodyWriter, ModelApi } from "./api.ts";
+import { chatReader } from "./chat_reader.ts";
+import { dataUrl, encodeSystemMessage, openAiHeaders, openAiUrl, reasoningEffort } from "./openai.ts";
 
-/** Finish reasons of a reply that the server broke off. vLLM and SGLang send the second, DeepSeek the third. */
-const ABORTED_FINISH_REASONS = ["error", "abort", "insufficient_system_resource"];
+type Item = Chat.ChatCompletionMessageParam;
 
 /** The Chat Completions API. */
 export const chatApi: ModelApi = {
@@ -23,14 +23,16 @@ export const chatApi: ModelApi = {
 };
 
 function bodyWriter(settings: ModelSettings, dialect: Dialect): BodyWriter {
-  const encode = cachingEncoder(dialect, messageItems);
-  return ({ system, messages, tools }) => {
-    const fields = {
+  const encode = cachingEncoder((message) => [messageItem(message, dialect)]);
+  return (request) => {
+    const { system, tools } = request;
+    const fields: Omit<Chat.ChatCompletionCreateParams, "messages"> = {
       model: settings.model,
       ...(dialect.stream && { stream: true, stream_options: { include_usage: true } }),
       temperature: settings.temperature,
-      [dialect.maxTokensField]: dialect.maxTokens,
-      reasoning_effort: settings.reasoningEffort,
+      [dialect.maxTokensField satisfies keyof Chat.ChatCompletionCreateParams]: dialect.maxTokens,
+      reasoning_effort: reasoningEffort(settings),
+      prompt_cache_key: isOpenAiModel(settings.model) ? promptCacheKey(request) : undefined,
       ...(tools.length > 0 && {
         tools: tools.map(({ name, description, parameters }) => ({
           type: "function",
@@ -39,107 +41,95 @@ function bodyWriter(settings: ModelSettings, dialect: Dialect): BodyWriter {
         tool_choice: "auto",
       }),
     };
-    const items = [encodeSystemMessage(system), ...messages.map(encode)];
+
+    // A gateway's alias hides that the model is Claude, until a reply shows it.
+    const route = asObject(request.messages.findLast((message) => message.role === "assistant")?.providerData?.route);
+    const caches = (isClaude(settings.model) || route.claude) && wantsCacheMarkers(settings, dialect, request);
+    const messages = withAlternatingRoles(withResultImagesMoved(request.messages));
+    const marked = caches ? messagesToMark(messages) : [];
+    const encodeMarked = (item: Item) => encodeItems([withCacheMarker(item, route.liteLlm === true)]);
+    const items = [
+      caches && system ? encodeMarked({ role: "system", content: system }) : encodeSystemMessage(system),
+      ...messages.map((message, index) =>
+        marked.includes(index) ? encodeMarked(messageItem(message, dialect)) : encode(message)
+      ),
+    ];
     return assembleBody(settings, dialect, fields, { name: "messages", items });
   };
 }
 
-function messageItems(message: Message, dialect: Dialect): Json[] {
-  const { role, content } = message;
+/** Gateways read the marker from the last part of the content. LiteLLM reads a tool result's from the message. */
+function withCacheMarker(item: Item, isLiteLlm: boolean): object {
+  if (item.role === "tool" && isLiteLlm) return { ...item, ...CACHE_MARKER };
+  if (!item.content) return item;
+  const parts = typeof item.content === "string" ? [{ type: "text", text: item.content }] : item.content;
+  return { ...item, content: [...parts.slice(0, -1), { ...parts.at(-1), ...CACHE_MARKER }] };
+}
+
+/** The message that shows the images of a step's results, by the last of those results. */
+const imageMessages = new WeakMap<Message, Message>();
+
+/** A tool's result can hold only text in this API, so the images of a step's results follow them as the user's. */
+function withResultImagesMoved(messages: readonly Message[]): Message[] {
+  let results: ToolMessage[] = [];
+  return messages.flatMap((message, index) => {
+    if (message.role === "tool" && message.images?.length) results.push(message);
+    if (results.length === 0 || messages[index + 1]?.role === "tool") return [message];
+    const content = `The images from the results of ${results.map(({ toolCallId }) => toolCallId).join(", ")}:`;
+    const images = results.flatMap(({ images = [] }) => images);
+    results = [];
+    const known = imageMessages.get(message);
+    const shown: Message = known?.content === content ? known : { role: "user", content, images };
+    imageMessages.set(message, shown);
+    return [message, shown];
+  });
+}
+
+function messageItem(message: Message, dialect: Dialect): Item {
+  const { content } = message;
   switch (message.role) {
     case "user": {
-      const images = message.images?.map((image) => ({ type: "image_url", image_url: { url: dataUrl(image) } }));
-      const text = content ? [{ type: "text", text: content }] : [];
-      return [{ role, content: images?.length ? [...text, ...images] : content }];
+      const images = (message.images ?? []).map((image): Chat.ChatCompletionContentPart => (
+        { type: "image_url", image_url: { url: dataUrl(image) } }
+      ));
+      const text: Chat.ChatCompletionContentPart[] = content ? [{ type: "text", text: content }] : [];
+      return { role: "user", content: images.length > 0 ? [...text, ...images] : content };
     }
-    case "assistant": {
-      const reasoning = dialect.sendReasoning ? asObject(message.providerData?.chat) : {};
-      const calls = message.toolCalls.map(callItem);
-      return [{ role, content, ...reasoning, tool_calls: calls.length > 0 ? calls : undefined }];
+    case "assistant":
+      return assistantItem(message, dialect);
+    case "tool": {
+      const name = dialect.toolResultNames && { name: message.name };
+      return { role: "tool", tool_call_id: message.toolCallId, ...name, content };
     }
-    case "tool":
-      return [{ role, tool_call_id: message.toolCallId, name: message.name, content }];
   }
 }
 
-function callItem({ id, name, arguments: args, providerData }: ToolCall): JsonObject {
+function assistantItem(message: AssistantMessage, dialect: Dialect): Chat.ChatCompletionAssistantMessageParam {
+  const { content, toolCalls, providerData } = message;
+  // Only a tool loop needs the reasoning back. After an answer it would just fill the window.
+  const sendsReasoning = dialect.sendReasoning && (toolCalls.length > 0 || dialect.reasoningIsRequired);
+  const fields = sendsReasoning ? asObject(providerData?.chat) : {};
+  const { tagged, parts } = asObject(sendsReasoning ? providerData?.inlineReasoning : undefined);
+  // LiteLLM replaces empty content with a notice, which Claude then reads as its own words.
+  const omitsContent = !content && asObject(providerData?.route).liteLlm;
+  const plain = omitsContent ? undefined : content;
+  return {
+    role: "assistant",
+    content: tagged ? `<think>\n${asString(tagged)}\n</think>\n\n${content}` : plain,
+    ...(parts ? mistralContent(asString(parts), content) : {}),
+    ...(dialect.reasoningIsRequired && { reasoning_content: "" }),
+    ...fields,
+    tool_calls: toolCalls.length > 0 ? toolCalls.map(callItem) : undefined,
+  };
+}
+
+/** Mistral's reasoning is a part of the content, of a type that OpenAI's API does not have. */
+function mistralContent(reasoning: string, text: string): object {
+  const thinking = { type: "thinking", thinking: [{ type: "text", text: reasoning }] };
+  return { content: text ? [thinking, { type: "text", text }] : [thinking] };
+}
+
+function callItem({ id, name, arguments: args, providerData }: ToolCall): Chat.ChatCompletionMessageFunctionToolCall {
   const called = { ...asObject(providerData?.function), name, arguments: args };
   return { ...providerData, id, type: "function", function: called };
-}
-
-function chatReader(draft: ReplyDraft): ReplyReader {
-  const joinCall = callJoiner(draft.calls);
-  const details: Record<string, Json | undefined>[] = [];
-  let reasoningField: string | undefined;
-  let sawDelta = false;
-
-  function read(body: JsonObject, addCall: (call: JsonObject) => void): void {
-    if (body.error || body.object === "error") throw reportedFailure(body);
-    if (isJsonObject(body.usage)) readUsage(body.usage);
-    const choice = asObject(asList(body.choices)[0]);
-    if (choice.error) throw reportedFailure(choice);
-    if (ABORTED_FINISH_REASONS.includes(asString(choice.finish_reason))) throw abortedReplyFailure();
-    if (choice.finish_reason) draft.finishReason = asString(choice.finish_reason);
-
-    // A `message` that follows deltas only repeats them.
-    sawDelta ||= isJsonObject(choice.delta);
-    const delta = asObject(sawDelta ? choice.delta : choice.message);
-    readContent(delta.content || delta.refusal);
-    const thought = asString(delta.reasoning_content) || asString(delta.reasoning);
-    if (thought) {
-      draft.thought += thought;
-      reasoningField ??= delta.reasoning_content ? "reasoning_content" : "reasoning";
-    }
-    if (delta.reasoning_details) asList(delta.reasoning_details).map(asObject).forEach(readDetail);
-    if (delta.tool_calls) {
-      const fragments = asList(delta.tool_calls).filter(isJsonObject);
-      draft.callFragments += fragments.length;
-      fragments.forEach(addCall);
-    }
-  }
-
-  function readContent(content: Json | undefined): void {
-    if (typeof content === "string") return void (draft.text += content);
-    for (const { text, thinking } of asList(content).map(asObject)) {
-      draft.text += asString(text);
-      draft.thought += asString(thinking) || asList(thinking).map((part) => asString(asObject(part).text)).join("");
-    }
-  }
-
-  /** Gateways stream signed reasoning in pieces, and each block must be sent back in one piece. */
-  function readDetail(piece: JsonObject): void {
-    const last = details.at(-1);
-    if (!last || last.type !== piece.type || last.index !== piece.index || piece.data) {
-      return void details.push({ ...piece });
-    }
-    for (const [name, value] of Object.entries(piece)) {
-      last[name] = name === "text" || name === "summary" ? asString(last[name]) + asString(value) : value || last[name];
-    }
-  }
-
-  function readUsage(usage: JsonObject): void {
-    if (!usage.prompt_tokens && !usage.completion_tokens) return;
-    draft.usage = {
-      promptTokens: asCount(usage.prompt_tokens),
-      completionTokens: asCount(usage.completion_tokens),
-      cachedTokens: asCount(asObject(usage.prompt_tokens_details).cached_tokens ?? usage.prompt_cache_hit_tokens),
-    };
-  }
-
-  return {
-    event: (chunk) => read(chunk, joinCall),
-    whole(body) {
-      if (!body.choices) throw reportedFailure(body);
-      read(body, (call) => draft.calls.push(parseCall(call)));
-    },
-    providerData(reasoning) {
-      if (!reasoningField && details.length === 0) return undefined;
-      return {
-        chat: {
-          ...(reasoningField && { [reasoningField]: reasoning }),
-          ...(details.length > 0 && { reasoning_details: details }),
-        },
-      };
-    },
-  };
 }

@@ -1,12 +1,15 @@
-import { type JsonObject, tryParseJson, withoutUnset } from "../../base/json.ts";
+import { tryParseJson } from "../../base/json.ts";
 import type { ToolCall } from "../../core/messages.ts";
-import { asArgumentsText, asObject, asString } from "../fields.ts";
+import type { Chat } from "../../libs/types/openai.ts";
+import { asArgumentsText, asJson, asObject, asString, unlessEmpty } from "../fields.ts";
+
+export type CallFragment = Partial<Chat.ChatCompletionChunk.Choice.Delta.ToolCall>;
 
 /**
  * Joins streamed fragments into `calls`. Servers omit, repeat and reuse ids, indexes and names, so none of these is
  * trusted alone.
  */
-export function callJoiner(calls: ToolCall[]): (fragment: JsonObject) => void {
+export function callJoiner(calls: ToolCall[]): (fragment: CallFragment) => void {
   const byIndex = new Map<number, ToolCall>();
   const byId = new Map<string, ToolCall>();
 
@@ -28,21 +31,16 @@ export function callJoiner(calls: ToolCall[]): (fragment: JsonObject) => void {
 }
 
 /** Reads a call or a fragment of one. Unknown fields, such as a thought signature, are kept to be sent back. */
-export function parseCall(fragment: JsonObject): ToolCall {
+export function parseCall(fragment: CallFragment): ToolCall {
   const { id, index: _index, type: _type, function: called, ...outer } = fragment;
   const { name, arguments: args, ...inner } = asObject(called);
-  const extra = withoutNulls({ ...outer, function: withoutNulls(inner) });
+  const extra = unlessEmpty({ ...asJson(outer), function: unlessEmpty(inner) });
   return {
     id: asString(id).trim(),
     name: asString(name),
     arguments: asArgumentsText(args),
     ...(extra && { providerData: extra }),
   };
-}
-
-function withoutNulls(fields: JsonObject): JsonObject | undefined {
-  const set = withoutUnset(fields);
-  return Object.keys(set).length > 0 ? set : undefined;
 }
 
 function isComplete({ arguments: text }: ToolCall): boolean {

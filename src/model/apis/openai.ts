@@ -1,8 +1,11 @@
 // What OpenAI's two APIs have in common, on Azure too.
 import type { Image } from "../../core/messages.ts";
 import type { ModelSettings } from "../../core/ports/model.ts";
+import type { Chat, ReasoningEffort, Responses } from "../../libs/types/openai.ts";
 import { parseBaseUrl, requestHeaders } from "../endpoint.ts";
+import { asCount } from "../fields.ts";
 import { type EncodedItems, encodeItems } from "../request_body.ts";
+import type { ReplyDraft } from "./api.ts";
 
 /** The URL of an operation such as `chat/completions`. The base URL may have been pasted with an operation on it. */
 export function openAiUrl(settings: ModelSettings, operation: string): URL {
@@ -26,16 +29,58 @@ export function openAiHeaders(settings: ModelSettings, key: string | undefined):
   return requestHeaders(settings, isAzureKey ? { "api-key": key } : { authorization: key && `Bearer ${key}` });
 }
 
-function isAzure(settings: ModelSettings): boolean {
+export function isAzure(settings: ModelSettings): boolean {
   return /^AZURE/.test(settings.provider ?? "") ||
     /\.(azure\.(com|us|cn)|azure-api\.net)$/.test(parseBaseUrl(settings).hostname);
 }
 
 /** Both APIs take the system text as the first message. */
 export function encodeSystemMessage(system: string): EncodedItems {
-  return encodeItems(system ? [{ role: "system", content: system }] : []);
+  const message = { role: "system", content: system } satisfies
+    & Chat.ChatCompletionSystemMessageParam
+    & Responses.EasyInputMessage;
+  return encodeItems(system ? [message] : []);
+}
+
+/** Any effort is passed on, since other servers have levels of their own. */
+export function reasoningEffort(settings: ModelSettings): ReasoningEffort | undefined {
+  return settings.reasoningEffort as ReasoningEffort | undefined;
 }
 
 export function dataUrl({ mimeType, data }: Image): string {
   return `data:${mimeType};base64,${data}`;
+}
+
+/** A reply's usage, under the names that the two APIs give to its counts. */
+type UsageCounts = {
+  input: unknown;
+  output: unknown;
+  total: unknown;
+  cached: unknown;
+  cacheWrites: unknown;
+};
+
+/** What OpenRouter adds to the usage. With the user's own key, `cost` is only its fee. */
+export type ReportedCost = { cost?: number; is_byok?: boolean; cost_details?: { upstream_inference_cost?: number } };
+
+export function recordUsage(
+  draft: ReplyDraft,
+  counts: UsageCounts,
+  { cost, is_byok, cost_details }: ReportedCost,
+): void {
+  const promptTokens = asCount(counts.input);
+  // xAI and Gemini count reasoning only in the total.
+  const completionTokens = Math.max(asCount(counts.output), promptTokens && asCount(counts.total) - promptTokens);
+  if (promptTokens + completionTokens === 0) return;
+  const cacheWriteTokens = asCount(counts.cacheWrites);
+  const upstreamCost = is_byok ? cost_details?.upstream_inference_cost ?? NaN : 0;
+  const costUsd = typeof cost === "number" ? cost + upstreamCost : NaN;
+  draft.countsCachedTokens = typeof counts.cached === "number";
+  draft.usage = {
+    promptTokens,
+    completionTokens,
+    cachedTokens: asCount(counts.cached),
+    ...(cacheWriteTokens > 0 && { cacheWriteTokens }),
+    ...(costUsd >= 0 && { costUsd }),
+  };
 }
