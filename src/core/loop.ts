@@ -1,3 +1,4 @@
+import { markInvisible } from "../base/invisible.ts";
 import { tryParseJson } from "../base/json.ts";
 import { ContextKeeper, offerable } from "./context/context_keeper.ts";
 import { AgentaoError, type Failure, failureOf } from "./errors.ts";
@@ -58,7 +59,7 @@ async function addTask(turn: Turn, { prompt, images, preamble }: TurnInput): Pro
     const added = await extension.beforeTurn?.({ prompt, history: conversation.messages, signal });
     if (added) parts.push(reminder(added));
   }
-  const content = turn.pipeline.redactor.mask([...parts, prompt].filter(Boolean).join("\n"));
+  const content = markInvisible(turn.pipeline.redactor.mask([...parts, prompt].filter(Boolean).join("\n")));
   const task: Message = { role: "user", content, ...(images?.length ? { images } : {}) };
   conversation.append(task);
   return task;
@@ -138,7 +139,7 @@ async function nonEmptyReply(turn: Turn, context: ContextKeeper): Promise<ModelR
 async function addReply(turn: Turn, { message, finishReason }: ModelReply): Promise<CheckedCall[]> {
   const { redactor } = turn.pipeline;
   const tools = turn.tools();
-  const offered = offerable(tools, turn.pipeline);
+  const offered = offerable(tools, turn.pipeline, turn.model.model);
   const calls = await Promise.all(message.toolCalls.map((call) => validateCall(call, tools, offered)));
   const content = redactor.mask(message.content);
   if (content.trim()) turn.tally.text = content;
@@ -164,7 +165,7 @@ async function firstObjection(turn: Turn, ending: StopReason): Promise<string | 
 
 function addNote(turn: Turn, note: string | undefined): void {
   if (!note) return;
-  const content = turn.pipeline.redactor.mask(note);
+  const content = markInvisible(turn.pipeline.redactor.mask(note));
   turn.conversation.append({ role: "user", content: reminder(content) });
   turn.emit({ type: "note_added", content });
 }

@@ -18,10 +18,17 @@ export function spliced(bytes: Uint8Array, splices: readonly Splice[]): Uint8Arr
   return result;
 }
 
+/** Somebody else wrote to a file during an edit. */
+export class ConcurrentWriteError extends Error {
+  constructor(path: string) {
+    super(`${path} changed while it was being edited, so the edit was not made. Try it again.`);
+  }
+}
+
 /** Throws if the file has changed since it was read, because the offsets of the splices would then be wrong. */
 export function assertUnchanged(path: string, seen: FileInfo, now: FileInfo | undefined): void {
   if (now?.size === seen.size && now.modifiedMs === seen.modifiedMs) return;
-  throw new Error(`${path} changed while it was being edited, so the edit was not made. Try it again.`);
+  throw new ConcurrentWriteError(path);
 }
 
 export function assertHoldable(path: string, size: number): void {

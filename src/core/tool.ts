@@ -25,6 +25,10 @@ export type ToolOutput = {
   change?: FileChange;
   /** Shown to the model after `text`, which should name them, since not every model can see images. */
   images?: readonly Image[];
+  /** The text is mostly routine, as a passing test run's is. A long one is cut short, and saved whole to a file. */
+  isLog?: boolean;
+  /** The call waited for something else to happen, so it may be repeated more often before that counts as a loop. */
+  waited?: boolean;
   /** Ends the turn with `text` as its answer. */
   endsTurn?: boolean;
 };
@@ -66,6 +70,9 @@ export type ToolContext = {
 /** The broad sort of a tool, which front ends use to choose how to show a call. */
 export type ToolKind = "read" | "edit" | "search" | "execute" | "fetch" | "other";
 
+/** A call to another tool that would do a part of what a call does. */
+export type CallPart = { tool: Tool; args: JsonObject };
+
 /** A tool. What `execute` throws goes to the model as a failed result. */
 export type Tool<Args = JsonObject> = {
   readonly name: string;
@@ -86,6 +93,17 @@ export type Tool<Args = JsonObject> = {
   readonly requiresConfirmation?: boolean;
   /** All that it does is ask the user, so it is not offered where a question would lead nowhere. */
   readonly onlyAsks?: boolean;
+  /** Other tools without which this one is neither offered nor run. A replacement for one of them does not count. */
+  readonly needs?: readonly Tool[];
+  /** Whether to offer it to the model of this name. Any model may still call it. */
+  suitsModel?(model: string): boolean;
+  /**
+   * Gives this tool's arguments for a call that is meant for it but is written another way. `given` is the call's text
+   * if that is not a JSON object.
+   */
+  recognize?(name: string, given: JsonObject | string): JsonObject | undefined;
+  /** The calls that together would do the same. Policy and the extensions judge and see each, but none of them runs. */
+  parts?(args: Args): CallPart[];
   /** Checks the arguments and fills in defaults. Without it they are checked against `parameters`. */
   parse?(args: JsonObject): Args;
   effects?(args: Args): Effect[];
@@ -97,3 +115,8 @@ export type Tool<Args = JsonObject> = {
   preview?(args: Args, context: ToolContext): Promise<FileChange | undefined>;
   execute(args: Args, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;
 };
+
+/** Leaves out each tool that needs one that is not among these. */
+export function usableTools(tools: readonly Tool[]): Tool[] {
+  return tools.filter(({ needs = [] }) => needs.every((needed) => tools.includes(needed)));
+}

@@ -1,12 +1,13 @@
 import { didYouMean } from "../base/text.ts";
 import { invalidInput } from "../core/errors.ts";
-import type { Tool } from "../core/tool.ts";
+import { type Tool, usableTools } from "../core/tool.ts";
 import type { AgentaoOptions } from "./options.ts";
 import { lintTools } from "./tool_lint.ts";
 
 /** The names that `disableTools` takes. */
 export const BUILT_IN_TOOL_NAMES: readonly string[] = [
   "activate_skill",
+  "apply_patch",
   "ask_user",
   "cancel_background_agent",
   "check_background_agent",
@@ -18,6 +19,7 @@ export const BUILT_IN_TOOL_NAMES: readonly string[] = [
   "save_memory",
   "search_file_content",
   "todo_write",
+  "wait_for_job",
   "web_fetch",
   "web_search",
   "write_file",
@@ -89,7 +91,8 @@ export class ToolRegistry {
       !added.has(name) && !removed.has(name) &&
       (!this.#enabled || this.#enabled.has(name) ||
         !(BUILT_IN_TOOL_NAMES.includes(name) || name.startsWith(AGENT_PREFIX)));
-    return () => [...provided().filter(isSelected), ...added.values()].sort((a, b) => a.name < b.name ? -1 : 1);
+    return () =>
+      usableTools([...provided().filter(isSelected), ...added.values()]).sort((a, b) => a.name < b.name ? -1 : 1);
   }
 }
 

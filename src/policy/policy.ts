@@ -36,6 +36,8 @@ type PolicyOptions = PathOptions & CommandRights & {
 
 type FileEffect = Extract<Effect, { path: string }> & ResolvedPath & { mayBeFolder: boolean };
 
+const BY_STRICTNESS: readonly Verdict["action"][] = ["deny", "refuse", "ask", "allow"];
+
 /** Whether a tool is a shell. A host's replacement for the built-in one need not say so, since the presets name it. */
 export function runsCommands({ kind, name }: Tool): boolean {
   return kind === "execute" || name === SHELL_TOOL;
@@ -65,14 +67,25 @@ export function createPolicy(options: PolicyOptions): Policy {
     mode === "read-only" && !tool.readOnly && !needsNoShellRule(tool) &&
     !((runsCommands(tool) || tool.source === "mcp") && anyNames(allows, tool.name));
 
+  /** A call that has parts gets the strictest of their verdicts. */
   async function decide(tool: Tool, args: JsonObject): Promise<Verdict> {
+    const parts = tool.parts?.(args) ?? [];
+    if (parts.length === 0) return await decideOne(tool, args);
+    const verdicts = await Promise.all(parts.map((part) => decideOne(part.tool, { ...args, ...part.args }, tool.name)));
+    const [strictest] = verdicts.toSorted((a, b) => BY_STRICTNESS.indexOf(a.action) - BY_STRICTNESS.indexOf(b.action));
+    return { ...strictest!, harmless: verdicts.every(({ harmless }) => harmless) };
+  }
+
+  async function decideOne(tool: Tool, args: JsonObject, partOf?: string): Promise<Verdict> {
     const effects = tool.effects?.(args) ?? [];
     const files = await Promise.all(effects.filter((effect) => "path" in effect).map(locateEffect));
     const urls = effects.filter((effect) => effect.kind === "fetch").map(({ url }) => url);
     const commands = effects.filter((effect) => effect.kind === "command");
     const harmless = tool.readOnly === true;
     const subjects = Object.fromEntries(files.map((file) => [file.argument, paths.subject(file, file.mayBeFolder)]));
-    const call = { toolName: tool.name, args, subjects, urls, onlyFetches: harmless && urls.length === effects.length };
+    const writes = files.filter(({ kind }) => kind === "write").map((file) => paths.subject(file, file.mayBeFolder));
+    const onlyFetches = harmless && urls.length === effects.length;
+    const call = { toolName: tool.name, partOf, args, subjects, writes, urls, onlyFetches };
     if (isBlockedByMode(tool)) {
       const managed = book.denies.find((rule) => rule.origin === "managed" && rule.matches(call));
       return { ...managed ? byRule(managed) : READ_ONLY, harmless };
@@ -169,6 +182,8 @@ export function createPolicy(options: PolicyOptions): Policy {
   function offers(tool: Tool, canAsk: boolean): boolean {
     const { name } = tool;
     if (findUnconditional(book.denies, name) || isBlockedByMode(tool)) return false;
+    if (tool.kind === "edit" && tool.effects && book.denies.some((rule) => rule.deniesAllWriting)) return false;
+    if (tool.parts && tool.needs) return tool.needs.every((needed) => offers(needed, canAsk));
     // Plan mode denies the shell outright, but only after its inspection list.
     if (mode === "plan" && !runsCommands(tool) && findUnconditional(preset, name)?.action === "deny") return false;
     if (canAsk || needsNoShellRule(tool) || anyNames(book.approvals, name)) return true;

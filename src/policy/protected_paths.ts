@@ -65,6 +65,8 @@ const OWN_STORES = [
 ];
 
 const ENV_NAME = /\.env/i;
+/** The endings of templates, source code and documents, such as `.env.example` and `.env.d.ts`. */
+const NOT_SETTINGS = /\.(?:example|sample|template|tmpl|tpl|dist|schema|schema\.json|[cm]?[jt]sx?|py|rb|go|rs|md)$/;
 
 /** The names in a git folder that decide what git runs. */
 export const GIT_CONTROL_NAMES: readonly string[] = ["hooks", "config", "config.worktree", "commondir"];
@@ -82,12 +84,12 @@ export function credentialStores(places: Places, sandbox: SandboxSettings): stri
   return [...new Set([...usual.filter((store) => !opened.includes(store)), ...absolute(sandbox.unreadable)])];
 }
 
-/** `.env` and `.env.production`, but not the templates that projects check in. */
+/** `.env` and `.env.production`, but not the templates and source files that projects check in. */
 export function isEnvFile(path: string): boolean {
   // Searches ask this of every file, and hardly any gets past this line.
   if (!ENV_NAME.test(path)) return false;
   const name = basename(path).toLowerCase();
-  return name === ".env" || (name.startsWith(".env.") && !/\.(example|sample|template|dist)$/.test(name));
+  return name === ".env" || (name.startsWith(".env.") && !NOT_SETTINGS.test(name));
 }
 
 /** Whether a file decides what runs later, outside the sandbox. Case is ignored, as some file systems ignore it. */

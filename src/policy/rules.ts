@@ -26,7 +26,14 @@ export type RuleInput = {
   urls?: readonly string[];
   /** The tool is read-only and the call has no other effect, so it can do no more than `web_fetch` can. */
   onlyFetches?: boolean;
+  /** The paths of the call's write effects. */
+  writes?: readonly Subject[];
+  /** The tool of the call that this one is a part of. Rules that name either tool apply. */
+  partOf?: string;
 };
+
+/** A deny rule for a path that names one of these tools holds for every tool that writes there. */
+const WRITING_TOOLS = ["write_file", "replace", "apply_patch"];
 
 /** A domain rule that names this tool applies to every tool with a fetch effect. */
 export const FETCH_TOOL = "web_fetch";
@@ -67,9 +74,10 @@ export class ActiveRule {
   }
 
   matches(call: RuleInput): boolean {
-    const { toolName, args, subjects } = call;
+    const { toolName, args, subjects, writes = [], partOf } = call;
     if (this.rule.domain) return this.#matchesDomain(this.rule.domain, call);
-    if (!this.fitsTool(toolName)) return false;
+    if (writes.some((path) => this.#deniesWriting(path))) return true;
+    if (!this.fitsTool(toolName) && !(partOf && this.fitsTool(partOf))) return false;
     return this.conditions.every((name) => {
       const pattern = this.pattern(name);
       if (Object.hasOwn(subjects, name) && subjects[name]) return this.#fitsSubject(pattern, subjects[name]);
@@ -81,6 +89,17 @@ export class ActiveRule {
     let pattern = this.#patterns.get(argument);
     if (!pattern) this.#patterns.set(argument, pattern = compilePattern(this.rule.args?.[argument] ?? ""));
     return pattern;
+  }
+
+  /** Whether it denies `write_file` outright. That forbids all writing, whereas a deny on `replace` takes one tool. */
+  get deniesAllWriting(): boolean {
+    return this.action === "deny" && this.conditions.length === 0 && this.fitsTool("write_file");
+  }
+
+  #deniesWriting(path: Subject): boolean {
+    if (this.deniesAllWriting) return true;
+    return this.action === "deny" && this.conditions.join() === "file_path" &&
+      WRITING_TOOLS.some((name) => this.fitsTool(name)) && this.#fitsSubject(this.pattern("file_path"), path);
   }
 
   /** An allow rule must cover every URL of the call. Any other rule matches if it covers one. */

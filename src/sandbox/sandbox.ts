@@ -215,6 +215,8 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
       writeBytes: async (path, data, how) =>
         (await cell()).channel.call("writeBytes", path, data, how?.append ?? false),
       splice: async (path, splices, seen) => (await cell()).channel.call("splice", path, splices, seen),
+      move: async (from, to) => (await cell()).channel.call("move", from, to),
+      remove: async (path) => (await cell()).channel.call("remove", path),
       listDir: async (path) => (await cell()).channel.call("listDir", path),
       async ripgrep(request) {
         const started = await cell();
@@ -229,6 +231,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
       },
       run: async (request) => (await cellForCommands()).run(request),
       runBackground: async (request) => (await cellForCommands()).runBackground(request),
+      jobStatus: async (pid) => (await cell()).channel.call("jobStatus", pid),
     },
 
     beforeFirstUse(work) {

@@ -46,6 +46,20 @@ const CHECKS: Record<string, Check> = {
     await assert.rejects(files.splice(at("a.txt"), splices(), seen));
     assert.equal(text(await files.readBytes(at("a.txt"))), "1 two 3rd");
   },
+  async "a move, where there is one, makes folders and overwrites nothing, and a removal spares a full folder"(
+    files,
+    at,
+  ) {
+    if (!files.move || !files.remove) return;
+    for (const name of ["a", "b"]) await files.writeBytes(at(name), bytes(name));
+    await assert.rejects(files.move(at("a"), at("b")));
+    await files.move(at("a"), at("new/a"));
+    assert.equal(await files.stat(at("a")), undefined);
+    assert.equal(text(await files.readBytes(at("new/a"))), "a");
+    await assert.rejects(files.remove(at("new")));
+    for (const name of ["new/a", "new"]) await files.remove(at(name));
+    assert.equal(await files.stat(at("new")), undefined);
+  },
   async "a file shares no memory with what was written or read"(files, at) {
     const written = bytes("same");
     await files.writeBytes(at("a.txt"), written);

@@ -38,6 +38,12 @@ export function memoryFileSystem(files: Record<string, string | Uint8Array> = {}
     makeFolder(dirname(path)).children.set(basename(path), { bytes, modifiedMs: Date.now() });
   }
 
+  function remove(path: string): void {
+    const node = existing(path);
+    if ("children" in node && node.children.size > 0) throw new Error(`The folder is not empty: ${path}`);
+    makeFolder(dirname(normal(path))).children.delete(basename(path));
+  }
+
   for (const [path, content] of Object.entries(files)) {
     if (path.endsWith("/")) makeFolder(normal(path));
     else write(normal(path), typeof content === "string" ? new TextEncoder().encode(content) : content);
@@ -53,6 +59,14 @@ export function memoryFileSystem(files: Record<string, string | Uint8Array> = {}
     readBytes: (path, range) =>
       Promise.try(() => asFile(existing(path), path).bytes.slice(range?.offset, range && range.offset + range.length)),
     writeBytes: (path, data, options) => Promise.try(() => write(normal(path), data, options?.append)),
+    move: (from, to) =>
+      Promise.try(() => {
+        const node = asFile(existing(from), from);
+        if (find(normal(to))) throw new Deno.errors.AlreadyExists(`${to} exists`);
+        makeFolder(dirname(normal(to))).children.set(basename(to), node);
+        remove(from);
+      }),
+    remove: (path) => Promise.try(remove, path),
     listDir: (path) =>
       Promise.try(() =>
         Array.from(asFolder(existing(path), path).children, ([name, node]) => ({ name, ...infoOf(node) }))

@@ -1,4 +1,4 @@
-import { isJsonObject } from "../base/json.ts";
+import { isJsonObject, type JsonObject } from "../base/json.ts";
 import { closestName } from "../base/text.ts";
 import type { Tool } from "../core/tool.ts";
 
@@ -15,6 +15,7 @@ const OTHER_NAMES: Record<string, string[]> = {
   append: ["mode"],
   file_pattern: ["include", "glob"],
   case_sensitive: ["ignore_case", "case_insensitive", "-i"],
+  context: ["context_lines", "-C", "-A", "-B"],
   regex: ["is_regex", "use_regex"],
   is_background: ["background", "run_in_background"],
 };
@@ -40,4 +41,10 @@ export function refusingMisnamedArguments(tool: Tool): Tool {
       return tool.parse?.(args) ?? args;
     },
   };
+}
+
+/** Keeps a parameter out of the schema that the model is sent. It learns of it from the error that calls for it. */
+export function withUnlistedParameter(tool: Tool, name: string): Tool {
+  const { [name]: _unlisted, ...properties } = tool.parameters.properties as JsonObject;
+  return { ...tool, parameters: { ...tool.parameters, properties } };
 }

@@ -1,15 +1,21 @@
-// The tools that keep no state. This file holds only their schemas, which are terse because every request carries them.
+// The tools that need no extension. This file holds only their schemas, which are terse because every request carries them.
 // The implementations load on first use.
 import type { Environment } from "../base/json.ts";
 import { defineTool } from "../core/define_tool.ts";
-import type { Tool } from "../core/tool.ts";
+import type { Effect, Tool } from "../core/tool.ts";
 import * as z from "../libs/zod.ts";
-import { refusingMisnamedArguments } from "./argument_names.ts";
+import { refusingMisnamedArguments, withUnlistedParameter } from "./argument_names.ts";
 import { editingTool } from "./files/edit.ts";
+import { patchTool } from "./patch/tool.ts";
 import { parseTarget, searchTarget } from "./search/target.ts";
 import type { WebOptions } from "./web/options.ts";
 
-const writeParameters = z.object({ file_path: z.string(), content: z.string(), append: z.optional(z.boolean()) });
+const writeParameters = z.object({
+  file_path: z.string(),
+  content: z.string(),
+  append: z.optional(z.boolean()),
+  literal: z.optional(z.boolean()),
+});
 export type WriteArguments = z.infer<typeof writeParameters>;
 
 const replaceParameters = z.object({
@@ -17,6 +23,7 @@ const replaceParameters = z.object({
   old_text: z.string(),
   new_text: z.string(),
   replace_all: z.optional(z.boolean()),
+  literal: z.optional(z.boolean()),
 });
 export type ReplaceArguments = z.infer<typeof replaceParameters>;
 
@@ -24,10 +31,16 @@ const shellParameters = z.object({
   command: z.string(),
   description: z.optional(z.string()),
   working_directory: z.optional(z.string()),
-  timeout: z._default(z.number(), 120),
+  timeout: z._default(z.number(), 600),
   is_background: z.optional(z.boolean()),
 });
 export type ShellArguments = z.infer<typeof shellParameters>;
+
+const waitParameters = z.object({ pid: z.int(), until: z.optional(z.string()), timeout: z._default(z.number(), 120) });
+export type WaitArguments = z.infer<typeof waitParameters>;
+
+/** The background jobs by process id, each with how much of its log the model has been shown. */
+export type BackgroundJobs = Map<number, { logPath?: string; shownBytes: number }>;
 
 const fetchParameters = z.object({
   url: z.string(),
@@ -39,28 +52,51 @@ export type FetchArguments = z.infer<typeof fetchParameters>;
 export function builtInTools(options: { shellName: string; web: WebOptions; environment: Environment }): Tool[] {
   const { shellName, web, environment } = options;
   const webSettings = { options: web, environment };
-  return [
+  const jobs: BackgroundJobs = new Map();
+  const forEditing = (tool: Tool) => refusingMisnamedArguments(withUnlistedParameter(tool, "literal"));
+  const writeFile = forEditing(defineTool({
+    name: "write_file",
+    description: "Create or overwrite a file, making its folders. To change part of a file use replace.",
+    parameters: writeParameters,
+    effects: writesFile,
+    ...editingTool<WriteArguments>(async () => (await import("./files/write.ts")).planWrite),
+  }));
+  const replace = forEditing(defineTool({
+    name: "replace",
+    description: "Edit a file. Copy old_text exactly, without line numbers; it must be unique unless replace_all.",
+    parameters: replaceParameters,
+    effects: writesFile,
+    ...editingTool<ReplaceArguments>(async () => (await import("./files/replacement.ts")).planReplacement),
+  }));
+  const shell = refusingMisnamedArguments(defineTool({
+    name: "run_shell_command",
+    description: `Run a ${shellName} command, with no stdin and no state kept between calls. ` +
+      "timeout: seconds without output. Use is_background for servers.",
+    parameters: shellParameters,
+    kind: "execute",
+    destructive: true,
+    requiresConfirmation: true,
+    effects: ({ command, working_directory }) => [{ kind: "command", command, cwd: working_directory || "." }],
+    execute: async (args, context) => (await import("./shell/command.ts")).runCommand(args, jobs, context),
+  }));
+  const others = [
+    defineTool({
+      name: "wait_for_job",
+      description: "Wait until a background job ends or prints the text until. Gives its new output.",
+      parameters: waitParameters,
+      readOnly: true,
+      needs: [shell],
+      execute: async (args, context) => (await import("./shell/jobs.ts")).waitForJob(args, jobs, context),
+    }),
     defineTool({
       name: "read_file",
       description:
-        "Read a text file as numbered lines. Only for part of a long file, give offset (first line) and limit (line count).",
+        "Read text as numbered lines, or an image. Only for part of a long file, give offset (first line) and limit (count).",
       parameters: z.object({ file_path: z.string(), offset: z.optional(z.int()), limit: z.optional(z.int()) }),
       kind: "read",
       readOnly: true,
       effects: ({ file_path }) => [{ kind: "read", path: file_path, argument: "file_path", folder: false }],
       execute: async (args, context) => (await import("./files/page.ts")).readPage(args, context),
-    }),
-    defineTool({
-      name: "write_file",
-      description: "Create or overwrite a file, making its folders. To change part of a file use replace.",
-      parameters: writeParameters,
-      ...editingTool(async () => (await import("./files/write.ts")).planWrite),
-    }),
-    defineTool({
-      name: "replace",
-      description: "Edit a file. Copy old_text exactly, without line numbers; it must be unique unless replace_all.",
-      parameters: replaceParameters,
-      ...editingTool(async () => (await import("./files/replacement.ts")).planReplacement),
     }),
     defineTool({
       name: "list_directory",
@@ -86,32 +122,24 @@ export function builtInTools(options: { shellName: string; web: WebOptions; envi
     }),
     defineTool({
       name: "search_file_content",
-      description: "Find lines in files. pattern is literal unless regex. file_pattern is a glob. Skips ignored files.",
+      description:
+        "Find lines in files. pattern is literal unless regex. file_pattern: glob. context: lines around a match.",
       parameters: z.object({
         pattern: z.string(),
         file_pattern: z.optional(z.string()),
         directory: z.optional(z.string()),
         case_sensitive: z._default(z.boolean(), true),
         regex: z.optional(z.boolean()),
+        context: z.optional(z.int()),
       }),
       kind: "search",
       readOnly: true,
       effects: (args) => [{ kind: "read", path: searchTarget(args).path, argument: "directory", folder: true }],
       async execute(args, context) {
-        const query = { pattern: args.pattern, caseSensitive: args.case_sensitive, regex: args.regex ?? false };
+        const { pattern, regex, case_sensitive: caseSensitive, context: contextLines } = args;
+        const query = { pattern, regex, caseSensitive, contextLines };
         return (await import("./search/find.ts")).findLines(query, searchTarget(args), context);
       },
-    }),
-    defineTool({
-      name: "run_shell_command",
-      description: `Run a ${shellName} command, with no stdin and no state kept between calls. ` +
-        "timeout: seconds without output. Use is_background for servers.",
-      parameters: shellParameters,
-      kind: "execute",
-      destructive: true,
-      requiresConfirmation: true,
-      effects: ({ command, working_directory }) => [{ kind: "command", command, cwd: working_directory || "." }],
-      execute: async (args, context) => (await import("./shell/command.ts")).runCommand(args, context),
     }),
     defineTool({
       name: "ask_user",
@@ -148,4 +176,9 @@ export function builtInTools(options: { shellName: string; web: WebOptions; envi
         (await import("./web/search.ts")).searchWeb(query, num_results, webSettings, context),
     }),
   ].map(refusingMisnamedArguments);
+  return [writeFile, replace, forEditing(patchTool(writeFile, replace)), shell, ...others];
+}
+
+function writesFile({ file_path }: { file_path: string }): Effect[] {
+  return [{ kind: "write", path: file_path, argument: "file_path", folder: false }];
 }

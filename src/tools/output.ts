@@ -43,12 +43,17 @@ export function onOneLine(name: string): string {
   return /[\n\r]/.test(name) ? JSON.stringify(name) : name;
 }
 
+/** A line of a file with its number, as `read_file` shows it. */
+export function numberLine(number: number, line: string): string {
+  return `${String(number).padStart(6)}\t${line}`;
+}
+
 /** A matching line as it is shown. A long one, as in minified code, is cut to the text around the match at `index`. */
-export function excerpt(number: number, text: string, index: number): string {
-  if (text.length <= EXCERPT_CHARS) return `${number}:${text}`;
+export function excerpt(text: string, index: number): string {
+  if (text.length <= EXCERPT_CHARS) return text;
   const from = Math.max(index - CHARS_BEFORE_MATCH, 0);
   const [start, end] = [cutPoint(text, from, -1), cutPoint(text, from + EXCERPT_CHARS, 1)];
   // A plain slice would keep the whole line in memory.
   const part = structuredClone(text.slice(start, end));
-  return `${number}:${start > 0 ? "…" : ""}${part}${end < text.length ? "…" : ""}`;
+  return `${start > 0 ? "…" : ""}${part}${end < text.length ? "…" : ""}`;
 }

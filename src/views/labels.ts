@@ -8,10 +8,12 @@ import type { SkillStatus } from "../extensions/skills/skills.ts";
 
 /** Labels are also made from stored calls, whose tools may no longer exist, so they go by the arguments' names. */
 const SUBJECTS = ["command", "pattern", "file_path", "directory_path", "url", "query", "skill_name", "task", "key"];
+const PATCHED_FILE = /(?<=^\*\*\* \w+ File: ).+/gm;
 
 /** The argument that says most about a call, if it has a well-known one. */
 export function callSubject(args: JsonObject): string | undefined {
-  return SUBJECTS.map((name) => args[name]).find((value) => typeof value === "string");
+  const patchedFiles = typeof args.input === "string" ? args.input.match(PATCHED_FILE)?.join(", ") : undefined;
+  return SUBJECTS.map((name) => args[name]).find((value) => typeof value === "string") ?? patchedFiles;
 }
 
 /** A call's one-line label: its tool and its subject, and the sub-agent that made it. */

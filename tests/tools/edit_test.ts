@@ -94,9 +94,9 @@ Deno.test("a mark for a hidden secret or a stray byte never takes the place of t
   const file = "key = sk-real-0123456789\nport = 1\n";
   await assert.rejects(
     written(file, "key = [REDACTED]\nport = 2\n"),
-    /line 1 of content, "\[REDACTED\]" stands for a secret/,
+    /"key = \[REDACTED\]", "\[REDACTED\]" stands for a secret/,
   );
-  await assert.rejects(written(`# [REDACTED]\n${file}`, "key = [REDACTED]\n"), /real value would be lost/);
+  await assert.rejects(written(`# [REDACTED]\n${file}`, "key = [REDACTED]\n"), /stands for a secret/);
   await assert.rejects(
     replaced(file, "key = [REDACTED:key]\nport = 1", "key = [REDACTED:key]\nport = 2"),
     /quote only/,
@@ -119,7 +119,10 @@ Deno.test("a preview shows the change that the call then makes, and makes none",
   const change = { path: "a.txt", before: "é\nb\n", after: "é\nc\n" };
   assert.deepEqual(await preview("replace", args), change);
   assert.equal(await text("a.txt"), "é\nb\n");
-  assert.deepEqual(await output("replace", args), { text: "Replaced 1 occurrence(s) in a.txt, at line 2", change });
+  assert.deepEqual(await output("replace", args), {
+    text: "Replaced 1 occurrence(s) in a.txt, at line 2\n     1\té\n     2\tc",
+    change,
+  });
   assert.equal(await preview("replace", args), undefined);
   assert.deepEqual(await output("write_file", { file_path: "new/b.txt", content: "é" }), {
     text: "Wrote 2 bytes to new/b.txt",

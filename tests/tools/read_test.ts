@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { callTool, callTools, say } from "../../testing.ts";
+import { scriptedAgent } from "../support/agent.ts";
 import * as fc from "fast-check";
 import { bytes, inMemory, makeFifo, onDisk, toolbox, utf16 } from "./support.ts";
 
@@ -139,4 +141,25 @@ Deno.test("a page deep in a large file has the right lines, wherever the reads e
     }
     await assert.rejects(page(200_000), /has 120000 lines/);
   }
+});
+
+Deno.test("an image is shown to the model, and other files that are not text are only named", async () => {
+  const png = (height) => bytes([0x89], "PNG\r\n\x1a\n\0\0\0\rIHDR", [0, 0, 0, 1, 0, 0, height >> 8, height & 255]);
+  const noise = Uint8Array.from({ length: 5000 }, (_, index) => 1 + index * 97 % 255);
+  const { output } = inMemory({ shot: png(1), "tall.png": png(9000), "a.pdf": "%PDF-1.4\n1 0 obj", noise });
+  const read = (file_path) => output("read_file", { file_path });
+  assert.deepEqual(await read("shot"), {
+    text: "Image: shot (image/png, 24 bytes)",
+    images: [{ data: btoa(String.fromCharCode(...png(1))), mimeType: "image/png", uri: "shot" }],
+  });
+  assert.match(await read("tall.png"), /too large to show/);
+  for (const name of ["a.pdf", "noise"]) assert.match(await read(name), /^Binary file/);
+});
+
+Deno.test("a source file whose name starts with .env is readable", async () => {
+  const names = ["src/.env.d.ts", ".env.mjs", ".env.schema.json", ".env.local", ".env.test"];
+  const script = [callTools(...names.map((file_path) => callTool("read_file", { file_path }))), say("Done")];
+  await using t = scriptedAgent(script, { files: Object.fromEntries(names.map((name) => [name, "x"])) });
+  await t.agent.chat("Go");
+  assert.deepEqual(t.agent.lastTurn.toolCalls.map(({ outcome }) => outcome), ["ok", "ok", "ok", "denied", "denied"]);
 });

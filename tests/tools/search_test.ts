@@ -95,8 +95,14 @@ Deno.test("a search is literal unless asked, and finds text however the file was
   assert.equal(await search(disk, "é", { file_pattern: "!*.txt" }), "Found 1 match(es):\nsub/wide.md:2:a.c é");
   assert.equal(await search(disk, "-e"), 'Found 1 match(es):\n"odd\\nname":1:-e a.c');
   assert.equal(await search(disk, "abc", { directory: "bom.txt" }), "Found 1 match(es):\nbom.txt:2:abc");
-  assert.equal(await search(disk, "a.c", { directory: "early.bin" }), "No matches found.");
-  assert.equal(await search(disk, "a.c", { file_pattern: "*.none" }), "No matches found.");
+  assert.match(
+    await search(disk, "a.c", { directory: "early.bin" }),
+    /^No matches found\.(?:\n\[Binary and ignored.*)?$/,
+  );
+  assert.match(
+    await search(disk, "a.c", { file_pattern: "*.none" }),
+    /^No matches found\.(?:\n\[Binary and ignored.*)?$/,
+  );
   assert.match(await search(disk, "abc|x"), /^No matches found. The pattern was taken literally/);
   for (const tools of [disk, disk.portable]) {
     await assert.rejects(
@@ -111,7 +117,7 @@ Deno.test("an expression that would backtrack for ages finishes, and a huge line
     "a.txt": `${"a".repeat(5000)}!\n`,
     "min.js": `${"é ".repeat(500_000)}needle ${"y ".repeat(9000)}`,
   });
-  assert.equal(await search(disk, "^(a+)+$", { regex: true }), "No matches found.");
+  assert.match(await search(disk, "^(a+)+$", { regex: true }), /^No matches found\.(?:\n\[Binary and ignored.*)?$/);
   assert.match(await search(disk, "needle"), /^Found 1 match\(es\):\nmin.js:1:…(é ){75}needle [y ]{200,250}…$/);
 });
 
@@ -123,9 +129,12 @@ Deno.test("a file that may not be read shows nowhere, and no link or pipe is fol
   await makeFifo(disk.at("pipe"));
   assert.equal(await search(disk, "word"), "Found 1 match(es):\na.txt:1:word");
   for (const directory of ["linked", "link.txt"]) {
-    assert.equal(await search(disk, "word", { directory }), "No matches found.");
+    assert.match(await search(disk, "word", { directory }), /^No matches found\.(?:\n\[Binary and ignored.*)?$/);
   }
-  assert.equal(await search(disk, "word", { file_pattern: "linked/*" }), "No matches found.");
+  assert.match(
+    await search(disk, "word", { file_pattern: "linked/*" }),
+    /^No matches found\.(?:\n\[Binary and ignored.*)?$/,
+  );
   assert.equal(await both(disk, "glob", { pattern: "**" }), "Found 1 file(s):\na.txt");
 });
 

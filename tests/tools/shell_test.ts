@@ -11,6 +11,8 @@ Deno.test("the result of a command tells how it ended", async (test) => {
     assert.deepEqual(await run("cat a.txt; echo oops >&2; exit 3", { working_directory: "sub" }), {
       text: "STDOUT:\ninside\n\nSTDERR:\noops\n\nExit code: 3",
       failed: true,
+      isLog: false,
+      waited: false,
     });
     assert.deepEqual(await run("true"), { text: "Command completed with no output.", failed: false });
   });

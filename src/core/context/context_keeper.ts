@@ -1,7 +1,7 @@
 import { askModel, type Prompt } from "../ask_model.ts";
 import type { Message } from "../messages.ts";
 import { ContextOverflowError, type ModelReply, type ModelWindow, type ToolSchema } from "../ports/model.ts";
-import type { Tool } from "../tool.ts";
+import { type Tool, usableTools } from "../tool.ts";
 import type { ToolPipeline, Turn } from "../turn_state.ts";
 import { LossWatch, SMALLEST_WINDOW } from "./lost_context.ts";
 import { estimateTokens } from "./tokens.ts";
@@ -18,12 +18,13 @@ const MAX_OVERFLOWS = 3;
 type Offer = { tools: readonly Tool[]; schemas: ToolSchema[]; tokens: number };
 
 /** Picks the tools to offer to the model: those of which some call could run. */
-export function offerable(tools: readonly Tool[], pipeline: ToolPipeline): Tool[] {
+export function offerable(tools: readonly Tool[], pipeline: ToolPipeline, model = ""): Tool[] {
   const { approval, askUser, interactionPolicy } = pipeline;
   const policy = pipeline.policy();
   // With nobody there, a question is still of use where it ends the turn and so tells the operator what is missing.
   const mayAsk = askUser !== undefined || interactionPolicy === "reject";
-  return tools.filter((tool) => (mayAsk || !tool.onlyAsks) && policy.offers(tool, approval !== undefined));
+  const allowed = tools.filter((tool) => (mayAsk || !tool.onlyAsks) && policy.offers(tool, approval !== undefined));
+  return usableTools(allowed).filter((tool) => tool.suitsModel?.(model) ?? true);
 }
 
 /** Sends the conversation to the model, and compacts it when it would not fit the window. */
@@ -70,7 +71,7 @@ export class ContextKeeper {
   /** The same objects while nothing changes, so that a client can keep their serialised form. */
   #offeredTools(): Offer {
     const { pipeline, system } = this.turn;
-    const tools = offerable(this.turn.tools(), pipeline);
+    const tools = offerable(this.turn.tools(), pipeline, this.turn.model.model);
     const known = this.#offer;
     if (known?.tools.length === tools.length && tools.every((tool, index) => tool === known.tools[index])) return known;
     const schemas = tools.map(({ name, description, parameters }) => ({ name, description, parameters }));

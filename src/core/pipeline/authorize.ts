@@ -1,10 +1,10 @@
 import { frozenCopy, type JsonObject } from "../../base/json.ts";
 import { abortable } from "../../base/time.ts";
 import { type Failure, messageOf } from "../errors.ts";
-import type { GovernedCall } from "../extension.ts";
+import type { Extension, GovernedCall } from "../extension.ts";
 import type { Verdict } from "../ports/permissions.ts";
 import type { Turn } from "../turn_state.ts";
-import { toolContext } from "./execute.ts";
+import { governedParts, toolContext } from "./execute.ts";
 import { isValid, validateCall, type ValidCall } from "./validate.ts";
 
 const MAX_REPLACEMENTS = 8;
@@ -58,14 +58,16 @@ async function applyGuards(turn: Turn, valid: ValidCall, decided: Judgement, rep
     const { code, subject } = extension.guardName ?? DEFAULT_GUARD_NAME;
     let objection;
     try {
-      const answer = await extension.guardTool?.(toGovernedCall(turn, valid, decided));
+      const whole = toGovernedCall(turn, valid, decided);
+      const answer = await extension.guardTool?.(whole);
       if (answer?.action === "replace") {
         if (replacements === MAX_REPLACEMENTS) throw new Error(`the arguments were replaced ${replacements} times`);
         const replaced = await decideReplacement(turn, valid, answer.args);
         const explanation = `${subject} changed the arguments: ${replaced.explanation}`;
         return await applyGuards(turn, valid, { ...replaced, explanation }, replacements + 1);
       }
-      objection = answer;
+      const parts = governedParts(whole, decided.replacement ?? valid);
+      objection = answer?.action === "deny" ? answer : await guardParts(extension, parts) ?? answer;
     } catch (error) {
       turn.signal.throwIfAborted();
       objection = { action: "deny" as const, reason: messageOf(error) };
@@ -78,9 +80,27 @@ async function applyGuards(turn: Turn, valid: ValidCall, decided: Judgement, rep
   return verdict;
 }
 
+/** A guard's strongest objection to any part of a call. */
+async function guardParts(
+  extension: Extension,
+  parts: readonly GovernedCall[],
+): Promise<{ action: "deny" | "refuse" | "ask"; reason: string } | undefined> {
+  let question;
+  for (const part of parts) {
+    const answer = await extension.guardTool?.(part);
+    if (answer?.action === "replace") {
+      // New arguments for a part cannot be put back into the whole, but the model can make that call by itself.
+      return { action: "refuse", reason: `it changes calls to ${part.tool.name}, so call that tool instead` };
+    }
+    if (answer?.action === "deny") return answer;
+    question ??= answer ?? undefined;
+  }
+  return question;
+}
+
 /** Arguments from a guard are validated and judged just as the model's are. */
 async function decideReplacement(turn: Turn, { call, tool }: ValidCall, args: JsonObject): Promise<Judgement> {
-  const replacement = await validateCall({ ...call, arguments: JSON.stringify(args) }, [tool]);
+  const replacement = await validateCall({ ...call, arguments: JSON.stringify(args) }, [tool, ...tool.needs ?? []]);
   if (!isValid(replacement)) throw new Error(`the arguments were replaced by unusable ones. ${replacement.problem}`);
   return { ...await decide(turn, replacement), replacement };
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { markInvisible } from "../../base/invisible.ts";
 import { absolutePath } from "../../base/paths.ts";
 import { headAndTail } from "../../base/text.ts";
 import { abortable } from "../../base/time.ts";
@@ -12,6 +13,9 @@ import type { ValidCall } from "./validate.ts";
 
 const NOBODY_THERE = "Nobody is there to answer. Decide for yourself, and state what you assumed.";
 
+/** How much of a routine log the model gets. */
+const MAX_LOG_CHARS = 6_000;
+
 /** What became of a call. */
 export type CallResult = {
   outcome: ToolOutcome;
@@ -22,6 +26,8 @@ export type CallResult = {
   change?: FileChange;
   savedTo?: string;
   mayHaveChanged?: boolean;
+  isLog?: boolean;
+  waited?: boolean;
   /** The text is the turn's answer. */
   endsTurn?: boolean;
   /** Ends the turn once every call of the batch has its result. */
@@ -32,23 +38,37 @@ export type CallResult = {
 export async function execute(turn: Turn, valid: ValidCall, governedCall: GovernedCall): Promise<CallResult> {
   const { extensions, redactor } = turn.pipeline;
   turn.budget.spendToolCall();
-  for (const extension of extensions()) await extension.beforeTool?.(governedCall);
+  const calls = [governedCall, ...governedParts(governedCall, valid)];
+  for (const extension of extensions()) for (const call of calls) await extension.beforeTool?.(call);
   turn.signal.throwIfAborted();
 
   const startedAt = performance.now();
   const result = await run(turn, valid, governedCall);
   result.durationMs = Math.round(performance.now() - startedAt);
-  result.text = redactor.mask(result.text);
+  result.text = markInvisible(redactor.mask(result.text));
+  const additions = new Set<string>();
   try {
     const { text, outcome } = result;
     for (const extension of result.fatal ? [] : extensions()) {
-      const addition = await extension.afterTool?.(governedCall, { text, outcome });
-      if (addition) result.text += `\n\n${redactor.mask(addition)}`;
+      for (const call of calls) {
+        const addition = await extension.afterTool?.(call, { text, outcome });
+        if (addition) additions.add(markInvisible(redactor.mask(addition)));
+      }
     }
   } catch (error) {
     result.fatal = error;
   }
-  return result.endsTurn ? result : await cutIfTooLong(turn, valid, result);
+  const { maxResultChars } = turn.window;
+  const addedText = [...additions].map((addition) => `\n\n${addition}`).join("");
+  result.text += addedText;
+  // The output of a command that only inspects, such as `git diff`, is what the model asked to see.
+  const maxChars = result.isLog && !governedCall.harmless ? MAX_LOG_CHARS + 2 * addedText.length : maxResultChars;
+  return result.endsTurn ? result : await cutIfTooLong(turn, valid, result, Math.min(maxChars, maxResultChars));
+}
+
+/** The parts of a call as the extensions see them. */
+export function governedParts(whole: GovernedCall, { parts }: ValidCall): GovernedCall[] {
+  return parts.map((part) => ({ ...whole, ...part, originalArgs: undefined }));
 }
 
 async function run(turn: Turn, valid: ValidCall, { harmless }: GovernedCall): Promise<CallResult> {
@@ -59,10 +79,19 @@ async function run(turn: Turn, valid: ValidCall, { harmless }: GovernedCall): Pr
   emit({ type: "tool_started", ...which, args: valid.given });
   try {
     const context = toolContext(turn, valid, (chunk) => show(live.push(chunk)));
-    const { text, failed, images, change, endsTurn } = asOutput(
+    const { text, failed, images, change, endsTurn, isLog, waited } = asOutput(
       await abortable(valid.tool.execute(valid.args, context), signal),
     );
-    return { outcome: failed ? "error" : "ok", text, images, change, endsTurn, mayHaveChanged: !harmless };
+    return {
+      outcome: failed ? "error" : "ok",
+      text,
+      images,
+      change,
+      endsTurn,
+      isLog,
+      waited,
+      mayHaveChanged: !harmless,
+    };
   } catch (error) {
     if (signal.aborted) {
       return {
@@ -85,16 +114,20 @@ function asOutput(returned: string | ToolOutput): ToolOutput {
   return typeof returned?.text === "string" ? returned : { text: JSON.stringify(returned) ?? "" };
 }
 
-async function cutIfTooLong(turn: Turn, { tool }: ValidCall, result: CallResult): Promise<CallResult> {
-  const { maxResultChars } = turn.window;
-  if (result.text.length <= maxResultChars) return result;
+async function cutIfTooLong(
+  turn: Turn,
+  { tool }: ValidCall,
+  result: CallResult,
+  maxChars: number,
+): Promise<CallResult> {
+  if (result.text.length <= maxChars) return result;
   const { files, tempDirectory } = turn.pipeline;
   const path = join(tempDirectory(), "tool-outputs", `${tool.name}_${crypto.randomUUID().slice(0, 8)}.txt`);
   const savedTo = await files.writeBytes(path, new TextEncoder().encode(result.text)).then(() => path, () => undefined);
   const notice = `[The result has ${result.text.length} characters and was cut. ${
     savedTo ? `All of it is in ${savedTo}` : "Ask for less to see the rest"
   }]\n`;
-  return { ...result, savedTo, text: notice + headAndTail(result.text, maxResultChars - notice.length) };
+  return { ...result, savedTo, text: notice + headAndTail(result.text, maxChars - notice.length) };
 }
 
 export function toolContext(

@@ -2,6 +2,8 @@ import type { CallResult } from "./execute.ts";
 import { type CheckedCall, isValid } from "./validate.ts";
 
 const FATAL_REPEAT = 3;
+/** A call that waits is expected to give the same result many times. */
+const FATAL_WAIT = 30;
 const LAST_WARNING =
   "[The same call gave the same result before, and one more ends the run. Do something else, or finish.]";
 
@@ -10,7 +12,7 @@ export type ChangeCount = { count: number };
 
 /** Notices a model that is stuck: a call made a third time, with the same result and nothing changed in between. */
 export class RepetitionWatch {
-  readonly #repeats = new Map<string, { count: number; result: number }>();
+  readonly #repeats = new Map<string, { count: number; result: number; limit: number }>();
   readonly #garbled = new Map<string, number>();
   #changesSeen: number;
 
@@ -31,7 +33,7 @@ export class RepetitionWatch {
     for (const checked of batch) {
       const key = repeatKey(checked);
       const count = (counts.get(key) ?? this.#repeats.get(key)?.count ?? 0) + 1;
-      if (count >= FATAL_REPEAT) {
+      if (count >= (this.#repeats.get(key)?.limit ?? FATAL_REPEAT)) {
         return `The model called ${checked.call.name} ${count} times with the same arguments and nothing changed`;
       }
       counts.set(key, count);
@@ -41,7 +43,10 @@ export class RepetitionWatch {
   }
 
   /** Gives a warning for the model if one more such call would end the turn. */
-  observe(checked: CheckedCall, { text, images = [], savedTo = "", mayHaveChanged }: CallResult): string | undefined {
+  observe(
+    checked: CheckedCall,
+    { text, images = [], savedTo = "", mayHaveChanged, waited }: CallResult,
+  ): string | undefined {
     const key = repeatKey(checked);
     // Each long result is saved under a new name.
     const result = fingerprint(text.replace(savedTo, "") + images.map(({ data }) => data).join());
@@ -52,8 +57,9 @@ export class RepetitionWatch {
       this.#repeats.clear();
     }
     const count = earlier?.result === result ? earlier.count + 1 : 1;
-    this.#repeats.set(key, { count, result });
-    return count === FATAL_REPEAT - 1 ? LAST_WARNING : undefined;
+    const limit = waited ? FATAL_WAIT : FATAL_REPEAT;
+    this.#repeats.set(key, { count, result, limit });
+    return count === limit - 1 ? LAST_WARNING : undefined;
   }
 
   /** Forgets the repeats once a sub-agent has changed something, since the same call may then give another result. */

@@ -52,6 +52,13 @@ export type FileSystem = {
    * time is no longer as `seen`. Without it, an edit reads and writes the whole file, of up to 100 MiB.
    */
   splice?(path: string, splices: readonly Splice[], seen: FileInfo): Promise<void>;
+  /**
+   * Gives a file a path that is not taken, and creates its parents. Without this and `remove`, a patch can neither move
+   * nor delete a file.
+   */
+  move?(from: string, to: string): Promise<void>;
+  /** Removes a file or an empty folder. */
+  remove?(path: string): Promise<void>;
   listDir(path: string): Promise<DirectoryEntry[]>;
   /** Runs ripgrep over these files and streams its whole stdout. Without it, searches walk the members above. */
   ripgrep?(
@@ -77,6 +84,9 @@ export type ShellRequest = {
   signal?: AbortSignal;
 };
 
+/** How a background command is doing. It is `gone` if it was ended together with the other processes of its executor. */
+export type JobStatus = "running" | "gone" | Pick<ProcessResult, "exitCode" | "signal">;
+
 /** Runs commands. */
 export type ShellExecutor = {
   /** The shell's name as the model is told it, such as `bash`. */
@@ -84,6 +94,8 @@ export type ShellExecutor = {
   run(request: ShellRequest): Promise<ProcessResult>;
   /** Starts a command that runs until the session ends. `logPath` is where its output goes. */
   runBackground(request: ShellRequest): Promise<{ pid: number; logPath?: string }>;
+  /** Without it, a wait for a background command ends only with the text that it waits for, or with its time. */
+  jobStatus?(pid: number): Promise<JobStatus>;
 };
 
 /** One program to run, without a shell. */

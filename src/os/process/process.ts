@@ -54,12 +54,19 @@ const DEFAULT_OUTPUT_BYTES = 1 << 20;
 /** The capacity of a pipe. */
 const READ_BYTES = 1 << 16;
 const MAX_BATCHING_MS = 50;
+/** Linux allows one argument 128 KiB, and a character takes up to four bytes. */
+const MAX_ARGUMENT_CHARS = 32_000;
 
 /** How to run a command line: with bash where there is one, else `sh`, or `cmd` on Windows. */
 export function shellArgv(command: string, env: Environment): string[] {
   if (Deno.build.os === "windows") return [env.ComSpec ?? env.COMSPEC ?? "cmd.exe", "/d", "/s", "/c", command];
   // The system's own comes first: a folder on the path may be one that commands can write to.
-  return [findProgram("bash", `/bin:/usr/bin:${env.PATH ?? ""}`) ?? "/bin/sh", "-c", command];
+  const shell = findProgram("bash", `/bin:/usr/bin:${env.PATH ?? ""}`) ?? "/bin/sh";
+  if (command.length <= MAX_ARGUMENT_CHARS) return [shell, "-c", command];
+  // A longer line goes in several arguments, which the shell joins. `set --` keeps them from the command itself.
+  const pieces = command.match(new RegExp(`.{1,${MAX_ARGUMENT_CHARS}}`, "gsu"))!;
+  const joined = pieces.map((_, index) => `\${${index + 1}}`).join("");
+  return [shell, "-c", `eval "set --; ${joined}"`, shell, ...pieces];
 }
 
 /** Looks for a program in the absolute folders of a search path. */

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { delay } from "../../base/time.ts";
-import type { ProcessResult } from "../../core/ports/capabilities.ts";
+import { delay, settlesWithin } from "../../base/time.ts";
+import type { JobStatus, ProcessResult } from "../../core/ports/capabilities.ts";
 import { writeAll } from "../../os/file_writes.ts";
 import { type Launch, type ProcessRequest, runProcess, startProcess } from "../../os/process/process.ts";
 import type { Channel } from "../channel.ts";
@@ -23,9 +23,12 @@ export type Job = Launch & Pick<ProcessRequest, "input" | "timeoutMs" | "idleTim
 };
 
 const MAX_LOG_BYTES = 16 << 20;
+/** How long an ended job's output may take to reach its log. Its children may keep the pipes open for good. */
+const DRAIN_MS = 200;
 
 export function cellCommands(host: Channel<HostMethods>, { mode, tempDirectory }: Confinement) {
   const running = new Map<number, AbortController>();
+  const backgroundJobs = new Map<number, JobStatus>();
   const groupOwner = {
     adopt: (leader: number) => host.notify("adoptGroup", leader),
     end: (leader: number) => host.call("endGroup", leader),
@@ -60,9 +63,11 @@ export function cellCommands(host: Channel<HostMethods>, { mode, tempDirectory }
 
     abort: (job: number) => running.get(job)?.abort(),
 
+    jobStatus: (pid: number): JobStatus => backgroundJobs.get(pid) ?? "gone",
+
     startInBackground(launch: Launch): { pid: number; logPath: string } {
       checkAllowed(launch.argv);
-      const { pid, stdin, stdout, stderr } = startProcess(launch);
+      const { pid, stdin, stdout, stderr, exited } = startProcess(launch);
       groupOwner.adopt(pid);
       stdin.close();
       const logPath = join(tempDirectory, `background-${pid}-${crypto.randomUUID().slice(-4)}.log`);
@@ -76,7 +81,12 @@ export function cellCommands(host: Channel<HostMethods>, { mode, tempDirectory }
           await delay(1_000);
         }
       }
-      Promise.allSettled([copy(stdout), copy(stderr)]).then(() => log.close());
+      const logged = Promise.allSettled([copy(stdout), copy(stderr)]).then(() => log.close());
+      backgroundJobs.set(pid, "running");
+      exited.then(async (exit) => {
+        await settlesWithin(logged, DRAIN_MS);
+        backgroundJobs.set(pid, exit);
+      });
       return { pid, logPath };
     },
   };

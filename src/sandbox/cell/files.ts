@@ -9,7 +9,7 @@ import { resolveLinks } from "../../os/real_paths.ts";
 import { isControlFile } from "../../policy/protected_paths.ts";
 import type { Confinement } from "../plan/confinement.ts";
 import { isRunByGit } from "./git_settings.ts";
-import { appendToFile, createFile, mayWrite, overwriteFile, spliceFile } from "./writing.ts";
+import { appendToFile, createFile, mayWrite, moveFile, overwriteFile, spliceFile } from "./writing.ts";
 
 export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Confinement) {
   /** Deno's permissions do not resolve symlinks, so only real paths are passed on. */
@@ -65,6 +65,14 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
       assertUnchanged(path, seen, toFileInfo(before));
       spliceFile(real, before, splices);
     },
+
+    move(from: string, to: string): void {
+      const source = resolveWritable(from);
+      assertRegularFile(source, Deno.lstatSync(source));
+      moveFile(source, resolveWritable(to));
+    },
+
+    remove: (path: string): void => Deno.removeSync(resolveWritable(path)),
 
     listDir(path: string): DirectoryEntry[] {
       const real = resolveReadable(path);

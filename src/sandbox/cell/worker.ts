@@ -62,6 +62,7 @@ function lockedMethods(
       return commands.startInBackground(confined(launch));
     },
     abort: commands.abort,
+    jobStatus: commands.jobStatus,
     /** Which of these processes come from commands. Empty if the back end cannot tell. */
     ownProcesses: (pids: number[]) => processFilter?.(pids).filter((pid) => pid !== holder?.pid) ?? [],
     surveyControlFiles: () => controlFiles?.survey(),

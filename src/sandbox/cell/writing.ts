@@ -1,7 +1,7 @@
 // Writing that never leaves half a file. Paths are real, and the caller has checked that they may be written.
 import { dirname, join } from "node:path";
 import type { Splice } from "../../core/ports/capabilities.ts";
-import { assertHoldable, spliced } from "../../core/splices.ts";
+import { assertHoldable, ConcurrentWriteError, spliced } from "../../core/splices.ts";
 import { appendWhole, writeAll } from "../../os/file_writes.ts";
 import { tryLstat, unlessFailing } from "../../os/files.ts";
 
@@ -14,7 +14,7 @@ export function mayWrite(path: string): boolean {
 }
 
 export function createFile(path: string, data: Uint8Array): void {
-  if (!tryLstat(dirname(path))?.isDirectory) Deno.mkdirSync(dirname(path), { recursive: true });
+  makeParent(path);
   replace(path, (file) => writeAll(file, data));
 }
 
@@ -23,45 +23,77 @@ export function appendToFile(path: string, before: Deno.FileInfo, data: Uint8Arr
   appendWhole(file, data);
 }
 
-export function overwriteFile(path: string, before: Deno.FileInfo, data: Uint8Array): void {
-  rewrite(path, before, (file) => writeAll(file, data), () => data);
+export function moveFile(from: string, to: string): void {
+  if (tryLstat(to)) throw new Deno.errors.AlreadyExists(`${to} exists`);
+  assertNotReadOnly(from, Deno.lstatSync(from));
+  makeParent(to);
+  Deno.renameSync(from, to);
 }
 
+export function overwriteFile(path: string, before: Deno.FileInfo, data: Uint8Array): void {
+  rewrite(path, before, () => replace(path, (file) => writeAll(file, data), before), () => data);
+}
+
+/** Refuses the edit, and keeps the other's write, if somebody else writes to the file meanwhile. */
 export function spliceFile(path: string, before: Deno.FileInfo, splices: readonly Splice[]): void {
-  function copy(target: Deno.FsFile) {
-    using source = Deno.openSync(path);
-    const buffer = new Uint8Array(Math.min(COPY_BYTES, before.size));
-    let position = 0;
-    const copyUpTo = (end: number) => {
-      while (position < end) {
-        const count = source.readSync(buffer.subarray(0, end - position));
-        if (count === null) throw new Deno.errors.UnexpectedEof(`${path} was cut short while it was being edited`);
-        writeAll(target, buffer.subarray(0, count));
-        position += count;
-      }
-    };
-    for (const { offset, length, bytes } of splices) {
-      copyUpTo(offset);
-      writeAll(target, bytes);
-      position = source.seekSync(length, Deno.SeekMode.Current);
-    }
-    copyUpTo(before.size);
+  using source = Deno.openSync(path);
+  const isUntouched = ({ ino, size, mtime }: Deno.FileInfo) =>
+    ino === before.ino && size === before.size && mtime?.getTime() === before.mtime?.getTime();
+  function assertUntouched() {
+    if (!isUntouched(Deno.lstatSync(path))) throw new ConcurrentWriteError(path);
   }
-  rewrite(path, before, copy, () => {
+
+  function replaceWithCopy() {
+    replace(path, (target) => {
+      copySpliced(source, target, before.size, splices);
+      // The rename may wait for the data to reach the disk, which should not happen after the last check.
+      if (before.size > COPY_BYTES) target.syncDataSync();
+      assertUntouched();
+    }, before);
+    // A write between that check and the rename went to the old file, which is still open here and is put back.
+    const old = source.statSync();
+    if (isUntouched(old)) return;
+    replace(path, (target) => copySpliced(source, target, old.size, []), before);
+    throw new ConcurrentWriteError(path);
+  }
+
+  rewrite(path, before, replaceWithCopy, () => {
     assertHoldable(path, before.size);
-    return spliced(Deno.readFileSync(path), splices);
+    const bytes = Deno.readFileSync(path);
+    assertUntouched();
+    return spliced(bytes, splices);
   });
 }
 
-/** Replaces the file with a new one that `fill` writes. Where that is impossible, `contents` are written in place. */
-function rewrite(path: string, before: Deno.FileInfo, fill: Fill, contents: () => Uint8Array): void {
+/** Copies the first `size` bytes with the splices applied. It stops early if the source has been cut short. */
+function copySpliced(source: Deno.FsFile, target: Deno.FsFile, size: number, splices: readonly Splice[]): void {
+  const buffer = new Uint8Array(Math.min(COPY_BYTES, size));
+  let position = source.seekSync(0, Deno.SeekMode.Start);
+  const copyUpTo = (end: number) => {
+    while (position < end) {
+      const count = source.readSync(buffer.subarray(0, end - position));
+      if (count === null) return;
+      writeAll(target, buffer.subarray(0, count));
+      position += count;
+    }
+  };
+  for (const { offset, length, bytes } of splices) {
+    copyUpTo(offset);
+    writeAll(target, bytes);
+    position = source.seekSync(length, Deno.SeekMode.Current);
+  }
+  copyUpTo(size);
+}
+
+/** Has `replaceFile` put a new file in this one's place. Where that is impossible, `contents` are written in place. */
+function rewrite(path: string, before: Deno.FileInfo, replaceFile: () => void, contents: () => Uint8Array): void {
   using file = openWritable(path, before);
   if ((before.nlink ?? 1) === 1 && mayWrite(dirname(path))) {
     try {
-      return replace(path, fill, before);
+      return replaceFile();
     } catch (error) {
       // Any other failure means a bind-mounted file, another user's file or a read-only folder: write in place.
-      if (error instanceof Deno.errors.UnexpectedEof) throw error;
+      if (error instanceof ConcurrentWriteError) throw error;
     }
   }
   const data = contents();
@@ -72,10 +104,18 @@ function rewrite(path: string, before: Deno.FileInfo, fill: Fill, contents: () =
   file.truncateSync(data.length);
 }
 
-function openWritable(path: string, { mode }: Deno.FileInfo): Deno.FsFile {
-  // The kernel lets root write to any file, and lets anybody rename over one.
-  if (((mode ?? 0o200) & 0o222) === 0) throw new Deno.errors.PermissionDenied(`${path} is read-only`);
+function makeParent(path: string): void {
+  if (!tryLstat(dirname(path))?.isDirectory) Deno.mkdirSync(dirname(path), { recursive: true });
+}
+
+function openWritable(path: string, info: Deno.FileInfo): Deno.FsFile {
+  assertNotReadOnly(path, info);
   return Deno.openSync(path, { write: true });
+}
+
+/** The kernel lets root write to any file, and lets anybody rename one or rename over it. */
+function assertNotReadOnly(path: string, { mode }: Deno.FileInfo): void {
+  if (((mode ?? 0o200) & 0o222) === 0) throw new Deno.errors.PermissionDenied(`${path} is read-only`);
 }
 
 /** Writes beside the target and renames, so that the target is at all times either the old file or the new. */

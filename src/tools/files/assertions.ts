@@ -1,8 +1,7 @@
 import type { FileInfo } from "../../core/ports/capabilities.ts";
 
 /** Throws an error that says what to do instead, unless this is a regular file. */
-export function assertFile(info: FileInfo | undefined, name: string): asserts info is FileInfo {
-  if (!info) throw new Error(`File not found: ${name}. Use glob to find it by name.`);
+export function assertFile(info: FileInfo, name: string): void {
   if (info.kind === "directory") throw new Error(`${name} is a folder. Use list_directory to see its files.`);
   if (info.kind !== "file") throw new Error(`${name} is a pipe, socket or device. Only regular files can be used.`);
 }

@@ -1,10 +1,15 @@
 import type { FileChange } from "../../core/tool.ts";
+import { excerpt, numberLine } from "../output.ts";
 import { countNewlines } from "./text.ts";
 
 /** For a longer file, a change holds only the changed passage, which is cut to this length too. */
 const MAX_CHANGE_CHARS = 64 * 1024;
 /** Long texts are compared this many characters at a time. */
 const BLOCK_CHARS = 8 * 1024;
+
+const SNIPPET_CONTEXT_LINES = 2;
+/** A longer snippet loses its middle, which the model has just written itself. */
+const MAX_SNIPPET_LINES = 10;
 
 /** An edit as the user sees it. `isCut` says that part of the edit is missing from it. */
 export type EditPreview = { change: FileChange; isCut: boolean };
@@ -30,6 +35,26 @@ export function previewEdit(path: string, before: string | null, after: string, 
     line: (firstLine ?? 1) + countNewlines(old, 0, start),
   };
   return { change, isCut: Math.max(old.length, after.length) - tail - start > MAX_CHANGE_CHARS };
+}
+
+/** The edited passage as it now is, in numbered lines, so that the model need not read the file to see how it fits. */
+export function snippetOf(before: string, after: string, firstLine = 1): string {
+  const { prefix, suffix } = commonEnds(before, after);
+  const lines = after.replace(/\r?\n$/, "").split(/\r?\n/);
+  const first = countNewlines(after, 0, prefix);
+  const last = first + countNewlines(after, prefix, Math.max(after.length - suffix - 1, prefix));
+  const [start, end] = [
+    Math.max(first - SNIPPET_CONTEXT_LINES, 0),
+    Math.min(last + SNIPPET_CONTEXT_LINES + 1, lines.length),
+  ];
+  const column = prefix - after.slice(0, prefix).lastIndexOf("\n") - 1;
+  const show = (from: number, to: number) =>
+    lines.slice(from, to).map((line, at) =>
+      numberLine(firstLine + from + at, excerpt(line, from + at === first ? column : 0))
+    );
+  if (end - start <= MAX_SNIPPET_LINES) return after === "" ? "" : show(start, end).join("\n");
+  const half = MAX_SNIPPET_LINES / 2;
+  return [...show(start, start + half), "   ...", ...show(end - half, end)].join("\n");
 }
 
 /** How many items two sequences share at their starts and, of the rest, at their ends. */

@@ -67,8 +67,8 @@ class Codec {
   }
 }
 
-export async function openDocument(path: string, size: number, reader: ReadContext): Promise<Document> {
-  const first = size > 0 ? await reader.files.readBytes(path, { offset: 0, length: WINDOW_BYTES }) : new Uint8Array();
+/** A document of bytes that are in memory. If they are only the start of a file, `size` is that of the whole. */
+export function documentOf(first: Uint8Array, size = first.length): Document {
   // A file of odd length is not UTF-16, whatever it starts with.
   const codec = new Codec(size % 2 === 0 ? encodingOf(first) : "utf-8");
   const mark = codec.encode("\ufeff");
@@ -83,10 +83,19 @@ export async function openDocument(path: string, size: number, reader: ReadConte
     line: 1,
     own: { start: 0, end: units.length },
   };
-  const isSmall = size <= WINDOW_BYTES;
+  async function* windows() {
+    yield head;
+  }
+  return { codec, hasBom, head, isSmall: true, windows };
+}
+
+export async function openDocument(path: string, size: number, reader: ReadContext): Promise<Document> {
+  const first = size > 0 ? await reader.files.readBytes(path, { offset: 0, length: WINDOW_BYTES }) : new Uint8Array();
+  const start = documentOf(first, size);
+  if (size <= WINDOW_BYTES) return start;
+  const { codec, head } = start;
 
   async function* windows(margin: number): AsyncIterable<Window> {
-    if (isSmall) return yield head;
     const step = Math.max(WINDOW_BYTES / codec.unitBytes, 4 * margin);
     const rangeAt = (index: number) => {
       const span = { start: Math.max(index * step - margin, 0), end: (index + 1) * step + margin };
@@ -102,7 +111,7 @@ export async function openDocument(path: string, size: number, reader: ReadConte
       line += countNewlines(units, 0, own.end - margin);
     }
   }
-  return { codec, hasBom, head, isSmall, windows };
+  return { ...start, isSmall: false, windows };
 }
 
 /** Where a span is in its window's bytes. */

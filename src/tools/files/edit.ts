@@ -1,3 +1,5 @@
+import type { FileInfo, FileSystem, Splice } from "../../core/ports/capabilities.ts";
+import { assertUnchanged, spliced } from "../../core/splices.ts";
 import type { Tool, ToolContext } from "../../core/tool.ts";
 import type { EditPreview } from "./change.ts";
 
@@ -12,7 +14,7 @@ export type Edit = {
 /**
  * The members that the writing tools share. One plan serves both the preview and the write, so the two cannot differ.
  */
-export function editingTool<Args extends { file_path: string }>(
+export function editingTool<Args>(
   loadPlanner: () => Promise<(args: Args, context: ToolContext) => Promise<Edit>>,
 ): Omit<Tool<Args>, "name" | "description" | "parameters"> {
   const plan = async (args: Args, context: ToolContext) => (await loadPlanner())(args, context);
@@ -20,7 +22,6 @@ export function editingTool<Args extends { file_path: string }>(
     kind: "edit",
     destructive: true,
     requiresConfirmation: true,
-    effects: ({ file_path }) => [{ kind: "write", path: file_path, argument: "file_path", folder: false }],
     // An edit that cannot be made has no preview; running it reports why. A cut preview is withheld too, so that the
     // user approves the call's full arguments and not a part of the change.
     preview: (args, context) =>
@@ -32,4 +33,12 @@ export function editingTool<Args extends { file_path: string }>(
       return { text: report, change: preview?.change };
     },
   };
+}
+
+/** Changes ranges of a file, unless it is no longer as `seen`. */
+export async function applySplices(files: FileSystem, path: string, splices: Splice[], seen: FileInfo): Promise<void> {
+  if (files.splice) return await files.splice(path, splices, seen);
+  const bytes = await files.readBytes(path);
+  assertUnchanged(path, seen, await files.stat(path));
+  await files.writeBytes(path, spliced(bytes, splices));
 }

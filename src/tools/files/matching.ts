@@ -1,4 +1,5 @@
 import { type Document, eachLine, holdsValidText, ownsIndex, type Span, type Window } from "./document.ts";
+import { foldTypography } from "./typography.ts";
 
 /** How the text matched: exactly, ignoring spaces at the ends of lines, or as whole lines after normalising each. */
 export type MatchKind = "exact" | "trailing_space" | "lines";
@@ -24,7 +25,7 @@ export async function* findMatches(document: Document, text: string, overlapping
   const strategies: [MatchKind, (window: Window, from: number) => Span[]][] = [
     ["exact", ({ units }, from) => textMatches(units, from, needle, CARRIAGE_RETURN, overlapping)],
     ["lines", (window) => lineMatches(window, text, (line) => line.trim())],
-    ["lines", (window) => lineMatches(window, text, normalizeTypography)],
+    ["lines", (window) => lineMatches(window, text, (line) => foldTypography(line).trim())],
     [
       "trailing_space",
       ({ units }, from) => /\S/.test(text) ? textMatches(units, from, needle, TRAILING_SPACE, overlapping) : [],
@@ -77,16 +78,6 @@ function offsetMapper(units: string, ignored: RegExp): (offset: number) => numbe
     for (; gap && gap.index - removed < offset; gap = gaps.next().value) removed += gap[0].length;
     return offset + removed;
   };
-}
-
-/** Normalises what models often copy wrongly: outer whitespace, and typographic quotes, dashes and spaces. */
-function normalizeTypography(line: string): string {
-  if (!/[^\0-\x7f]/.test(line)) return line.trim();
-  return line.normalize("NFKC")
-    .replace(/[\u2018-\u201b]/g, "'")
-    .replace(/[\u201c-\u201f]/g, '"')
-    .replace(/[\u2010-\u2015\u2212]/g, "-")
-    .trim();
 }
 
 /**

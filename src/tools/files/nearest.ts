@@ -1,14 +1,25 @@
-import { cutPoint } from "../output.ts";
+import type { ToolContext } from "../../core/tool.ts";
+import { cutPoint, linesThatFit, maxBodyChars, numberLine } from "../output.ts";
 import { type Document, eachLine, ownsIndex } from "./document.ts";
-import { numberLine } from "./page.ts";
+import { explainPlaceholder } from "./placeholders.ts";
 
 const MIN_SIMILARITY = 0.4;
 const MAX_LINES = 20;
 const MAX_LINE_CHARS = 300;
 const WORD = /[\p{L}\p{N}_]+/gu;
 
+/** Tells the model why the text that it quoted may not be in the file, or what is there instead. */
+export async function explainMissingText(document: Document, text: string, context: ToolContext): Promise<string> {
+  const placeholder = explainPlaceholder(text);
+  if (placeholder) return `${placeholder}: quote only the text before it or after it.`;
+  if (/^ *\d+\t/.test(text)) return "Leave out the line numbers that read_file puts before each line.";
+  const nearest = linesThatFit(await nearestPassage(document, text), maxBodyChars(context));
+  if (nearest.length === 0) return "Read the file again and copy the text exactly.";
+  return ["The most similar text is:", ...nearest].join("\n");
+}
+
 /** The passage that shares the most words with the text, as numbered lines, if it shares enough. It takes one pass. */
-export async function nearestPassage(document: Document, text: string): Promise<string[]> {
+async function nearestPassage(document: Document, text: string): Promise<string[]> {
   const wanted = text.trim().split("\n", MAX_LINES);
   const words = wanted.flatMap(splitWords);
   const known = new Set(words);

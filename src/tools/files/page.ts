@@ -1,7 +1,8 @@
-import { isBinary } from "../../base/encoding.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { cutPoint, maxBodyChars } from "../output.ts";
+import { cutPoint, maxBodyChars, numberLine } from "../output.ts";
 import { assertFile } from "./assertions.ts";
+import { isNotText, readBinary } from "./binary.ts";
+import { notFound } from "./lookalikes.ts";
 import { countNewlineBytes, lineSplitter, NEWLINE, readTextChunks } from "./text.ts";
 
 const DEFAULT_LINES = 2000;
@@ -21,10 +22,12 @@ export async function readPage({ file_path, offset = 1, limit = 0 }: PageRequest
   // Calling `stat` only after a failure saves a successful read one round trip to the sandbox.
   const page = await scan(path, first, limit || DEFAULT_LINES, context).catch(async (error) => {
     context.signal.throwIfAborted();
-    assertFile(await context.files.stat(path), file_path);
+    const info = await context.files.stat(path);
+    if (!info) throw await notFound(file_path, context);
+    assertFile(info, file_path);
     throw error;
   });
-  if (!page) return `Binary file: ${file_path} (${await size()})`;
+  if (!page) return await readBinary(path, file_path, context);
 
   const { lines, linesSeen, reachedEnd, hasCutLines } = page;
   const heading = `File: ${file_path} (${reachedEnd ? `${linesSeen} lines` : await size()})`;
@@ -36,10 +39,6 @@ export async function readPage({ file_path, offset = 1, limit = 0 }: PageRequest
   if (hasCutLines) result.push("[Long lines are cut. search_file_content shows the text around a match in them.]");
   if (last < linesSeen || !reachedEnd) result.push(`[More lines follow. Continue with offset=${last + 1}.]`);
   return result.join("\n");
-}
-
-export function numberLine(number: number, line: string): string {
-  return `${String(number).padStart(6)}\t${line}`;
 }
 
 /** Collects `count` lines from line `first` on. Gives undefined for a binary file. */
@@ -71,7 +70,7 @@ async function scan(path: string, first: number, count: number, context: ToolCon
 
   let [atStart, counted] = [true, 0];
   for await (const { text, last } of readTextChunks(path, context, skipToPage)) {
-    if (atStart && isBinary(text)) return undefined;
+    if (atStart && isNotText(text)) return undefined;
     atStart = false;
     split(text, last);
     page.reachedEnd = last;

@@ -1,16 +1,18 @@
 import { isBinary } from "../../base/encoding.ts";
-import type { FileInfo, FileSystem, Splice } from "../../core/ports/capabilities.ts";
-import { assertHoldable, assertUnchanged, spliced } from "../../core/splices.ts";
+import type { Splice } from "../../core/ports/capabilities.ts";
+import { assertHoldable, spliced } from "../../core/splices.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import type { ReplaceArguments } from "../built_in.ts";
-import { linesThatFit, maxBodyChars, shownPath } from "../output.ts";
+import { shownPath } from "../output.ts";
 import { assertFile } from "./assertions.ts";
-import { type EditPreview, previewEdit } from "./change.ts";
+import { previewEdit, snippetOf } from "./change.ts";
 import { type Document, openDocument, sliceBytes, type Span, toByteRange, type Window } from "./document.ts";
-import type { Edit } from "./edit.ts";
-import { findMatches, type Matches } from "./matching.ts";
-import { nearestPassage } from "./nearest.ts";
-import { explainPlaceholder } from "./placeholders.ts";
+import { applySplices, type Edit } from "./edit.ts";
+import { findMatches, type Matches, type MatchKind } from "./matching.ts";
+import { notFound } from "./lookalikes.ts";
+import { explainMissingText } from "./nearest.ts";
+import { assertRealEdit } from "./placeholders.ts";
+import { syntaxWarning } from "./syntax.ts";
 import { type OldAndNewLines, rewrite } from "./rewriting.ts";
 import { countNewlines } from "./text.ts";
 
@@ -28,11 +30,14 @@ export async function planReplacement(args: ReplaceArguments, context: ToolConte
 
   const path = context.resolvePath(file_path);
   const { document, info } = await open(path, file_path, context);
-  const splicesFor = splicer(document, [oldText.split("\n"), newText.split("\n")], file_path);
+  const oldAndNew: OldAndNewLines = [oldText.split("\n"), newText.split("\n")];
+  const splicesFor = splicer(document, oldAndNew, file_path);
   const splices: Splice[] = [];
   const lines: number[] = [];
   let [count, heldBytes, isExact] = [0, 0, true];
-  let preview: EditPreview | undefined;
+  /** The first window that changes, before and after. */
+  let passage: { before: string; after: string; line: number } | undefined;
+  let changesOtherWindows = false;
   for await (const matches of findMatches(document, oldText, !replace_all)) {
     const { window, spans, kind } = matches;
     lines.push(...spans.slice(0, MAX_LISTED_LINES - lines.length).map((span) => lineNumberAt(window, span)));
@@ -41,13 +46,12 @@ export async function planReplacement(args: ReplaceArguments, context: ToolConte
     if (count > 1 && !replace_all) continue;
 
     const inWindow = mergeSplices(window.bytes, await splicesFor(matches));
-    if (preview) preview.isCut = true;
-    preview ??= previewEdit(
-      shownPath(path, context),
-      document.codec.decode(window.bytes),
-      document.codec.decode(spliced(window.bytes, inWindow)),
-      document.isSmall ? undefined : window.line,
-    );
+    changesOtherWindows = passage !== undefined;
+    passage ??= {
+      before: document.codec.decode(window.bytes),
+      after: document.codec.decode(spliced(window.bytes, inWindow)),
+      line: window.line,
+    };
     for (const splice of inWindow) {
       splices.push({ ...splice, offset: window.offset + splice.offset });
       assertHoldable(file_path, heldBytes += SPLICE_BYTES + splice.bytes.length);
@@ -62,11 +66,17 @@ export async function planReplacement(args: ReplaceArguments, context: ToolConte
         "Quote more of the surrounding lines, or set replace_all.",
     );
   }
+  if (!args.literal) assertRealEdit(file_path, ...oldAndNew);
+
+  const { before, after, line } = passage!;
+  const preview = previewEdit(shownPath(path, context), before, after, document.isSmall ? undefined : line);
+  const summary = `Replaced ${count} occurrence(s) in ${file_path}, at line ${places}` +
+    (isExact ? "" : ". old_text matched only when ignoring whitespace and typography, so check the result.");
+  const warning = document.isSmall && await syntaxWarning(file_path, before, after);
   return {
     write: () => applySplices(context.files, path, splices, info),
-    report: `Replaced ${count} occurrence(s) in ${file_path}, at line ${places}` +
-      (isExact ? "" : ". old_text matched only when ignoring whitespace and typography, so check the result."),
-    preview,
+    report: [summary, snippetOf(before, after, line), warning].filter(Boolean).join("\n"),
+    preview: { ...preview, isCut: preview.isCut || changesOtherWindows },
   };
 }
 
@@ -75,6 +85,7 @@ async function open(path: string, name: string, context: ToolContext) {
   const [info, realPath] = await Promise.all([files.stat(path), files.realPath(path)]);
   // Even whether a text occurs tells something about the contents.
   if (!mayRead(realPath)) throw new Error(`${name} may not be read, so it cannot be edited.`);
+  if (!info) throw await notFound(name, context);
   assertFile(info, name);
   if (!files.splice) assertHoldable(name, info.size);
   const document = await openDocument(path, info.size, context);
@@ -88,20 +99,28 @@ function splicer(document: Document, lines: OldAndNewLines, name: string): (matc
   const [oldLines, newLines] = lines;
   const plain = new Map(["\n", "\r\n"].map((ending) => [ending, codec.encode(newLines.join(ending))]));
   let usualEnding: string | undefined;
+
+  async function rewrittenBytes(window: Window, span: Span, ending: string, kind: MatchKind): Promise<Uint8Array> {
+    const text = await rewrite(codec.decode(sliceBytes(window, span)), lines, ending, kind);
+    if (text !== undefined) return codec.encode(text);
+    throw new Error(
+      `old_text matches ${name} at line ${lineNumberAt(window, span)} only with other indentation or typography, so ` +
+        "that of new_text is unclear. Read those lines, and copy their tabs, spaces, quotes and dashes exactly.",
+    );
+  }
+
   return async ({ window, spans, kind }) => {
     const endingAt = lineEndingFinder(window.units);
     // A window inside one huge line has no line ending, so that of the file's first line is used.
     if (endingAt(0) === undefined && newLines.length > 1) usualEnding ??= await firstEnding(document);
-    return spans.map((span) => {
+    const splices: Splice[] = [];
+    for (const span of spans) {
       const ending = endingAt(span.start) ?? usualEnding ?? "\n";
-      if (kind === "exact" && oldLines.length === 1) return { ...toByteRange(window, span), bytes: plain.get(ending)! };
-      const text = rewrite(codec.decode(sliceBytes(window, span)), lines, ending, kind);
-      if (text !== undefined) return { ...toByteRange(window, span), bytes: codec.encode(text) };
-      throw new Error(
-        `old_text matches ${name} at line ${lineNumberAt(window, span)} only with other indentation, so that of ` +
-          "new_text is unclear. Read those lines, and copy their tabs and spaces exactly.",
-      );
-    });
+      const isPlain = kind === "exact" && oldLines.length === 1;
+      const bytes = isPlain ? plain.get(ending)! : await rewrittenBytes(window, span, ending, kind);
+      splices.push({ ...toByteRange(window, span), bytes });
+    }
+    return splices;
   };
 }
 
@@ -111,13 +130,6 @@ function mergeSplices(bytes: Uint8Array, splices: Splice[]): Splice[] {
   const length = last.offset + last.length - offset;
   if (length > (splices.length - 1) * SPLICE_BYTES) return splices;
   return [{ offset, length, bytes: spliced(bytes.subarray(0, offset + length), splices).slice(offset) }];
-}
-
-async function applySplices(files: FileSystem, path: string, splices: Splice[], seen: FileInfo): Promise<void> {
-  if (files.splice) return await files.splice(path, splices, seen);
-  const bytes = await files.readBytes(path);
-  assertUnchanged(path, seen, await files.stat(path));
-  await files.writeBytes(path, spliced(bytes, splices));
 }
 
 /**
@@ -155,10 +167,5 @@ async function explainNoMatch(
   const mayBeDone = newText.trim().length >= MIN_DISTINCTIVE_CHARS &&
     document.codec.decode(document.head.bytes).replaceAll("\r\n", "\n").includes(newText);
   const problem = `old_text was not found in ${name}${mayBeDone ? ", but new_text was, so the edit may be done" : ""}.`;
-  const placeholder = explainPlaceholder(oldText);
-  if (placeholder) return `${problem} ${placeholder}: quote only the text before it or after it.`;
-  if (/^ *\d+\t/.test(oldText)) return `${problem} Leave out the line numbers that read_file puts before each line.`;
-  const nearest = linesThatFit(await nearestPassage(document, oldText), maxBodyChars(context));
-  if (nearest.length === 0) return `${problem} Read the file again and copy the text exactly.`;
-  return [`${problem} The most similar text is:`, ...nearest].join("\n");
+  return `${problem} ${await explainMissingText(document, oldText, context)}`;
 }

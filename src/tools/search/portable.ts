@@ -5,7 +5,15 @@ import type { FileSystem } from "../../core/ports/capabilities.ts";
 import { entering, type IgnoreRules, isIgnored, rulesIn } from "../../os/git/ignore_rules.ts";
 import { lineSplitter, readTextChunks } from "../files/text.ts";
 import { excerpt } from "../output.ts";
-import { type Engine, foldersDownTo, MAX_LINE_LENGTH, MAX_MATCHES, type Query, type Scope } from "./scope.ts";
+import {
+  type Engine,
+  foldersDownTo,
+  MAX_LINE_LENGTH,
+  MAX_MATCHES,
+  type Query,
+  type Scope,
+  type ShownLine,
+} from "./scope.ts";
 
 const PARALLEL_READS = 16;
 
@@ -19,7 +27,8 @@ export function portableEngine(files: FileSystem, signal: AbortSignal): Engine {
   }
 
   async function walk(scope: Scope, visit: (path: string) => Promise<void> | void): Promise<string[]> {
-    const { root, inRepository } = scope;
+    const { root } = scope;
+    const inRepository = scope.checkout !== undefined;
     const unreadable: string[] = [];
     const skip = (path: string) => {
       signal.throwIfAborted();
@@ -42,14 +51,14 @@ export function portableEngine(files: FileSystem, signal: AbortSignal): Engine {
       }
     }
 
-    async function visitAll(paths: string[]): Promise<void> {
+    async function visitAll(paths: readonly string[]): Promise<void> {
       const queue = paths.filter(scope.includes).values();
       await Promise.all(Array.from({ length: PARALLEL_READS }, async () => {
         for (const path of queue) await visit(path)?.catch(() => skip(path));
       }));
     }
 
-    if (scope.file) await visitAll([scope.file]);
+    if (scope.listed) await visitAll(scope.listed);
     else {
       let rules: IgnoreRules = [];
       for (const folder of scope.inheritsIgnores ? foldersDownTo(root).slice(0, -1) : []) {
@@ -65,12 +74,12 @@ export function portableEngine(files: FileSystem, signal: AbortSignal): Engine {
     async lines(scope, query, collector) {
       const find = await compileQuery(query);
       return await walk(scope, async (path) => {
-        const lines: string[] = [];
+        const lines: ShownLine[] = [];
         let [line, count] = [0, 0];
         const split = lineSplitter(MAX_LINE_LENGTH, (text) => {
           line++;
           const index = find(text);
-          if (index >= 0 && count++ < MAX_MATCHES) lines.push(excerpt(line, text, index));
+          if (index >= 0 && count++ < MAX_MATCHES) lines.push({ number: line, text: excerpt(text, index) });
         });
         for await (const { text, last } of readTextChunks(join(scope.root, path), { files, signal })) {
           if (text.includes("\0")) return;

@@ -1,6 +1,6 @@
 import type { FileSystem } from "../../core/ports/capabilities.ts";
 import { excerpt } from "../output.ts";
-import { type Engine, MAX_LINE_LENGTH, MAX_MATCHES, type Scope } from "./scope.ts";
+import { type Engine, MAX_LINE_LENGTH, MAX_MATCHES, type Scope, type ShownLine } from "./scope.ts";
 
 const BINARY_NOTICE = /: (?:WARNING: stopped searching binary file after match|binary file matches) \(found .*\)\r?$/;
 
@@ -46,7 +46,7 @@ export function ripgrepEngine(ripgrep: NonNullable<FileSystem["ripgrep"]>, signa
 
     async lines(scope, { pattern, regex, caseSensitive }, collector) {
       // A file's lines come together, each as `./path NUL line:column:text`.
-      let file = { label: "", count: 0, wanted: false, lines: [] as string[] };
+      let file = { label: "", count: 0, wanted: false, lines: [] as ShownLine[] };
       let partialLabel = "";
       const endFile = () => {
         const path = file.label.slice("./".length);
@@ -85,25 +85,25 @@ export function ripgrepEngine(ripgrep: NonNullable<FileSystem["ripgrep"]>, signa
   };
 }
 
-function scopeArguments({ file, skipped, depth, names, inRepository, inheritsIgnores }: Scope): string[] {
+function scopeArguments({ listed = [""], skipped, depth, names, checkout, inheritsIgnores }: Scope): string[] {
   return [
     ...["--no-config", "--no-ignore-global", "--no-ignore-messages", "--hidden", "--null", "--path-separator=/"],
     // In a repository this flag would let a `.gitignore` above it, such as one for dotfiles, hide everything.
-    ...inRepository ? [] : ["--no-require-git"],
+    ...checkout ? [] : ["--no-require-git"],
     ...inheritsIgnores ? [] : ["--no-ignore-parent"],
     ...depth < Infinity ? [`--max-depth=${depth}`] : [],
     // Unlike `--glob`, a type does not bring ignored files back.
     ...names ? [`--type-add=wanted:${names}`, "--type=wanted"] : [],
     ...skipped.map((name) => `--glob=!${name}${name === ".git" ? "" : "/"}`),
     "--",
-    `./${file ?? ""}`,
+    ...listed.map((path) => `./${path}`),
   ];
 }
 
-function parseMatch(record: string): string {
+function parseMatch(record: string): ShownLine {
   const [prefix, number, column = "1"] = /^(\d+):(?:(\d+):)?/.exec(record)!;
   const text = record.slice(prefix.length, record.endsWith("\r") ? -1 : undefined);
   // The column counts bytes.
   const index = new TextEncoder().encodeInto(text, new Uint8Array(Number(column) - 1)).read;
-  return excerpt(Number(number), text, index);
+  return { number: Number(number), text: excerpt(text, index) };
 }

@@ -13,16 +13,16 @@ const MAX_GLOB_CHARS = 1000;
 export type Scope = {
   /** A real path. No symlink is followed below it, so every path found is real too. */
   root: string;
-  /** Set if the search names a single file, which is then in `root`. */
-  file?: string;
+  /** If set, only these files are searched, and nothing is walked. */
+  listed?: readonly string[];
   /** Folders not to enter. */
   skipped: readonly string[];
   /** How many levels deep the glob can match. */
   depth: number;
   /** A simple glob that the name of every wanted file matches, if there is one. ripgrep filters by it. */
   names?: string;
-  /** In a repository, git's rules say how far a `.gitignore` reaches. */
-  inRepository: boolean;
+  /** The top of the repository that `root` is in. There, git's rules say how far a `.gitignore` reaches. */
+  checkout?: string;
   /** Whether the ignore files of the folders above `root` apply. */
   inheritsIgnores: boolean;
   /** Whether a path may be read. One that may not appears nowhere in a result, not even in a count or a note. */
@@ -35,10 +35,13 @@ export type Scope = {
 
 export type Query = { pattern: string; regex: boolean; caseSensitive: boolean };
 
+/** A line as a result shows it. */
+export type ShownLine = { number: number; text: string; isContext?: boolean };
+
 /** Takes each file's count of matching lines, and the first `MAX_MATCHES` of those lines if it wants them. */
 export type MatchCollector = {
   wants(path: string): boolean;
-  add(path: string, count: number, lines: string[]): void;
+  add(path: string, count: number, lines: ShownLine[]): void;
 };
 
 export const MAX_MATCHES = 100;
@@ -76,16 +79,16 @@ export async function resolveScope(target: Target, context: ToolContext): Promis
   // Inside the workspace all shown paths share this prefix, so it is computed once and not for each result.
   const isInside = isWithin(root, workingDirectory);
   const shownRoot = root === workingDirectory ? "" : join(shownPath(root, context), sep);
-  const inRepository = repositories.some(Boolean);
+  const checkout = foldersDownTo(start).findLast((_, index) => repositories[index]);
   const isPlain = !/[!(]|\{[^}]*\//.test(glob);
   return {
     root,
-    file,
+    listed: file ? [file] : undefined,
     skipped: SKIPPED_FOLDERS.filter((name) => !glob.split(/[/{},]/).includes(name)),
     depth: isPlain && !glob.includes("**") ? glob.split("/").length : Infinity,
     names: isPlain ? /(?:^|\/)(\*?[\w.-]+(?:\{[\w.-]+(?:,[\w.-]+)+\})?)$/.exec(glob)?.[1] : undefined,
-    inRepository,
-    inheritsIgnores: inRepository || (root !== workingDirectory && isInside),
+    checkout,
+    inheritsIgnores: checkout !== undefined || (root !== workingDirectory && isInside),
     mayRead,
     includes: (path) => matchesGlob(path) && mayRead(path),
     shown: (path) => onOneLine(isInside ? shownRoot + native(path) : shownPath(prefix + path, context)),

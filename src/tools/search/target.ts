@@ -16,8 +16,13 @@ export function parseTarget(pattern: string, directory?: string): Target {
   return { directory, path, glob: pattern.slice(end) };
 }
 
-/** As with grep's `--include`, a pattern without a slash is for names at any depth. */
+/** As with grep's `--include`, a pattern without a slash is for names at any depth. Commas separate patterns. */
 export function searchTarget({ file_pattern, directory }: { file_pattern?: string; directory?: string }): Target {
-  const pattern = file_pattern || "*";
-  return parseTarget(pattern.includes("/") ? pattern : pattern.replace(/^!?/, "$&**/"), directory);
+  const patterns = (file_pattern ?? "").split(/,(?![^{[]*[}\]])/).map((pattern) => pattern.trim()).filter(Boolean);
+  const [first = "**/*", ...others] = patterns.map((it) => it.includes("/") ? it : it.replace(/^!?/, "$&**/"));
+  if (others.length === 0) return parseTarget(first, directory);
+  if (patterns.some((pattern) => /^(?:!|\/|~\/|\.\.\/)/.test(pattern))) {
+    throw new Error("in a list, file_pattern takes only patterns below directory, and none with !");
+  }
+  return parseTarget(`{${[first, ...others].map((it) => it.replace(/^\.\//, "")).join(",")}}`, directory);
 }

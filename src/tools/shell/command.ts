@@ -1,59 +1,77 @@
 import { stripEscapeSequences } from "../../base/text.ts";
-import { LONGEST_TIMER_MS } from "../../base/time.ts";
 import type { CapturedOutput, ProcessResult } from "../../core/ports/capabilities.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
 import { capturedText } from "../../os/process/output_capture.ts";
-import type { ShellArguments } from "../built_in.ts";
+import type { BackgroundJobs, ShellArguments } from "../built_in.ts";
 import { assertFolder } from "../files/assertions.ts";
 import { cutPoint } from "../output.ts";
 
 /** More than the model is shown: the rest of a long result is saved to a file, so the command need not run again. */
-const MAX_STREAM_BYTES = 512 * 1024;
+export const MAX_STREAM_BYTES = 512 * 1024;
+const MAX_TIMEOUT_SECONDS = 3600;
+const SLEEPS = /(?:^|[\s;&|(])sleep\s+[\d.]/;
 
-export async function runCommand(args: ShellArguments, context: ToolContext): Promise<ToolOutput> {
-  const { command, working_directory, timeout } = args;
+export async function runCommand(
+  args: ShellArguments,
+  jobs: BackgroundJobs,
+  context: ToolContext,
+): Promise<ToolOutput> {
+  const { command, working_directory } = args;
   const { shell, signal } = context;
   if (command.trim() === "") throw new Error("command is empty.");
-  if (timeout <= 0) throw new Error("timeout must be above 0. It is the number of seconds without output to allow.");
+  if (args.timeout <= 0) {
+    throw new Error("timeout must be above 0. It is the number of seconds without output to allow.");
+  }
   const cwd = context.resolvePath(working_directory || ".");
   if (cwd !== context.workingDirectory) assertFolder(await context.files.stat(cwd), cwd);
 
   if (args.is_background) {
     const { pid, logPath } = await shell.runBackground({ command, cwd, signal });
+    jobs.set(pid, { logPath, shownBytes: 0 });
     const output = logPath ? ` Its output goes to ${logPath}` : "";
     return { text: `Started in the background.\nPID: ${pid}\nPGID: ${pid}\nIt ends with this session.${output}` };
   }
+  const timeout = timeoutSeconds(args.timeout);
   const result = await shell.run({
     command,
     cwd,
     signal,
-    idleTimeoutMs: Math.min(Math.ceil(timeout * 1000), LONGEST_TIMER_MS),
+    idleTimeoutMs: Math.ceil(timeout * 1000),
     maxOutputBytes: MAX_STREAM_BYTES,
     onOutput: (chunk) => context.progress(chunk),
   });
-  return { text: report(result, timeout), failed: result.exitCode !== 0 || result.timedOut !== undefined };
+  const failed = result.exitCode !== 0 || result.timedOut !== undefined;
+  return { text: report(result, timeout), failed, isLog: !failed, waited: SLEEPS.test(command) };
+}
+
+/** Models that were trained on other tools give milliseconds, which show as whole thousands beyond the limit. */
+export function timeoutSeconds(timeout: number): number {
+  const isMilliseconds = timeout > MAX_TIMEOUT_SECONDS && timeout % 1000 === 0;
+  return Math.min(isMilliseconds ? timeout / 1000 : timeout, MAX_TIMEOUT_SECONDS);
 }
 
 /** The exit status and the notes come last, because the end of a long result is the part that is never cut. */
 function report(result: ProcessResult, timeout: number): string {
-  const [stdout, stderr] = [withCleanCuts(result.stdout), withCleanCuts(result.stderr)];
-  const dropped = stdout.droppedBytes + stderr.droppedBytes;
+  const { stdout, stderr, timedOut, exitCode } = result;
+  const dropped = withCleanCuts(stdout).droppedBytes + withCleanCuts(stderr).droppedBytes;
   return [
-    formatStream("STDOUT", stdout),
-    formatStream("STDERR", stderr),
+    formatOutput("STDOUT", stdout),
+    formatOutput("STDERR", stderr),
     dropped > 0 && `[${dropped} bytes of output were dropped. To get them, redirect it to a file and search that.]`,
-    describeExit(result, timeout),
+    timedOut ? describeTimeout(timedOut, timeout) : exitCode !== 0 && describeExit(result),
+    /apply_?patch: (?:command )?not found/.test(stderr.head) &&
+    "The patch was not applied. apply_patch works only as a whole command, with nothing after its here-document.",
     ...result.notes ?? [],
   ].filter(Boolean).join("\n\n") || "Command completed with no output.";
 }
 
-function describeExit({ timedOut, exitCode, signal }: ProcessResult, timeout: number): string | undefined {
-  if (timedOut === "idle") {
-    return `Timed out after ${timeout} s without output, and was ended. Raise timeout, or use is_background.`;
-  }
-  if (timedOut) return "Timed out, and was ended.";
-  if (exitCode === null) return `Signal: ${signal}`;
-  return exitCode === 0 ? undefined : `Exit code: ${exitCode}`;
+function describeTimeout(limit: ProcessResult["timedOut"], timeout: number): string {
+  if (limit !== "idle") return "Timed out, and was ended.";
+  return `Timed out after ${timeout} s without output, and was ended. Raise timeout, or use is_background.`;
+}
+
+export function describeExit({ exitCode, signal }: Pick<ProcessResult, "exitCode" | "signal">): string {
+  return exitCode === null ? `Signal: ${signal}` : `Exit code: ${exitCode}`;
 }
 
 /** Moves the edges of the dropped part out of any word, since half a secret would not be masked. */
@@ -65,8 +83,8 @@ function withCleanCuts(output: CapturedOutput): CapturedOutput {
   return { head: head.slice(0, end), tail: tail.slice(start), droppedBytes: droppedBytes + trimmed.length };
 }
 
-function formatStream(label: string, output: CapturedOutput): string | undefined {
-  const text = capturedText(output);
+export function formatOutput(label: string, output: CapturedOutput): string | undefined {
+  const text = capturedText(withCleanCuts(output));
   if (isBinaryOutput(text)) return `${label}:\n[Binary output withheld. Redirect it to a file, or pipe it to od.]`;
   const shown = asDisplayed(text).trimEnd();
   return shown === "" ? undefined : `${label}:\n${shown}`;

@@ -1,0 +1,128 @@
+import { basename, dirname, join } from "node:path";
+import { isBinary } from "../../base/encoding.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { ToolContext } from "../../core/tool.ts";
+import { type EditPreview, previewEdit, snippetOf } from "../files/change.ts";
+import { type Document, documentOf } from "../files/document.ts";
+import type { Edit } from "../files/edit.ts";
+import { assertNoTwin, notFound } from "../files/lookalikes.ts";
+import { explainMissingText } from "../files/nearest.ts";
+import { assertRealEdit } from "../files/placeholders.ts";
+import { syntaxWarning } from "../files/syntax.ts";
+import { encodeContent } from "../files/write.ts";
+import { shownPath } from "../output.ts";
+import { newLinesOf, oldLinesOf, parseEnvelope, type Section } from "./envelope.ts";
+import { applyHunks } from "./hunks.ts";
+import { HunkError } from "./placing.ts";
+import type { PatchArguments } from "./tool.ts";
+import { Transaction } from "./transaction.ts";
+
+/** A patch of more files than this gets no snippets, which would make its result long. */
+const MAX_SNIPPETS = 3;
+
+type Planning = { transaction: Transaction; context: ToolContext; literal?: boolean };
+type Planned = { summary: string; snippet?: string; warning?: string; preview?: EditPreview };
+type SectionOf<Kind> = Extract<Section, { kind: Kind }>;
+
+export async function planPatch({ input, literal }: PatchArguments, context: ToolContext): Promise<Edit> {
+  const transaction = new Transaction(context.files);
+  const planned: Planned[] = [];
+  for (const section of parseEnvelope(input)) {
+    try {
+      planned.push(await planSection(section, { transaction, context, literal }));
+    } catch (error) {
+      context.signal.throwIfAborted();
+      throw new Error(`The patch was not applied, and no file was changed. ${messageOf(error)}`);
+    }
+  }
+  const lines = planned.flatMap(({ summary, snippet }) => [summary, planned.length <= MAX_SNIPPETS && snippet]);
+  return {
+    write: () => transaction.commit(),
+    report: ["Applied the patch.", ...lines, ...planned.map(({ warning }) => warning)].filter(Boolean).join("\n"),
+    // A preview shows one file, and nobody should approve several on the strength of one.
+    preview: planned.length === 1 ? planned[0]!.preview : undefined,
+  };
+}
+
+async function planSection(section: Section, planning: Planning): Promise<Planned> {
+  const { transaction, context } = planning;
+  const name = section.path;
+  const path = await context.files.realPath(context.resolvePath(name));
+  const bytes = await transaction.read(path, name);
+  if (section.kind === "add") return await planAddition(section, path, bytes, planning);
+  if (!bytes) throw await notFound(name, context);
+  if (section.kind === "update") return await planUpdate(section, path, documentOf(bytes), planning);
+  await assertNoSymlink(name, path, context);
+  transaction.remove(path, name);
+  return { summary: `Deleted ${name}` };
+}
+
+async function planAddition(
+  { path: name, content }: SectionOf<"add">,
+  path: string,
+  existing: Uint8Array | undefined,
+  { transaction, context, literal }: Planning,
+): Promise<Planned> {
+  if (!existing) await assertNoTwin(name, context);
+  const old = documentOf(existing ?? new Uint8Array());
+  const { bytes, text } = await encodeContent({ file_path: name, content, literal }, old, existing?.length ?? 0);
+  await transaction.write(path, name, bytes);
+  const summary = existing ? `Overwrote ${name}, which had ${existing.length} bytes` : `Added ${name}`;
+  if (existing && (!context.mayRead(path) || isBinary(old.head.units))) return { summary };
+  const before = existing ? textOf(old) : null;
+  const preview = previewEdit(shownPath(path, context), before, text);
+  return { summary, preview, warning: await syntaxWarning(name, before, text) };
+}
+
+async function planUpdate(
+  section: SectionOf<"update">,
+  path: string,
+  old: Document,
+  planning: Planning,
+): Promise<Planned> {
+  const { transaction, context } = planning;
+  const { path: name, moveTo = name, hunks } = section;
+  // A move would carry the contents to where they can be read, and even a failed hunk tells something about them.
+  if (!context.mayRead(path)) throw new Error(`${name} may not be read, so it cannot be edited or moved.`);
+  const bytes = hunks.length > 0 ? await patchedBytes(section, old, planning) : undefined;
+
+  const target = section.moveTo ? await context.files.realPath(context.resolvePath(moveTo)) : path;
+  const moves = target !== path;
+  if (moves) {
+    await assertNoSymlink(name, path, context);
+    if (await transaction.read(target, moveTo)) throw new Error(`${name} cannot be moved to ${moveTo}, which exists.`);
+    await transaction.move(path, target, name);
+  }
+  const summary = moves ? `Moved ${name} to ${moveTo}` : `Updated ${name}`;
+  if (!bytes) return { summary };
+
+  await transaction.write(target, moveTo, bytes);
+  const [before, after] = [textOf(old), textOf(documentOf(bytes))];
+  const preview = previewEdit(shownPath(target, context), before, after);
+  const warning = await syntaxWarning(moveTo, before, after);
+  return { summary, snippet: snippetOf(before, after), warning, preview: moves ? undefined : preview };
+}
+
+async function patchedBytes({ path: name, hunks }: SectionOf<"update">, old: Document, { context, literal }: Planning) {
+  if (isBinary(old.head.units)) throw new Error(`${name} is a binary file, which a patch cannot edit.`);
+  for (const hunk of literal ? [] : hunks) assertRealEdit(name, oldLinesOf(hunk), newLinesOf(hunk));
+  try {
+    return await applyHunks(old, hunks);
+  } catch (error) {
+    if (!(error instanceof HunkError)) throw error;
+    const advice = error.missing ? ` ${await explainMissingText(old, error.missing.join("\n"), context)}` : "";
+    throw new Error(`Hunk ${error.number} of ${name} failed: ${error.message}.${advice}`);
+  }
+}
+
+/** Policy has judged where a symlink leads, and not the link, which is what a move or a deletion would mean. */
+async function assertNoSymlink(name: string, realPath: string, { files, resolvePath }: ToolContext): Promise<void> {
+  const path = resolvePath(name);
+  const entry = join(await files.realPath(dirname(path)), basename(path));
+  if (entry.toLowerCase() === realPath.toLowerCase()) return;
+  throw new Error(`${name} is a symlink, which a patch cannot move or delete. Use a command.`);
+}
+
+function textOf({ codec, head }: Document): string {
+  return codec.decode(head.bytes);
+}
