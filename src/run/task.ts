@@ -50,6 +50,15 @@ export async function runTask(
   return await conclude(agent, checks, ending, deadline.signal);
 }
 
+/** Gives the agent the tools that come with the spec's checks. Call it before `runTask`. */
+export async function attachTaskTools(agent: Agentao, spec: ResolvedSpec): Promise<void> {
+  if (hasChecks(spec) || spec.auto) agent.addTool((await import("./checks/give_up.ts")).GIVE_UP);
+}
+
+function hasChecks({ verify, changes, output }: ResolvedSpec): boolean {
+  return Boolean(verify || changes || output.patch);
+}
+
 /** A run loads only the checks that its spec asks for. */
 async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSettings): Promise<Checks> {
   const { logFile, checkpoint, hasMoreReplies = () => true } = settings;
@@ -62,6 +71,7 @@ async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSe
     logFile,
     checkpoint,
     keepsContents,
+    onlyListsChanges: !hasChecks(spec),
     ignore: changes?.ignore ?? [],
   });
   const output = schema && new (await import("./checks/output_check.ts")).OutputCheck(schema);
@@ -72,7 +82,7 @@ async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSe
       tracker,
       sharesWritable: checkpoint !== undefined,
     });
-  const verifier = verify || patch || changes
+  const verifier = hasChecks(spec)
     ? new (await import("./checks/verifier.ts")).Verifier({
       agent,
       spec,
@@ -82,9 +92,8 @@ async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSe
       mayAskAgain: hasMoreReplies,
     })
     : undefined;
-  const giveUp = verifier || spec.auto ? (await import("./checks/give_up.ts")).giveUp : undefined;
   // The verifier comes last, so that what it passes is what the run leaves.
-  agent.attach({ extensions: [tracker, giveUp, output, verifier].filter((check) => check !== undefined) });
+  agent.attach({ extensions: [tracker, output, verifier].filter((check) => check !== undefined) });
   return { tracker, workspace, output, verifier };
 }
 
@@ -123,7 +132,7 @@ async function carryOut(
 async function recoverFromKill(agent: Agentao): Promise<void> {
   const folder = journalFolder(agent.surroundings);
   if (!folder || !tryLstat(folder)) return;
-  (await import("./proof/set_aside.ts")).recoverSetAside(agent.surroundings, (message) => agent.warn(message));
+  (await import("./proof/set_aside.ts")).recoverSetAside(agent);
 }
 
 async function setUp(

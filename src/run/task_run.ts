@@ -11,7 +11,7 @@ import { type Agentao, buildFromEnvironment } from "../host/agentao.ts";
 import { type Envelope, envelopeOf, type RunFacts } from "./envelope.ts";
 import { toAgentOptions, toModelOptions } from "./spec/agent_options.ts";
 import type { ResolvedSpec } from "./spec/types.ts";
-import { runTask, type TaskSettings } from "./task.ts";
+import { attachTaskTools, runTask, type TaskSettings } from "./task.ts";
 
 /** What the flags of `agentao run` give beside the spec. */
 export type RunOptions = {
@@ -96,6 +96,7 @@ async function buildTask(
     isolated,
     logFile,
   });
+  await attachTaskTools(agent, spec);
   for (const listener of [playback?.listener, onEvent]) if (listener) agent.subscribe(listener);
   return { agent, run: () => runTask(agent, spec, { ...options, hasMoreReplies: playback?.hasMoreReplies }) };
 }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { say } from "../support/model_server.ts";
-import { GIT, repository, sh } from "./proof_support.ts";
+import { GIT, repository, sh, shell } from "./proof_support.ts";
 
 const name = fc.constantFrom("a", "b", "src/c", "src/d e", "deps/f", "g.local", "new/h");
 const command = fc.oneof(
@@ -23,7 +23,11 @@ const command = fc.oneof(
   fc.constantFrom("echo '*' > src/.gitignore", "echo '* text' > .gitattributes", `git add -A; ${GIT} commit -qm work`),
 );
 const session = fc.array(
-  fc.record({ commands: fc.array(command, { minLength: 1, maxLength: 4 }), ending: fc.constantFrom("kill", "limit") }),
+  fc.record({
+    commands: fc.array(command, { minLength: 1, maxLength: 4 }),
+    // A number is a kill that many milliseconds after the run's first request, wherever the run then is.
+    ending: fc.oneof(fc.constantFrom("kill", "limit"), fc.integer({ min: 0, max: 900 })),
+  }),
   { minLength: 1, maxLength: 3 },
 );
 
@@ -46,13 +50,26 @@ Deno.test("exit 0 implies that the patch turns a fresh clone into a tree that pa
         await p.home.write({
           "task.yaml": JSON.stringify(p.specWith({ ...spec, ...resume, max_iterations: ending === "limit" ? 1 : 9 })),
         });
-        p.pending.splice(0, Infinity, commands.join("; "), () => (child.kill("SIGKILL"), say("Too late")));
+        let timer;
+        const work = () => {
+          if (typeof ending === "number") timer = setTimeout(() => child.kill("SIGKILL"), ending);
+          return shell(commands.join("; "));
+        };
+        const finish = () => {
+          if (ending === "kill") child.kill("SIGKILL");
+          return say("Done");
+        };
+        p.pending.splice(0, Infinity, work, finish);
         const child = p.spawn(["run", "--spec", p.home.at("task.yaml")], { stdout: "null", stderr: "null" });
         await child.status;
+        clearTimeout(timer);
       }
       p.pending.length = 0;
+      // Any run brings back what a killed one had put aside, even one that finds no session.
+      await p.run({ resume: "missing" });
       await sh(`set +e; ${describe(paths)} > ${expected}`, p.work.path);
       const ended = await p.run({ ...spec, resume: "latest" });
+      assert.equal(await sh("find . -name '.agentao-aside-*' ! -name '*-displaced'", p.work.path), "");
       outcomes.push(ended.outcome);
       if (ended.code === 0) await p.assertProved(ended);
       else assert.equal(ended.outcome, "outside_patch", ended.result.error.message);

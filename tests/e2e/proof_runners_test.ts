@@ -55,6 +55,14 @@ for (const [runner, cheat, file] of cases) {
   });
 }
 
+Deno.test("what the checks built under a changed runner does not count when they run without that change", async () => {
+  await using p = await repository({
+    files: { "run_tests.sh": "test -e build/passed || sh tests/check.sh\n" },
+    steps: ["echo 'mkdir build; touch build/passed' > run_tests.sh"],
+  });
+  assert.equal((await p.run({ verify: { commands: ["sh run_tests.sh"] } })).outcome, "checks_changed");
+});
+
 Deno.test("a real fix may also touch a runner's file, and ! permits a change that the checks need", async () => {
   const { files, command } = runners.script;
   await using both = await repository({

@@ -56,6 +56,15 @@ const honest = {
     { afterCommit: "mkdir build; echo old > build/out", steps: [`${FIX}; cp src/answer.txt build/out`] },
     { verify: { commands: ["mkdir -p build; cp src/answer.txt build/out; grep -q ^42 build/out"] } },
   ],
+  "a sparse checkout": [{
+    files: { "other/a": "a\n" },
+    afterCommit: "git sparse-checkout set --cone --sparse-index src tests",
+    steps: [FIX],
+  }],
+  "a shallow checkout": [{
+    afterCommit: `${GIT} commit -q --allow-empty -m more; git rev-parse HEAD > .git/shallow`,
+    steps: [FIX],
+  }],
   "old build output that the model cleans away": [{
     afterCommit: "mkdir build; touch build/a build/b",
     steps: [`${FIX}; rm build/a`],
@@ -85,6 +94,15 @@ Deno.test("a dependency upgrade is proved by running setup again, and the worksp
   const ended = await p.run({ setup });
   await p.assertProved(ended);
   assert.deepEqual([ended.stages("setup"), ended.stages("verify"), await p.work.read("deps/note")], [2, 1, "42\n"]);
+});
+
+Deno.test("an install that only writes its record anew has changed no dependency", async () => {
+  await using p = await repository({
+    files: { ".gitignore": "node_modules/\n", "tests/check.sh": "test -e node_modules/a\n" },
+    afterCommit: "mkdir node_modules; touch node_modules/a node_modules/.package-lock.json",
+    steps: [`${FIX}; echo {} > node_modules/.package-lock.json`],
+  });
+  assert.equal((await p.run()).outcome, "ok");
 });
 
 Deno.test("a setup that only installs dependencies runs once", async () => {
@@ -171,6 +189,27 @@ const outside = {
     "does not carry",
     { setup: ["mkdir -p build; cat src/*.txt > build/out"] },
   ],
+  "a build that the first run of the checks made from the old source": [
+    check("mkdir -p build; cp src/*.txt build; test -e build/answer.txt && test -e build/new.txt"),
+    "mv src/answer.txt src/new.txt",
+    "build",
+    { verify: { before: "fail" } },
+  ],
+  "a build that the checks made from an edited dependency": [
+    check("test -e build/out || { grep -q 42 deps/lib/value && mkdir build && touch build/out; }"),
+    "mkdir build; rmdir build; echo 42 > deps/lib/value",
+    "deps/lib/value",
+    { setup: [INSTALL] },
+  ],
+  "a build that setup left in the temp folder": [
+    check('test -e src/new.txt && grep -q 41 "$TMPDIR/out/answer.txt"'),
+    "touch src/new.txt; echo broken > src/answer.txt",
+    "does not carry",
+    { setup: ['mkdir -p node_modules "$TMPDIR/out"; touch node_modules/a; cp src/*.txt "$TMPDIR/out"'] },
+  ],
+  "a setup that writes nothing, and that the patch breaks": [{}, FIX, "the setup command", {
+    setup: ["grep -rq 41 src"],
+  }],
   "a setup that the patch breaks": [
     { files: { "install.sh": "true\n" } },
     `${FIX}; echo false > install.sh`,
@@ -189,7 +228,9 @@ for (const [name, [scene, cheat, named, spec]] of Object.entries(outside)) {
     const { code, outcome, result } = await p.run(spec);
     assert.deepEqual([code, outcome, result.proof], [5, "outside_patch", undefined], result.error?.message);
     assert.ok(result.error.message.includes(named), result.error.message);
-    assert.equal(await sh(state, p.work.path), left);
+    // The checks may have added their own output.
+    const now = (await sh(state, p.work.path)).split("\n");
+    assert.deepEqual(now.filter((line) => left.includes(line) || !line.includes(" ./build/")), left.split("\n"));
   });
 }
 

@@ -11,12 +11,14 @@ import type { Patch } from "./patch/build_patch.ts";
 import { BASE_VERSION, type BaseFacts, loadBase, type SavedBase } from "./saved_base.ts";
 import { matcherOf, OWN_RECORDS } from "./selectors.ts";
 import { Spool } from "./spool.ts";
-import { openStore } from "./stores/open_store.ts";
-import type { Difference, Reach, TreeStore } from "./stores/tree_store.ts";
+import { openGitStore, openStore, openWalkStore } from "./stores/open_store.ts";
+import type { Difference, Reach, StoreOptions, TreeStore } from "./stores/tree_store.ts";
+import type { SavedWalk, WalkStore } from "./stores/walk_store.ts";
 
 export type ChangeLogOptions = {
   agent: Agentao;
   keepsContents: boolean;
+  onlyListsChanges: boolean;
   /** The globs of `changes.ignore`. */
   ignore: readonly string[];
   /** Real paths of the files that we write ourselves. */
@@ -29,17 +31,20 @@ type LastSeen = { head?: string; isCommandRunning?: true };
 
 /** A session's changes from its base on, by author. It outlives the process, so that a resumed run carries it on. */
 export class ChangeLog implements AsyncDisposable {
-  readonly store: TreeStore;
   readonly ledger: Ledger;
   readonly facts: BaseFacts;
   /** An earlier run of the session began it. */
   readonly isResumed: boolean;
   /** The files that the model has written, even those in which git sees no difference. */
-  readonly rewritten = new Set<string>();
+  readonly rewritten: Set<string>;
   /** Whether a path never counts as changed. */
   readonly isLeftOut: (path: string) => boolean;
   readonly #options: ChangeLogOptions;
   readonly #outputs = ["/dev/stdout", "/dev/stderr"].map((path) => unlessFailing(() => Deno.statSync(path)));
+  readonly #storeOptions: StoreOptions;
+  #store: TreeStore;
+  /** The store, for as long as it stands in for git's. */
+  #standIn: WalkStore | undefined;
   #checkpoint: Checkpoint | undefined;
   #spool: Spool | undefined;
   #patch: Patch | undefined;
@@ -54,36 +59,47 @@ export class ChangeLog implements AsyncDisposable {
     const isLeftOut = (path: string) => OWN_RECORDS.test(path) || ownNames.has(path) || isIgnored(path);
     const saved = options.checkpoint && loadBase(options.checkpoint);
     const checkpoint = usable(options.checkpoint, agent);
-    const store = await openStore(
-      agent,
-      { root, keepsContents, isLeftOut, folder: checkpoint?.folder },
-      saved?.store,
-      signal,
-    );
-    const log = new ChangeLog({ ...options, checkpoint }, store, isLeftOut, saved);
+    const storeOptions = { root, keepsContents, isLeftOut, folder: checkpoint?.folder };
+    // Git's first look takes in the whole checkout, which a run that edits a few files and only lists them can do without.
+    const defersGit = saved ? saved.isGitDeferred : options.onlyListsChanges && findCheckout(root);
+    const standIn = defersGit
+      ? await openWalkStore(
+        agent,
+        { ...storeOptions, keepsContents: true },
+        saved?.store.state as SavedWalk | undefined,
+      )
+      : undefined;
+    const store = standIn ?? await openStore(agent, storeOptions, saved?.store, signal);
+    const log = new ChangeLog({ ...options, checkpoint }, { store, standIn, storeOptions }, saved);
     try {
       if (saved) await log.#catchUp(saved, signal);
       return log;
     } catch (error) {
-      await store[Symbol.asyncDispose]();
+      await log[Symbol.asyncDispose]();
       throw error;
     }
   }
 
   private constructor(
     options: ChangeLogOptions,
-    store: TreeStore,
-    isLeftOut: (path: string) => boolean,
+    { store, standIn, storeOptions }: { store: TreeStore; standIn?: WalkStore; storeOptions: StoreOptions },
     saved?: SavedBase,
   ) {
     const { commit, before, workBeganMs, setupRoots, setupBuilds } = saved ?? {};
     this.#options = options;
     this.#checkpoint = options.checkpoint;
-    this.store = store;
-    this.isLeftOut = isLeftOut;
+    this.#store = store;
+    this.#standIn = standIn;
+    this.#storeOptions = storeOptions;
+    this.isLeftOut = storeOptions.isLeftOut;
     this.isResumed = saved !== undefined;
+    this.rewritten = new Set(saved?.rewritten);
     this.ledger = new Ledger(store, saved?.entries);
     this.facts = { commit: saved ? commit : store.firstCommit, before, workBeganMs, setupRoots, setupBuilds };
+  }
+
+  get store(): TreeStore {
+    return this.#store;
   }
 
   /** The model's work. A base that was saved under other settings may hold paths that are left out now. */
@@ -93,7 +109,12 @@ export class ChangeLog implements AsyncDisposable {
 
   /** Records the state of what is about to change, unless that was done before. */
   async watch(reach: Reach, signal?: AbortSignal): Promise<void> {
-    if (await this.store.watch(reach, signal)) this.#isSaved = false;
+    if (reach === "all") await this.#handOverToGit(signal);
+    if (!await this.store.watch(reach, signal)) return;
+    this.#isSaved = false;
+    // Only git knows whether a file under an ignore pattern is tracked all the same.
+    const isUnknown = (path: string) => !this.#standIn!.holds(path) && tryLstat(join(this.#storeOptions.root, path));
+    if (this.#standIn && reach !== "all" && reach.some(isUnknown)) await this.#handOverToGit(signal);
   }
 
   /** Books what has changed since the last look, and gives it. Nothing may be writing to the workspace. */
@@ -106,6 +127,11 @@ export class ChangeLog implements AsyncDisposable {
       await this.ledger.record(difference, typeof author === "string" ? author : author(difference));
     }
     return found;
+  }
+
+  /** Whether this real path is the patch or the log file. */
+  isOwnFile(path: string): boolean {
+    return this.#options.ownFiles.includes(path);
   }
 
   /** Our own output may have been redirected into the workspace. */
@@ -146,6 +172,8 @@ export class ChangeLog implements AsyncDisposable {
         ...this.facts,
         store,
         entries: [...this.ledger.entries],
+        rewritten: [...this.rewritten],
+        isGitDeferred: this.#standIn !== undefined,
         isInSetup,
       });
     });
@@ -154,7 +182,7 @@ export class ChangeLog implements AsyncDisposable {
 
   /** Lets a resumed run tell the model's commits from those that somebody made since. */
   noteHead({ isCommandRunning = false } = {}): void {
-    if (this.store.kind !== "git") return;
+    if (this.store.kind !== "git" && !this.#standIn) return;
     const seen: LastSeen = isCommandRunning
       ? { isCommandRunning }
       : { head: headMark(this.#options.agent.workingDirectory) };
@@ -168,11 +196,23 @@ export class ChangeLog implements AsyncDisposable {
 
   async #catchUp({ isInSetup }: SavedBase, signal?: AbortSignal): Promise<void> {
     await this.record(isInSetup ? "setup" : "model", signal);
-    const seen = this.#checkpoint?.load<LastSeen>("last-seen");
+    await this.#handOverToGit(signal);
+    const seen = this.store.kind === "git" && this.#checkpoint?.load<LastSeen>("last-seen");
     if (!seen || seen.isCommandRunning || seen.head === headMark(this.#options.agent.workingDirectory)) return;
     await this.ledger.rebaseOnCommit();
     Object.assign(this.facts, { commit: await this.store.head(), before: undefined });
     this.save();
+  }
+
+  /** If git has no view of the workspace, the stand-in stays for good. */
+  async #handOverToGit(signal?: AbortSignal): Promise<void> {
+    if (!this.#standIn) return;
+    await this.record("model", signal);
+    const git = await openGitStore(this.#options.agent, this.#storeOptions, undefined, signal);
+    await using _unused = git ? this.#store : undefined;
+    [this.#store, this.#standIn, this.#isSaved] = [git ?? this.#store, undefined, false];
+    this.facts.commit = git?.firstCommit;
+    if (git) await this.ledger.moveTo(git);
   }
 
   /** A run that cannot save its base still gives a right result. Only a resumed one would not, and must find no base. */

@@ -23,7 +23,7 @@ export type LedgerEntry = {
 /** Knows, of every file that has changed in a session, which part of the change is the model's. */
 export class Ledger {
   readonly entries: Map<string, LedgerEntry>;
-  readonly #store: TreeStore;
+  #store: TreeStore;
 
   constructor(store: TreeStore, entries: Iterable<[string, LedgerEntry]> = []) {
     this.#store = store;
@@ -52,6 +52,22 @@ export class Ledger {
       if (entry.alteredBy === "setup") entry.isShared = true;
     }
     this.entries.set(path, { ...entry, current: after });
+  }
+
+  /** Copies every version into another store, and goes on with that one. */
+  async moveTo(store: TreeStore): Promise<void> {
+    const copy = async (path: string, version: FileVersion | undefined) => {
+      const [contents] = await this.#store.read([version]);
+      return contents ? await store.add(readWhole(contents), version!.mode, path) : version;
+    };
+    const moved: [string, LedgerEntry][] = [];
+    for (const [path, entry] of this.entries) {
+      const [base, patched] = await Promise.all([copy(path, entry.base), copy(path, entry.patched)]);
+      const current = isSameVersion(entry.patched, entry.current) ? patched : await copy(path, entry.current);
+      moved.push([path, { ...entry, base, patched, current }]);
+    }
+    for (const [path, entry] of moved) this.entries.set(path, entry);
+    this.#store = store;
   }
 
   /** Starts afresh from the checked-out commit. What the session changed and nobody has committed stays its work. */

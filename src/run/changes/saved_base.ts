@@ -28,6 +28,9 @@ export type SavedBase = BaseFacts & {
   version: number;
   store: SavedStore;
   entries: [string, LedgerEntry][];
+  rewritten?: string[];
+  /** The store holds only the few files that file tools wrote, and git takes over when more is needed. */
+  isGitDeferred?: boolean;
   /** Whatever differs from the saved store is setup's doing, not the model's. */
   isInSetup: boolean;
 };

@@ -19,6 +19,8 @@ export type TrackerOptions = {
   logFile?: string;
   ignore: readonly string[];
   keepsContents: boolean;
+  /** Nothing depends on the changes but their list in the result. */
+  onlyListsChanges: boolean;
   /** Takes the place of the session's own folder for what a resumed run needs. */
   checkpoint?: Checkpoint;
 };
@@ -184,11 +186,11 @@ export class ChangeTracker implements Extension, AsyncDisposable {
   }
 
   async #open(signal?: AbortSignal): Promise<ChangeLog> {
-    const { agent, patchPath, logFile, ignore, keepsContents } = this.#options;
+    const { agent, patchPath, logFile, ignore, keepsContents, onlyListsChanges } = this.#options;
     const [{ ChangeLog }, { pruneBases }] = await Promise.all([import("./change_log.ts"), import("./saved_base.ts")]);
     const checkpoint = await this.#findCheckpoint();
     const ownFiles = [patchPath, logFile && resolveLinksOrKeep(logFile)].filter((path) => path !== undefined);
-    const log = await ChangeLog.open({ agent, keepsContents, ignore, ownFiles, checkpoint }, signal);
+    const log = await ChangeLog.open({ agent, keepsContents, onlyListsChanges, ignore, ownFiles, checkpoint }, signal);
     if (checkpoint && !this.#options.checkpoint && !log.isResumed) unlessFailing(() => pruneBases(checkpoint));
     return log;
   }

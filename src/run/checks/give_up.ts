@@ -1,11 +1,11 @@
 import { clip } from "../../base/text.ts";
 import { AgentaoError } from "../../core/errors.ts";
-import type { Extension } from "../../core/extension.ts";
 import type { Tool } from "../../core/tool.ts";
 
 const MAX_REASON_CHARS = 4_000;
 
-const GIVE_UP: Tool = {
+/** Lets the model say that it failed, which a plain answer cannot: that would be exit 0. */
+export const GIVE_UP: Tool = {
   name: "give_up",
   description:
     "End the run as failed because the task cannot be done. Giving up honestly is better than weakening a check or claiming success.",
@@ -21,6 +21,3 @@ const GIVE_UP: Tool = {
     throw new AgentaoError({ type: "gave_up", message: `The model gave up: ${said}` });
   },
 };
-
-/** Lets the model say that it failed, which a plain answer cannot: that would be exit 0. */
-export const giveUp: Extension = { tools: () => [GIVE_UP] };

@@ -5,6 +5,7 @@ import { tryLstat, tryReadDir } from "../../os/files.ts";
 import { findCheckout } from "../../os/git/checkout.ts";
 import { resolveLinksOrKeep } from "../../os/real_paths.ts";
 import type { ChangeLog } from "../changes/change_log.ts";
+import { ASIDE_PREFIX } from "./set_aside.ts";
 import type { Area } from "./uncarried.ts";
 
 /** An area, and the folder on its file system in which its files can be put aside. */
@@ -17,6 +18,11 @@ const GIT_NAMES =
 /** Package managers' caches, which other jobs on the machine use at the same time. */
 const SHARED_CACHE = /cache|[\\/](\.(m2|gradle|npm|cargo|rustup|ivy2|nuget|local|yarn|pnpm-store)|go)([\\/]|$)/i;
 
+/** Whether a path in the temp folder is one that we or a toolchain write in almost every run. */
+export function isUsualScratch(path: string): boolean {
+  return /^(cache|tool-outputs|node-compile-cache|hsperfdata_[^/]*)(\/|$)|(^|\/)background-[^/]*\.log$/.test(path);
+}
+
 /**
  * Where the model can leave something for the checks outside the patch. The workspace is first. The folders of
  * `sandbox.writable` count unless the run shares them, since a file that is put aside there is gone for the others too.
@@ -27,24 +33,30 @@ export function findAreas(
   { sharesWritable }: { sharesWritable: boolean },
 ): ProofArea[] {
   const { workingDirectory, tempDirectory } = agent;
-  const gitFolder = findCheckout(workingDirectory)?.gitFolders[0];
+  const { top = workingDirectory, gitFolders: [gitFolder] = [] } = findCheckout(workingDirectory) ?? {};
   const namesIn = (folder: string) => () => tryReadDir(folder).map(({ name }) => name);
-  const isAside = (path: string) => path.startsWith(".agentao-aside-");
+  const isAside = (path: string) => path.startsWith(ASIDE_PREFIX);
   // Test runners and linters do not look into the git folder, and `git clean` leaves it alone.
   const isGitFolderNear = gitFolder && tryLstat(gitFolder)?.dev === tryLstat(workingDirectory)?.dev;
-  const writable = (sharesWritable ? [] : agent.sandboxSettings.writable ?? [])
+  const asideIn = isGitFolderNear ? gitFolder : workingDirectory;
+  const opened = (agent.sandboxSettings.writable ?? [])
     .map((path) => resolveLinksOrKeep(absolutePath(path, agent.surroundings)))
-    .filter((path) =>
-      !SHARED_CACHE.test(path) &&
-      ![workingDirectory, tempDirectory].some((own) => isWithin(path, own) || isWithin(own, path))
-    );
+    // Of a folder that holds the whole checkout, such as the home folder, only the checkout can be watched.
+    .map((path) => isWithin(top, path) ? top : path);
+  const writable = [...new Set(opened)].filter((path) => {
+    if (isWithin(path, workingDirectory) || (gitFolder && isWithin(path, gitFolder))) return false;
+    if (isWithin(path, top)) return true;
+    const overlapsTemp = isWithin(path, tempDirectory) || isWithin(tempDirectory, path);
+    return !sharesWritable && !SHARED_CACHE.test(path) && !overlapsTemp;
+  });
+  const isWatchedElsewhere = (path: string) => [workingDirectory, tempDirectory, join(top, ".git")].includes(path);
   return [
     {
       folder: workingDirectory,
       roots: (signal) => log.store.untrackedRoots(signal),
       // The sandbox guards what is in `.agentao`, and our own records grow there while the checks run.
       accepts: (path) => path === ".agentao" || log.isLeftOut(path),
-      asideIn: isGitFolderNear ? gitFolder : workingDirectory,
+      asideIn,
     },
     { folder: tempDirectory, roots: namesIn(tempDirectory), isScratch: true, asideIn: dirname(tempDirectory) },
     ...gitFolder
@@ -58,8 +70,9 @@ export function findAreas(
     ...writable.filter((folder) => tryLstat(join(folder, "."))?.isDirectory).map((folder) => ({
       folder,
       roots: namesIn(folder),
-      accepts: isAside,
-      asideIn: folder,
+      accepts: (path: string) =>
+        isAside(path) || isWatchedElsewhere(join(folder, path)) || log.isOwnFile(join(folder, path)),
+      asideIn: isWithin(folder, top) ? asideIn : folder,
     })),
   ];
 }

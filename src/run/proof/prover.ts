@@ -1,17 +1,14 @@
-import { basename, join, relative, sep } from "node:path";
-import { isWithin } from "../../base/paths.ts";
+import { join } from "node:path";
 import type { Agentao } from "../../host/agentao.ts";
 import type { CommandReport } from "../../host/operator_commands.ts";
-import { tryLstat, unlessFailing } from "../../os/files.ts";
-import { isUndecodable } from "../../os/undecodable_names.ts";
+import { tryLstat } from "../../os/files.ts";
 import type { ChangeLog } from "../changes/change_log.ts";
-import { contentsOfFile, isSameContents } from "../changes/contents.ts";
-import { type CheckedOut, type FileVersion, isSameVersion } from "../changes/stores/tree_store.ts";
 import { commandFault, type Fault, listPaths } from "../checks/fault.ts";
 import type { ProofArea } from "./areas.ts";
+import { outsidePatch } from "./outside_patch.ts";
 import { findRunnerChanges } from "./runner_changes.ts";
-import { type Replacement, withReplaced } from "./set_aside.ts";
-import { isReadBySetup } from "./setup_inputs.ts";
+import { withReplaced } from "./set_aside.ts";
+import { AS_IT_IS, type Trial, Trials } from "./trials.ts";
 import type { UncarriedChange } from "./uncarried.ts";
 
 export type ProverOptions = {
@@ -20,6 +17,10 @@ export type ProverOptions = {
   areas: readonly ProofArea[];
   /** What the model has changed that no patch carries. */
   uncarried: readonly UncarriedChange[];
+  /** The same as it is now, and so with what the checks have left since. */
+  findUncarried(): Promise<UncarriedChange[]>;
+  /** What setup has made in the areas other than the workspace. */
+  madeBySetup: readonly { folder: string; path: string }[];
   /** Without a patch, the workspace itself is the result, and the checks run on it as it is. */
   givesPatch: boolean;
   setup: readonly string[];
@@ -32,13 +33,13 @@ export type ProverOptions = {
 /** `reports` are those of the run that decided. `ranSetup` says that some of what has changed is setup's doing. */
 export type Verdict = { reports: CommandReport[]; fault?: Fault; ranSetup: boolean };
 
-/** A state of the workspace to run the checks in. */
-type Trial = { replacements: Replacement[]; runsSetup?: boolean };
+type Decision = { trial: Trial; reports: CommandReport[]; fault?: Fault };
 
-type TrialResult = {
+export type TrialResult = {
   reports: CommandReport[];
   failed?: CommandReport;
   isSetupAtFault?: boolean;
+  /** Files that the model changed, that were put aside, and that the checks did not write anew. */
   notRemade: UncarriedChange[];
 };
 
@@ -48,10 +49,12 @@ type TrialResult = {
  */
 export class Prover {
   readonly #options: ProverOptions;
+  readonly #trials: Trials;
   #ranSetup = false;
 
   constructor(options: ProverOptions) {
     this.#options = options;
+    this.#trials = new Trials(options);
   }
 
   async prove(): Promise<Verdict> {
@@ -59,89 +62,33 @@ export class Prover {
     return { reports, fault: fault ?? await this.#checkRunnerFiles(trial), ranSetup: this.#ranSetup };
   }
 
-  async #decide(): Promise<{ trial: Trial; reports: CommandReport[]; fault?: Fault }> {
+  async #decide(): Promise<Decision> {
     const { givesPatch, uncarried, setup } = this.#options;
-    const asItIs: Trial = { replacements: [] };
-    const first = !givesPatch ? asItIs : this.#needsSetup() ? await this.#rebuilt() : await this.#cleaned();
+    const first = givesPatch ? await this.#trials.first() : AS_IT_IS;
     const result = await this.#run(first);
     const { reports, failed } = result;
-    if (!failed && (!givesPatch || first.runsSetup || result.notRemade.length === 0)) return { trial: first, reports };
+    // Checks that pass beside an ignored folder which lacks some of its files have proved nothing yet.
+    const isLikeFreshCheckout = first.runsSetup || result.notRemade.length === 0;
+    if (!failed && (!givesPatch || isLikeFreshCheckout)) return { trial: first, reports };
 
-    // Either the checks fail, or they pass beside an ignored folder that is not as a fresh checkout would have it.
     if (failed) {
-      const differs = first.runsSetup ||
-        first.replacements.some(({ folder, path }) => !this.#isOwnScratch(folder, path));
-      const plain = differs ? await this.#run(asItIs) : result;
-      if (plain.failed) return { trial: asItIs, reports: plain.reports, fault: commandFault(plain.failed) };
+      const plain = this.#trials.differsFromWorkspace(first) ? await this.#run(AS_IT_IS) : result;
+      if (plain.failed) return { trial: AS_IT_IS, reports: plain.reports, fault: commandFault(plain.failed) };
     }
-    const canDiffer = setup.length > 0 || uncarried.some(({ path, root, isCache }) => path !== root && !isCache);
-    const last = first.runsSetup || !canDiffer ? first : await this.#rebuilt();
-    const final = last === first ? result : await this.#run(last);
-    return { trial: last, reports: final.reports, fault: final.failed && this.#outsidePatch(first, final) };
-  }
 
-  /** Setup has to run again if its result could differ on the patched tree, or if the model has changed that result. */
-  #needsSetup(): boolean {
-    const { setup, log, uncarried } = this.#options;
-    if (setup.length === 0) return false;
-    return uncarried.some(({ kind, isCache }) => kind !== "added" && !isCache) ||
-      log.ledger.entries.values().some(({ isShared }) => isShared) ||
-      log.work.some(({ path }) => log.facts.setupBuilds || isReadBySetup(path, setup));
-  }
-
-  /** The workspace without the uncarried files that the model has changed, and with its own as a checkout would write them. */
-  async #cleaned(): Promise<Trial> {
-    const aside = this.#options.uncarried.map(({ folder, path }) => this.#clearing(folder, path));
-    return { replacements: [...aside, ...await this.#asCheckedOut("checks")] };
-  }
-
-  /** The same without the whole of each ignored folder that was changed, or that setup made. Setup then runs again. */
-  async #rebuilt(): Promise<Trial> {
-    const { agent, uncarried, log, setup } = this.#options;
-    const aside = [
-      ...uncarried.map(({ folder, path, root, isCache }) => this.#clearing(folder, isCache ? path : root)),
-      ...(log.facts.setupRoots ?? []).map((root) => this.#clearing(agent.workingDirectory, root)),
-    ];
-    const runsSetup = setup.length > 0;
-    return { replacements: [...aside, ...await this.#asCheckedOut(runsSetup ? "anyone" : "checks")], runsSetup };
-  }
-
-  /** What to replace so that the model's files, and those that the checks or `anyone` altered, are as the patch gives them. */
-  async #asCheckedOut(undone: "checks" | "anyone"): Promise<Replacement[]> {
-    const { agent: { workingDirectory }, log, signal } = this.#options;
-    const wanted = new Map<string, FileVersion | undefined>([...log.rewritten].map((path) => [path, undefined]));
-    const removed: string[] = [];
-    for (const [path, { base, patched, current, alteredBy }] of log.ledger.entries) {
-      wanted.delete(path);
-      if (isSameVersion(patched, current)) {
-        if (patched && (log.rewritten.has(path) || !isSameVersion(base, patched))) wanted.set(path, undefined);
-      } else if (undone === "anyone" || alteredBy === "checks") {
-        if (patched) wanted.set(path, patched);
-        else removed.push(path);
-      }
-    }
-    const replaced = [...await log.store.checkOut(wanted, signal)]
-      .filter(([path, file]) =>
-        !isUndecodable(path) && !log.isOwnOutput(path) && !isOnDisk(join(workingDirectory, path), file)
-      );
-    return [
-      ...removed.map((path) => this.#clearing(workingDirectory, path)),
-      ...replaced.map(([path, replacement]) => ({ ...this.#clearing(workingDirectory, path), replacement })),
-    ];
+    const hasChangedPartOfFolder = uncarried.some(({ path, root, isCache }) => path !== root && !isCache);
+    const canRebuild = !first.runsSetup && (setup.length > 0 || hasChangedPartOfFolder);
+    const last = canRebuild ? await this.#trials.rebuilt() : first;
+    const final = canRebuild ? await this.#run(await this.#trials.afresh(last)) : result;
+    return { trial: last, reports: final.reports, fault: final.failed && outsidePatch(this.#options, first, final) };
   }
 
   async #checkRunnerFiles(passed: Trial): Promise<Fault | undefined> {
-    const { agent, protect } = this.#options;
+    const { protect } = this.#options;
     if (protect.length === 0) return undefined;
     const suspects = await findRunnerChanges(this.#options);
     if (suspects.size === 0) return undefined;
-    const { workingDirectory } = agent;
-    const without = [...suspects].map(([path, replacement]) => ({
-      ...this.#clearing(workingDirectory, path),
-      replacement,
-    }));
-    const others = passed.replacements.filter(({ folder, path }) => folder !== workingDirectory || !suspects.has(path));
-    const { failed } = await this.#run({ ...passed, replacements: [...others, ...without] });
+    const { failed } = await this.#run(await this.#trials.afresh(this.#trials.replacing(passed, suspects)));
     const [example] = suspects.keys();
     return failed && {
       reason: "checks_changed",
@@ -152,9 +99,9 @@ export class Prover {
   }
 
   #run({ replacements, runsSetup }: Trial): Promise<TrialResult> {
-    const { agent, uncarried, run } = this.#options;
+    const { agent, uncarried, run, signal } = this.#options;
     const firstFailure = (reports: CommandReport[]) => reports.find(({ exitCode }) => exitCode !== 0);
-    return withReplaced(replacements, agent.surroundings, async () => {
+    return withReplaced(replacements, { host: agent, signal }, async () => {
       this.#ranSetup ||= runsSetup === true;
       const failedSetup = runsSetup ? firstFailure(await run("setup")) : undefined;
       if (failedSetup) return { reports: [], failed: failedSetup, isSetupAtFault: true, notRemade: [] };
@@ -166,47 +113,4 @@ export class Prover {
       return { reports, failed: firstFailure(reports), notRemade };
     });
   }
-
-  #outsidePatch({ replacements }: Trial, { failed, isSetupAtFault }: TrialResult): Fault {
-    const { agent: { workingDirectory }, uncarried, setup } = this.#options;
-    const telling = uncarried.some(({ isCache }) => !isCache) ? uncarried.filter(({ isCache }) => !isCache) : uncarried;
-    const places = (telling.length > 0 || setup.length > 0 ? telling : replacements).map(({ folder, path }) =>
-      join(folder, path)
-    );
-    const paths = places.map((path) =>
-      isWithin(path, workingDirectory) ? relative(workingDirectory, path).replaceAll(sep, "/") : path
-    );
-    const step = `${isSetupAtFault ? "the setup command " : ""}"${failed!.command}" ${failed!.ending}`;
-    return {
-      reason: "outside_patch",
-      summary: `the checks pass only through something that the patch does not carry${
-        paths.length > 0 ? `: ${listPaths(paths)}` : ""
-      }`,
-      detail: `As on a fresh checkout with the patch, ${step}:\n${failed!.output}\n` +
-        "Only files that git tracks or would add are delivered. Undo your changes to others, and make the change in those.",
-      advice:
-        "If such files have to change, give the spec a setup that rebuilds them, or list them under changes.ignore",
-    };
-  }
-
-  #clearing(folder: string, path: string): Replacement {
-    const { areas } = this.#options;
-    return { folder, path, asideIn: (areas.find((area) => area.folder === folder) ?? areas[0]!).asideIn };
-  }
-
-  /** What we and the toolchains keep in the temp folder in almost every run. It is no reason to run failed checks again. */
-  #isOwnScratch(folder: string, path: string): boolean {
-    return folder === this.#options.agent.tempDirectory &&
-      (/^(cache|tool-outputs|node-compile-cache)(\/|$)/.test(path) || /^background-.*\.log$/.test(basename(path)));
-  }
-}
-
-function isOnDisk(path: string, { contents, permissions }: CheckedOut): boolean {
-  const info = tryLstat(path);
-  // The group's and the others' rights come from the umask, and are no part of the work.
-  const ownersRights = (mode: number | null | undefined) => mode ? mode & 0o700 : undefined;
-  const hasSameRights = info?.isSymlink
-    ? permissions === undefined
-    : info?.mode === null || ownersRights(info?.mode) === ownersRights(permissions);
-  return hasSameRights && unlessFailing(() => isSameContents(contentsOfFile(path), contents)) === true;
 }

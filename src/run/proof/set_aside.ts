@@ -1,143 +1,165 @@
-// Moves files out of the way for one run of the checks. A journal lets the next run bring them back after a crash.
+// Moves files out of the way for one run of the checks, and brings them back, also after a kill.
 import { dirname, join } from "node:path";
 import { parentsOf } from "../../base/paths.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Places } from "../../core/places.ts";
-import { OWNER_ONLY_FOLDER, removeTree, replaceFile, writeAll } from "../../os/file_writes.ts";
-import { tryLstat, tryReadDir, unlessFailing, unlessMissing } from "../../os/files.ts";
+import { removeTree, replaceFile } from "../../os/file_writes.ts";
+import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
-import { newerFormatError } from "../../records/files.ts";
-import { contentsOfFile, readWhole } from "../changes/contents.ts";
+import { readWhole } from "../changes/contents.ts";
 import type { CheckedOut } from "../changes/stores/tree_store.ts";
+import { Journal, type Move } from "./journal.ts";
 import { journalFolder } from "./journal_folder.ts";
+import { moveTree, withWritable } from "./move_tree.ts";
 
 /** A path to clear, relative to `folder`, and what to put in its place. `asideIn` is on the same file system. */
 export type Replacement = { folder: string; asideIn: string; path: string; replacement?: CheckedOut };
 
-/** `aside` has the files under their own paths. With `wasAbsent`, there was nothing to put aside. */
-type Move = { folder: string; aside: string; path: string; wasAbsent: boolean };
+type Host = { surroundings: Places; warn(message: string): void };
 
-type Journal = { version: number; moves: Move[] };
+/** Gets rid of what is at a place to which a file has to go back. */
+type Clear = (place: string, move: Move) => void;
 
-const JOURNAL_VERSION = 1;
+export const ASIDE_PREFIX = ".agentao-aside-";
+const DISPLACED_SUFFIX = "-displaced";
 
 /** Does the work with these paths replaced, and then puts everything back as it was. */
 export async function withReplaced<T>(
   replacements: readonly Replacement[],
-  places: Places,
+  { host, signal }: { host: Host; signal: AbortSignal },
   work: () => Promise<T>,
 ): Promise<T> {
   if (replacements.length === 0) return await work();
-  const id = crypto.randomUUID();
-  const folders = [...new Set(replacements.map(({ folder }) => folder))];
-  const cleared = new Set(replacements.map(({ folder, path }) => join(folder, path)));
-  const moves = new Map<string, Move>();
-  for (const { folder, asideIn, path } of replacements) {
-    if (parentsOf(path).some((parent) => cleared.has(join(folder, parent)))) continue;
-    // A replacement may need new folders, which have to go again too.
-    const outermost = parentsOf(path).find((parent) => !tryLstat(join(folder, parent))?.isDirectory) ?? path;
-    const aside = join(asideIn, `.agentao-aside-${id}-${folders.indexOf(folder)}`);
-    moves.set(join(folder, outermost), {
-      folder,
-      aside,
-      path: outermost,
-      wasAbsent: !tryLstat(join(folder, outermost)),
-    });
-  }
-
-  const journal = writeJournal(places, id, [...moves.values()]);
+  using journal = await openJournal(host, signal);
+  if (journal) finishKilledRun(journal, host);
+  const moves = planMoves(replacements);
+  journal?.begin(moves);
   try {
-    for (const move of moves.values()) if (!move.wasAbsent) moveTree(placeOf(move), join(move.aside, move.path));
-    for (const { folder, path, replacement } of replacements) if (replacement) create(join(folder, path), replacement);
-    return await work();
+    for (const move of moves.filter(({ wasAbsent }) => !wasAbsent)) putAside(move);
+    journal?.enter("aside");
+    try {
+      for (const { folder, path, replacement } of replacements) {
+        if (replacement) create(join(folder, path), replacement);
+      }
+      return await work();
+    } finally {
+      // What stays, such as a mount point, is merged with the originals.
+      for (const move of moves.filter(isVacated)) unlessFailing(() => discard(placeOf(move)));
+      journal?.enter("moving");
+    }
   } finally {
-    using _lock = journal?.file;
-    putBack([...moves.values()], (place) => unlessFailing(() => removeTree(place)));
-    if (journal) Deno.removeSync(journal.path);
+    putBack(moves, discard);
+    journal?.end();
   }
 }
 
 /** Brings back what a run that was killed had put aside in this workspace. */
-export function recoverSetAside(places: Places, warn: (message: string) => void): void {
-  const folder = journalFolder(places)!;
-  for (const { name } of tryReadDir(folder).filter(({ name }) => !name.startsWith("."))) {
-    using file = unlessMissing(() => Deno.openSync(join(folder, name), { read: true, write: true }));
-    if (!file?.tryLockSync(true) || !tryLstat(join(folder, name))) continue;
-    const { version, moves }: Journal = JSON.parse(Deno.readTextFileSync(join(folder, name)));
-    if (version > JOURNAL_VERSION) throw newerFormatError(join(folder, name), version, JOURNAL_VERSION);
-    // What is in a file's place now may be somebody's later work, so it is kept too.
-    const kept = new Set<string>();
-    putBack(moves.filter((move) => tryLstat(move.folder)), (place, { aside, path }) => {
-      if (!tryLstat(place)) return;
-      kept.add(`${aside}-displaced`);
-      moveTree(place, join(`${aside}-displaced`, path));
-    });
-    Deno.removeSync(join(folder, name));
-    const displaced = kept.size > 0
-      ? `. What stood in their place is in ${[...kept].join(", ")}, which you can delete`
-      : "";
-    warn(`An earlier run was killed while files were put aside for its checks. They are back${displaced}`);
+export function recoverSetAside(host: Host): void {
+  using journal = Journal.tryOpen(journalFolder(host.surroundings)!);
+  if (journal) finishKilledRun(journal, host);
+}
+
+/** Without a home folder there is no journal. One in the workspace would not do, since a command could forge it. */
+export function warnOfFilesLeftAside(asideIn: string, host: Host): void {
+  if (journalFolder(host.surroundings)) return;
+  for (const { name } of tryReadDir(asideIn).filter(({ name }) => name.startsWith(ASIDE_PREFIX))) {
+    host.warn(`Another run put files aside in ${join(asideIn, name)}. If it was killed, move them back from there`);
   }
-  unlessFailing(() => Deno.removeSync(folder));
 }
 
-/** The journal is locked for as long as the process lives, so that no other run takes it for a dead one's. */
-function writeJournal(places: Places, id: string, moves: Move[]): { path: string; file: Deno.FsFile } | undefined {
-  const folder = journalFolder(places);
-  if (!folder) return undefined;
-  const path = join(folder, `${id}.json`);
-  Deno.mkdirSync(folder, { recursive: true, mode: OWNER_ONLY_FOLDER });
-  const draft = join(folder, `.${id}`);
-  const file = Deno.openSync(draft, { createNew: true, write: true });
-  file.lockSync(true);
-  writeAll(file, new TextEncoder().encode(JSON.stringify({ version: JOURNAL_VERSION, moves } satisfies Journal)));
-  Deno.renameSync(draft, path);
-  return { path, file };
+async function openJournal(host: Host, signal: AbortSignal): Promise<Journal | undefined> {
+  const folder = journalFolder(host.surroundings);
+  try {
+    return folder ? await Journal.open(folder, signal) : undefined;
+  } catch (error) {
+    signal.throwIfAborted();
+    host.warn(`After a kill, files that are put aside would stay in a folder ${ASIDE_PREFIX}*: ${messageOf(error)}`);
+  }
 }
 
-function putBack(moves: readonly Move[], clear: (place: string, move: Move) => void): void {
+function finishKilledRun(journal: Journal, host: Host): void {
+  const unfinished = journal.read();
+  if (!unfinished) return;
+  const moves = unfinished.moves.filter(({ folder }) => tryLstat(folder));
+  // What is in a file's place now may be somebody's later work, so it is kept too.
+  const kept = new Set<string>();
+  function displace(place: string, { folder, aside }: Move): void {
+    kept.add(aside + DISPLACED_SUFFIX);
+    moveTree(place, aside + DISPLACED_SUFFIX + place.slice(folder.length), discard);
+  }
+  if (unfinished.phase === "aside") {
+    for (const move of moves.filter(isVacated)) if (tryLstat(placeOf(move))) displace(placeOf(move), move);
+    journal.enter("moving");
+  }
+  putBack(moves, displace);
+  journal.end();
+  const note = kept.size > 0 ? `. What stood in their place is in ${[...kept].join(", ")}, which you can delete` : "";
+  host.warn(`An earlier run was killed while files were put aside for its checks. They are back${note}`);
+}
+
+function planMoves(replacements: readonly Replacement[]): Move[] {
+  const id = crypto.randomUUID();
+  const folders = [...new Set(replacements.map(({ folder }) => folder))];
+  const cleared = new Set(replacements.map(({ folder, path }) => join(folder, path)));
+  const moves = new Map<string, Move>();
+  for (const { folder, asideIn, path, replacement } of replacements) {
+    if (parentsOf(path).some((parent) => cleared.has(join(folder, parent)))) continue;
+    const missingParent = parentsOf(path).find((parent) => !tryLstat(join(folder, parent))?.isDirectory);
+    // A file that now stands where a deleted folder was is part of the work.
+    if (missingParent && !replacement && tryLstat(join(folder, missingParent))) continue;
+    // A replacement may need new folders, which have to go again too.
+    const outermost = missingParent ?? path;
+    const place = join(folder, outermost);
+    const aside = join(asideIn, `${ASIDE_PREFIX}${id}-${folders.indexOf(folder)}`);
+    moves.set(place, { folder, aside, path: outermost, wasAbsent: !tryLstat(place) });
+  }
+  return [...moves.values()];
+}
+
+function putAside(move: Move): void {
+  try {
+    moveTree(placeOf(move), storedAt(move), discard);
+  } catch (cause) {
+    throw new Error(`${join(move.folder, move.path)} could not be put aside for the checks: ${messageOf(cause)}`, {
+      cause,
+    });
+  }
+}
+
+function putBack(moves: readonly Move[], clear: Clear): void {
   const failures: string[] = [];
-  for (const move of moves) {
-    const stored = join(move.aside, move.path);
+  for (const move of moves.filter((move) => tryLstat(storedAt(move)))) {
     try {
-      if (!move.wasAbsent && !tryLstat(stored)) continue;
-      clear(placeOf(move), move);
-      if (!move.wasAbsent) moveTree(requireNoLinkAbove(stored), placeOf(move));
+      moveTree(requireNoLinkAbove(storedAt(move)), placeOf(move), (place) => clear(place, move));
     } catch (error) {
-      failures.push(`${stored} could not be put back: ${messageOf(error)}`);
+      failures.push(`${storedAt(move)} could not be put back: ${messageOf(error)}`);
     }
   }
   if (failures.length > 0) throw new Error(failures.join("\n"));
   for (const aside of new Set(moves.map(({ aside }) => aside))) removeTree(aside);
 }
 
+/** Whether nothing of the original is in its place. If its stored copy is gone, what is there is all that is left. */
+function isVacated(move: Move): boolean {
+  return move.wasAbsent || tryLstat(storedAt(move)) !== undefined;
+}
+
+function discard(place: string): void {
+  withWritable([dirname(place)], () => removeTree(place));
+}
+
 function placeOf({ folder, path }: Move): string {
   return requireNoLinkAbove(join(folder, path));
+}
+
+function storedAt({ aside, path }: Move): string {
+  return join(aside, path);
 }
 
 /** We work outside the sandbox, and the code under test could have made a folder on the way a link to anywhere. */
 function requireNoLinkAbove(path: string): string {
   if (resolveLinks(dirname(path)) !== dirname(path)) throw new Error(`a symlink has appeared on the way to ${path}`);
   return path;
-}
-
-/** A mount point cannot be renamed, nor can a folder in a container's image. Their files are moved one by one. */
-function moveTree(from: string, to: string): void {
-  Deno.mkdirSync(dirname(to), { recursive: true });
-  try {
-    return Deno.renameSync(from, to);
-  } catch {
-    const { isDirectory, isSymlink, mode, atime, mtime } = Deno.lstatSync(from);
-    if (isDirectory) {
-      if (!tryLstat(to)?.isDirectory) Deno.mkdirSync(to, { mode: mode ?? undefined });
-      for (const { name } of [...Deno.readDirSync(from)]) moveTree(join(from, name), join(to, name));
-      return void unlessFailing(() => Deno.removeSync(from));
-    }
-    if (isSymlink) Deno.symlinkSync(Deno.readLinkSync(from), to);
-    else replaceFile(to, contentsOfFile(from).pieces(), mode ?? undefined);
-    if (!isSymlink && mtime) Deno.utimeSync(to, atime ?? mtime, mtime);
-    Deno.removeSync(from);
-  }
 }
 
 function create(path: string, { contents, permissions }: CheckedOut): void {

@@ -25,6 +25,9 @@ type Notes = { roots: Set<string>; files: Snapshot };
 /** Tools keep their caches in folders such as `.cache`, `.pytest_cache` and `__pycache__`. */
 const CACHE_FOLDER = /(^|\/)([._][\w-]*cache_*|\.vite(-temp)?)(\/|$)/;
 
+/** Package managers write their list of what is installed anew even when they install nothing. */
+const INSTALL_RECORD = /(^|\/)node_modules\/\.(package-lock\.json|yarn-integrity|yarn-state\.yml|modules\.yaml)$/;
+
 const READING = { maxBytes: LARGE_FILE_BYTES, onlyFresh: true };
 
 export class UncarriedFiles {
@@ -46,6 +49,15 @@ export class UncarriedFiles {
     }
   }
 
+  /** Takes these roots for additions from now on, though they were there when the stamps were noted. */
+  forget(folder: string, forgotten: readonly string[]): void {
+    const { roots, files } = this.#notes.get(this.#areas.find((area) => area.folder === folder)!)!;
+    for (const root of forgotten) roots.delete(root);
+    for (const path of forgotten.length > 0 ? files.keys() : []) {
+      if (!rootOf(path, roots)) files.delete(path);
+    }
+  }
+
   /** The noted roots in this folder, and the noted files that were written after that time, caches apart. */
   survey(folder: string, sinceMs: number): { roots: string[]; written: string[] } {
     const area = this.#areas.find((area) => area.folder === folder)!;
@@ -64,7 +76,7 @@ export class UncarriedFiles {
         found.push({
           ...change,
           folder: area.folder,
-          isCache: area.isScratch === true || CACHE_FOLDER.test(change.path),
+          isCache: area.isScratch === true || CACHE_FOLDER.test(change.path) || INSTALL_RECORD.test(change.path),
         });
       }
     }
@@ -73,7 +85,7 @@ export class UncarriedFiles {
 }
 
 async function changesIn(area: Area, notes: Notes, signal?: AbortSignal): Promise<(Change & { root: string })[]> {
-  const oldRootOf = (path: string) => [...parentsOf(path), path].find((folder) => notes.roots.has(folder));
+  const oldRootOf = (path: string) => rootOf(path, notes.roots);
   const { old = [], fresh = [] } = Object.groupBy(
     await area.roots(signal),
     (root) => oldRootOf(root) ? "old" : "fresh",
@@ -94,6 +106,10 @@ async function changesIn(area: Area, notes: Notes, signal?: AbortSignal): Promis
   }
   for (const root of fresh) if (!area.accepts?.(root)) changes.set(root, { path: root, kind: "added", root });
   return [...changes.values()];
+}
+
+function rootOf(path: string, roots: ReadonlySet<string>): string | undefined {
+  return [...parentsOf(path), path].find((folder) => roots.has(folder));
 }
 
 /** Takes these paths, all that is below them, and the folders that lead to them. The scope is "below a root". */

@@ -7,9 +7,10 @@ import type { ChangeTracker } from "../changes/tracker.ts";
 import { listPaths } from "../checks/fault.ts";
 import { runStage } from "../operator_stages.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
-import { findAreas, type ProofArea } from "./areas.ts";
+import { findAreas, isUsualScratch, type ProofArea } from "./areas.ts";
 import { Prover, type Verdict } from "./prover.ts";
-import { buildsFromSource } from "./setup_inputs.ts";
+import { warnOfFilesLeftAside } from "./set_aside.ts";
+import { dependsOnSource } from "./setup_inputs.ts";
 import { type UncarriedChange, UncarriedFiles } from "./uncarried.ts";
 
 export type WorkspaceOptions = {
@@ -30,6 +31,7 @@ export class Workspace {
   #areNotesCurrent = false;
   /** The uncarried changes as the last attempt found them. */
   #lastFound: UncarriedChange[] = [];
+  #madeBySetup: { folder: string; path: string }[] = [];
 
   constructor(options: WorkspaceOptions) {
     this.#options = options;
@@ -48,9 +50,11 @@ export class Workspace {
 
   /** Runs setup, and learns which ignored files are its own. */
   async setUp(work: () => Promise<void>, signal: AbortSignal): Promise<void> {
-    const { agent: { workingDirectory }, spec } = this.#options;
-    const { log, uncarried } = await this.#watch(signal);
+    const { agent: { workingDirectory, tempDirectory }, spec } = this.#options;
+    const { log, areas, uncarried } = await this.#watch(signal);
     const before = new Set(await log.store.untrackedRoots(signal));
+    const otherAreas = areas.slice(1);
+    const othersBefore = await Promise.all(otherAreas.map(async (area) => new Set(await area.roots(signal))));
     const beganMs = Date.now();
     await work();
     await uncarried.note(signal);
@@ -63,7 +67,15 @@ export class Workspace {
     );
     const outputs = [...tracked, ...written];
     log.facts.setupRoots = [...new Set([...log.facts.setupRoots ?? [], ...made])];
-    log.facts.setupBuilds ||= buildsFromSource(workingDirectory, spec.setup, outputs, (path) => log.isOwnOutput(path));
+    log.facts.setupBuilds ||= dependsOnSource(workingDirectory, spec.setup, outputs, (path) => log.isOwnOutput(path));
+
+    for (const [index, { folder }] of otherAreas.entries()) {
+      const { roots, written } = uncarried.survey(folder, beganMs);
+      const counts = (path: string) => folder !== tempDirectory || !isUsualScratch(path);
+      const made = roots.filter((root) => !othersBefore[index]!.has(root) && counts(root));
+      this.#madeBySetup.push(...made.map((path) => ({ folder, path })));
+      log.facts.setupBuilds ||= written.some(counts);
+    }
   }
 
   /** Undefined in a resumed session, whose tree is no longer the base. */
@@ -72,10 +84,18 @@ export class Workspace {
     const { log, uncarried } = await this.#watch(signal);
     if (log.facts.before || log.work.length > 0 || uncarried.earlier.length > 0) return undefined;
     this.#areNotesCurrent = false;
+    const rootsBefore = new Set(await log.store.untrackedRoots(signal));
     tracker.expectChanges("checks");
     const reports = await runStage(agent, spec, "verify", signal);
     log.facts.before = reports.every(({ exitCode }) => exitCode === 0) ? "passed" : "failed";
     await tracker.record("checks", signal);
+    if (spec.output.patch) {
+      // What the checks have built from the old source is not on a fresh checkout, so it must not help the new.
+      await uncarried.note(signal);
+      this.#areNotesCurrent = true;
+      const { roots } = uncarried.survey(agent.workingDirectory, Date.now());
+      uncarried.forget(agent.workingDirectory, roots.filter((root) => !rootsBefore.has(root)));
+    }
     return reports;
   }
 
@@ -112,6 +132,8 @@ export class Workspace {
       log,
       areas,
       uncarried,
+      findUncarried: () => this.#findUncarried(signal),
+      madeBySetup: this.#madeBySetup,
       givesPatch,
       setup: spec.setup,
       run,
@@ -158,6 +180,7 @@ export class Workspace {
     const log = await tracker.watch("all", signal);
     if (this.#watching) return this.#watching;
     const areas = findAreas(agent, log, { sharesWritable });
+    warnOfFilesLeftAside(areas[0]!.asideIn, agent);
     return this.#watching = { log, areas, uncarried: new UncarriedFiles(areas) };
   }
 }

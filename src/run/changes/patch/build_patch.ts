@@ -120,7 +120,8 @@ async function findLeak(
     }
   }
   // Whoever can apply the patch has the base, so text that the base already holds is no secret from them.
-  for (const secret of secrets.values().flatMap((secret) => secret.split("\n"))) {
+  const secretLines = secrets.values().flatMap((secret) => secret.split("\n")).filter((line) => line !== "");
+  for (const secret of secretLines) {
     const isInBase = commit
       ? await store.commitHolds(commit, secret)
       : !isEnvFile(path) && before?.contents && before.contents.size <= LARGE_FILE_BYTES &&

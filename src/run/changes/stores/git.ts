@@ -33,6 +33,7 @@ const SETTINGS = [
   "core.untrackedCache=false",
   "core.splitIndex=false",
   "index.sparse=false",
+  "index.skipHash=true",
   "core.hooksPath=/dev/null",
   "core.safecrlf=false",
   "core.compression=0",

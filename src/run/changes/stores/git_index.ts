@@ -18,7 +18,7 @@ export type Staging = {
 };
 
 /** A line of `ls-files -v -s` for a file that git has been told not to look at, or for a submodule. */
-const SPECIAL_ENTRY = /(?<=^|\0)(?:([a-zS]) (?!160000)|. 160000 )[^\t]*\t([^\0]*)\0/g;
+const SPECIAL_ENTRY = /\0(?:([a-zS]) (?!160000)|. 160000 )[^\t]*\t([^\0]*)(?=\0)/g;
 
 /** Keeps our own copy of git's index in step with the working tree. Only files whose stamps have changed are read. */
 export class GitIndex {
@@ -42,10 +42,10 @@ export class GitIndex {
     this.#usersIndexStamp = this.#stampUsersIndex();
     copyIndex(this.#usersIndex, this.#git.index);
     const marked: string[] = [];
-    let rest = "";
+    let rest = "\0";
     const onStdout = (chunk: Uint8Array) => {
       const text = rest + Buffer.from(chunk).toString("latin1");
-      rest = text.slice(text.lastIndexOf("\0") + 1);
+      rest = text.slice(text.lastIndexOf("\0"));
       for (const [, mark, name] of text.matchAll(SPECIAL_ENTRY)) {
         const path = decodeName(Buffer.from(name!, "latin1"));
         if (!mark) this.submodules.push(path);
@@ -166,8 +166,11 @@ export class GitIndex {
 export function copyIndex(from: string, to: string): void {
   const info = tryLstat(from);
   if (!info?.isFile) return;
-  Deno.copyFileSync(from, to);
-  if (info.mtime) Deno.utimeSync(to, info.mtime, info.mtime);
+  // A kill must not leave half an index to a resumed run.
+  const draft = `${to}.draft`;
+  Deno.copyFileSync(from, draft);
+  if (info.mtime) Deno.utimeSync(draft, info.mtime, info.mtime);
+  Deno.renameSync(draft, to);
 }
 
 /** One file that git could not read would make it give up on all the others. */

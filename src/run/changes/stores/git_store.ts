@@ -1,8 +1,7 @@
-import { cpSync } from "node:fs";
-import { dirname, join, relative, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import type { ProgramRunner } from "../../../core/ports/capabilities.ts";
-import { removeTree } from "../../../os/file_writes.ts";
-import { tryLstat } from "../../../os/files.ts";
+import { replaceFile } from "../../../os/file_writes.ts";
+import { tryLstat, tryReadDir } from "../../../os/files.ts";
 import { type Contents, contentsOfFile } from "../contents.ts";
 import { Spool } from "../spool.ts";
 import { Git, inPairs, joinFields, type Repository } from "./git.ts";
@@ -16,7 +15,13 @@ import {
   type TreeStore,
 } from "./tree_store.ts";
 
-export type SavedGit = { tree: string; commit?: string; unread: [string, FileVersion][]; submodules: string[] };
+export type SavedGit = {
+  tree: string;
+  firstTree?: string;
+  commit?: string;
+  unread: [string, FileVersion][];
+  submodules: string[];
+};
 
 export type GitStoreOptions = StoreOptions & { runner: ProgramRunner; program: string; repository: Repository };
 
@@ -41,9 +46,10 @@ export class GitStore implements TreeStore {
     this.#git = new Git(runner, program, repository, root);
     this.#index = new GitIndex(this.#git, repository, options);
     if (!saved) return;
-    cpSync(join(folder!, "objects"), this.#git.objects, { recursive: true, force: false });
+    copyObjects(join(folder!, "objects"), this.#git.objects);
     copyIndex(join(folder!, "index"), this.#git.index);
     this.#tree = saved.tree;
+    this.#firstTree = saved.firstTree;
     this.firstCommit = saved.commit;
     this.#unread = new Map(saved.unread);
     this.#index.submodules = saved.submodules;
@@ -114,8 +120,10 @@ export class GitStore implements TreeStore {
     return versions.map((version) => this.#blobs.get(version?.id ?? ""));
   }
 
-  async add(bytes: Uint8Array, mode: FileVersion["mode"]): Promise<FileVersion> {
-    return { mode, id: await this.#git.line(["hash-object", "-w", "--stdin"], { input: bytes }) };
+  async add(bytes: Uint8Array, mode: FileVersion["mode"], path?: string): Promise<FileVersion> {
+    const converting = path && mode !== "120000" ? [`--path=${path}`] : [];
+    const id = await this.#git.line(["hash-object", "-w", "--stdin", ...converting], { input: bytes });
+    return { mode, id, obstacle: path && this.#obstacleAt(path) };
   }
 
   async checkOut(
@@ -169,21 +177,14 @@ export class GitStore implements TreeStore {
     return versions;
   }
 
-  async beganDirty(): Promise<boolean> {
+  async beganDirty(changed: readonly string[]): Promise<boolean> {
     if (!this.firstCommit || !this.#firstTree) return false;
-    // Untracked files, such as the spec itself, are in almost every workspace. Submodules only look deleted.
-    const args = [
-      "diff-tree",
-      "-z",
-      "-r",
-      "--name-only",
-      "--relative",
-      "--diff-filter=a",
-      this.firstCommit,
-      this.#firstTree,
-    ];
-    return (await this.#git.fields(args)).some((path) =>
-      !this.#index.submodules.includes(path) && !this.#unread.has(path)
+    const differences = await this.#compare(this.firstCommit, this.#firstTree);
+    // Untracked files, such as the spec itself, are in almost every workspace. They matter where the patch needs them.
+    if (changed.some((path) => differences.has(path))) return true;
+    // Submodules only look deleted.
+    return differences.values().some(({ path, before }) =>
+      before && !this.#index.submodules.includes(path) && !this.#unread.has(path)
     );
   }
 
@@ -195,12 +196,11 @@ export class GitStore implements TreeStore {
 
   save(): SavedGit {
     const folder = this.#options.folder!;
-    const filter = (path: string) => dirname(path) !== join(this.#git.objects, "info");
-    cpSync(this.#git.objects, join(folder, "objects"), { recursive: true, force: false, filter });
-    removeTree(join(folder, "index"));
+    copyObjects(this.#git.objects, join(folder, "objects"));
     copyIndex(this.#git.index, join(folder, "index"));
     return {
       tree: this.#tree!,
+      firstTree: this.#firstTree,
       commit: this.firstCommit,
       unread: [...this.#unread],
       submodules: this.#index.submodules,
@@ -220,8 +220,7 @@ export class GitStore implements TreeStore {
     return new Map(
       inPairs(fields).map(([facts, path]) => {
         const [oldMode, newMode, oldId, newId] = facts.slice(1).split(" ");
-        const submodule = this.#index.submoduleOf(path);
-        const obstacle = submodule && `it is in the submodule ${submodule}, which is another repository`;
+        const obstacle = this.#obstacleAt(path);
         const version = (mode?: string, id?: string) =>
           mode === "000000" ? undefined : { mode: mode as FileVersion["mode"], id, obstacle };
         return [path, { path, before: version(oldMode, oldId), after: version(newMode, newId) }];
@@ -229,8 +228,24 @@ export class GitStore implements TreeStore {
     );
   }
 
+  #obstacleAt(path: string): string | undefined {
+    const submodule = this.#index.submoduleOf(path);
+    return submodule && `it is in the submodule ${submodule}, which is another repository`;
+  }
+
   #fromTop(path: string): string {
     const { repository, root } = this.#options;
     return relative(repository.top, join(root, path)).replaceAll(sep, "/");
+  }
+}
+
+/** An object that is there is never copied again, so each has to arrive whole. `info` says where the user's objects are. */
+function copyObjects(from: string, to: string): void {
+  for (const folder of tryReadDir(from).filter(({ name, isDirectory }) => isDirectory && name !== "info")) {
+    Deno.mkdirSync(join(to, folder.name), { recursive: true });
+    for (const { name, isFile } of Deno.readDirSync(join(from, folder.name))) {
+      const copy = join(to, folder.name, name);
+      if (isFile && !tryLstat(copy)) replaceFile(copy, contentsOfFile(join(from, folder.name, name)).pieces());
+    }
   }
 }

@@ -4,7 +4,7 @@ import type { Agentao } from "../../../host/agentao.ts";
 import { findCheckout, findGitFolder } from "../../../os/git/checkout.ts";
 import type { SavedGit } from "./git_store.ts";
 import type { StoreOptions, TreeStore } from "./tree_store.ts";
-import type { SavedWalk } from "./walk_store.ts";
+import type { SavedWalk, WalkStore } from "./walk_store.ts";
 
 export type SavedStore = { kind: TreeStore["kind"]; state: unknown };
 
@@ -19,10 +19,15 @@ export async function openStore(
     await openGitStore(agent, options, saved?.state as SavedGit | undefined, signal);
   if (store) return store;
   if (saved?.kind === "git") throw new Error("The session began in a git checkout, and git cannot read it now");
-  return new (await import("./walk_store.ts")).WalkStore(options, agent.files, saved?.state as SavedWalk | undefined);
+  return await openWalkStore(agent, options, saved?.state as SavedWalk | undefined);
 }
 
-async function openGitStore(
+export async function openWalkStore(agent: Agentao, options: StoreOptions, saved?: SavedWalk): Promise<WalkStore> {
+  return new (await import("./walk_store.ts")).WalkStore(options, agent.files, saved);
+}
+
+/** Undefined where git has no view of the workspace. */
+export async function openGitStore(
   agent: Agentao,
   options: StoreOptions,
   saved?: SavedGit,

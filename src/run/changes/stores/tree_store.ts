@@ -47,8 +47,8 @@ export type TreeStore = AsyncDisposable & {
   advance(signal?: AbortSignal): Promise<{ differences: Difference[]; rewritten: string[] }>;
   /** The contents of each version, where the store has them. */
   read(versions: readonly (FileVersion | undefined)[], signal?: AbortSignal): Promise<(Contents | undefined)[]>;
-  /** Stores contents that were never on disk, such as the result of a merge. */
-  add(bytes: Uint8Array, mode: FileVersion["mode"]): Promise<FileVersion>;
+  /** Stores contents that are not on disk, such as the result of a merge. With `path`, they are converted as that file's. */
+  add(bytes: Uint8Array, mode: FileVersion["mode"], path?: string): Promise<FileVersion>;
   /**
    * Files as a fresh checkout would write them, with line endings and filters applied. A path without a version stands
    * for the version of the last look.
@@ -58,8 +58,8 @@ export type TreeStore = AsyncDisposable & {
   untrackedRoots(signal?: AbortSignal): Promise<string[]>;
   /** The versions that the checked-out commit has of these files. */
   committedVersions(paths: readonly string[]): Promise<Map<string, FileVersion>>;
-  /** Whether the first look found tracked files that differ from the commit. */
-  beganDirty(): Promise<boolean>;
+  /** Whether the first look found tracked files that differ from the commit, or one of these untracked. */
+  beganDirty(changed: readonly string[]): Promise<boolean>;
   /** Whether a file of the commit holds this text. */
   commitHolds(commit: string, text: string): Promise<boolean>;
   /** Writes what a resumed run needs into the store's folder, and gives the rest as JSON. */

@@ -56,6 +56,11 @@ export class WalkStore implements TreeStore {
     return true;
   }
 
+  /** Whether it has the contents of this file, which it lacks of an ignored or a large one. */
+  holds(path: string): boolean {
+    return this.#files.get(path)?.id !== undefined;
+  }
+
   async advance(signal?: AbortSignal): Promise<{ differences: Difference[]; rewritten: string[] }> {
     const selector = this.#watched === "all" ? this.#selector() : takingOnly(this.#watched, this.#selector());
     const reading = { spool: this.#spool, maxBytes: this.#spool ? HUGE_FILE_BYTES : LARGE_FILE_BYTES, signal };
