@@ -9,6 +9,15 @@ inputs:
     description: The task itself, in place of the spec's prompt
   parameters:
     description: Values for the spec's parameters, one NAME=VALUE on each line
+  auto:
+    description: Run every command that no deny rule stops, confined by the kernel sandbox
+    default: "false"
+  verify:
+    description: Commands that must pass, one on each line, in place of the spec's
+  protect:
+    description: Globs of files that must not change, one on each line, beside the spec's
+  patch:
+    description: The file to write the changes to, as a diff
   permission-mode:
     description: read-only, plan, workspace-write or full-access, in place of the spec's
   model:
@@ -57,6 +66,10 @@ runs:
         INPUT_SPEC: ${{ inputs.spec }}
         INPUT_PROMPT: ${{ inputs.prompt }}
         INPUT_PARAMETERS: ${{ inputs.parameters }}
+        INPUT_AUTO: ${{ inputs.auto }}
+        INPUT_VERIFY: ${{ inputs.verify }}
+        INPUT_PROTECT: ${{ inputs.protect }}
+        INPUT_PATCH: ${{ inputs.patch }}
         INPUT_PERMISSION_MODE: ${{ inputs.permission-mode }}
         INPUT_MODEL: ${{ inputs.model }}
         INPUT_WORKING_DIRECTORY: ${{ inputs.working-directory }}
@@ -65,6 +78,7 @@ runs:
       run: |
         args=(run --format json)
         value() { if [[ $2 ]]; then args+=("--$1=$2"); fi; }
+        lines() { while IFS= read -r line; do value "$1" "${line%$'\r'}"; done <<< "$2"; }
         switch() {
           case $2 in
             true | True | TRUE) args+=("--$1") ;;
@@ -79,7 +93,11 @@ runs:
         value cwd "$INPUT_WORKING_DIRECTORY"
         switch trust-project "$INPUT_TRUST_PROJECT"
         switch isolated "$INPUT_ISOLATED"
-        while IFS= read -r line; do value param "${line%$'\r'}"; done <<< "$INPUT_PARAMETERS"
+        switch auto "$INPUT_AUTO"
+        value patch "$INPUT_PATCH"
+        lines param "$INPUT_PARAMETERS"
+        lines verify "$INPUT_VERIFY"
+        lines protect "$INPUT_PROTECT"
 
         result=$(mktemp "$RUNNER_TEMP/agentao-result.XXXXXX")
         code=0

@@ -1,4 +1,4 @@
-// Repairs the fix-tests example in a scratch copy, through `agentao run --spec`.
+// Repairs the fix-tests example in a scratch copy, through `agentao run`.
 import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { logSafe } from "../src/views/log_safe.ts";
@@ -42,14 +42,15 @@ async function repair(project: string, scratch: string): Promise<Envelope> {
   );
   const flags = ["--cwd", project, ...model ? [] : ["--playback", join(example, "replies.jsonl")]];
   const spec = join(example, "task.yaml");
-  const result = await agentao(["run", "--spec", spec, ...flags]);
+  const result = await agentao(["run", spec, ...flags]);
   if (result.error?.type !== "sandbox_unavailable") return result;
 
-  say("This machine has no kernel sandbox, so the spec refuses to run commands.");
-  say("The demo goes on with `sandbox: {required: false}` added to a copy of it: the tests run unconfined.");
+  say("This machine has no kernel sandbox, which `auto` needs.");
+  say("The demo goes on without `auto` and with `sandbox: {required: false}`: only the tests run, unconfined.");
   const relaxed = join(scratch, "task.yaml");
-  await Deno.writeTextFile(relaxed, `${await Deno.readTextFile(spec)}sandbox: { required: false }\n`);
-  return await agentao(["run", "--spec", relaxed, ...flags]);
+  const withoutAuto = "interaction_policy: continue\nsandbox: { required: false }";
+  await Deno.writeTextFile(relaxed, (await Deno.readTextFile(spec)).replace("auto: true", withoutAuto));
+  return await agentao(["run", relaxed, ...flags]);
 }
 
 async function report({ error, final_text, verification = [], enforcement, warnings }: Envelope, patch: string) {

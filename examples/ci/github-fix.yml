@@ -15,7 +15,11 @@ jobs:
           persist-credentials: false
       - uses: your-org/agentao@v0.5.0
         with:
-          spec: ci/fix-tests.yaml
+          prompt: The tests fail. Find the cause and fix it.
+          auto: true
+          verify: make test
+          protect: tests/**
+          patch: fix.patch
         env:
           OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
           OPENAI_MODEL: ${{ vars.OPENAI_MODEL }}

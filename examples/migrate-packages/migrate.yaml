@@ -5,7 +5,7 @@ parameters:
 prompt: |
   In packages/{{ package }}, replace the setting `timeout`, which counts seconds, with `timeout_ms`.
   Change no other package.
-interaction_policy: continue
+auto: true
 verify:
   # Values reach a command as variables, so a row cannot inject shell code.
   commands: ['sh check.sh "$AGENTAO_PARAM_PACKAGE" "$AGENTAO_PARAM_EXPECTED_MS"']

@@ -8,9 +8,6 @@ prompt: |
 # Without this, the branch under review could instruct its reviewer through AGENTS.md.
 instructions: You review code. Be brief, and name the input that triggers each fault.
 permission_mode: read-only
-permissions:
-  allow:
-    - { tool: run_shell_command, args: { command: "^git (diff|log|show) " } }
-interaction_policy: continue
+auto: true
 budget: { time: 5m, tokens: 300000 }
 output: { schema: review.schema.json }

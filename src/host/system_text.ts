@@ -17,6 +17,7 @@ const MODE_NOTES: Readonly<Record<PermissionMode, string>> = {
 };
 
 const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+
 /** The system prompt. Whatever changes during a conversation goes into `turnPreamble` instead. */
 export function systemText(workingDirectory: string, parts: readonly string[]): string {
   const place = `Working directory: ${workingDirectory} (${Deno.build.os})`;
@@ -24,7 +25,8 @@ export function systemText(workingDirectory: string, parts: readonly string[]): 
 }
 
 /** The local time is put together by hand because `Intl` takes 13 ms to start. */
-export function turnPreamble(mode: PermissionMode, now: Date = new Date()): string {
+export function turnPreamble(mode: PermissionMode, situation: readonly string[], now: Date = new Date()): string {
   const local = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
-  return reminder(`Current Date/Time: ${local} (${WEEKDAYS[now.getDay()]})\nMode: ${mode} (${MODE_NOTES[mode]})`);
+  const lines = [`Current Date/Time: ${local} (${WEEKDAYS[now.getDay()]})`, `Mode: ${mode} (${MODE_NOTES[mode]})`];
+  return reminder([...lines, ...situation].join("\n"));
 }

@@ -11,6 +11,7 @@ import { emptyTally, type Turn } from "../core/turn_state.ts";
 import type { AgentParts } from "./assemble.ts";
 import type { ResolvedOptions } from "./resolve_options.ts";
 import type { Session } from "./session.ts";
+import { describeSituation } from "./situation/situation.ts";
 import { systemText, turnPreamble } from "./system_text.ts";
 
 /** The sandbox's Worker starts this long into a turn, while the model is thinking. An instant answer needs none. */
@@ -35,7 +36,7 @@ export class Turns {
     const turn = this.#current = await this.#mainTurn(session, deadline.signal, maxIterations ?? options.maxIterations);
     const warmUp = options.filesystem ? undefined : setTimeout(() => permissions.sandbox.warmUp(), WARM_UP_DELAY_MS);
     try {
-      return await runTurn(turn, { ...input, preamble: turnPreamble(permissions.mode) });
+      return await runTurn(turn, { ...input, preamble: await this.#preamble(turn) });
     } finally {
       clearTimeout(warmUp);
       // Cancels any work of the turn that is still running.
@@ -47,7 +48,7 @@ export class Turns {
 
   async child(task: ChildTask): Promise<TurnResult> {
     const { models, registry, spending, limits, workingDirectory, window } = this.#resolved;
-    const { pipeline, permissions } = this.#parts;
+    const { pipeline } = this.#parts;
     const parent = this.#current;
     const parentTools = parent?.tools ?? registry.snapshot(this.#parts.providedTools);
     const { name, model, temperature, signal } = task;
@@ -66,7 +67,7 @@ export class Turns {
       maxIterations: task.maxIterations,
       signal,
     };
-    const result = await runTurn(turn, { prompt: task.prompt, preamble: turnPreamble(permissions.mode) });
+    const result = await runTurn(turn, { prompt: task.prompt, preamble: await this.#preamble(turn) });
     parent?.tally.refusals.push(...result.refusals);
     return result;
   }
@@ -94,6 +95,11 @@ export class Turns {
       maxIterations,
       signal,
     };
+  }
+
+  async #preamble(turn: Turn): Promise<string> {
+    const situation = await describeSituation(turn, this.#resolved.options, this.#parts);
+    return turnPreamble(this.#parts.permissions.mode, situation);
   }
 
   #turnBasics(origin: EventOrigin, budget: Budget) {

@@ -69,6 +69,7 @@ function currentStatus({ agent, features, goal, images }: TerminalApp): Status {
     contextShare: usedTokens / maxTokens,
     directory: homeRelative(agent.workingDirectory, agent.surroundings.home),
     notes: [
+      agent.auto && "auto",
       agent.permissionMode === "workspace-write" && Boolean(agent.sandboxSettings.network) && "online",
       goal.progress,
       background > 0 && `${counted(background, "agent")} in the background`,

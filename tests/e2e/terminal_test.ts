@@ -22,13 +22,13 @@ testWithCommands("a task that was approved at the terminal runs unattended from 
   await session.type("2");
   await session.sees("Made both.");
   await session.send("/export-spec ci/task.yaml");
-  await session.sees(/with\s+2\s+allow\s+rules/);
+  await session.sees(/It has auto/);
   await session.press("C-d");
   await session.sees("[exit 0, terminal restored]");
   assert.equal(await session.variable("cursor_flag"), "1");
 
   for (const name of ["first", "second"]) await Deno.remove(app.work.at(name));
-  const { code, stdout } = await app.agentao(["run", "--spec", "ci/task.yaml"]);
+  const { code, stdout } = await app.agentao(["run", "ci/task.yaml"]);
   assert.deepEqual([code, stdout, prompts(app)[3]], [0, "Made **both**.\n", "Make them"]);
   assert.ok((await Deno.stat(app.work.at("second"))).isDirectory);
 });

@@ -152,6 +152,7 @@ Deno.test("an exported spec holds the person's words exactly, and no secret", as
   await session.type("/export-spec task.yaml");
   assert.deepEqual(parseDocument(await session.work.read("task.yaml"), "task.yaml"), {
     prompt: `${task}\n\nUse ${session.agent.mask("token-value-0123456789")}`,
+    auto: true,
     permission_mode: "workspace-write",
     skills: ["review"],
   });

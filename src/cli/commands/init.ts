@@ -44,7 +44,8 @@ export default defineCommand({
     const assignments = await askForProvider(questions);
     writePrivateText(existingRealPath(path) ?? path, withAssignments(existing, assignments));
 
-    say(`Saved in ${path}. Try it with: agentao doctor --online`);
+    say(`Saved in ${path}. Check it with: agentao doctor --online`);
+    say('Then, in a project: agentao run --auto --prompt "Fix the tests" --verify "npm test" --patch fix.patch');
     const shadowed = Object.keys(assignments)
       .filter((name) => (variable(environment, name) ?? assignments[name]) !== assignments[name]);
     if (shadowed.length > 0) say(`Your environment also sets ${shadowed.join(", ")}, and it wins over the file.`);

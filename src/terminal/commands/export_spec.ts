@@ -3,6 +3,7 @@ import { terminalSafe } from "../../base/text.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { writePrivateText } from "../../os/file_writes.ts";
 import { lstatIfPresent } from "../../os/files.ts";
+import { SHELL_TOOL } from "../../policy/presets.ts";
 import type { Spec, SpecRule } from "../../run/spec/types.ts";
 import { counted } from "../../views/format.ts";
 import type { TerminalApp } from "../app.ts";
@@ -10,6 +11,7 @@ import { parsePath, type SlashCommand } from "../slash_command.ts";
 import { confirm } from "../view.ts";
 
 type ExportedSpec = Required<Pick<Spec, "prompt" | "permission_mode" | "skills">> & {
+  auto?: true;
   permissions: { allow: SpecRule[] };
   sandbox?: Spec["sandbox"];
 };
@@ -30,22 +32,23 @@ export const exportSpec: SlashCommand = {
     // Unlike a plain write, this follows no link that a command has put there since we looked.
     await agent.changeControlFiles(() => writePrivateText(path, `${agent.mask(text)}\n`), [path]);
     const rules = counted(spec.permissions.allow.length, "allow rule");
-    view.print(`Wrote ${path}, with ${rules}. Read it, then: agentao run --spec ${typed}`, "note");
+    view.print(`Wrote ${path}, with ${rules}. Read it, add verify, then: agentao run ${typed}`, "note");
+    if (spec.auto) view.print("It has auto: every command runs, confined by the sandbox.", "note");
     if (spec.permission_mode === "full-access") view.print("It asks for full access: no sandbox.", "warning");
   },
 };
 
 function buildSpec({ agent, task, plan, features }: TerminalApp): ExportedSpec {
   if (task.requests.length === 0) throw invalidInput("There is no task to export yet. Send a message first");
-  const rules = [...agent.approvals, ...task.approvedOnce].map(({ tool = "*", args, domain }) => ({
-    tool,
-    args,
-    domain,
-  }));
+  // An approval fits one spelling of a command, which the next run would hardly repeat, so `auto` takes their place.
+  const rules = [...agent.approvals, ...task.approvedOnce].filter(({ tool }) => tool !== SHELL_TOOL)
+    .map(({ tool = "*", args, domain }) => ({ tool, args, domain }));
+  const mode = plan.isOn ? plan.modeForWork : agent.permissionMode;
   const { network } = agent.sandboxSettings;
   return {
     prompt: terminalSafe(agent.mask(task.requests.join("\n\n"))),
-    permission_mode: plan.isOn ? plan.modeForWork : agent.permissionMode,
+    auto: mode === "full-access" ? undefined : true,
+    permission_mode: mode,
     skills: features?.skills.active() ?? [],
     sandbox: network ? { network } : undefined,
     permissions: { allow: [...new Map(rules.map((rule) => [JSON.stringify(rule), rule])).values()] },
@@ -53,10 +56,11 @@ function buildSpec({ agent, task, plan, features }: TerminalApp): ExportedSpec {
 }
 
 /** JSON is valid YAML, so values are written as JSON. Only the prompt is a block scalar, since people will edit it. */
-function formatYaml({ prompt, permission_mode, skills, sandbox, permissions: { allow } }: ExportedSpec): string {
+function formatYaml({ prompt, auto, permission_mode, skills, sandbox, permissions: { allow } }: ExportedSpec): string {
   return [
     "prompt: |-",
     ...prompt.split("\n").map((line) => line && `  ${line}`),
+    ...auto ? ["auto: true"] : [],
     `permission_mode: ${permission_mode}`,
     ...skills.length > 0 ? [`skills: ${JSON.stringify(skills)}`] : [],
     ...sandbox ? [`sandbox: ${JSON.stringify(sandbox)}`] : [],
