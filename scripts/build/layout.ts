@@ -24,7 +24,7 @@ export const CHECK_BYTECODE_FLAG = "--check-bytecode";
  */
 export const SEPARATE_LIBRARIES: readonly string[] = [
   ...["acp", "archives", "csv", "json_schema", "mcp_client", "mdream", "opentelemetry", "re2js", "templates"],
-  ...["terminal_ui", "unbash", "diff", "ipaddr", "ignore", "picomatch", "json_comments", "aws_signature"],
+  ...["terminal_ui", "unbash", "diff", "ipaddr", "ignore", "picomatch", "config_formats", "aws_signature"],
 ];
 
 export const SCRIPTS: readonly string[] = [PROGRAM, ...SEPARATE_LIBRARIES];

@@ -91,7 +91,7 @@ Deno.test("a tool pattern fits whole names, as a glob or as a regular expression
     );
   assert.deepEqual(denied("mcp_db_*"), ["mcp_db_query", "mcp_db_insert", "mcp_db_drop"]);
   assert.deepEqual(denied("*_drop"), ["mcp_db_drop"]);
-  assert.deepEqual(denied("write_file|replace"), ["write_file", "replace"]);
+  assert.deepEqual(denied("write_file|replace"), ["write_file", "replace", "apply_patch"]);
   assert.deepEqual(denied("mcp_(?!db_query).*"), ["mcp_db_insert", "mcp_db_drop"]);
   assert.deepEqual(denied("(?i)GLOB"), ["glob"]);
   assert.deepEqual(denied("file"), []);
@@ -182,10 +182,10 @@ Deno.test("only tools that could run are offered", async () => {
   const hidden = (policy, canAsk) => Object.keys(TOOLS).filter((name) => !policy.offers(TOOLS[name], canAsk)).join(" ");
   assert.equal(hidden(at.policy(), true), "");
   assert.equal(hidden(at.policy(), false), "web_fetch web_search mcp_db_drop");
-  assert.equal(hidden(at.policy("plan"), true), "write_file replace save_memory");
+  assert.equal(hidden(at.policy("plan"), true), "write_file replace apply_patch save_memory");
   assert.equal(
     hidden(at.policy("read-only", { spec: [shell("allow", "^ls")] }), false),
-    "write_file replace web_fetch web_search save_memory plan_save deploy mcp_db_insert mcp_db_drop",
+    "write_file replace apply_patch web_fetch web_search save_memory plan_save deploy mcp_db_insert mcp_db_drop",
   );
   assert.deepEqual(MODES.map((mode) => at.policy(mode).commands), ["none", "inspection", "inspection", "allowed"]);
   assert.deepEqual(MODES.map((mode) => at.policy(mode, { spec: [shell("allow", "x")] }).commands), [

@@ -108,6 +108,7 @@ Deno.test("the model is told if its edit broke JSON, YAML or TOML that parsed be
   assert.equal(await warning('{"a": 1} // note', "1", "", "b.JSON"), "JSON");
   assert.equal(await warning("a: 1\nb: 2\n", "b", "a", "c.yml"), "YAML");
   assert.equal(await warning("a: !Ref x\nb: 2\n", "2", "[2", "c.yaml"), "YAML");
+  assert.equal(await warning("[a]\r\nb = 1\r\n", "1", "one", "Cargo.toml"), "TOML");
   assert.equal(await warning('{"a": 1}', "1", "1, // note\n", "tsconfig.json"), undefined);
   assert.equal(await warning("a: 1\n---\nb: 2\n", "2", "!Ref x", "c.yaml"), undefined);
   assert.equal(await warning("{{ if a }}: [\n", "a", "b", "chart.yaml"), undefined);

@@ -103,7 +103,7 @@ Deno.test("a search is literal unless asked, and finds text however the file was
     await search(disk, "a.c", { file_pattern: "*.none" }),
     /^No matches found\.(?:\n\[Binary and ignored.*)?$/,
   );
-  assert.match(await search(disk, "abc|x"), /^No matches found. The pattern was taken literally/);
+  assert.match(await search(disk, "abc|x", { regex: false }), /^No matches found. The pattern was taken literally/);
   for (const tools of [disk, disk.portable]) {
     await assert.rejects(
       tools.call("search_file_content", { pattern: "a(", regex: true }),

@@ -14,7 +14,12 @@ Deno.test("the result of a command tells how it ended", async (test) => {
       isLog: false,
       waited: false,
     });
-    assert.deepEqual(await run("true"), { text: "Command completed with no output.", failed: false });
+    assert.deepEqual(await run("true"), {
+      text: "Command completed with no output.",
+      failed: false,
+      isLog: true,
+      waited: false,
+    });
   });
 
   await step("colours and overwritten progress are removed, and binary output is withheld", async () => {

@@ -6,7 +6,7 @@ import { createFieldLocator } from "../../config/documents/positions.ts";
 import { parseWithCoercion, type Source, validationError } from "../../config/documents/validation.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { OperatorContext } from "../../core/places.ts";
-import { withoutComments } from "../../libs/json_comments.ts";
+import { withoutComments } from "../../libs/config_formats.ts";
 import { readText } from "../../os/files.ts";
 import { findOperatorOnlyField, type McpServerConfig, mcpServerSchema } from "./config.ts";
 

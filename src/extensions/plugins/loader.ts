@@ -4,7 +4,7 @@ import { isWithin } from "../../base/paths.ts";
 import { parseJsonDocument } from "../../config/documents/documents.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import type { Places } from "../../core/places.ts";
-import { withoutComments } from "../../libs/json_comments.ts";
+import { withoutComments } from "../../libs/config_formats.ts";
 import { lstatIfPresent, statIfPresent } from "../../os/files.ts";
 import { readAgents } from "../agents/agent_file.ts";
 import { createDefinition, parseDefinition, readConfined, readEach } from "../definition_file.ts";

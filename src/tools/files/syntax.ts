@@ -9,7 +9,7 @@ const MAX_MESSAGE_CHARS = 400;
 type Parser = (text: string) => unknown;
 
 async function parseJsonWithComments(text: string): Promise<unknown> {
-  return JSON.parse((await import("../../libs/json_comments.ts")).withoutComments(text));
+  return JSON.parse((await import("../../libs/config_formats.ts")).withoutComments(text));
 }
 
 async function parseYaml(text: string): Promise<unknown> {
@@ -23,6 +23,10 @@ async function parseYaml(text: string): Promise<unknown> {
   }
 }
 
+async function parseToml(text: string): Promise<unknown> {
+  return (await import("../../libs/config_formats.ts")).parseToml(text, { integersAsBigInt: "asNeeded" });
+}
+
 /** The first row that fits a file's name applies. Its parsers go from the strictest dialect to the most lenient. */
 const FORMATS: { names: RegExp; format: string; parsers: Parser[] }[] = [
   {
@@ -32,6 +36,7 @@ const FORMATS: { names: RegExp; format: string; parsers: Parser[] }[] = [
   },
   { names: /\.(?:json|ipynb)$/i, format: "JSON", parsers: [JSON.parse, parseJsonWithComments] },
   { names: /\.ya?ml$/i, format: "YAML", parsers: [parseYaml] },
+  { names: /\.toml$/i, format: "TOML", parsers: [parseToml] },
 ];
 
 /**
