@@ -1,5 +1,4 @@
 import { Yielder } from "../base/yielder.ts";
-import { FastStatus } from "./fast_status.ts";
 import { tryLstat, unlessFailing } from "./files.ts";
 import { changeTimeMs } from "./stamps.ts";
 import { UndecodableNames } from "./undecodable_names.ts";
@@ -36,7 +35,6 @@ export async function walk<Scope>(
   signal?: AbortSignal,
 ): Promise<void> {
   using undecodableNames = new UndecodableNames();
-  using fastStatus = new FastStatus();
   const pace = new Yielder(signal);
 
   async function walkFolder(folder: string, outer: Scope | undefined): Promise<void> {
@@ -54,16 +52,10 @@ export async function walk<Scope>(
       const path = folder + name;
       const target = isSymlink && selector.follows?.(path) ? Deno.statSync(place + name) : undefined;
       if (target?.isFile) visitFile(path, target);
-      else if (!isDirectory && selector.takes(path, false, scope)) visitEntry(path, place + name);
+      else if (!isDirectory && selector.takes(path, false, scope)) visitFile(path, tryLstat(place + name));
       if (isDirectory ? selector.takes(path, true, scope) : target?.isDirectory) await walkFolder(`${path}/`, scope);
       if (pace.isPauseDue) await pace.pause();
     }
-  }
-
-  function visitEntry(path: string, place: string): void {
-    const status = fastStatus.of(place);
-    if (status) visit(path, status);
-    else visitFile(path, tryLstat(place));
   }
 
   function visitFile(path: string, info: Deno.FileInfo | undefined): void {
