@@ -91,8 +91,12 @@ export function* suggestAdaptations(
     yield { change: { maxTokens: limit }, warning: dialect.maxTokensIsDefault ? undefined : warning };
   }
   if (failure.kind === "overflow") return;
+  // This comes first, since the error may name what changed before the block, such as the system prompt.
+  if (/signature|thinking`? blocks?/i.test(matchText)) {
+    yield { change: { staleReasoning: request.messages.filter(({ role }) => role === "assistant") } };
+  }
   yield* fieldAdaptations(matchText, dialect);
-  yield* reasoningAdaptations(matchText, dialect, request);
+  yield* reasoningAdaptations(matchText, dialect);
   if (/image|\bvision|multi.?modal|content.{0,40}must be a string/i.test(matchText)) {
     const withImages = request.messages.filter((message) => message.role !== "assistant" && message.images?.length);
     yield {
@@ -125,14 +129,11 @@ function* fieldAdaptations(matchText: string, dialect: Dialect): Generator<Adapt
   }
 }
 
-function* reasoningAdaptations(matchText: string, dialect: Dialect, { messages }: ModelRequest): Generator<Adaptation> {
+function* reasoningAdaptations(matchText: string, dialect: Dialect): Generator<Adaptation> {
   if (/reasoning[._ ]summar|['"]reasoning['"]/i.test(matchText)) yield { change: { reasoningSummary: false } };
   if (/reasoning_content/.test(matchText) && /must be passed|missing|required/i.test(matchText)) {
     // Removing the reasoning, as for other complaints about it, would be the opposite of what the server asks.
     return yield { change: { reasoningIsRequired: true } };
-  }
-  if (/signature|thinking`? blocks?/i.test(matchText)) {
-    yield { change: { staleReasoning: messages.filter(({ role }) => role === "assistant") } };
   }
   if (/thinking|output_config|effort (parameter|level)/i.test(matchText)) {
     if (dialect.thinking === "adaptive" && /adaptive|output_config|effort parameter/i.test(matchText)) {

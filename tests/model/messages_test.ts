@@ -118,6 +118,20 @@ Deno.test("every stop reason is an answer, a cut, a retry or an error", async ()
   for (const [reason, wanted] of Object.entries(expected)) assert.equal(await outcome(reason), wanted, reason);
 });
 
+Deno.test("all input counts as prompt tokens, and a later event's zero or null does not erase a count", async () => {
+  const events = messageEventsOf({ text: "Hi", usage: { cachedTokens: 60, cacheWriteTokens: 30 } });
+  Object.assign(events.at(-2).usage, { input_tokens: 0, cache_read_input_tokens: null, cost: 0.5 });
+  const { usage, responseModel } = await replyTo(namedEventStream(events), MESSAGES);
+  assert.deepEqual(usage, {
+    promptTokens: 100,
+    completionTokens: 10,
+    cachedTokens: 60,
+    cacheWriteTokens: 30,
+    costUsd: 0.5,
+  });
+  assert.equal(responseModel, "main-1");
+});
+
 Deno.test("a refusal is reported with the server's explanation", async () => {
   const body = { content: [], stop_reason: "refusal", stop_details: { explanation: "It looks like malware" } };
   await assert.rejects(replyTo(Response.json(body), MESSAGES), /finish reason "refusal": It looks like malware/);

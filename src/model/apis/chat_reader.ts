@@ -5,7 +5,7 @@ import { reportedFailure } from "../failure.ts";
 import { asJson, asList, asObject, asString, unlessEmpty } from "../fields.ts";
 import type { ReplyDraft, ReplyReader } from "./api.ts";
 import { type CallFragment, callJoiner, parseCall } from "./chat_calls.ts";
-import { recordUsage, type ReportedCost } from "./openai.ts";
+import { recordUsage, type ReportedCost } from "./usage.ts";
 
 // OpenAI's types, with the fields that other servers add.
 type Delta = Chat.ChatCompletionChunk.Choice.Delta & {

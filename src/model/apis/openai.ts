@@ -3,9 +3,7 @@ import type { Image } from "../../core/messages.ts";
 import type { ModelSettings } from "../../core/ports/model.ts";
 import type { Chat, ReasoningEffort, Responses } from "../../libs/types/openai.ts";
 import { parseBaseUrl, requestHeaders } from "../endpoint.ts";
-import { asCount } from "../fields.ts";
 import { type EncodedItems, encodeItems } from "../request_body.ts";
-import type { ReplyDraft } from "./api.ts";
 
 /** The URL of an operation such as `chat/completions`. The base URL may have been pasted with an operation on it. */
 export function openAiUrl(settings: ModelSettings, operation: string): URL {
@@ -49,38 +47,4 @@ export function reasoningEffort(settings: ModelSettings): ReasoningEffort | unde
 
 export function dataUrl({ mimeType, data }: Image): string {
   return `data:${mimeType};base64,${data}`;
-}
-
-/** A reply's usage, under the names that the two APIs give to its counts. */
-type UsageCounts = {
-  input: unknown;
-  output: unknown;
-  total: unknown;
-  cached: unknown;
-  cacheWrites: unknown;
-};
-
-/** What OpenRouter adds to the usage. With the user's own key, `cost` is only its fee. */
-export type ReportedCost = { cost?: number; is_byok?: boolean; cost_details?: { upstream_inference_cost?: number } };
-
-export function recordUsage(
-  draft: ReplyDraft,
-  counts: UsageCounts,
-  { cost, is_byok, cost_details }: ReportedCost,
-): void {
-  const promptTokens = asCount(counts.input);
-  // xAI and Gemini count reasoning only in the total.
-  const completionTokens = Math.max(asCount(counts.output), promptTokens && asCount(counts.total) - promptTokens);
-  if (promptTokens + completionTokens === 0) return;
-  const cacheWriteTokens = asCount(counts.cacheWrites);
-  const upstreamCost = is_byok ? cost_details?.upstream_inference_cost ?? NaN : 0;
-  const costUsd = typeof cost === "number" ? cost + upstreamCost : NaN;
-  draft.countsCachedTokens = typeof counts.cached === "number";
-  draft.usage = {
-    promptTokens,
-    completionTokens,
-    cachedTokens: asCount(counts.cached),
-    ...(cacheWriteTokens > 0 && { cacheWriteTokens }),
-    ...(costUsd >= 0 && { costUsd }),
-  };
 }

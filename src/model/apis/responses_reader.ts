@@ -4,7 +4,7 @@ import type { Dialect } from "../dialect.ts";
 import { abortedReplyFailure, reportedFailure } from "../failure.ts";
 import { asArgumentsText, asCount, asJson, asList, asObject, asString } from "../fields.ts";
 import type { ReplyDraft, ReplyReader } from "./api.ts";
-import { recordUsage, type ReportedCost } from "./openai.ts";
+import { recordUsage, type ReportedCost } from "./usage.ts";
 
 type Item = Partial<Responses.ResponseOutputItem>;
 type Phase = Responses.ResponseOutputMessage["phase"];

@@ -3,6 +3,9 @@ import type { ErrorResponse, Messages } from "../../../libs/types/anthropic.ts";
 import { AttemptFailure, reportedFailure } from "../../failure.ts";
 import { asArgumentsText, asCount, asJson, asList, asObject, asString } from "../../fields.ts";
 import type { ReplyDraft, ReplyReader } from "../api.ts";
+import { recordUsage, type ReportedCost } from "../usage.ts";
+
+type Usage = Partial<Messages.MessageDeltaUsage> & ReportedCost;
 
 /** A block of the reply, as it is kept for later requests. Text and calls are in the message itself. */
 type OutlineEntry =
@@ -24,7 +27,7 @@ const FINISH_REASONS: Partial<Record<Messages.StopReason, string>> = {
 export function messagesReader(draft: ReplyDraft): ReplyReader {
   const outline: OutlineEntry[] = [];
   const blocks = new Map<number, OpenBlock>();
-  const counts = { input: 0, output: 0, cacheReads: 0, cacheWrites: 0 };
+  let usage: Usage = {};
 
   function openBlock(content: Messages.ContentBlock, index: number): void {
     const block = startOf(asObject(content));
@@ -78,21 +81,13 @@ export function messagesReader(draft: ReplyDraft): ReplyReader {
     }
   }
 
-  /** The counts are totals so far, and an event may leave any of them out. */
-  function readUsage(usage: Partial<Messages.MessageDeltaUsage>): void {
-    counts.output = asCount(usage.output_tokens) || counts.output;
-    counts.input = asCount(usage.input_tokens) || counts.input;
-    counts.cacheReads = asCount(usage.cache_read_input_tokens) || counts.cacheReads;
-    counts.cacheWrites = asCount(usage.cache_creation_input_tokens) || counts.cacheWrites;
-    draft.countsCachedTokens ||= typeof usage.cache_read_input_tokens === "number";
-    const promptTokens = counts.input + counts.cacheReads + counts.cacheWrites;
-    if (promptTokens + counts.output === 0) return;
-    draft.usage = {
-      promptTokens,
-      completionTokens: counts.output,
-      cachedTokens: counts.cacheReads,
-      ...(counts.cacheWrites > 0 && { cacheWriteTokens: counts.cacheWrites }),
-    };
+  /** The counts are totals so far, and an event may leave any of them out, or give it as zero. */
+  function readUsage(update: Usage): void {
+    const reported = Object.entries(update).filter(([name, value]) => value || !(name in usage));
+    usage = { ...usage, ...Object.fromEntries(reported) };
+    const { cache_read_input_tokens: cached, cache_creation_input_tokens: cacheWrites } = usage;
+    const input = asCount(usage.input_tokens) + asCount(cached) + asCount(cacheWrites);
+    recordUsage(draft, { input, output: usage.output_tokens, cached, cacheWrites }, usage);
   }
 
   function readEnding({ stop_reason, stop_details }: Partial<Messages.RawMessageDeltaEvent.Delta>): void {
