@@ -2,15 +2,19 @@ import type { JsonObject } from "../../src/base/json.ts";
 import { type Call, MODEL } from "./script.ts";
 
 export type Api = "chat" | "responses";
+/** No agent is timed over Messages, so it is rendered only for a reply without calls. */
+export type StreamFormat = Api | "messages";
 export type Reply = { id: string; text: string; calls: readonly (Call & { id: string })[] };
 
 const wordsOf = (text: string) => text.split(/(?<= )/).filter(Boolean);
 
 /** A reply as the body of an event stream. */
-export function render(api: Api, reply: Reply): Uint8Array<ArrayBuffer> {
+export function render(api: StreamFormat, reply: Reply): Uint8Array<ArrayBuffer> {
   const events = api === "chat"
     ? [...chunksOf(reply).map((chunk) => `data: ${JSON.stringify(chunk)}`), "data: [DONE]"]
-    : eventsOf(reply).map((event) => `event: ${event.type}\ndata: ${JSON.stringify(event)}`);
+    : (api === "messages" ? messageEventsOf : eventsOf)(reply).map((event) =>
+      `event: ${event.type}\ndata: ${JSON.stringify(event)}`
+    );
   return new TextEncoder().encode(`${events.join("\n\n")}\n\n`);
 }
 
@@ -68,4 +72,16 @@ export function resultsIn(body: string): Map<string | undefined, string> {
       JSON.stringify(entry.output ?? entry.content ?? ""),
     ]),
   );
+}
+
+function messageEventsOf({ id, text }: Reply): JsonObject[] {
+  const usage = { input_tokens: 100, output_tokens: 10 };
+  return [
+    { type: "message_start", message: { id, type: "message", role: "assistant", model: MODEL, content: [], usage } },
+    { type: "content_block_start", index: 0, content_block: { type: "text", text: "" } },
+    ...wordsOf(text).map((text) => ({ type: "content_block_delta", index: 0, delta: { type: "text_delta", text } })),
+    { type: "content_block_stop", index: 0 },
+    { type: "message_delta", delta: { stop_reason: "end_turn" }, usage },
+    { type: "message_stop" },
+  ];
 }
