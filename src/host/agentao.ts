@@ -1,7 +1,7 @@
 import { frozenCopy, type JsonObject } from "../base/json.ts";
 import { absolutePath } from "../base/paths.ts";
 import { type Configuration, configurationWithoutFiles, loadConfiguration } from "../config/configuration.ts";
-import { findHome } from "../config/places.ts";
+import { findHome, findPlaces } from "../config/places.ts";
 import { networkSchema } from "../config/schemas.ts";
 import type { Settings } from "../config/settings.ts";
 import type { BudgetLimits } from "../core/budget.ts";
@@ -27,6 +27,7 @@ import type {
 import type { Tool } from "../core/tool.ts";
 import type { TurnResult, Usage } from "../core/turn.ts";
 import type { Memory } from "../extensions/memory/api.ts";
+import { recoverKilledRuns } from "../sandbox/host/run_record.ts";
 import { type AgentParts, assemble } from "./assemble.ts";
 import type { ReplayInfo } from "./audit_recorder.ts";
 import type { Features } from "./features.ts";
@@ -45,13 +46,17 @@ export type ChatOptions = { signal?: AbortSignal; images?: readonly Image[]; max
 export async function buildFromEnvironment(options: EnvironmentOptions = {}): Promise<Agentao> {
   const { trustProject, isolated, ...rest } = options;
   const { environment = Deno.env.toObject(), workingDirectory = Deno.cwd(), provider } = rest;
+  const folder = absolutePath(workingDirectory, { workingDirectory: ".", home: findHome(environment) });
+  // This comes first, because a killed run's commands may have changed the settings that are about to be read.
+  const recovered = await recoverKilledRuns(findPlaces(folder, environment, () => {}));
   const configuration = await loadConfiguration({
-    workingDirectory: absolutePath(workingDirectory, { workingDirectory: ".", home: findHome(environment) }),
+    workingDirectory: folder,
     environment,
     trustProject,
     isolated,
     provider,
   });
+  for (const note of recovered) configuration.warn(note);
   const stateless = isolated ? { projectInstructions: options.projectInstructions ?? "", storage: undefined } : {};
   return new Agentao({ ...rest, ...stateless, workingDirectory }, configuration);
 }

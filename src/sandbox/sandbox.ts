@@ -84,7 +84,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
   const { environment } = options;
   const shared = {
     machine: probeMachine(environment),
-    folder: new PrivateFolder(environment),
+    folder: new PrivateFolder(environment, options.places),
     warned: new Set<string>(),
     hasDerived: false,
   };
@@ -141,7 +141,14 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
     }
     if (refusesHosts(confinement, request.settings)) warn(HOSTS_REFUSED);
     try {
-      const cellOptions = { confinement, settings: request.settings, environment, addedVariables, warn };
+      const cellOptions = {
+        confinement,
+        record: folder.record,
+        settings: request.settings,
+        environment,
+        addedVariables,
+        warn,
+      };
       return await Cell.start({ ...cellOptions, inspectsOnly: commands !== "allowed" }, closing.signal);
     } catch (error) {
       if (!confinement.namespace || closing.signal.aborted) throw error;
@@ -270,7 +277,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
     },
 
     programRunner() {
-      const own = { ...shared, folder: new PrivateFolder(environment) };
+      const own = { ...shared, folder: new PrivateFolder(environment, options.places) };
       // Git has to read every file of the workspace, and shows the model none of them.
       const unreadable = settings.unreadable?.filter((path) =>
         !isWithin(absolutePath(path, places), places.workingDirectory)

@@ -98,15 +98,20 @@ Deno.test("a cell that may run only ripgrep searches with no home and with LD_LI
   assert.match(result.enforcement.deno.at(-1), /^--allow-run=.*rg$/);
 });
 
-Deno.test("when the sandbox fails a command, model and operator learn the setting", { ignore }, async () => {
-  await using scene = await project({
-    replies: running("touch ~/cache", "git init -q; echo x >.git/hooks/pre-commit"),
-  });
-  const { result } = await scene.run(allowingCommands());
-  for (const told of [scene.server.toolResults(), result.warnings]) {
-    assert.match(told.join("\n"), /`sandbox\.writable`[^]*restored: "\.git\/hooks\/pre-commit"/);
-  }
-});
+Deno.test(
+  "when the sandbox fails a command, the model learns why and the operator what to set",
+  { ignore },
+  async () => {
+    await using scene = await project({
+      replies: running("touch ~/cache", "git init -q; echo x >.git/hooks/pre-commit"),
+    });
+    const { result } = await scene.run(allowingCommands());
+    const [toModel, toOperator] = [scene.server.toolResults(), result.warnings].map((told) => told.join("\n"));
+    assert.match(toModel, /cannot write to .*\$TMPDIR[^]*restored: "\.git\/hooks\/pre-commit"/);
+    assert.doesNotMatch(toModel, /sandbox\.writable/);
+    assert.match(toOperator, /such as \S+\/cache to `sandbox\.writable`[^]*restored: "\.git\/hooks\/pre-commit"/);
+  },
+);
 
 for (const user of USERS) {
   Deno.test(

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { harmlessGitConfig } from "../../src/sandbox/cell/disarm.ts";
+import { harmlessGitConfig, mergeHarmlessChanges } from "../../src/sandbox/cell/harmless_settings.ts";
 import { eventually } from "../support/workspace.ts";
 import { lacks, noLandlock, outside, sandboxed } from "./support.ts";
 
@@ -213,4 +213,40 @@ Deno.test("of a new repository's settings, only plainly harmless lines stay", ()
       "[constructor]\n\tname = x\n",
     ]
   ) assert.equal(harmlessGitConfig(kept + added), kept);
+});
+
+Deno.test("settings that start no program are kept, also beside one that does", { ignore }, async () => {
+  await using scene = await sandboxed({
+    prepare: `git init -q lib; git -C lib commit -q --allow-empty -m lib; mkdir app; cd app; ${REPOSITORY}
+      git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib; cd ..; git clone -q app clone
+      git -C clone config alias.st status`,
+    folder: "clone",
+  });
+  const ordinary = await scene.run(`git config user.name Bot && git remote add upstream https://example.com/a.git &&
+    git -c protocol.file.allow=always submodule -q update --init`);
+  assert.deepEqual([ordinary.exitCode, ordinary.notes], [0, []], ordinary.stderr);
+  const mixed = await scene.run("git config pull.rebase true; git config core.hooksPath .husky/_");
+  assert.match(mixed.notes.join(), /restored: "\.git\/config"/);
+  await scene.sandbox.close();
+  const settings = await outside("git config --local -l", scene.work.at("clone"));
+  for (const kept of ["user.name=Bot", "remote.upstream.url", "submodule.lib.url", "pull.rebase=true", "alias.st"]) {
+    assert.ok(settings.includes(kept), kept);
+  }
+  assert.doesNotMatch(settings, /hookspath/);
+});
+
+Deno.test("no harmless-looking line can extend a command, move a setting or redirect git", () => {
+  const before = '[alias]\n\tup = !git pull \\\n\t--rebase\n[remote "origin"]\n\turl = https://example.com/a.git\n' +
+    "[core]\n\tpager = less\n";
+  for (
+    const after of [
+      before.replace("\t--rebase", "\tname = x; evil\n\t--rebase"),
+      before.replace("[core]", "[user]"),
+      before.replace("https://example.com/a.git", "./planted"),
+      `${before}\tworktree = /home\n`,
+      `${before}[branch "main"]\n\tremote = ./planted\n`,
+      `${before}[user]\n# \\\n[core]\n\teditor = evil\n`,
+      `${before}[submodule "a"]\n\tupdate = !evil\n`,
+    ]
+  ) assert.equal(mergeHarmlessChanges(before, after), before, after);
 });

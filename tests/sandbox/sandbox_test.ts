@@ -40,7 +40,7 @@ Deno.test("caches move to the temp folder, but what is installed in them is stil
   const homeFiles = { ".cache/ms-playwright/browser": "", ".cache/deno/": "" };
   await using scene = await sandboxed({ homeFiles, env: { DENO_DIR: "/own" } });
   const { stdout } = await scene.run('echo "$XDG_CACHE_HOME,$PLAYWRIGHT_BROWSERS_PATH,$DENO_DIR,$COREPACK_HOME"');
-  const moved = `${scene.sandbox.tempDirectory}/cache/xdg_cache_home`;
+  const moved = `${scene.sandbox.tempDirectory}/cache/xdg`;
   assert.equal(stdout, `${moved},${scene.home.at(".cache/ms-playwright")},/own,\n`);
 });
 
@@ -69,7 +69,7 @@ Deno.test(
       for (const attempt of attempts) {
         assert.match(
           (await scene.run(attempt)).notes.join(),
-          /use workspace-write mode/,
+          new RegExp(`in ${mode} mode, commands`),
           attempt,
         );
       }
@@ -135,25 +135,30 @@ Deno.test("closing settles a command that is still running or only about to", as
 });
 
 Deno.test(
-  "a failure that the sandbox caused names the setting, and the operator hears of it once",
+  "a failure that the sandbox caused says so, and only the operator is told the setting, once",
   confined,
   async () => {
     await using scene = await sandboxed({ homeFiles: { ".aws/config": "x" }, env: { DEPLOY_KEY: "d" } });
     const expected = {
-      "touch ~/a": "sandbox.writable",
-      "echo x >~/b": "sandbox.writable",
-      "cat ~/.aws/config": "sandbox.readable",
-      "echo x >/dev/tcp/127.0.0.1/9": "sandbox.network: true",
-      ": ${DEPLOY_KEY:?}": "sandbox.env",
-      "touch s; ./s": undefined,
-      "cat missing": undefined,
-      "touch ~/a; true": undefined,
+      "touch ~/a": /cannot write to/,
+      "echo x >~/b": /cannot write to/,
+      "cat ~/.aws/config": /is hidden/,
+      "echo x >/dev/tcp/127.0.0.1/9": /network/,
+      "(echo x >/dev/tcp/127.0.0.1/9) 2>&1 | tail -1": /network/,
+      "touch ~/a; true": /cannot write to/,
+      ": ${DEPLOY_KEY:?}": /do not get DEPLOY_KEY/,
+      "touch s; ./s": /^$/,
+      "cat missing": /^$/,
+      "echo 'connection refused' | tee log >/dev/null": /^$/,
+      "cat log | head": /^$/,
     };
-    for (const [command, setting] of Object.entries(expected)) {
-      const { notes } = await scene.run(command);
-      assert.deepEqual(notes.map((note) => /`(.+)`/.exec(note)[1]), setting ? [setting] : [], command);
+    for (const [command, note] of Object.entries(expected)) {
+      const told = (await scene.run(command)).notes.join();
+      assert.match(told, note, command);
+      assert.doesNotMatch(told, /`sandbox\./);
     }
-    assert.equal(scene.warnings.length, 4);
+    const settings = scene.warnings.map((warning) => /`sandbox\.(\w+)/.exec(warning)[1]);
+    assert.deepEqual(settings, ["writable", "readable", "network", "env"]);
   },
 );
 

@@ -58,8 +58,11 @@ export class ProcessGroups {
   readonly #leaders = new Map<number, number>();
   #timer?: ReturnType<typeof setInterval>;
 
+  constructor(readonly onChange: (leaders: number[]) => void) {}
+
   add(leader: number): void {
     this.#leaders.set(leader, performance.now());
+    this.onChange([...this.#leaders.keys()]);
     if (this.#timer === undefined) Deno.unrefTimer(this.#timer = setInterval(() => this.#prune(), PRUNE_INTERVAL_MS));
   }
 
@@ -74,10 +77,12 @@ export class ProcessGroups {
   }
 
   #prune(): void {
+    const { size } = this.#leaders;
     for (const [leader, started] of this.#leaders) {
       if (sendSignal(Deno.build.os === "windows" ? leader : -leader, 0)) continue;
       const hasYetToMakeItsGroup = performance.now() - started < PRUNE_INTERVAL_MS && sendSignal(leader, 0);
       if (!hasYetToMakeItsGroup) this.#leaders.delete(leader);
     }
+    if (this.#leaders.size < size) this.onChange([...this.#leaders.keys()]);
   }
 }

@@ -5,11 +5,13 @@ import { writeAll } from "../../os/file_writes.ts";
 import { type Launch, type ProcessRequest, runProcess, startProcess } from "../../os/process/process.ts";
 import type { Channel } from "../channel.ts";
 import type { Confinement } from "../plan/confinement.ts";
+import type { GuardState } from "./control_files.ts";
 
 /** What the cell may ask of the host, which keeps the process groups because they outlive a Worker. */
 export type HostMethods = {
   adoptGroup(leader: number): void;
   endGroup(leader: number): Promise<void>;
+  recordGuard(state: GuardState | undefined): void;
   showOutput(job: number, text: string, stream: "stdout" | "stderr"): void;
   takeStdout(job: number, chunk: Uint8Array): void;
   mapIds(pid: number): void;

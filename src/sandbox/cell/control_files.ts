@@ -11,9 +11,12 @@ import { GIT_CONTROL_NAMES } from "../../policy/protected_paths.ts";
 import type { Confinement } from "../plan/confinement.ts";
 import { disarm, isSample } from "./disarm.ts";
 import { findFilesThatGitRuns } from "./git_settings.ts";
+import { withHarmlessChanges } from "./harmless_settings.ts";
 import { MarkerSearch } from "./marker_search.ts";
 import {
   type ControlFileChange,
+  differs,
+  lastChangeMs,
   type NameFilter,
   restore,
   restoreOwnerAccess,
@@ -21,7 +24,6 @@ import {
   type SavedEntry,
   updateSaved,
 } from "./saved_tree.ts";
-import { mayWrite } from "./writing.ts";
 
 const IGNORE_FILTERS: Record<string, NameFilter> = {
   hooks: isSample,
@@ -31,7 +33,22 @@ const IGNORE_FILTERS: Record<string, NameFilter> = {
 
 const ignoreFilter = (path: string) => IGNORE_FILTERS[basename(path)];
 
+/** What a later run needs in order to finish a round, if this process is killed. */
+export type GuardState = {
+  markers: string[];
+  gitFolders: string[];
+  /** Both are empty while no command's process runs, since a change is then the operator's. */
+  saved: [path: string, entry: SavedEntry][];
+  gitInodes: [path: string, inode: number | null][];
+};
+
+type GuardedPlaces = Pick<Confinement, "workspace" | "checkout" | "home" | "writable">;
+
 export class ControlFiles {
+  readonly #writable: readonly string[];
+  readonly #record: (state: GuardState | undefined) => Promise<void>;
+  /** What changed after this time is not the commands' work, and is left as it is. */
+  #commandsEndedMs = Infinity;
   readonly #workspace: string;
   readonly #ownFolder: string;
   /** Each `.git` and `.agentao` that is watched. */
@@ -53,13 +70,30 @@ export class ControlFiles {
   /** How many changes the host is making in `.agentao` right now. The folder is not restored while there are any. */
   #hostChanges = 0;
 
-  constructor({ workspace, checkout, home }: Confinement) {
+  constructor(
+    { workspace, checkout, home, writable }: GuardedPlaces,
+    record: (state: GuardState | undefined) => Promise<void>,
+  ) {
+    this.#writable = writable;
+    this.#record = record;
     this.#home = home;
     this.#search = new MarkerSearch(workspace);
     this.#workspace = workspace;
     this.#ownFolder = projectPath(workspace);
     const tops = [workspace, ...(checkout?.gitFolders.length ? [checkout.top] : [])];
     this.#markers = new Set([this.#ownFolder, ...tops.map((top) => join(top, ".git"))]);
+  }
+
+  /** Finishes the round of a process that was killed, and whose commands ended with it. */
+  static recover(places: GuardedPlaces, state: GuardState, killedMs: number): Promise<ControlFileChange[]> {
+    const guard = new ControlFiles(places, () => Promise.resolve());
+    for (const marker of state.markers) guard.#markers.add(marker);
+    guard.#gitFolders = new Set(state.gitFolders);
+    guard.#saved = new Map(state.saved);
+    guard.#gitInodes = new Map(state.gitInodes);
+    guard.#commandsEndedMs = killedMs;
+    guard.#needsCheck = guard.#mayHaveWritten = true;
+    return guard.finish(true);
   }
 
   /** Looks through the workspace for nested repositories, once in each round. */
@@ -80,18 +114,24 @@ export class ControlFiles {
     const added = this.#survey?.found.splice(0).filter((marker) => !this.#markers.has(marker)) ?? [];
     for (const marker of added) this.#markers.add(marker);
     const earlier = this.#saved;
-    if (this.#needsCheck) return this.#save(added, earlier);
-    this.#needsCheck = true;
-    this.#saved = new Map();
-    this.#gitInodes = new Map();
-    this.#gitFolders = new Set();
-    this.#save([...this.#markers], earlier);
+    const isAfresh = !this.#needsCheck;
+    if (isAfresh) {
+      this.#needsCheck = true;
+      this.#saved = new Map();
+      this.#gitInodes = new Map();
+      this.#gitFolders = new Set();
+    }
+    this.#save(isAfresh ? [...this.#markers] : added, earlier);
+    if (!isInspectionCommand) await this.#recordState();
   }
 
   /** Restores the control files. `quiet` says that no process of any command is left. */
   afterCommand(quiet: boolean): ControlFileChange[] {
     const changes = this.#needsCheck ? this.#restore() : [];
-    if (quiet && this.#hostChanges === 0) this.#needsCheck = false;
+    if (quiet && this.#hostChanges === 0 && this.#needsCheck) {
+      this.#needsCheck = false;
+      this.#recordState();
+    }
     return changes;
   }
 
@@ -110,6 +150,7 @@ export class ControlFiles {
     for (const path of paths.filter((path) => isWithin(path, folder))) {
       this.#saved.set(folder, updateSaved(folder, this.#saved.get(folder), relative(folder, path).split(sep)));
     }
+    this.#recordState();
   }
 
   /** Restores, and also disarms new nested repositories. Searching for those is too slow to do after each command. */
@@ -124,8 +165,19 @@ export class ControlFiles {
       this.#newGitFolders.clear();
       this.#survey = undefined;
       this.#mayHaveWritten = false;
+      this.#recordState();
     }
     return changes;
+  }
+
+  #recordState(): Promise<void> {
+    const state = {
+      markers: [...this.#markers],
+      gitFolders: [...this.#gitFolders],
+      saved: this.#needsCheck ? [...this.#saved] : [],
+      gitInodes: this.#needsCheck ? [...this.#gitInodes] : [],
+    };
+    return this.#record(this.#mayHaveWritten ? state : undefined).catch(() => {});
   }
 
   #save(markers: readonly string[], earlier: ReadonlyMap<string, SavedEntry>): void {
@@ -140,9 +192,9 @@ export class ControlFiles {
       const info = tryLstat(marker);
       if (info?.isDirectory) this.#gitInodes.set(marker, info.ino);
       else if (info) keep(marker);
-      if (info) findFilesThatGitRuns(dirname(marker), this.#home).filter(mayWrite).forEach(keep);
+      if (info) findFilesThatGitRuns(dirname(marker), this.#home).filter(this.#mayWrite).forEach(keep);
     }
-    for (const folder of findGitFolders(markers).filter((folder) => !this.#newGitFolders.has(folder))) {
+    for (const folder of this.#findGitFolders(markers).filter((folder) => !this.#newGitFolders.has(folder))) {
       this.#gitFolders.add(folder);
       for (const name of GIT_CONTROL_NAMES) keep(join(folder, name));
     }
@@ -152,23 +204,33 @@ export class ControlFiles {
     const changes = [...this.#gitInodes].flatMap(([dotGit, inode]) => this.#restoreGitFolder(dotGit, inode));
     for (const [folder, entries] of Map.groupBy(this.#saved, ([path]) => dirname(path))) {
       // A repository that was removed whole can run nothing.
-      const info = writableFolder(folder);
+      const info = this.#writableFolder(folder);
       if (!info) continue;
       if (this.#gitFolders.has(folder)) restoreOwnerAccess(folder, info);
       for (const [path, saved] of entries) {
-        if (path !== this.#ownFolder || this.#hostChanges === 0) {
-          changes.push(...restore(path, saved, ignoreFilter(path)));
-        }
+        if (path !== this.#ownFolder || this.#hostChanges === 0) changes.push(...this.#restoreEntry(path, saved));
       }
     }
     return [...changes, ...this.#disarmNewGitFolders()];
+  }
+
+  #restoreEntry(path: string, saved: SavedEntry): ControlFileChange[] {
+    const isGitConfig = this.#gitFolders.has(dirname(path)) && basename(path).startsWith("config");
+    const wanted = isGitConfig ? withHarmlessChanges(path, saved) : saved;
+    this.#saved.set(path, wanted);
+    if (!this.#changedSinceCommands(path)) return restore(path, wanted, ignoreFilter(path));
+    return differs(path, wanted, ignoreFilter(path)) ? [{ path, restored: false }] : [];
+  }
+
+  #changedSinceCommands(path: string): boolean {
+    return this.#commandsEndedMs < Infinity && lastChangeMs(path, ignoreFilter(path)) > this.#commandsEndedMs;
   }
 
   /** A `.git` folder is too large to save, but one that was only renamed can be put back. */
   #restoreGitFolder(dotGit: string, inode: number | null): ControlFileChange[] {
     const info = tryLstat(dotGit);
     const parent = dirname(dotGit);
-    if (info?.isDirectory || !writableFolder(parent)) return [];
+    if (info?.isDirectory || !this.#writableFolder(parent) || this.#changedSinceCommands(dotGit)) return [];
     const removed = restore(dotGit, undefined);
     const moved = tryReadDir(parent).map(({ name }) => join(parent, name))
       .find((path) => tryLstat(path)?.ino === inode && tryLstat(join(path, "HEAD")));
@@ -179,39 +241,41 @@ export class ControlFiles {
   }
 
   #disarmNewGitFolders(): ControlFileChange[] {
-    return findGitFolders(this.#markers).filter((folder) => !this.#gitFolders.has(folder)).flatMap((folder) => {
+    return this.#findGitFolders(this.#markers).filter((folder) => !this.#gitFolders.has(folder)).flatMap((folder) => {
       this.#newGitFolders.add(folder);
-      return disarm(folder);
+      return this.#changedSinceCommands(join(folder, "config")) ? [] : disarm(folder);
     });
   }
-}
 
-function findGitFolders(markers: Iterable<string>): string[] {
-  const folders = new Set<string>();
-  for (const marker of markers) {
-    if (basename(marker) !== ".git") continue;
-    // If `.git` is broken, git treats the checkout itself as a bare repository, provided that it looks like one.
-    const top = dirname(marker);
-    if (tryLstat(join(top, "HEAD")) && ["refs", "commondir"].some((name) => tryLstat(join(top, name)))) {
-      folders.add(top);
+  #findGitFolders(markers: Iterable<string>): string[] {
+    const folders = new Set<string>();
+    for (const marker of markers) {
+      if (basename(marker) !== ".git") continue;
+      // If `.git` is broken, git treats the checkout itself as a bare repository, provided that it looks like one.
+      const top = dirname(marker);
+      if (tryLstat(join(top, "HEAD")) && ["refs", "commondir"].some((name) => tryLstat(join(top, name)))) {
+        folders.add(top);
+      }
+      const folder = findGitFolder(marker);
+      if (!folder || !this.#mayWrite(folder)) continue;
+      folders.add(folder);
+      if (basename(dirname(folder)) === "worktrees") folders.add(dirname(dirname(folder)));
     }
-    const folder = findGitFolder(marker);
-    if (!folder || !mayWrite(folder)) continue;
-    folders.add(folder);
-    if (basename(dirname(folder)) === "worktrees") folders.add(dirname(dirname(folder)));
-  }
-  for (const folder of folders) {
-    for (const inner of ["worktrees", "modules"].flatMap((name) => gitFoldersBelow(join(folder, name)))) {
-      folders.add(inner);
+    for (const folder of folders) {
+      for (const inner of ["worktrees", "modules"].flatMap((name) => gitFoldersBelow(join(folder, name)))) {
+        folders.add(inner);
+      }
     }
+    return [...folders].filter((folder) => this.#writableFolder(folder));
   }
-  return [...folders].filter(writableFolder);
-}
 
-/** Checks the real path, because a command may have planted a symlink, and Deno's permissions do not resolve those. */
-function writableFolder(path: string): Deno.FileInfo | undefined {
-  const info = unlessFailing(() => mayWrite(resolveLinks(path)) ? Deno.statSync(path) : undefined);
-  return info?.isDirectory ? info : undefined;
+  /** Checks the real path, because a command may have planted a symlink, and Deno's permissions do not resolve those. */
+  #writableFolder(path: string): Deno.FileInfo | undefined {
+    const info = unlessFailing(() => this.#mayWrite(resolveLinks(path)) ? Deno.statSync(path) : undefined);
+    return info?.isDirectory ? info : undefined;
+  }
+
+  readonly #mayWrite = (path: string): boolean => this.#writable.some((folder) => isWithin(path, folder));
 }
 
 /** A submodule's name may hold slashes, so its git folder can begin at any depth. */

@@ -2,19 +2,8 @@
 import { basename, dirname, join } from "node:path";
 import { tryLstat, tryReadText } from "../../os/files.ts";
 import { GIT_CONTROL_NAMES } from "../../policy/protected_paths.ts";
+import { harmlessGitConfig } from "./harmless_settings.ts";
 import { type ControlFileChange, permissionBits, restore } from "./saved_tree.ts";
-
-/** The settings that `git init`, `clone` and `submodule` write, and an identity. None of them names a program. */
-const HARMLESS: Record<string, string> = {
-  core: "repositoryformatversion filemode bare logallrefupdates ignorecase precomposeunicode symlinks worktree " +
-    "autocrlf sparsecheckout sparsecheckoutcone",
-  extensions: "objectformat refstorage worktreeconfig relativeworktrees",
-  remote: "url fetch tagopt mirror promisor partialclonefilter",
-  branch: "remote merge",
-  submodule: "url active",
-  user: "name email",
-  init: "defaultbranch",
-};
 
 /** Git never runs these hooks. */
 export const isSample = (name: string) => name.endsWith(".sample");
@@ -40,20 +29,4 @@ export function disarm(folder: string): ControlFileChange[] {
       kept === undefined ? undefined : { kind: "file", mode, bytes: new TextEncoder().encode(kept) },
     );
   });
-}
-
-/** Keeps only lines that are plainly harmless. Whatever git might read in another way is dropped. */
-export function harmlessGitConfig(text: string): string {
-  let allowed: string[] = [];
-  return text.split(/(?<=\n)/).filter((line) => {
-    if (line.trim() === "") return true;
-    const section = /^\[([a-z]+)(?: "[^"\\\n]*")?\]\r?\n?$/i.exec(line)?.[1]?.toLowerCase();
-    if (section !== undefined || line.trimStart().startsWith("[")) {
-      allowed = section !== undefined && Object.hasOwn(HARMLESS, section) ? HARMLESS[section]?.split(" ") ?? [] : [];
-      return allowed.length > 0;
-    }
-    const [, key = "", value = ""] = /^[ \t]*([a-z]+) = ([^\\\n]*)\n?$/i.exec(line) ?? [];
-    // A URL such as `ext::program` is run by a remote helper.
-    return allowed.includes(key.toLowerCase()) && !value.includes("::");
-  }).join("");
 }

@@ -1,5 +1,5 @@
 // Saves a small tree of files in memory, and puts it back.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { removeTree } from "../../os/file_writes.ts";
 import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
 import { fileStamp, settledStamp } from "../../os/stamps.ts";
@@ -67,6 +67,26 @@ export function restore(path: string, saved: SavedEntry, ignores?: NameFilter): 
   } catch {
     return [{ path, restored: false }];
   }
+}
+
+/** Whether `restore` would find anything to do. */
+export function differs(path: string, saved: SavedEntry, ignores?: NameFilter): boolean {
+  const info = tryLstat(path);
+  if (!info?.isDirectory || (saved ? saved.kind !== "directory" : !ignores)) {
+    return !unlessFailing(() => isUnchanged(path, info, saved));
+  }
+  const children = saved?.kind === "directory" ? saved.children : new Map<string, SavedEntry>();
+  return [...children.keys(), ...listNames(path, ignores)].some((name) =>
+    differs(join(path, name), children.get(name))
+  );
+}
+
+/** When anything at or below a path last changed, by a clock that no program can set. A removal shows in the parent. */
+export function lastChangeMs(path: string, ignores?: NameFilter): number {
+  const info = tryLstat(path);
+  const own = (info ?? tryLstat(dirname(path)))?.ctime?.getTime() ?? 0;
+  const names = info?.isDirectory ? listNames(path, ignores) : [];
+  return names.reduce((latest, name) => Math.max(latest, lastChangeMs(join(path, name))), own);
 }
 
 /** A command may remove the owner's access to a folder, so that what it put there can be neither seen nor removed. */

@@ -9,6 +9,7 @@ import { cellCommands, type HostMethods, type Job } from "./commands.ts";
 import { ControlFiles } from "./control_files.ts";
 import { cellFiles } from "./files.ts";
 import { type Holder, type HolderLaunch, startHolder } from "./holder.ts";
+import { moveEntries } from "./move_entries.ts";
 
 export type CellMethods = { lock: typeof lock } & ReturnType<typeof lockedMethods>;
 
@@ -40,7 +41,9 @@ function lockedMethods(
 ) {
   const commands = cellCommands(host, confinement);
   const needsGuard = confinement.mode === "workspace-write" && confinement.runsCommands;
-  const controlFiles = needsGuard ? new ControlFiles(confinement) : undefined;
+  const controlFiles = needsGuard
+    ? new ControlFiles(confinement, (state) => host.call("recordGuard", state))
+    : undefined;
   let listener: number | undefined;
   function confined<T extends Launch>(launch: T): T {
     if (installSupervision && listener === undefined) throw new Error("No command may start before the supervisor");
@@ -48,6 +51,7 @@ function lockedMethods(
   }
   return {
     ...cellFiles(confinement),
+    moveEntries,
     /** Hands this thread's calls, and those of later commands, to whoever serves the listener that it returns. */
     supervise: () => listener ??= installSupervision?.(),
     networkReady: () => holder?.ready(),

@@ -20,9 +20,11 @@ import { commandEnvironment, withheldNames } from "../plan/command_environment.t
 import { allowedHosts, cellPermissions, type Confinement, isSupervised } from "../plan/confinement.ts";
 import { failureNotes } from "../report/command_notes.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
+import { Toolchains } from "../toolchains/toolchains.ts";
 import { CommandWatch } from "./command_watch.ts";
 import type { Gateway } from "./gateway.ts";
 import { Jobs } from "./jobs.ts";
+import type { RunRecord } from "./run_record.ts";
 
 /** The operator's own variables for commands. `inherited` is what a command gets anyway. */
 export type AddedVariables = { names: readonly string[]; resolve(inherited: Environment): Environment };
@@ -32,6 +34,7 @@ export type CellOptions = {
   settings: SandboxSettings;
   environment: Environment;
   addedVariables?: AddedVariables;
+  record: RunRecord;
   /** No rule allows a command beyond the inspection list. */
   inspectsOnly: boolean;
   /** Tells the operator, once for each topic. */
@@ -52,6 +55,7 @@ export class Cell {
   hasLostSupervisor = false;
   readonly #options: CellOptions;
   readonly #worker: Worker;
+  readonly #toolchains: Toolchains;
   /** The commands' environment: under `true` for inspection commands, and under `false` for all others. */
   readonly #environments = new Map<boolean, Environment>();
   readonly #setsid = Deno.build.os === "linux" ? findProgram("setsid", SYSTEM_PATH) : undefined;
@@ -91,12 +95,14 @@ export class Cell {
     const methods: HostMethods = {
       adoptGroup: (leader) => this.watch.groups.add(leader),
       endGroup,
+      recordGuard: (state) => options.record.setGuard(this, state),
       showOutput: (job, text, stream) => this.#jobs.showOutput(job, text, stream),
       takeStdout: (job, chunk) => this.#jobs.takeStdout(job, chunk),
       mapIds: mapOwnIds,
     };
     this.channel = new Channel(this.#worker, () => methods, () => this.#checkWorker());
-    this.watch = new CommandWatch(this.channel, confinement, options.warn);
+    this.watch = new CommandWatch(this.channel, confinement, options.record, options.warn);
+    this.#toolchains = new Toolchains(confinement, this.channel);
     this.#worker.onerror = (event) => {
       event.preventDefault();
       this.#markBroken(event.message);
@@ -180,22 +186,20 @@ export class Cell {
     const limits = { timeoutMs, idleTimeoutMs, maxOutputBytes };
     const isInspectionCommand = this.confinement.mode !== "full-access" &&
       isInspection(await parseCommandLine(request.command), this.#options.addedVariables?.names);
-    const launch = {
-      ...this.#prepareLaunch(request, isInspectionCommand),
-      ...limits,
-      setsid: this.#setsid,
-      showsOutput: !!onOutput,
-    };
+    const plain = this.#prepareLaunch(request, isInspectionCommand);
+    const prepared = isInspectionCommand ? undefined : await this.#toolchains.prepare(request.command, plain, signal);
+    const launch = { ...prepared?.launch ?? plain, ...limits, setsid: this.#setsid, showsOutput: !!onOutput };
     this.#assertOpen();
     const start = (job: number) => this.channel.call("runCommand", { ...launch, job }, isInspectionCommand);
-    const { changed, ...result } = await this.watch.follow(() => this.#jobs.run(start, { onOutput, signal }));
+    const { changed, ...result } = await this.watch.follow(() => this.#jobs.run(start, { onOutput, signal }))
+      .finally(prepared?.finish);
     const restored = this.watch.report(changed);
     const { environment, settings, warn } = this.#options;
-    const causes = result.exitCode === 0
+    const causes = result.exitCode === 0 && isInspectionCommand
       ? []
       : failureNotes(request.command, result, this.confinement, withheldNames(environment, settings));
-    for (const { text, topic } of causes) warn(text, topic);
-    const notes = [...new Set(causes.map(({ text }) => text)), ...restored];
+    for (const { forOperator, topic } of causes) warn(forOperator, topic);
+    const notes = [...new Set(causes.map(({ forModel }) => forModel)), ...restored];
     return notes.length > 0 ? { ...result, notes } : result;
   }
 
@@ -209,9 +213,11 @@ export class Cell {
   }
 
   async runBackground(request: ShellRequest): Promise<{ pid: number; logPath: string }> {
-    request.signal?.throwIfAborted();
+    const { command, signal } = request;
+    const { launch } = await this.#toolchains.prepare(command, this.#prepareLaunch(request, false), signal);
+    signal?.throwIfAborted();
     this.#assertOpen();
-    return await this.watch.follow(() => this.channel.call("startCommand", this.#prepareLaunch(request, false)));
+    return await this.watch.follow(() => this.channel.call("startCommand", launch));
   }
 
   async endProcesses(): Promise<void> {
@@ -230,7 +236,7 @@ export class Cell {
     if (this.#hasHolder) await this.channel.call("stopHolder").catch(() => {});
     this.channel.close(new Error(CLOSED));
     this.#worker.terminate();
-    this.watch.groups.forget();
+    this.watch.forget();
     await (await this.#supervisor?.catch(() => undefined))?.stop();
     await this.#gateway?.close();
   }

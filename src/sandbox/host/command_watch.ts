@@ -1,18 +1,23 @@
 import { endAll, endGroup, ProcessGroups } from "../../os/process/process_group.ts";
 import { processIds, readStatuses } from "../../os/process/process_table.ts";
+import { startWatchdog, type Watchdog } from "../../os/process/watchdog.ts";
 import { BACKENDS } from "../backends/table.ts";
 import type { ControlFileChange } from "../cell/saved_tree.ts";
 import type { CellMethods } from "../cell/worker.ts";
 import type { Channel } from "../channel.ts";
+import { SANDBOX_VARIABLE, sandboxId } from "../plan/command_environment.ts";
 import type { Confinement } from "../plan/confinement.ts";
 import { controlFileNotes } from "../report/command_notes.ts";
+import type { RunRecord } from "./run_record.ts";
 
 /** Longer than it takes for a reply's next command to start, and shorter than any model takes to reply. */
 const QUIET_CHECK_DELAY_MS = 20;
 
 /** Tracks the processes that a cell's commands leave running, and has control files checked while any remain. */
 export class CommandWatch {
-  readonly groups = new ProcessGroups();
+  readonly groups = new ProcessGroups((leaders) => this.#watchdog?.watch(leaders));
+  readonly #record: RunRecord;
+  #watchdog?: Watchdog;
   readonly #channel: Channel<CellMethods>;
   readonly #confinement: Confinement;
   readonly #warn: (message: string) => void;
@@ -21,7 +26,13 @@ export class CommandWatch {
   #quietTimer?: ReturnType<typeof setTimeout>;
   #isStopped = false;
 
-  constructor(channel: Channel<CellMethods>, confinement: Confinement, warn: (message: string) => void) {
+  constructor(
+    channel: Channel<CellMethods>,
+    confinement: Confinement,
+    record: RunRecord,
+    warn: (message: string) => void,
+  ) {
+    this.#record = record;
     this.#channel = channel;
     this.#confinement = confinement;
     this.#warn = warn;
@@ -33,7 +44,10 @@ export class CommandWatch {
 
   async follow<T>(startCommand: () => Promise<T>): Promise<T> {
     clearTimeout(this.#quietTimer);
-    this.#started++;
+    if (this.#started++ === 0) {
+      this.#record.begin();
+      this.#watchdog = startWatchdog(`${SANDBOX_VARIABLE}=${sandboxId(this.#confinement)}`);
+    }
     this.#running++;
     try {
       return await startCommand();
@@ -50,6 +64,12 @@ export class CommandWatch {
   stop(): void {
     this.#isStopped = true;
     clearTimeout(this.#quietTimer);
+  }
+
+  /** To be called once no process of any command is left. */
+  forget(): void {
+    this.groups.forget();
+    this.#watchdog?.dismiss();
   }
 
   async restoreControlFiles(): Promise<void> {

@@ -1,19 +1,22 @@
 import { isAbsolute, join } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import { messageOf } from "../../core/errors.ts";
+import type { Places } from "../../core/places.ts";
 import { readRipgrep } from "../../libs/assets.ts";
 import { removeTree } from "../../os/file_writes.ts";
 import { unlessFailing } from "../../os/files.ts";
+import { RunRecord } from "./run_record.ts";
 
 /** A folder that only this user can enter. Tools may write to `tempDirectory` in it, and to nothing else. */
 export class PrivateFolder {
   readonly path: string;
   readonly tempDirectory: string;
   readonly ripgrep: string;
+  readonly record: RunRecord;
   #made = false;
   #unpacked?: Promise<void>;
 
-  constructor({ TMPDIR, TEMP, TMP }: Environment) {
+  constructor({ TMPDIR, TEMP, TMP }: Environment, places: Places) {
     const systemTemp = Deno.build.os === "windows" ? "C:\\Windows\\Temp" : "/tmp";
     const named = [TMPDIR, TEMP, TMP].find((path) =>
       path && isAbsolute(path) && unlessFailing(() => Deno.statSync(path))
@@ -24,6 +27,7 @@ export class PrivateFolder {
     this.path = join(unlessFailing(() => Deno.realPathSync(parent)) ?? parent, name);
     this.tempDirectory = join(this.path, "tmp");
     this.ripgrep = join(this.path, Deno.build.os === "windows" ? "rg.exe" : "rg");
+    this.record = new RunRecord(places, this.path);
   }
 
   make(): void {
@@ -49,6 +53,10 @@ export class PrivateFolder {
   remove(): void {
     if (!this.#made) return;
     this.#made = false;
-    removeTree(this.path);
+    try {
+      removeTree(this.path);
+    } finally {
+      this.record.remove();
+    }
   }
 }

@@ -1,13 +1,18 @@
-import { join } from "node:path";
+import { basename } from "node:path";
 import type { Environment } from "../../base/json.ts";
-import { isWithin } from "../../base/paths.ts";
 import type { SandboxSettings } from "../../core/ports/permissions.ts";
-import { tryLstat } from "../../os/files.ts";
 import { isSecretVariable } from "../../policy/secrets/values.ts";
 import { allowedHosts, type Confinement } from "./confinement.ts";
 
 /** Where commands find our proxy in their own network namespace: no server's usual port, and no ephemeral one. */
 export const PROXY_PORT = 61_873;
+
+/** Marks the processes that commands start, so that they can be found even if this process is killed. */
+export const SANDBOX_VARIABLE = "AGENTAO_SANDBOX_ID";
+
+export function sandboxId({ privateFolder }: Pick<Confinement, "privateFolder">): string {
+  return basename(privateFolder);
+}
 
 /** Switches off pagers, editors and prompts. With an editor that changes nothing, `git commit` fails at once. */
 const UNATTENDED = {
@@ -34,16 +39,6 @@ const UNATTENDED = {
 /** Python's caches would be reported as changes, also in folders that `verify.protect` names. */
 const NO_PYTHON_CACHES = { PYTHONDONTWRITEBYTECODE: "1" };
 
-/** Folders under the cache folder that hold what was installed, which could not be fetched again without a network. */
-const INSTALLED_IN_CACHE = {
-  COREPACK_HOME: "node/corepack",
-  CYPRESS_CACHE_FOLDER: "Cypress",
-  DENO_DIR: "deno",
-  HF_HOME: "huggingface",
-  PLAYWRIGHT_BROWSERS_PATH: "ms-playwright",
-  POETRY_VIRTUALENVS_PATH: "pypoetry/virtualenvs",
-};
-
 /** The secret-shaped variables that confined commands do not get. */
 export function withheldNames(environment: Environment, settings: SandboxSettings): string[] {
   return Object.keys(environment).filter((name) =>
@@ -53,12 +48,13 @@ export function withheldNames(environment: Environment, settings: SandboxSetting
 
 export function commandEnvironment(
   environment: Environment,
-  confinement: Pick<Confinement, "mode" | "network" | "tempDirectory" | "writable" | "workspace" | "checkout">,
+  confinement: Pick<Confinement, "mode" | "network" | "privateFolder" | "tempDirectory" | "workspace" | "checkout">,
   settings: SandboxSettings,
   inspectsOnly: boolean,
 ): Environment {
   const { mode, network, tempDirectory, workspace, checkout } = confinement;
-  if (mode === "full-access") return { ...NO_PYTHON_CACHES, ...environment, ...UNATTENDED };
+  const always = { ...UNATTENDED, [SANDBOX_VARIABLE]: sandboxId(confinement) };
+  if (mode === "full-access") return { ...NO_PYTHON_CACHES, ...environment, ...always };
   const withheld = withheldNames(environment, settings);
   // A proxy that cannot be reached would only swallow a test's requests to its own server.
   const isDeadProxy = (name: string) => network !== "on" && /^(npm_config_)?((https?|all|no)_)?proxy$/i.test(name);
@@ -66,11 +62,10 @@ export function commandEnvironment(
   return {
     ...NO_PYTHON_CACHES,
     ...Object.fromEntries(kept),
-    ...UNATTENDED,
+    ...always,
     TMPDIR: tempDirectory,
     TMP: tempDirectory,
     TEMP: tempDirectory,
-    ...cacheVariables(environment, confinement),
     ...withGitSettings(environment, {
       "safe.directory": checkout?.top ?? workspace,
       "core.fsmonitor": "false",
@@ -80,29 +75,6 @@ export function commandEnvironment(
     }),
     ...(network === "hosts" && proxyVariables(allowedHosts(settings))),
   };
-}
-
-/** Moves each cache that commands cannot write to into the temp folder, while installed tools are still found. */
-function cacheVariables(
-  environment: Environment,
-  { writable, tempDirectory }: Pick<Confinement, "writable" | "tempDirectory">,
-) {
-  const { HOME = "/", XDG_CACHE_HOME = join(HOME, ".cache") } = environment;
-  const usualPlaces = {
-    XDG_CACHE_HOME,
-    npm_config_cache: environment.NPM_CONFIG_CACHE ?? join(HOME, ".npm"),
-    GOCACHE: join(XDG_CACHE_HOME, "go-build"),
-    CCACHE_DIR: join(XDG_CACHE_HOME, "ccache"),
-  };
-  const moved = Object.entries(usualPlaces)
-    .filter(([name, usual]) => !writable.some((folder) => isWithin(environment[name] || usual, folder)));
-  const installed = Object.entries(INSTALLED_IN_CACHE)
-    .map(([name, folder]) => [name, join(XDG_CACHE_HOME, folder)] as const)
-    .filter(([name, folder]) => !environment[name] && tryLstat(folder));
-  return Object.fromEntries([
-    ...moved.map(([name]) => [name, join(tempDirectory, "cache", name.toLowerCase())]),
-    ...installed,
-  ]);
 }
 
 function withGitSettings(environment: Environment, settings: Environment): Environment {

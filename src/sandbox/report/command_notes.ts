@@ -1,19 +1,38 @@
-// What the model and the operator are told after a command: which setting would help if the sandbox is likely why it
-// failed, and which control files it changed.
-import { dirname, relative } from "node:path";
+// What the model and the operator are told after a command: whether the sandbox is likely why it failed, and which
+// control files it changed. Only the operator is told of settings, since the model can change none.
+import { basename, dirname, relative } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import type { ProcessResult } from "../../core/ports/capabilities.ts";
+import { tryLstat } from "../../os/files.ts";
 import type { FailureCause } from "../backends/backend.ts";
 import { BACKENDS } from "../backends/table.ts";
 import type { ControlFileChange } from "../cell/saved_tree.ts";
 import type { Confinement } from "../plan/confinement.ts";
 
 /** The operator is warned once for each `topic`. */
-export type FailureNote = { topic: string; text: string };
+export type FailureNote = { topic: string; forModel: string; forOperator: string };
+
+/** `workaround` is what the model can do instead. */
+type Explanation = FailureCause & { workaround?: string };
 
 const SCANNED_CHARACTERS = 4_000;
 const LISTED_PATHS = 8;
 const CANNOT_EXECUTE = 126;
+
+/** A pipe, a list or a background job, after which the exit code is only that of the last command. */
+const MAY_HIDE_FAILURE = /[|;\n]|(?<![&>])&(?![&>])/;
+
+const REFUSED = /permission denied|EACCES|operation not permitted|read-only file system|EROFS|AccessDeniedException/i;
+
+const COMPLAINT = /^.*(not set|unset|unbound|missing|required|undefined|error|fail).*$/gim;
+
+const UNREACHABLE = new RegExp(
+  "(not|n't|unable to) resolve (host|proxy|address)|name resolution|service not known|no such host|unknown ?host|" +
+    "nodename nor servname|dns error|network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|connection refused|" +
+    "ECONNREFUSED|(couldn't|could not|failed to) connect|failed to establish a new connection|tunnel (connection )?failed|" +
+    "unable to tunnel|not in sandbox\\.network",
+  "i",
+);
 
 const UNIX_SOCKETS: FailureCause = {
   topic: "unix_sockets",
@@ -27,27 +46,28 @@ export function failureNotes(
   confinement: Confinement,
   withheld: readonly string[],
 ): FailureNote[] {
-  if (confinement.mode === "full-access") return [];
+  const hasFailed = result.exitCode !== 0;
+  if (confinement.mode === "full-access" || (!hasFailed && !MAY_HIDE_FAILURE.test(command.trim()))) return [];
   const output = [result.stdout, result.stderr]
     .flatMap(({ head, tail }) => [head.slice(0, SCANNED_CHARACTERS), (tail || head).slice(-SCANNED_CHARACTERS)])
     .join("\n");
-  const causes = [
+  const causes: (Explanation | undefined)[] = [
     explainNetwork(output, confinement),
     explainAttributes(output, result, confinement) ??
       (result.exitCode === CANNOT_EXECUTE ? undefined : explainAccess(output, confinement)),
     explainKernelLimit(output, confinement),
-    explainVariables(`${command}\n${output}`, withheld),
+    explainLogin(output, confinement),
+    explainVariables(hasFailed ? `${command}\n${output}` : output.match(COMPLAINT)?.join("\n") ?? "", withheld),
   ];
-  return causes.filter((found) => found !== undefined).map(({ topic, cause, remedy }) => ({
+  return causes.filter((found) => found !== undefined).map(({ topic, cause, remedy, workaround }) => ({
     topic,
-    text: `The sandbox may be why a command failed: ${cause}. To lift that, ${remedy}.`,
+    forModel: `The sandbox may be why this failed: ${cause}. ${workaround ?? "Only the operator can change that"}.`,
+    forOperator: `The sandbox may be why a command failed: ${cause}. To lift that, ${remedy}.`,
   }));
 }
 
-function explainNetwork(output: string, { network, mode }: Confinement): FailureCause | undefined {
-  const unreachable =
-    /not resolve|name resolution|service not known|no such host|network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|connection refused|ECONNREFUSED|(couldn't|could not|failed to) connect|tunnel failed|not in sandbox\.network/i;
-  if (network === "on" || !unreachable.test(output)) return undefined;
+function explainNetwork(output: string, { network, mode }: Confinement): Explanation | undefined {
+  if (network === "on" || !UNREACHABLE.test(output)) return undefined;
   const cause = {
     off: "commands have no network, not even loopback",
     loopback: "commands have no network, and a loopback of their own that is not the host's",
@@ -57,6 +77,7 @@ function explainNetwork(output: string, { network, mode }: Confinement): Failure
   return {
     topic: "network",
     cause,
+    workaround: "Trying again will not help; work with what is installed or cached",
     remedy: mode === "workspace-write" ? remedy : `use workspace-write mode and ${remedy}`,
   };
 }
@@ -74,8 +95,8 @@ function explainAttributes(
   return { topic: "attributes", cause, remedy: "use workspace-write mode" };
 }
 
-function explainAccess(output: string, { mode, writable, hidden, unixSockets }: Confinement): FailureCause | undefined {
-  const lines = output.split("\n").filter((line) => /permission denied|EACCES|operation not permitted/i.test(line));
+function explainAccess(output: string, { mode, writable, hidden, unixSockets }: Confinement): Explanation | undefined {
+  const lines = output.split("\n").filter((line) => REFUSED.test(line));
   for (const line of lines) {
     // The first word is the program's own name, which is often a path too.
     const path = line.replace(/^\/\S+: (?=.*: )/, "").match(/(?<![\w.~-])\/[\w.@+/-]{1,300}/g)?.at(-1);
@@ -93,11 +114,17 @@ function explainAccess(output: string, { mode, writable, hidden, unixSockets }: 
       };
     }
     if (!path || /^\/(proc|sys)\//.test(path)) continue;
-    const folder = dirname(path) === "/" ? path : dirname(path);
+    // A folder that holds a credential store, as the home folder does, would be refused.
+    const isTooWide = (folder: string) => hidden.some((store) => isWithin(store, folder));
+    const folder = isTooWide(dirname(path)) ? path : dirname(path);
+    const holdsStore = isTooWide(folder);
     return {
       topic: "writable",
       cause: `commands cannot write to ${path}`,
-      remedy: `add a folder such as ${folder} to \`sandbox.writable\``,
+      remedy: `add ${
+        holdsStore ? "a folder that holds no credentials" : `a folder such as ${folder}`
+      } to \`sandbox.writable\``,
+      workaround: "Write in the workspace, or in $TMPDIR for scratch files",
     };
   }
 }
@@ -116,6 +143,21 @@ function explainKernelLimit(output: string, confinement: Confinement): FailureCa
   }
 }
 
+/** Package managers get the user's mirrors, but not the tokens that are kept in the same files. */
+function explainLogin(output: string, { hidden }: Confinement): FailureCause | undefined {
+  if (!/\bE40[13]\b|ENEEDAUTH|FETCH_40[13]|401 Unauthorized|(status|status code|response code):? 401/i.test(output)) {
+    return undefined;
+  }
+  const file = /maven|artifact/i.test(output) ? "settings.xml" : /npm|yarn/i.test(output) ? ".npmrc" : undefined;
+  const store = hidden.find((path) => basename(path) === file && tryLstat(path));
+  if (!store) return undefined;
+  return {
+    topic: "login",
+    cause: `commands do not get the credentials in ${store}`,
+    remedy: "add it to `sandbox.readable`",
+  };
+}
+
 function explainVariables(text: string, withheld: readonly string[]): FailureCause | undefined {
   const names = withheld.filter((name) => text.includes(name)).join(", ");
   return names
@@ -131,8 +173,8 @@ export function controlFileNotes(changes: ControlFileChange[], workspace: string
     const more = paths.length > LISTED_PATHS ? ` and ${paths.length - LISTED_PATHS} more` : "";
     const list = paths.slice(0, LISTED_PATHS).join(", ") + more;
     return restored
-      ? `A command changed control files, which were restored: ${list}. They decide what runs outside the sandbox, ` +
-        "so only full-access mode may change them; `git -c name=value` sets an option for one command."
+      ? `A command changed control files, which were restored: ${list}. They decide what runs outside the sandbox. ` +
+        "Git settings that start no program are kept, and `git -c name=value` sets any other for one command."
       : `A command changed control files that could not be restored: ${list}. Check them before running git here.`;
   });
 }
