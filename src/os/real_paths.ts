@@ -1,5 +1,6 @@
 import { dirname, join, parse } from "node:path";
 import { invalidInput, messageOf } from "../core/errors.ts";
+import { nameOnWindows } from "../policy/protected_paths.ts";
 import { isAbsent, unlessFailing } from "./files.ts";
 
 const MAX_LINKS = 40;
@@ -14,7 +15,7 @@ export function resolveLinks(path: string): string {
   let real = parse(path).root;
   const pending = path.slice(real.length).split(SEPARATOR).reverse();
   for (let links = 0, name = pending.pop(); name !== undefined; name = pending.pop()) {
-    const next = name === ".." ? dirname(real) : join(real, name);
+    const next = name === ".." ? dirname(real) : entryIn(real, name);
     const target = unlessFailing(() => Deno.lstatSync(next).isSymlink ? Deno.readLinkSync(next) : undefined);
     if (target === undefined) {
       real = next;
@@ -26,6 +27,13 @@ export function resolveLinks(path: string): string {
     pending.push(...target.slice(root.length).split(SEPARATOR).reverse());
   }
   return real;
+}
+
+/** Windows has several spellings for a name, such as `PROGRA~1` and `name.`, and rules are matched against the real one. */
+function entryIn(folder: string, name: string): string {
+  if (Deno.build.os !== "windows") return join(folder, name);
+  const path = join(folder, nameOnWindows(name));
+  return unlessFailing(() => Deno.realPathSync(path)) ?? path;
 }
 
 /** The real path. For a symlink loop it returns the path itself, through which nothing can be opened. */

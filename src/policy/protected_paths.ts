@@ -64,7 +64,19 @@ const OWN_STORES = [
   "memory.db-journal",
 ];
 
-const ENV_NAME = /\.env/i;
+const ENV_NAME = /\.env|env~\d/i;
+
+/** The short names that Windows gives to protected ones, without the `~1` at their end. */
+const SHORT_NAMES = new Map(
+  Object.entries({
+    git: ".git",
+    agenta: ".agentao",
+    env: ".env",
+    common: "commondir",
+    config: "config",
+    worktr: "worktrees",
+  }),
+);
 /** The endings of templates, source code and documents, such as `.env.example` and `.env.d.ts`. */
 const NOT_SETTINGS = /\.(?:example|sample|template|tmpl|tpl|dist|schema|schema\.json|[cm]?[jt]sx?|py|rb|go|rs|md)$/;
 
@@ -84,18 +96,35 @@ export function credentialStores(places: Places, sandbox: SandboxSettings): stri
   return [...new Set([...usual.filter((store) => !opened.includes(store)), ...absolute(sandbox.unreadable)])];
 }
 
+/** The name that Windows opens for this one: it drops dots and spaces at the end, and `:` names a stream of the file. */
+export function nameOnWindows(name: string): string {
+  const [file = ""] = name.split(":");
+  let end = file.length;
+  while (end > 0 && ". ".includes(file[end - 1]!)) end--;
+  return file.slice(0, end) || name;
+}
+
+/**
+ * One form for all the spellings that Windows and macOS take for a name. It is used on every system, since a workspace
+ * may lie on a disk of theirs. HFS+ ignores some invisible characters.
+ */
+function comparableName(name: string): string {
+  const plain = nameOnWindows(name).replace(/[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/gu, "").toLowerCase();
+  return SHORT_NAMES.get(/^([a-z]+)~\d+(\.\w{1,3})?$/.exec(plain)?.[1] ?? "") ?? plain;
+}
+
 /** `.env` and `.env.production`, but not the templates and source files that projects check in. */
 export function isEnvFile(path: string): boolean {
   // Searches ask this of every file, and hardly any gets past this line.
   if (!ENV_NAME.test(path)) return false;
-  const name = basename(path).toLowerCase();
+  const name = comparableName(basename(path));
   return name === ".env" || (name.startsWith(".env.") && !NOT_SETTINGS.test(name));
 }
 
-/** Whether a file decides what runs later, outside the sandbox. Case is ignored, as some file systems ignore it. */
+/** Whether a file decides what runs later, outside the sandbox. */
 export function isControlFile(realPath: string, workspace: string): boolean {
   const path = isWithin(realPath, workspace) ? relative(workspace, realPath) : realPath;
-  const names = path.toLowerCase().split(/[\\/]/);
+  const names = path.split(/[\\/]/).map(comparableName);
   if (names.includes(".agentao")) return true;
   const git = names.lastIndexOf(".git");
   if (git < 0) return false;

@@ -1,4 +1,3 @@
-import { basename } from "node:path";
 import type { Environment } from "../base/json.ts";
 import { once } from "../base/once.ts";
 import { absolutePath, isWithin } from "../base/paths.ts";
@@ -8,7 +7,7 @@ import type { FileSystem, ProgramRunner, ShellExecutor } from "../core/ports/cap
 import type { Enforcement, PermissionMode, Policy, SandboxSettings } from "../core/ports/permissions.ts";
 import { tryLstat, unlessFailing } from "../os/files.ts";
 import { type Checkout, findCheckout } from "../os/git/checkout.ts";
-import { shellArgv } from "../os/process/process.ts";
+import { shellName } from "../os/process/process.ts";
 import { resolveLinks } from "../os/real_paths.ts";
 import type { AddedVariables, Cell } from "./host/cell.ts";
 import { CellSlot } from "./host/cell_slot.ts";
@@ -234,7 +233,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
 
     shell: {
       get shellName() {
-        return basename(shellArgv("", environment)[0] ?? "", ".exe");
+        return shellName(environment);
       },
       run: async (request) => (await cellForCommands()).run(request),
       runBackground: async (request) => (await cellForCommands()).runBackground(request),

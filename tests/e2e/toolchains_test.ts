@@ -87,7 +87,9 @@ async function toolchainScene({ publish, files, homeFiles }, commands) {
 
 for (const [name, toolchain] of Object.entries(PROJECTS)) {
   const { needs, install, installEarlier = install, fetchSecond, add, check } = toolchain;
-  const ignore = noLandlock || !await isInstalled(needs);
+  // When Deno runs our source, it would look for our own packages on the mirror in the test's `.npmrc`.
+  const needsBuild = ["npm", "pnpm", "yarn"].includes(name) && !Deno.env.has("AGENTAO_TEST_PROGRAM");
+  const ignore = noLandlock || needsBuild || !await isInstalled(needs);
 
   Deno.test(`${name} reads what an earlier step cached, and cannot change it`, { ignore }, async () => {
     await using scene = await toolchainScene(toolchain, [`${add} && echo added-$?`, POISON, FIX]);

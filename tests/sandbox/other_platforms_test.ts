@@ -66,3 +66,11 @@ Deno.test("a Seatbelt profile denies by default, hides stores last, and takes pa
   assert.doesNotMatch(profile, /allow default|remote ip|remote unix-socket/);
   assert.match(seatbeltLauncher({ ...limits, network: "on" })[2], /allow network-outbound \(remote ip\)/);
 });
+
+Deno.test("a Seatbelt profile opens mktemp's names, and nothing else in the user's temp folder", () => {
+  const [, , profile] = seatbeltLauncher({ writable: [], hidden: [], network: "off", unixSockets: false });
+  const opened = new RegExp(/\(allow file-write\* \(regex #"(.*)"\)\)/.exec(profile)[1]);
+  const names = ["tmp.a1B2c3D4e5", "build.a1B2c3D4/out", "xcrun_db", "agentao-0123456789ab/rg", "com.apple.dock"];
+  const isOpen = (name) => opened.test(`/private/var/folders/ab/cd/T/${name}`);
+  assert.deepEqual(names.filter(isOpen), names.slice(0, 2));
+});

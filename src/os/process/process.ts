@@ -1,5 +1,5 @@
 // The one process runner, for the main thread and the cell alike.
-import { delimiter, isAbsolute, join } from "node:path";
+import { basename, delimiter, isAbsolute, join } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import { delay, LONGEST_TIMER_MS, settlesWithin } from "../../base/time.ts";
 import type { OutputListener, ProcessResult } from "../../core/ports/capabilities.ts";
@@ -60,13 +60,20 @@ const MAX_ARGUMENT_CHARS = 32_000;
 /** How to run a command line: with bash where there is one, else `sh`, or `cmd` on Windows. */
 export function shellArgv(command: string, env: Environment): string[] {
   if (Deno.build.os === "windows") return [env.ComSpec ?? env.COMSPEC ?? "cmd.exe", "/d", "/s", "/c", command];
-  // The system's own comes first: a folder on the path may be one that commands can write to.
-  const shell = findProgram("bash", `/bin:/usr/bin:${env.PATH ?? ""}`) ?? "/bin/sh";
+  // The system's own comes first: a folder on the path may be one that commands can write to. Apple's is from 2006.
+  const newer = Deno.build.os === "darwin" ? "/opt/homebrew/bin:/usr/local/bin:" : "";
+  const shell = findProgram("bash", `${newer}/bin:/usr/bin:${env.PATH ?? ""}`) ?? "/bin/sh";
   if (command.length <= MAX_ARGUMENT_CHARS) return [shell, "-c", command];
   // A longer line goes in several arguments, which the shell joins. `set --` keeps them from the command itself.
   const pieces = command.match(new RegExp(`.{1,${MAX_ARGUMENT_CHARS}}`, "gsu"))!;
   const joined = pieces.map((_, index) => `\${${index + 1}}`).join("");
   return [shell, "-c", `eval "set --; ${joined}"`, shell, ...pieces];
+}
+
+/** What the model is told that it writes commands for. */
+export function shellName(env: Environment): string {
+  const [shell = ""] = shellArgv("", env);
+  return Deno.build.os === "darwin" && shell === "/bin/bash" ? "bash 3.2" : basename(shell, ".exe");
 }
 
 /** Looks for a program in the absolute folders of a search path. */

@@ -41,5 +41,6 @@ export function isComplete(line: CommandLine): boolean {
 
 /** The parser is loaded with the first command. */
 export async function parseCommandLine(source: string): Promise<CommandLine> {
+  if (Deno.build.os === "windows") return (await import("./cmd_reader.ts")).readWindowsLine(source);
   return (await import("./bash_reader.ts")).readBash(source);
 }

@@ -5,13 +5,14 @@ import type { Backend } from "./backend.ts";
 
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
 
-/** User and group lookup, the temp folder's name, and logging. Nothing here can start a program or open a key chain. */
+/** User and group lookup, the temp folder's name, logging and power state. None can start a program or open a key chain. */
 const SERVICES = [
   "com.apple.system.opendirectoryd.libinfo",
   "com.apple.system.opendirectoryd.membership",
   "com.apple.bsd.dirhelper",
   "com.apple.system.logger",
   "com.apple.system.notification_center",
+  "com.apple.PowerManagement.control",
 ];
 
 /** Name lookup and certificate checks. */
@@ -25,6 +26,9 @@ const NETWORK_SERVICES = [
 
 const DEVICES = ["/dev/null", "/dev/zero", "/dev/tty", "/dev/ptmx", "/dev/dtracehelper"];
 
+/** Apple's `mktemp` ignores TMPDIR, and makes names such as `tmp.a1B2c3D4e5` in the user's temp folder. */
+const MKTEMP_NAMES = `^/private/var/folders/[^/]+/[^/]+/T/[^/]+\\.${"[A-Za-z0-9]".repeat(8)}[A-Za-z0-9]*(/|$)`;
+
 export const seatbelt: Backend = {
   probe() {
     if (Deno.build.os !== "darwin") return undefined;
@@ -34,6 +38,8 @@ export const seatbelt: Backend = {
     return works ? { closesNetwork: true } : undefined;
   },
   launcher: seatbeltLauncher,
+  listGaps: ({ runsCommands }) =>
+    runsCommands ? ["Commands can change what `mktemp` has made for this user's other programs."] : [],
 };
 
 /** Paths are passed as parameters of the profile, so that no path can inject a rule. */
@@ -52,6 +58,11 @@ export function seatbeltLauncher(
     "(allow signal process-info* (target same-sandbox))",
     '(deny sysctl-read (sysctl-name-prefix "kern.procargs"))',
     `(allow mach-lookup ${each("global-name", SERVICES)})`,
+    // Java asks for the kind of processor by writing to this name.
+    '(allow sysctl-write (sysctl-name "kern.grade_cputype"))',
+    "(allow user-preference-read)",
+    '(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))',
+    `(allow file-write* (regex #"${MKTEMP_NAMES}"))`,
     `(allow file-write-data file-ioctl ${each("literal", DEVICES)} (subpath "/dev/fd"))`,
     ...below("WRITABLE", writable).map((path) =>
       `(allow file-write* network-bind network-inbound network-outbound ${path})`

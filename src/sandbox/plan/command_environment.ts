@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import type { SandboxSettings } from "../../core/ports/permissions.ts";
 import { isSecretVariable } from "../../policy/secrets/values.ts";
@@ -66,6 +66,8 @@ export function commandEnvironment(
     TMPDIR: tempDirectory,
     TMP: tempDirectory,
     TEMP: tempDirectory,
+    // Apple's `git` and `cc` note in this file where the real programs are. The user's own must stay out of reach.
+    ...Deno.build.os === "darwin" && { xcrun_db: join(tempDirectory, "xcrun_db") },
     ...withGitSettings(environment, {
       "safe.directory": checkout?.top ?? workspace,
       "core.fsmonitor": "false",

@@ -136,7 +136,7 @@ export const CACHES: readonly Cache[] = [
     mirror: {
       takes: /^(archive|flat-index|sdists|simple|wheels)-v\d+$/,
       linksWhole: /^archive-v\d+\/[^/]+$|^sdists-.*\/src$/,
-      skips: /\.lock$/,
+      skips: /\.(lock|git|gitignore)$/,
     },
     commands: /\buvx?\s/,
   },
