@@ -1,11 +1,9 @@
 import { Buffer } from "node:buffer";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import type { Environment } from "../../../base/json.ts";
-import { isWithin } from "../../../base/paths.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { ProgramRunner } from "../../../core/ports/capabilities.ts";
 import { capturedText } from "../../../os/process/output_capture.ts";
-import { findProgram } from "../../../os/process/process.ts";
 import { decodeName, encodeName } from "../../../os/undecodable_names.ts";
 
 /** A working tree and the folders in which git keeps its data. A linked worktree has its own beside the common one. */
@@ -42,12 +40,6 @@ const SETTINGS = [
   "core.fsync=none",
   "core.bigFileThreshold=8m",
 ];
-
-/** Git on the operator's path, but never from a folder that the model can write to. */
-export function findGit(searchPath: string, workspace: string): string | undefined {
-  const folders = searchPath.split(delimiter).filter((folder) => !isWithin(folder, workspace));
-  return findProgram(Deno.build.os === "windows" ? "git.exe" : "git", folders.join(delimiter));
-}
 
 /**
  * Runs git, confined, with an index and an object store of its own in the runner's scratch folder. It reads the user's

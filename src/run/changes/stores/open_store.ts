@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { messageOf } from "../../../core/errors.ts";
 import type { Agentao } from "../../../host/agentao.ts";
 import { findCheckout, findGitFolder } from "../../../os/git/checkout.ts";
+import { findGit } from "../../../os/git/program.ts";
 import type { SavedGit } from "./git_store.ts";
 import type { StoreOptions, TreeStore } from "./tree_store.ts";
 import type { SavedWalk, WalkStore } from "./walk_store.ts";
@@ -36,7 +37,7 @@ export async function openGitStore(
   const { top, gitFolders: [commonFolder] = [] } = findCheckout(options.root) ?? {};
   const gitFolder = top && findGitFolder(join(top, ".git"));
   if (!top || !gitFolder || !commonFolder) return undefined;
-  const [{ findGit }, { GitStore }] = await Promise.all([import("./git.ts"), import("./git_store.ts")]);
+  const { GitStore } = await import("./git_store.ts");
   const program = findGit(agent.surroundings.environment.PATH ?? "", top);
   const runner = program === undefined ? undefined : agent.programRunner();
   if (!program || !runner) return undefined;
