@@ -2,6 +2,9 @@
 // therefore holds a lock on a file, which the system releases when the Worker ends, and the host tests that lock.
 import { unlessFailing } from "../os/files.ts";
 
+/** Far longer than a start takes even on an emulated machine. */
+export const WORKER_START_TIMEOUT_MS = 120_000;
+
 /** Runs in the cell. The file stays open for as long as the result is kept. Undefined where files cannot be locked. */
 export function holdLivenessLock(path: string): Deno.FsFile | undefined {
   const file = Deno.openSync(path);

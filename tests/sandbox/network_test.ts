@@ -4,6 +4,8 @@ import { allowsHost, serveProxy } from "../../src/sandbox/host/proxy.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { lacks, noLandlock, noNamespace, noSupervisor, sandboxed } from "./support.ts";
 
+import { listServices } from "../../src/sandbox/plan/host_list.ts";
+
 const serve = (handler) => Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, handler);
 
 Deno.test("a host list matches whole names, ports and subdomains", () => {
@@ -11,6 +13,19 @@ Deno.test("a host list matches whole names, ports and subdomains", () => {
   const allowed = ["registry.example:8443", "db.example:5432", "a.b.cdn.example", "[::1]"];
   const refused = ["registry.example.evil.test", "xregistry.example", "db.example", "cdn.example", "xcdn.example"];
   assert.deepEqual([...allowed, ...refused].filter((host) => allowsHost(hosts, new URL(`http://${host}`))), allowed);
+});
+
+Deno.test("each entry with a port is a service, at the address where commands will look for it", () => {
+  const hosts = ["localhost:5432", "127.0.0.1:5432", "[::1]:1", "Redis:6379", "db:1", "db:2", "10.0.0.9:22"];
+  const notServices = ["registry.test", "registry.test:443", "*.cdn.test:8080", "db:99999", "no host:1"];
+  const services = listServices(
+    [...hosts, ...notServices],
+    "# 10.0.0.1 db\r\n::2 redis\r\n172.17.0.3\tcache REDIS\r\n",
+  );
+  assert.deepEqual(services.map(({ address, port }) => `${address} ${port}`), [
+    ...["127.0.0.1 5432", "::1 1", "172.17.0.3 6379"],
+    ...["127.77.0.5 1", "127.77.0.5 2", "10.0.0.9 22"],
+  ]);
 });
 
 const WAYS = [

@@ -15,7 +15,7 @@ import type { HostMethods } from "../cell/commands.ts";
 import type { CellMethods } from "../cell/worker.ts";
 import { Channel } from "../channel.ts";
 import { holderCommand, mapOwnIds, SYSTEM_PATH } from "../linux/holder_command.ts";
-import { isLivenessLockReleased } from "../liveness.ts";
+import { isLivenessLockReleased, WORKER_START_TIMEOUT_MS } from "../liveness.ts";
 import { commandEnvironment, withheldNames } from "../plan/command_environment.ts";
 import { allowedHosts, cellPermissions, type Confinement, isSupervised } from "../plan/confinement.ts";
 import { failureNotes } from "../report/command_notes.ts";
@@ -42,8 +42,6 @@ export type CellOptions = {
 };
 
 const CLOSED = "The sandbox was closed";
-/** Far longer than a start takes even on an emulated machine. */
-const START_TIMEOUT_MS = 120_000;
 
 export class Cell {
   readonly confinement: Confinement;
@@ -112,7 +110,7 @@ export class Cell {
   /** Notices a Worker that has ended without an error event. */
   #checkWorker(): void {
     if (this.#livenessFile && isLivenessLockReleased(this.#livenessFile)) this.#markBroken("it ended unexpectedly");
-    if (!this.#isLocked && performance.now() - this.#createdAt > START_TIMEOUT_MS) {
+    if (!this.#isLocked && performance.now() - this.#createdAt > WORKER_START_TIMEOUT_MS) {
       this.#markBroken("it never answered");
     }
   }
@@ -149,16 +147,16 @@ export class Cell {
 
   /** Starts the supervisor, if the plan has one and it has not started yet. Rejects if it cannot serve. */
   async supervisorReady(): Promise<void> {
-    if (isSupervised(this.confinement)) await (await (this.#supervisor ??= this.#startSupervisor()))?.serving;
+    if (isSupervised(this.confinement)) await (this.#supervisor ??= this.#startSupervisor());
   }
 
   async #startSupervisor(): Promise<Supervisor | undefined> {
-    const { Supervisor } = await import("../supervisor/supervisor.ts");
+    const { startSupervisor } = await import("../supervisor/supervisor.ts");
     this.#assertOpen();
     const listener = await this.channel.call("supervise");
     if (listener === undefined) return undefined;
     // The cell still answers, so it can end its commands and restore the control files before it is replaced.
-    return new Supervisor(listener, this.confinement, this.#gateway?.routes ?? [], (error) => {
+    return await startSupervisor(listener, this.confinement, this.#gateway?.routes ?? [], (error) => {
       this.hasLostSupervisor = true;
       this.#options.warn(`The sandbox's supervisor failed, and its commands will be ended: ${error.message}`);
     });

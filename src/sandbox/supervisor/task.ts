@@ -8,7 +8,6 @@ export type SupervisorTask = {
   listener: number;
   /** A descriptor that becomes readable when the supervisor has to stop. */
   stopSignal: number;
-  livenessFile: string;
   /** The real paths at or below which attributes may change, and Unix sockets may be reached. */
   writable: readonly string[];
   /** Whether the attributes of files in /dev/shm may change too. */
@@ -18,4 +17,4 @@ export type SupervisorTask = {
   unixSockets: "writable" | "all" | "backend";
 };
 
-export type SupervisorReport = { state: "serving"; holdsLivenessLock: boolean } | { state: "stopped" };
+export type SupervisorReport = "serving" | "stopped";

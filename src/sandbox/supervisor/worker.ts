@@ -3,7 +3,6 @@
 import { type Kernel, openKernel, type SystemCall, systemCallNumber } from "../../os/system_calls.ts";
 import { dropCapabilities } from "../linux/capabilities.ts";
 import { ENOSYS } from "../linux/constants.ts";
-import { holdLivenessLock } from "../liveness.ts";
 import { attributeHandlers } from "./attributes.ts";
 import { Call } from "./call.ts";
 import { type Answer, ANSWERED, CallFailure, Listener } from "./listener.ts";
@@ -21,12 +20,11 @@ const report = (message: SupervisorReport) => host.postMessage(message);
 // Any error but a `CallFailure` ends the Worker. The host then closes the listener, and the commands' calls fail.
 host.onmessage = ({ data: task }: MessageEvent<SupervisorTask>) => {
   supervise(task);
-  report({ state: "stopped" });
+  report("stopped");
 };
 
 function supervise(task: SupervisorTask): void {
   using kernel = openKernel();
-  using livenessLock = holdLivenessLock(task.livenessFile);
   // It acts for the commands, so it must be able to do no more than they can.
   dropCapabilities(kernel);
   const listener = new Listener(kernel, task.listener);
@@ -34,7 +32,7 @@ function supervise(task: SupervisorTask): void {
   const { socket, bind, listen, connect } = sockets;
   const handlers = byNumber({ ...attributeHandlers(kernel, task), socket, bind, listen, connect });
   const poll = poller(kernel, [task.listener, task.stopSignal], POLLIN);
-  report({ state: "serving", holdsLivenessLock: livenessLock !== undefined });
+  report("serving");
 
   for (let retryAt = 0;;) {
     const [calls = 0, stop] = poll(sockets.hasUnfinished ? RETRY_INTERVAL_MS : undefined);
