@@ -42,12 +42,16 @@ function exceeded(reason: "time" | "tokens" | "tool_calls" | "cost_usd", limit: 
 }
 
 /** A signal that aborts with `signal`, or as `budget_exceeded` when the time is up. */
-export function timeLimit(timeMs: number | undefined, signal: AbortSignal): { signal: AbortSignal } & Disposable {
+export function timeLimit(
+  timeMs: number | undefined,
+  signal: AbortSignal,
+  elapsedMs = 0,
+): { signal: AbortSignal } & Disposable {
   if (timeMs === undefined) return { signal, [Symbol.dispose]() {} };
   const clock = new AbortController();
   const timer = setTimeout(
     () => clock.abort(exceeded("time", `${timeMs / 1000} s`)),
-    Math.min(timeMs, LONGEST_TIMER_MS),
+    Math.min(timeMs - elapsedMs, LONGEST_TIMER_MS),
   );
   return { signal: AbortSignal.any([signal, clock.signal]), [Symbol.dispose]: () => clearTimeout(timer) };
 }

@@ -12,6 +12,7 @@ import { UsageError } from "../../views/arguments.ts";
 import { formatSeconds } from "../../views/format.ts";
 import { logSafe } from "../../views/log_safe.ts";
 import type { Output } from "../../views/output.ts";
+import { needsRenewal, renew, takeHandover } from "../batch_renewal.ts";
 import { AUTO_FLAG, CWD_FLAG, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 import { parseParameters, readSpecFile } from "../input.ts";
 import { appendStepSummary, codeSpan, list } from "../step_summary.ts";
@@ -62,21 +63,31 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
       },
     };
     const warn = (message: string) => stderr.line(logSafe(`agentao batch: warning: ${message}`));
-    const specs: SpecFile[] = [];
-    for (const name of positionals) specs.push(await readSpecFile(name, processDirectory));
+    const handover = takeHandover(environment);
+    const { specs, rows } = handover ?? await readInputs(positionals, flags.params, processDirectory);
+    const out = resolve(processDirectory, flags.out);
     const batch = await BatchRunner.plan({
       ...settings,
       specs,
-      rows: flags.params === undefined ? undefined : await readRows(flags.params, processDirectory),
+      rows,
+      progress: handover?.progress,
       parameters: parseParameters(flags.param),
       overrides: withoutUnset({ auto: flags.auto, cwd: flags.cwd, model: flags.model }),
       processDirectory,
       warn,
-      options: { out: resolve(processDirectory, flags.out), environment, pluginDirectories, isolated, trustProject },
+      options: { out, environment, pluginDirectories, isolated, trustProject },
     });
 
     using stop = interruption();
-    const summary = await batch.run(stop.signal, batchProgress(stderr, batch.tasks.length, flags.quiet));
+    const warned = new Set(handover?.warned);
+    const shown = { ended: handover?.progress.outcomes.length ?? 0, warned };
+    const summary = await batch.run(stop.signal, batchProgress(stderr, batch.tasks.length, shown, flags.quiet), {
+      isDue: () => needsRenewal(settings.jobs),
+      async handOver(progress) {
+        await stderr.flush();
+        return renew(out, { specs, rows, progress, warned: [...warned] });
+      },
+    });
     appendStepSummary(batchSummaryBlocks(summary), environment, warn);
     if (flags.json) stdout.json(summary);
     else stdout.line(describeTotals(summary));
@@ -84,6 +95,12 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
     return batchExitCode(summary);
   },
 });
+
+async function readInputs(specNames: readonly string[], rowsName: string | undefined, processDirectory: string) {
+  const specs: SpecFile[] = [];
+  for (const name of specNames) specs.push(await readSpecFile(name, processDirectory));
+  return { specs, rows: rowsName === undefined ? undefined : await readRows(rowsName, processDirectory) };
+}
 
 async function readRows(name: string, processDirectory: string) {
   if (!tryLstat(resolve(processDirectory, name))) throw invalidInput(`--params ${name} does not exist`);
@@ -118,9 +135,12 @@ function parseFlag<T>(flag: string, text: string | undefined, expected: string, 
 const MAX_WARNINGS = 50;
 
 /** A plain line as each task starts and ends. With `quiet`, only failures and warnings. */
-function batchProgress(stderr: Output, total: number, quiet = false): BatchObserver {
-  const warned = new Set<string>();
-  let ended = 0;
+function batchProgress(
+  stderr: Output,
+  total: number,
+  { ended, warned }: { ended: number; warned: Set<string> },
+  quiet = false,
+): BatchObserver {
   const line = (task: string, text: string) => stderr.line(logSafe(`[${ended}/${total}] ${task}: ${text}`));
   return {
     note: (task, text) => void (quiet || line(task, text)),

@@ -10,7 +10,7 @@ import { toModelOptions } from "../spec/agent_options.ts";
 import type { ResolvedSpec, SpecInput } from "../spec/load.ts";
 import { runAttempt } from "./attempt.ts";
 import { formatJunit } from "./junit.ts";
-import { BatchBudget, type BatchLimits } from "./limits.ts";
+import { BatchBudget, type BatchLimits, type BatchSpending } from "./limits.ts";
 import { fingerprintSpec, loadTaskSpec, type PlanRequest, planTasks, type Task } from "./plan.ts";
 import { type BatchSummary, summarizeBatch, summarizeTask, type TaskOutcome } from "./summary.ts";
 import { prepareOutFolder, TaskFolder } from "./task_folder.ts";
@@ -20,7 +20,15 @@ export type BatchRequest = Omit<PlanRequest, "check" | "home"> & {
   options: WorkspaceOptions & { pluginDirectories: readonly string[] };
   jobs: number;
   limits: BatchLimits;
+  /** How far this same invocation had come before its process was renewed. */
+  progress?: BatchProgress;
 };
+
+/** The outcomes are those of the first tasks, with none missing between. */
+export type BatchProgress = { outcomes: TaskOutcome[]; spent: BatchSpending; elapsedMs: number };
+
+/** When it is due, no further task starts. Once the running ones have ended, another process takes over. */
+export type Renewal = { isDue(): boolean; handOver(progress: BatchProgress): Promise<never> };
 
 /** Receives the batch's progress. */
 export type BatchObserver = {
@@ -37,7 +45,7 @@ export class BatchRunner {
   private constructor(request: BatchRequest, tasks: readonly Task[]) {
     this.tasks = tasks;
     this.#request = request;
-    this.#budget = new BatchBudget(request.limits);
+    this.#budget = new BatchBudget(request.limits, request.progress?.spent);
   }
 
   /** Checks every spec and row. It starts nothing, and writes nothing. */
@@ -48,18 +56,29 @@ export class BatchRunner {
   }
 
   /** Runs what has not succeeded yet, and writes the summary. Whatever `stop` interrupts, the next run resumes. */
-  async run(stop: AbortSignal, observer: BatchObserver): Promise<BatchSummary> {
-    const { options: { out }, jobs, limits, shard } = this.#request;
+  async run(stop: AbortSignal, observer: BatchObserver, renewal?: Renewal): Promise<BatchSummary> {
+    const { options: { out }, jobs, limits, shard, progress } = this.#request;
     prepareOutFolder(out);
-    const startedAt = performance.now();
-    using deadline = timeLimit(limits.timeMs, stop);
+    const startedAt = performance.now() - (progress?.elapsedMs ?? 0);
+    using deadline = timeLimit(limits.timeMs, stop, progress?.elapsedMs);
     const { signal } = deadline;
-    const outcomes: TaskOutcome[] = [];
-    const queue = this.tasks.entries();
+    const outcomes: TaskOutcome[] = progress?.outcomes ?? [];
+    const queue = this.tasks.entries().drop(outcomes.length);
+    let isRenewing = false;
     const work = async () => {
-      for (const [index, task] of queue) outcomes[index] = await this.#runAndReport(task, signal, observer);
+      for (let next; !isRenewing && (next = queue.next().value);) {
+        const [index, task] = next;
+        outcomes[index] = await this.#runAndReport(task, signal, observer);
+        isRenewing ||= !this.#reasonToStop(signal) && (renewal?.isDue() ?? false);
+      }
     };
     await Promise.all(Array.from({ length: Math.min(jobs, this.tasks.length) }, work));
+    if (renewal && outcomes.length < this.tasks.length && !this.#reasonToStop(signal)) {
+      await renewal.handOver({ outcomes, spent: this.#budget.spent, elapsedMs: performance.now() - startedAt });
+    }
+    // If the batch was stopped while it waited for its renewal, this records the rest as not run.
+    isRenewing = false;
+    await work();
 
     const summary = summarizeBatch(outcomes, this.#reasonToStop(signal), Math.round(performance.now() - startedAt));
     const suffix = shard ? `-${shard.index}-of-${shard.count}` : "";
