@@ -1,8 +1,8 @@
-import { dirname, join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
+import { dirname, join, resolve } from "node:path";
 import { scratchFolder } from "../files.ts";
 import { exists, root, run, toolsFolder } from "../shell.ts";
 import { convertToGguf, DESCRIPTION_FILES } from "./gguf.ts";
+import { freePort, installFromCondaForge, type RealServer, startService } from "./service.ts";
 
 type Model = { name: string; weightFiles: string[]; quantisation: string };
 
@@ -15,7 +15,6 @@ const MODELS = {
     quantisation: "Q4_0",
   },
 } satisfies Record<string, Model>;
-const START_TIMEOUT_MS = 180_000;
 
 export type LlamaOptions = {
   /** A `llama-server` program. Default: conda-forge's, installed into `.tools/`. */
@@ -27,83 +26,40 @@ export type LlamaOptions = {
   threads: number;
 };
 
-/** A running server. Disposing of it stops it. */
-export type LlamaServer = AsyncDisposable & {
-  /** The variables that point Agentao at it. */
-  environment: { OPENAI_BASE_URL: string; OPENAI_API_KEY: string; OPENAI_MODEL: string };
-};
-
-/** Starts llama.cpp's server on loopback, at low priority, and waits until its model is loaded. */
-export async function startLlamaServer(options: LlamaOptions): Promise<LlamaServer> {
-  const { program = await installedServer(), gguf, model, contextTokens, threads } = options;
+/** Starts llama.cpp's server on loopback, and waits until its model is loaded. */
+export async function startLlamaServer(options: LlamaOptions): Promise<RealServer> {
+  const { gguf, model, contextTokens, threads } = options;
   const [port, key] = [freePort(), crypto.randomUUID()];
-  const log = join(toolsFolder, "llama-server.log");
-  await Deno.mkdir(toolsFolder, { recursive: true });
   const flags = {
-    "--model": gguf ?? await downloadedModel(MODELS[model], program),
+    "--model": await modelFile(options),
     ...!gguf && { "--chat-template-file": join(root, `scripts/real_server/${model}.jinja`) },
     "--host": "127.0.0.1",
     "--port": port,
     "--ctx-size": contextTokens,
     "--threads": threads,
     "--parallel": 1,
-    "--log-file": log,
   };
-  const server = new Deno.Command("nice", {
-    args: [program, "--jinja", ...Object.entries(flags).flat().map(String)],
-    env: { LLAMA_API_KEY: key },
-    stdin: "null",
-    stdout: "null",
-    stderr: "null",
-  }).spawn();
-  let running = true;
-  const ended = server.status.then(() => running = false);
-  async function stop(): Promise<void> {
-    if (running) server.kill("SIGKILL");
-    await ended;
-  }
-
   const origin = `http://127.0.0.1:${port}`;
-  const isReady = () =>
-    fetch(`${origin}/health`).then((response) => response.text().then(() => response.ok), () => false);
-  for (const deadline = Date.now() + START_TIMEOUT_MS; !await isReady(); await sleep(200)) {
-    if (running && Date.now() < deadline) continue;
-    await stop();
-    throw new Error(`${program} did not start; see ${log}`);
-  }
   return {
     environment: { OPENAI_BASE_URL: `${origin}/v1`, OPENAI_API_KEY: key, OPENAI_MODEL: gguf ?? MODELS[model].name },
-    [Symbol.asyncDispose]: stop,
+    [Symbol.asyncDispose]: await startService({
+      name: "llama-server",
+      command: [await serverProgram(options), "--jinja", ...Object.entries(flags).flat().map(String)],
+      env: { LLAMA_API_KEY: key },
+      readyUrl: `${origin}/health`,
+    }),
   };
 }
 
-function freePort(): number {
-  using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
-  return listener.addr.port;
+/** The path of the GGUF file that the options name. */
+export async function modelFile(options: LlamaOptions): Promise<string> {
+  return options.gguf
+    ? resolve(options.gguf)
+    : await downloadedModel(MODELS[options.model], await serverProgram(options));
 }
 
-async function installedServer(): Promise<string> {
-  const prefix = join(toolsFolder, "llama.cpp");
-  const program = join(prefix, "bin/llama-server");
-  if (await exists(program)) return program;
-  await run([
-    "micromamba",
-    "create",
-    "--yes",
-    "--quiet",
-    "--prefix",
-    prefix,
-    "--override-channels",
-    "--channel",
-    "conda-forge",
-    "llama.cpp=*=cpu*",
-  ])
-    .catch((error) => {
-      throw error instanceof Deno.errors.NotFound
-        ? new Error("Install micromamba, or name a llama-server program with --server")
-        : error;
-    });
-  return program;
+async function serverProgram({ program }: LlamaOptions): Promise<string> {
+  return program ?? await installFromCondaForge("llama.cpp", "llama-server");
 }
 
 /** Gives the path of a model's GGUF file. It is quantised, which a processor runs several times as fast. */

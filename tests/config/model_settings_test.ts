@@ -210,3 +210,42 @@ Deno.test("a value written to a .env file is read back unchanged, or refused", a
     { seed: 1, numRuns: 300 },
   );
 });
+
+Deno.test("with no provider named, the one that has a key is used", async () => {
+  await using box = await machine();
+  const claude = { ANTHROPIC_API_KEY: "claude-key", ANTHROPIC_MODEL: "c" };
+  const settingsOf = async (variables, overrides = {}) => (await box.load(variables)).modelSettings(overrides);
+
+  assert.equal((await settingsOf(claude)).provider, "ANTHROPIC");
+  assert.equal((await settingsOf({ GROQ_API_KEY: "groq-key" }, { model: "g" })).provider, "GROQ");
+  assert.equal((await settingsOf({ ...claude, GROQ_API_KEY: "groq-key" })).provider, "ANTHROPIC");
+  assert.equal((await settingsOf({ ...claude, ...READY })).provider, "OPENAI");
+  assert.equal((await settingsOf(claude, { baseUrl: "http://127.0.0.1:1/v1", model: "m" })).apiKey, undefined);
+  await assert.rejects(
+    settingsOf({ GROQ_API_KEY: "groq-key", XAI_API_KEY: "xai-key" }, { model: "m" }),
+    /set LLM_PROVIDER to GROQ or XAI/,
+  );
+});
+
+const AWS = { AWS_ACCESS_KEY_ID: "id", AWS_SECRET_ACCESS_KEY: "aws-secret-0123456789", AWS_REGION: "eu-west-1" };
+const BEDROCK = { LLM_PROVIDER: "bedrock", BEDROCK_MODEL: "m", ...AWS };
+
+Deno.test("Bedrock takes AWS's variables, which commands then do not get", async () => {
+  await using box = await machine();
+  const { modelSettings, childEnvironment } = await box.load(BEDROCK);
+  const { baseUrl, aws } = modelSettings({});
+  assert.equal(baseUrl, "https://bedrock-runtime.eu-west-1.amazonaws.com");
+  assert.deepEqual(aws, { accessKeyId: "id", secretAccessKey: AWS.AWS_SECRET_ACCESS_KEY, region: "eu-west-1" });
+  assert.equal(childEnvironment.AWS_SECRET_ACCESS_KEY, undefined);
+
+  const withToken = (await box.load({ ...BEDROCK, AWS_BEARER_TOKEN_BEDROCK: "token" })).modelSettings({});
+  assert.deepEqual([withToken.apiKey, withToken.aws], ["token", undefined]);
+  const malformed = await box.load({ ...BEDROCK, AWS_REGION: "example.test/" });
+  assert.throws(() => malformed.modelSettings({}), /set AWS_REGION/);
+});
+
+Deno.test("a project cannot send requests that AWS's credentials sign to its own URL", async () => {
+  await using box = await machine({ "work/.env": "BEDROCK_BASE_URL=http://127.0.0.1:1\n" });
+  const configuration = await box.load(BEDROCK);
+  assert.throws(() => configuration.modelSettings({}), /may not choose where your key goes/);
+});
