@@ -16,7 +16,9 @@ const TEMPLATE = `<|im_start|>system
 {{ .System }}{{ if .Tools }}
 Call a tool as <tool_call>{"name": ..., "arguments": ...}</tool_call>. The tools:{{ range .Tools }} {{ .Function }}{{ end }}
 {{- end }}<|im_end|>
-{{ if .Tools }}${example("README.md")}${example("src/main.c")}{{ end }}{{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}
+{{ if .Tools }}${example("README.md")}${
+  example("src/main.c")
+}{{ end }}{{ range .Messages }}{{ if ne .Role "system" }}<|im_start|>{{ .Role }}
 {{ .Content }}{{ range .ToolCalls }}<tool_call>{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}</tool_call>{{ end }}<|im_end|>
 {{ end }}{{ end }}<|im_start|>assistant
 `;

@@ -72,7 +72,7 @@ export function singleModel(settings: ModelSettings, connection: Connection): Mo
         const api = demandedApi(error);
         if (api && mayChangeApi) {
           mayChangeApi = false;
-          wording = wordingFor(await loadApi({ ...settings, api }), initialDialect(settings));
+          wording = wordingFor(await loadApi({ ...settings, api }), initialDialect({ ...settings, api }));
         } else if (api || !changeDialect(error, body)) throw error;
         if (error.afterOutput) request.observer.retry({ reason: connection.explain(error, settings), delayMs: 0 });
       }
