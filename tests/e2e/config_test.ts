@@ -27,13 +27,27 @@ Deno.test("init changes an existing file only when told to and answered in full,
     assert.equal((await app.agentao(["init"], { input })).code, code);
     assert.equal(await app.home.read(".agentao/.env"), before);
   }
-  await app.agentao(["init"], { input: "y\n2\nkey\n\n\n" });
+  await app.agentao(["init"], { input: `y\n2\nkey\n${app.server.url}\nmine\n` });
 
   assert.equal(
     await app.home.read(".agentao/.env"),
     "# mine\nJINA_API_KEY=j\nLLM_PROVIDER=DEEPSEEK\nDEEPSEEK_API_KEY=key\n" +
-      "DEEPSEEK_BASE_URL=https://api.deepseek.com/v1\nDEEPSEEK_MODEL=deepseek-chat\n",
+      `DEEPSEEK_BASE_URL=${app.server.url}\nDEEPSEEK_MODEL=mine\n`,
   );
+});
+
+Deno.test("init lists the endpoint's own models, picks none, and names an effort for a GPT model", async () => {
+  const data = [{ id: "gpt-7" }, { id: "text-embedding-9" }, { id: "gpt-7-mini" }];
+  await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, () => Response.json({ data }));
+  await using app = await project();
+  const answers = `1\nkey\nhttp://127.0.0.1:${server.addr.port}/v1\n`;
+
+  const { code, stdout } = await app.agentao(["init"], { input: `${answers}\n` });
+  assert.equal(code, 2);
+  assert.match(stdout, /The endpoint lists gpt-7, gpt-7-mini\./);
+
+  await app.agentao(["init"], { input: `${answers}gpt-7\n` });
+  assert.match(await app.home.read(".agentao/.env"), /OPENAI_MODEL=gpt-7\nLLM_REASONING_EFFORT=medium\n$/);
 });
 
 Deno.test("a checkout's .env neither redirects the key nor reaches commands, and its secrets are masked", async () => {

@@ -1,23 +1,25 @@
 import { join } from "node:path";
-import { terminalSafe } from "../../base/text.ts";
+import type { Environment } from "../../base/json.ts";
+import { oneLine, terminalSafe } from "../../base/text.ts";
 import { variable, withAssignments } from "../../config/env_file.ts";
 import { toVariablePrefix, WELL_KNOWN_URLS } from "../../config/model/providers.ts";
 import { findPlaces } from "../../config/places.ts";
 import { isHttpUrl } from "../../config/schemas.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { ModelSettings } from "../../core/ports/model.ts";
+import { createModelClient } from "../../model/client.ts";
 import { writePrivateText } from "../../os/file_writes.ts";
 import { readText } from "../../os/files.ts";
 import { existingRealPath } from "../../os/real_paths.ts";
 import { defineCommand } from "../command.ts";
 import { Questions } from "../questions.ts";
 
-const SUGGESTED_MODELS: Readonly<Record<string, string>> = {
-  OPENAI: "gpt-5.4",
-  DEEPSEEK: "deepseek-chat",
-  GEMINI: "gemini-flash-latest",
-  ANTHROPIC: "claude-sonnet-4-6",
-};
+const MENU = ["OPENAI", "DEEPSEEK", "GEMINI", "ANTHROPIC", "CUSTOM"];
 
-const MENU = [...Object.keys(SUGGESTED_MODELS), "CUSTOM"];
+const LISTING_TIMEOUT_MS = 10_000;
+const MAX_LISTING_CHARS = 4000;
+/** Endpoints list these beside the models that can hold a conversation. */
+const NOT_FOR_CHAT = /embed|rerank|whisper|tts|transcribe|realtime|audio|image|dall-e|sora|moderation/i;
 
 export default defineCommand({
   summary: "Set up a model provider",
@@ -41,7 +43,17 @@ export default defineCommand({
       }
     }
     say(MENU.map((name, index) => `  ${index + 1}. ${name}`).join("\n") + " (vLLM, llama.cpp, Ollama, a gateway)");
-    const assignments = await askForProvider(questions);
+    const assignments = await askForProvider(
+      questions,
+      async (endpoint) => say(await describeModels(endpoint, environment)),
+    );
+    // Some of these models do not reason at all unless an effort is named.
+    if (
+      /^gpt-[5-9](?!.*(chat|pro))/.test(assignments.OPENAI_MODEL ?? "") && !existing.includes("LLM_REASONING_EFFORT")
+    ) {
+      assignments.LLM_REASONING_EFFORT = "medium";
+      say("LLM_REASONING_EFFORT is set to medium.");
+    }
     writePrivateText(existingRealPath(path) ?? path, withAssignments(existing, assignments));
 
     say(`Saved in ${path}. Check it with: agentao doctor --online`);
@@ -53,7 +65,26 @@ export default defineCommand({
   },
 });
 
-async function askForProvider(questions: Questions): Promise<Record<string, string>> {
+type Endpoint = Pick<ModelSettings, "provider" | "baseUrl" | "apiKey">;
+
+/** Names the endpoint's own models, or says why it cannot. Many servers have no list, so that does not stop `init`. */
+async function describeModels(endpoint: Endpoint, environment: Environment): Promise<string> {
+  const client = createModelClient({ ...endpoint, model: "" }, environment);
+  try {
+    const listed = await client.listModels?.(AbortSignal.timeout(LISTING_TIMEOUT_MS)) ?? [];
+    const models = listed.filter((name) => !NOT_FOR_CHAT.test(name));
+    return `The endpoint lists ${oneLine(models.join(", "), MAX_LISTING_CHARS) || "no models"}.`;
+  } catch (error) {
+    return `The endpoint's models could not be listed. ${messageOf(error)}`;
+  } finally {
+    client.close?.();
+  }
+}
+
+async function askForProvider(
+  questions: Questions,
+  showModels: (endpoint: Endpoint) => Promise<void>,
+): Promise<Record<string, string>> {
   const isPrefix = (name: string) => /^[A-Z]\w*$/.test(toVariablePrefix(name));
   const choice = await questions.ask("Provider", {
     fallback: "1",
@@ -74,8 +105,8 @@ async function askForProvider(questions: Questions): Promise<Record<string, stri
     fallback: usualUrl,
     accept: (answer) => isHttpUrl(answer) || "Give a URL such as http://localhost:8000/v1.",
   });
+  await showModels({ provider: prefix, baseUrl: url, apiKey: key || undefined });
   const model = await questions.ask("Model", {
-    fallback: SUGGESTED_MODELS[prefix],
     accept: (answer) => answer !== "" || "Give the model's name.",
   });
   return { LLM_PROVIDER: prefix, [`${prefix}_API_KEY`]: key, [`${prefix}_BASE_URL`]: url, [`${prefix}_MODEL`]: model };

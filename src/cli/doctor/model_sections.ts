@@ -5,7 +5,7 @@ import { Warnings } from "../../base/warnings.ts";
 import { readContextTokens, resolveModelSettings } from "../../config/configuration.ts";
 import { variable } from "../../config/env_file.ts";
 import { chooseProvider, mergeProviderVariables } from "../../config/model/provider_choice.ts";
-import { WELL_KNOWN_URLS } from "../../config/model/providers.ts";
+import { defaultBaseUrl, readApiKey } from "../../config/model/providers.ts";
 import { IncompleteSettingsError, readOptionalSettings } from "../../config/model/settings.ts";
 import { parseCallArguments } from "../../core/call_arguments.ts";
 import type { EventOf } from "../../core/events.ts";
@@ -100,12 +100,14 @@ export async function providerSection(input: CheckContext): Promise<JsonObject> 
   const provider = chooseProvider(sources, {});
   const variables = await findings.attempt(() => mergeProviderVariables(provider, sources, {})) ?? sources.operator;
   const own = (suffix: string) => variable(variables, `${provider}_${suffix}`);
-  const hasKey = Boolean(own("API_KEY") ?? own("API_KEY_COMMAND"));
+  const hasKey = Boolean(readApiKey(variables, provider) ?? own("API_KEY_COMMAND"));
   await findings.attempt(() => readOptionalSettings(variables, provider));
   await findings.attempt(() => {
     try {
-      resolveModelSettings(input, managed);
-      if (!hasKey) findings.warn(`${provider}_API_KEY is not set, which only suits a server that asks for no key`);
+      const { aws } = resolveModelSettings(input, managed);
+      if (!hasKey && !aws) {
+        findings.warn(`${provider}_API_KEY is not set, which only suits a server that asks for no key`);
+      }
     } catch (error) {
       // A spec may still name the model and the URL.
       if (!(error instanceof IncompleteSettingsError)) throw error;
@@ -115,7 +117,7 @@ export async function providerSection(input: CheckContext): Promise<JsonObject> 
   return {
     provider,
     api_key_present: hasKey,
-    base_url: withoutCredentials(own("BASE_URL") ?? WELL_KNOWN_URLS[provider]),
+    base_url: withoutCredentials(own("BASE_URL") ?? defaultBaseUrl(variables, provider)),
     model: own("MODEL") ?? null,
     temperature_raw: variable(variables, "LLM_TEMPERATURE"),
     max_tokens_raw: variable(variables, "LLM_MAX_TOKENS"),
