@@ -1,6 +1,7 @@
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { cellWorkerUrl, installedRipgrep, readTemplateEngine, supervisorWorkerUrl } from "../../src/libs/assets.ts";
+import { readModelTable } from "../../src/model/catalogue/table.ts";
 import { removeTree } from "../../src/os/file_writes.ts";
 import { rewriteAsScript } from "./rewrite.ts";
 import { readFromPackage, root, run } from "../shell.ts";
@@ -9,6 +10,7 @@ import {
   ASSET_FOLDER,
   CELL_FILE,
   LAUNCHER_FILE,
+  MODEL_TABLE_ASSET,
   PROGRAM,
   REHEARSAL_FILE,
   RIPGREP_ASSET,
@@ -38,11 +40,12 @@ export async function bundle(folder: string, target: string = Deno.build.target)
   await Deno.mkdir(join(folder, ASSET_FOLDER), { recursive: true });
 
   const importMap = join(folder, "import_map.json");
-  const assets = pathToFileURL(join(root, "src/libs/assets.ts")).href;
-  await Deno.writeTextFile(
-    importMap,
-    JSON.stringify({ imports: { [assets]: import.meta.resolve("./bundled_assets.ts") } }),
-  );
+  const sourceUrl = (path: string) => pathToFileURL(join(root, path)).href;
+  const imports = {
+    [sourceUrl("src/libs/assets.ts")]: import.meta.resolve("./bundled_assets.ts"),
+    [sourceUrl("src/model/catalogue/table.ts")]: import.meta.resolve("./bundled_model_table.ts"),
+  };
+  await Deno.writeTextFile(importMap, JSON.stringify({ imports }));
   const separate = SEPARATE_LIBRARIES.map((name) => `--external=*/libs/${name}.ts`);
   // The first call installs Deno's bundler. It runs alone, since concurrent installations collide.
   await bundleModule("scripts/build/launcher.ts", join(folder, LAUNCHER_FILE));
@@ -56,6 +59,7 @@ export async function bundle(folder: string, target: string = Deno.build.target)
   await Deno.remove(importMap);
 
   await Deno.writeFile(asset(TEMPLATE_ENGINE_ASSET), readTemplateEngine());
+  await Deno.writeTextFile(asset(MODEL_TABLE_ASSET), JSON.stringify(await readModelTable()));
   await Deno.writeFile(asset(RIPGREP_ASSET), await readRipgrepFor(target));
   await Deno.writeTextFile(join(folder, SPANS_FILE), "{}");
   await clearBytecode(folder);

@@ -10,6 +10,7 @@ export const SPANS_FILE = "spans.json";
 export type Spans = Record<string, readonly [number, number]>;
 
 export const RIPGREP_ASSET = "rg";
+export const MODEL_TABLE_ASSET = "models";
 export const TEMPLATE_ENGINE_ASSET = "minijinja";
 
 /** The script that holds our own code, and the libraries that every run needs. */

@@ -12,7 +12,7 @@ const MAX_PROBE_BYTES = 2 ** 20;
 export function modelFacts(
   settings: ModelSettings,
   connection: Connection,
-): Required<Pick<ModelClient, "findWindow">> {
+): Required<Pick<ModelClient, "listPrices" | "findWindow">> {
   const loadedWindows = new Map<string, ModelWindow | undefined>();
 
   /** Most servers lack most of these paths, so a failure only means that there is no answer. */
@@ -26,7 +26,14 @@ export function modelFacts(
   }
 
   return {
+    async listPrices(model, promptTokens) {
+      const { lookUpModel, pricesFor } = await import("./lookup.ts");
+      const row = await lookUpModel(settings, model);
+      return row && pricesFor(row, promptTokens);
+    },
     async findWindow(model, signal) {
+      const row = await (await import("./lookup.ts")).lookUpModel(settings, model);
+      if (row) return row.window ? { tokens: row.window, source: "table", dropsInput: false } : undefined;
       if (!loadedWindows.has(model)) {
         const { askLoadedWindow } = await import("./loaded_window.ts");
         const window = await askLoadedWindow(model, (path) => probe(path, signal));
