@@ -27,12 +27,14 @@ type Outcome = {
 };
 type Runner = (spec: JsonObject, variables?: Environment) => Promise<Outcome>;
 
-type Check = { promise: string; verify(runSpec: Runner): Promise<void> };
+type Check = { promise: string; verify(runSpec: Runner, server: Server): Promise<void> };
+
+type Server = { start(options: LlamaOptions): Promise<RealServer>; checks: Check[]; reportsCache: boolean };
 
 const CHECKS = {
   toolLoop: {
     promise: "a call is run, and its result extends the prompt that the server has cached",
-    async verify(runSpec) {
+    async verify(runSpec, { reportsCache }) {
       const { replies: [first, second], events, error } = await runSpec({ prompt: "Read notes.txt" });
       assert.notEqual(error?.type, "runtime_error", error?.message);
       assert.ok(first?.tool_calls.length, `the model made no call, and said: ${first?.content}`);
@@ -40,7 +42,9 @@ const CHECKS = {
         events.some((event) => event.type === "tool_completed" && event.content.includes(NOTE)),
         "nothing was read",
       );
-      assert.ok(second && second.cached_tokens >= first.prompt_tokens - 1, "the server had to read the prompt again");
+      assert.ok(second && second.prompt_tokens > first.prompt_tokens, "the result was not sent");
+      // Ollama does not report what it has cached.
+      assert.ok(!reportsCache || second.cached_tokens >= first.prompt_tokens - 1, "the prompt had to be read again");
       assert.ok(!events.some(({ type }) => type === "llm_call_retrying"), "a request had to be repeated");
     },
   },
@@ -80,10 +84,10 @@ const CHECKS = {
 const { toolLoop, cutOff, overflow, wrongKey, wrongModel } = CHECKS;
 
 /** llama.cpp answers to any model's name, and Ollama to any key. */
-const SERVERS: Record<string, { start(options: LlamaOptions): Promise<RealServer>; checks: Check[] }> = {
-  "llama.cpp": { start: startLlamaServer, checks: [toolLoop, cutOff, overflow, wrongKey] },
-  ollama: { start: startOllama, checks: [toolLoop, cutOff, overflow, wrongModel] },
-  litellm: { start: startLiteLlm, checks: [toolLoop, cutOff, overflow, wrongKey, wrongModel] },
+const SERVERS: Record<string, Server> = {
+  "llama.cpp": { start: startLlamaServer, checks: [toolLoop, cutOff, overflow, wrongKey], reportsCache: true },
+  ollama: { start: startOllama, checks: [toolLoop, cutOff, overflow, wrongModel], reportsCache: false },
+  litellm: { start: startLiteLlm, checks: [toolLoop, cutOff, overflow, wrongKey, wrongModel], reportsCache: true },
 };
 
 /** The names that a flag chose, or all of them if it was not given. */
@@ -145,7 +149,7 @@ await script("real-server", async () => {
     for (const api of apis) {
       for (const { promise, verify } of checks) {
         const runSpec = runner(program, scratch.path, { ...server.environment, OPENAI_API: api });
-        const problem = await verify(runSpec).catch(messageOf);
+        const problem = await verify(runSpec, SERVERS[name]!).catch(messageOf);
         console.log(
           problem ? `FAILED ${name}, ${api}: ${promise}\n  ${problem}` : `ok     ${name}, ${api}: ${promise}`,
         );

@@ -79,8 +79,8 @@ Deno.test("a reply that the window cuts off is asked for again, and one that a l
       const usage = { promptTokens: count(messages), completionTokens };
       return usage.promptTokens < 5000 ? { ...reply, usage } : { ...say("Lost"), finishReason: "length", usage };
     });
-  await using window = await project({ files, replies: cutOffAt(37) });
-  assert.equal((await window.run(spec)).result.final_text, "Done");
+  await using full = await project({ files, replies: cutOffAt(37) });
+  assert.equal((await full.run(spec)).result.final_text, "Done");
   await using ours = await project({ files, replies: cutOffAt(37), env: { LLM_MAX_TOKENS: "37" } });
   assert.equal((await ours.run(spec)).result.error.type, "length_truncated");
   await using theirs = await project({ files, replies: cutOffAt(1024) });
