@@ -70,7 +70,7 @@ export function builtInTools(options: { shellName: string; web: WebOptions; envi
   }));
   const shell = refusingMisnamedArguments(defineTool({
     name: "run_shell_command",
-    description: `Run a ${shellName} command, with no stdin and no state kept between calls. ` +
+    description: `Run a ${shellName} command. No stdin, no state between calls. ` +
       "timeout: seconds without output. Use is_background for servers.",
     parameters: shellParameters,
     kind: "execute",
@@ -82,7 +82,7 @@ export function builtInTools(options: { shellName: string; web: WebOptions; envi
   const others = [
     defineTool({
       name: "wait_for_job",
-      description: "Wait until a background job ends or prints the text until. Gives its new output.",
+      description: "Wait for a background job to end, or to print the text until.",
       parameters: waitParameters,
       readOnly: true,
       needs: [shell],
@@ -91,7 +91,7 @@ export function builtInTools(options: { shellName: string; web: WebOptions; envi
     defineTool({
       name: "read_file",
       description:
-        "Read text as numbered lines, or an image. Only for part of a long file, give offset (first line) and limit (count).",
+        "Read text as numbered lines, or an image. For part of a long file: offset (first line), limit (count).",
       parameters: z.object({ file_path: z.string(), offset: z.optional(z.int()), limit: z.optional(z.int()) }),
       kind: "read",
       readOnly: true,

@@ -72,3 +72,22 @@ Deno.test("the program searches and fetches the web, and a deny rule holds for a
   assert.match(moved, /private, which the permission rules refuse/);
   assert.deepEqual(web.requests.map(({ url }) => new URL(url).pathname), ["/search", "/guide", "/moved"]);
 });
+
+Deno.test("a GPT model's patch is tracked and checked, in a first request of under 6 kB", async () => {
+  const lines = ["*** Update File: a.toml", "*** Move to: conf/b.toml", "-n = 1", "+n = two", "*** Delete File: old"];
+  const command = ["apply_patch <<'EOF'", "*** Begin Patch", ...lines, "*** End Patch", "EOF"].join("\n");
+  await using app = await project({
+    files: { "a.toml": "n = 1\n", old: "old\n" },
+    env: { OPENAI_MODEL: "gpt-5" },
+    replies: [callTool("run_shell_command", { command }), say("Done")],
+  });
+  const spec = { prompt: "Tidy up", permission_mode: "workspace-write", sandbox: { required: false } };
+  const { code, stderr } = await app.run(spec, { args: ["--patch", app.home.at("out.patch")] });
+  assert.equal(code, 0, stderr);
+
+  assert.match(app.server.toolResults()[0], /Moved a.toml to conf\/b.toml[^]*Deleted old\nWarning: .* valid TOML/);
+  assert.match(await Deno.readTextFile(app.home.at("out.patch")), /a\/a.toml[^]*\+n = two[^]*-old/);
+  const request = JSON.stringify(app.server.requests[0].body);
+  assert.match(request, /"name":"apply_patch"/);
+  assert.ok(request.length < 6000, `${request.length} bytes`);
+});

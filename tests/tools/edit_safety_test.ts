@@ -131,3 +131,8 @@ Deno.test("invisible characters are counted for the model, and flags stay", asyn
   await t.agent.chat("Go");
   assert.equal(t.results()[0].split("\t")[1], `a[2 invisible characters] b[3 invisible characters] ${flag} ❤\ufe0f`);
 });
+
+Deno.test("a failed edit says so if the file is empty, or has only carriage returns", async () => {
+  await assert.rejects(replaced("", "a", "b"), /The file is empty/);
+  await assert.rejects(replaced("a\rb\r", "a\nb", "c"), /carriage return alone/);
+});

@@ -6,7 +6,7 @@ import { inMemory } from "./support.ts";
 Deno.test("the schemas that every request carries stay small", () => {
   const sent = [...builtInTools({ shellName: "bash", web: {}, environment: {} }), ...createTodoList().tools()]
     .map(({ name, description, parameters }) => ({ type: "function", function: { name, description, parameters } }));
-  assert.ok(JSON.stringify(sent).length <= 4350);
+  assert.ok(JSON.stringify(sent).length <= 4200);
 });
 
 Deno.test("an extra argument is ignored, unless it stands for one that is missing", async () => {

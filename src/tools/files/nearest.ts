@@ -13,6 +13,11 @@ export async function explainMissingText(document: Document, text: string, conte
   const placeholder = explainPlaceholder(text);
   if (placeholder) return `${placeholder}: quote only the text before it or after it.`;
   if (/^ *\d+\t/.test(text)) return "Leave out the line numbers that read_file puts before each line.";
+  const { units } = document.head;
+  if (units === "") return "The file is empty.";
+  if (units.includes("\r") && !units.includes("\n")) {
+    return "Its lines end with a carriage return alone. Use replace within one line, or quote each ending as \\r.";
+  }
   const nearest = linesThatFit(await nearestPassage(document, text), maxBodyChars(context));
   if (nearest.length === 0) return "Read the file again and copy the text exactly.";
   return ["The most similar text is:", ...nearest].join("\n");

@@ -97,7 +97,7 @@ async function planUpdate(
   if (!bytes) return { summary };
 
   await transaction.write(target, moveTo, bytes);
-  const [before, after] = [textOf(old), textOf(documentOf(bytes))];
+  const [before, after] = [textOf(old), old.codec.decode(bytes.subarray(old.head.offset))];
   const preview = previewEdit(shownPath(target, context), before, after);
   const warning = await syntaxWarning(moveTo, before, after);
   return { summary, snippet: snippetOf(before, after), warning, preview: moves ? undefined : preview };

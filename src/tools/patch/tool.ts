@@ -29,8 +29,7 @@ export function patchTool(writeFile: Tool, replace: Tool): Tool {
 
   return defineTool({
     name: NAME,
-    description: "Edit files, all or nothing. input: *** Begin Patch, then *** Add File: / *** Delete File: / " +
-      "*** Update File: path (*** Move to: path) with @@ hunks of ' ', '-', '+' lines, then *** End Patch.",
+    description: "Add, update, move or delete files with a *** Begin Patch envelope. All or nothing.",
     parameters,
     ...editingTool<PatchArguments>(async () => (await import("./plan.ts")).planPatch),
     effects: (args) => parts(args).flatMap((part) => part.tool.effects?.(part.args) ?? []),
