@@ -2,7 +2,8 @@ import { invalidInput } from "../../core/errors.ts";
 import type { TerminalApp } from "../app.ts";
 import { parseChoice, type SlashCommand } from "../slash_command.ts";
 
-const EFFORTS = ["minimal", "low", "medium", "high", "off"];
+/** No model takes all of these levels. `none` asks for no reasoning, while `off` leaves the effort to the server. */
+const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max", "off"];
 
 export const model: SlashCommand = {
   name: "model",
@@ -47,7 +48,7 @@ export const temperature: SlashCommand = {
 
 export const thinking: SlashCommand = {
   name: "thinking",
-  takes: `[${EFFORTS.join("|")}]`,
+  takes: "[EFFORT|off]",
   summary: "Show or set the reasoning effort",
   choices: () => EFFORTS,
   run({ agent, view }, typed) {
