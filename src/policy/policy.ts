@@ -184,6 +184,8 @@ export function createPolicy(options: PolicyOptions): Policy {
     if (findUnconditional(book.denies, name) || isBlockedByMode(tool)) return false;
     if (tool.kind === "edit" && tool.effects && book.denies.some((rule) => rule.deniesAllWriting)) return false;
     if (tool.parts && tool.needs) return tool.needs.every((needed) => offers(needed, canAsk));
+    // A memory helps no step of an unattended task, and its schema is paid for with every request.
+    if (auto && !attended && name === "save_memory" && !anyNames(allows, name)) return false;
     // Plan mode denies the shell outright, but only after its inspection list.
     if (mode === "plan" && !runsCommands(tool) && findUnconditional(preset, name)?.action === "deny") return false;
     if (canAsk || needsNoShellRule(tool) || anyNames(book.approvals, name)) return true;

@@ -47,7 +47,7 @@ export async function describeProject(source: ProjectSource): Promise<string[]> 
     .sort((a, b) => Number(a.startsWith(".")) - Number(b.startsWith(".")) || (a < b ? -1 : 1));
   return [
     await describeCheckout(source),
-    names.length > 0 ? `Top level: ${listNames(names, 400)}` : "The working directory is empty.",
+    names.length > 0 ? `Top level: ${listNames(names, 280)}` : "The working directory is empty.",
     describeToolchain(new Set(names), workingDirectory),
   ].filter((line) => line !== undefined);
 }
@@ -72,7 +72,7 @@ function describeToolchain(names: ReadonlySet<string>, workingDirectory: string)
   const facts = [
     tools.join(", "),
     isJsonObject(scripts) && Object.keys(scripts).length > 0 &&
-    `package.json scripts: ${listNames(Object.keys(scripts), 140)}`,
+    `package.json scripts: ${listNames(Object.keys(scripts), 100)}`,
     ...[".venv", "venv"].filter((name) => names.has(`${name}/`)).map((name) => `virtual environment in ${name}`),
   ].filter(Boolean);
   return facts.length > 0 ? `Toolchain: ${facts.join("; ")}` : undefined;

@@ -18,11 +18,13 @@ export async function describeSituation(turn: Turn, options: AgentaoOptions, par
   const mayList = !options.filesystem && tools.some(({ name }) => name === "list_directory");
   if (!isFirst || !mayList) return rights;
   const { sandbox } = permissions;
+  // Starting a confined git delays the first request, which is worth it only for a task with real work in it.
+  const asksGit = !options.shell && (permissions.auto || options.allowedCommands !== undefined);
   const project = await describeProject({
     workingDirectory: configuration.workingDirectory,
     searchPath: configuration.environment.PATH ?? "",
     mayRead: (path) => permissions.policy().mayRead(path),
-    openRunner: () => !options.shell && sandbox.canRunCommands() ? sandbox.programRunner() : undefined,
+    openRunner: () => asksGit && sandbox.canRunCommands() ? sandbox.programRunner() : undefined,
     signal: turn.signal,
   });
   return [...rights, ...project];

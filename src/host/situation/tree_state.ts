@@ -39,5 +39,5 @@ export async function describeTreeState(
   const paths = ended.stdout.head.split("\0").filter(Boolean).map((entry) => join(top, entry.slice("XY ".length)));
   if (paths.length === 0) return "nothing is uncommitted";
   const names = paths.filter(mayRead).map((path) => relative(workingDirectory, path) || ".");
-  return `uncommitted: ${listNames(names, 160) || "only files that you may not read"}`;
+  return `uncommitted: ${listNames(names, 100) || "only files that you may not read"}`;
 }
