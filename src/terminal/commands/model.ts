@@ -49,7 +49,7 @@ export const temperature: SlashCommand = {
 export const thinking: SlashCommand = {
   name: "thinking",
   takes: "[EFFORT|off]",
-  summary: "Show or set the reasoning effort",
+  summary: "Show or set the reasoning effort, from none to max",
   choices: () => EFFORTS,
   run({ agent, view }, typed) {
     if (typed) {
