@@ -255,7 +255,7 @@ export class Agentao implements AsyncDisposable {
 
   /** Those of the tools that the model would be offered now. */
   offeredTools(): Tool[] {
-    return offerable(this.listTools(), this.#parts.pipeline);
+    return offerable(this.listTools(), this.#parts.pipeline, this.#resolved.models.client.model);
   }
 
   /** The mode in force, which a managed policy may have lowered. */

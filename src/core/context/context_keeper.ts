@@ -18,7 +18,7 @@ const MAX_OVERFLOWS = 3;
 type Offer = { tools: readonly Tool[]; schemas: ToolSchema[]; tokens: number };
 
 /** Picks the tools to offer to the model: those of which some call could run. */
-export function offerable(tools: readonly Tool[], pipeline: ToolPipeline, model = ""): Tool[] {
+export function offerable(tools: readonly Tool[], pipeline: ToolPipeline, model: string): Tool[] {
   const { approval, askUser, interactionPolicy } = pipeline;
   const policy = pipeline.policy();
   // With nobody there, a question is still of use where it ends the turn and so tells the operator what is missing.

@@ -9,7 +9,7 @@ import { describeRights } from "./rights.ts";
 
 /** The rights are told with every turn, since they can change. The project is described once in a conversation. */
 export async function describeSituation(turn: Turn, options: AgentaoOptions, parts: AgentParts): Promise<string[]> {
-  const tools = offerable(turn.tools(), turn.pipeline);
+  const tools = offerable(turn.tools(), turn.pipeline, turn.model.model);
   if (tools.length === 0) return [];
   const { permissions, configuration } = parts;
   const rights = describeRights({ tools, pipeline: turn.pipeline, permissions, options });
