@@ -1,8 +1,7 @@
 import { join, resolve } from "node:path";
 import { bundle, bundleCommand } from "../build/bundle.ts";
 import { compile } from "../build/compile.ts";
-import { ASSET_FOLDER, CELL_FILE, LAUNCHER_FILE, SPANS_FILE } from "../build/layout.ts";
-import { SUPERVISOR_FILE } from "../build/supervisor_file.ts";
+import { ASSET_FOLDER, CELL_FILE, LAUNCHER_FILE, SPANS_FILE, SUPERVISOR_FILE } from "../build/layout.ts";
 import { NPM_RUNTIME_VERSION } from "../build/npm_runtime.ts";
 import { writeFiles } from "../files.ts";
 import type { Installed } from "./peers/install.ts";

@@ -17,9 +17,9 @@ import {
   SEPARATE_LIBRARIES,
   sourceAsset,
   SPANS_FILE,
+  SUPERVISOR_FILE,
   TEMPLATE_ENGINE_ASSET,
 } from "./layout.ts";
-import { SUPERVISOR_FILE } from "./supervisor_file.ts";
 import { programName, RIPGREP_PLATFORMS } from "./targets.ts";
 
 /** Deno's flags for the program. It gives its tools fewer permissions, in a Worker. */
@@ -28,7 +28,8 @@ export const RUNTIME_FLAGS: readonly string[] = [
   "--no-prompt",
   "--unstable-worker-options",
   // With a young generation of 8 MB, a short run ends before its first garbage collection.
-  "--v8-flags=--min-semi-space-size=8",
+  // The supervisor collects its garbage early, which keeps it from ever touching that much.
+  "--v8-flags=--min-semi-space-size=8,--expose-gc",
   "--no-config",
   "--no-lock",
 ];

@@ -1,6 +1,5 @@
 // Takes the place of `src/libs/assets.ts` in a bundle.
-import { CELL_FILE, RIPGREP_ASSET, TEMPLATE_ENGINE_ASSET } from "./layout.ts";
-import { SUPERVISOR_FILE } from "./supervisor_file.ts";
+import { CELL_FILE, RIPGREP_ASSET, SUPERVISOR_FILE, TEMPLATE_ENGINE_ASSET } from "./layout.ts";
 
 // The script loader passes these in.
 declare const bundleUrl: string;

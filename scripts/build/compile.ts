@@ -4,8 +4,7 @@ import { messageOf } from "../../src/core/errors.ts";
 import { exists, root, runQuietly } from "../shell.ts";
 import { RUNTIME_FLAGS } from "./bundle.ts";
 import { checkBytecode, clearBytecode, recordBytecode } from "./bytecode.ts";
-import { ASSET_FOLDER, CELL_FILE, REHEARSAL_FILE, SPANS_FILE } from "./layout.ts";
-import { SUPERVISOR_FILE } from "./supervisor_file.ts";
+import { ASSET_FOLDER, CELL_FILE, REHEARSAL_FILE, SPANS_FILE, SUPERVISOR_FILE } from "./layout.ts";
 import { NPM_RUNTIME_TARGET, NPM_RUNTIME_VERSION, writeRuntimeWithAssets } from "./npm_runtime.ts";
 import { programName } from "./targets.ts";
 

@@ -2,6 +2,7 @@
 
 export const LAUNCHER_FILE = "cli.js";
 export const CELL_FILE = "cell.js";
+export const SUPERVISOR_FILE = "supervisor.js";
 export const REHEARSAL_FILE = "rehearsal.js";
 export const ASSET_FOLDER = "assets";
 export const SPANS_FILE = "spans.json";

@@ -14,6 +14,10 @@ type Handler = (call: Call) => Answer;
 
 const RETRY_INTERVAL_MS = 5;
 
+// Each call leaves a little garbage, which would spread over the program's large young generation and take 16 MB.
+const CALLS_BETWEEN_COLLECTIONS = 256;
+const { gc } = globalThis as { gc?: (options: { type: "minor" }) => void };
+
 const host = self as unknown as Worker;
 const report = (message: SupervisorReport) => host.postMessage(message);
 
@@ -34,7 +38,8 @@ function supervise(task: SupervisorTask): void {
   const poll = poller(kernel, [task.listener, task.stopSignal], POLLIN);
   report("serving");
 
-  for (let retryAt = 0;;) {
+  for (let round = 1, retryAt = 0;; round++) {
+    if (round % CALLS_BETWEEN_COLLECTIONS === 0) gc?.({ type: "minor" });
     const [calls = 0, stop] = poll(sockets.hasUnfinished ? RETRY_INTERVAL_MS : undefined);
     if (stop) return;
     if (calls & POLLIN) serveNext(kernel, listener, handlers);

@@ -1,1 +1,0 @@
-export const SUPERVISOR_FILE = "supervisor.js";
