@@ -53,6 +53,7 @@ export class Lifecycle {
       // What a person approved while watching does not carry over to a run that nobody watches.
       if (pipeline.approval && storage.approvals) await permissions.useApprovalStore(storage.approvals);
       permissions.checkKernelSandbox();
+      await permissions.checkHostList();
       return discovered;
     })();
   }

@@ -123,6 +123,12 @@ export class Permissions {
     this.#configuration.warn(`No shell is offered. ${NO_KERNEL_SANDBOX}`);
   }
 
+  /** Fails a run whose own host list cannot be opened here. A list from the settings only leads to a warning. */
+  async checkHostList(): Promise<void> {
+    const { sandbox, shell, filesystem } = this.#options;
+    if (sandbox?.network && !shell && !filesystem) await this.sandbox.requireHostList();
+  }
+
   requireKernelSandbox(): void {
     const message = this.#whyNoShell();
     if (message) throw new AgentaoError({ type: "sandbox_unavailable", message });

@@ -13,7 +13,7 @@ import type { AddedVariables, Cell } from "./host/cell.ts";
 import { CellSlot } from "./host/cell_slot.ts";
 import { checkDenoFlags, lacksFfi, missingFlag } from "./host/deno_flags.ts";
 import { PrivateFolder } from "./host/private_folder.ts";
-import { type ConfinementRequest, planConfinement, resolveWritableSetting } from "./plan/confinement.ts";
+import { allowedHosts, type ConfinementRequest, planConfinement, resolveWritableSetting } from "./plan/confinement.ts";
 import { findExposedStore, hiddenPaths } from "./plan/credential_stores.ts";
 import { type Machine, probeMachine } from "./plan/machine.ts";
 import { describeEnforcement, HOSTS_REFUSED, refusesHosts } from "./report/enforcement.ts";
@@ -44,6 +44,8 @@ export type Sandbox = {
   canRunCommands(): boolean;
   /** Makes every file operation and command wait for this work, which begins with the first cell. */
   beforeFirstUse(work: (signal: AbortSignal) => Promise<void>): void;
+  /** Rejects if commands need the host list, and this machine cannot open it. It starts no cell. */
+  requireHostList(): Promise<void>;
   /** Starts the cell in the background. Making its Worker blocks this thread for some milliseconds. */
   warmUp(): void;
   /** Reports what is enforced, without starting a cell. */
@@ -242,6 +244,14 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
 
     beforeFirstUse(work) {
       shared.prepare = once(() => work(closing.signal));
+    },
+
+    async requireHostList() {
+      if (allowedHosts(settings).length === 0 || settings.required === false || commands !== "allowed") return;
+      const { request, confinement } = await plan();
+      if (!refusesHosts(confinement, request.settings)) return;
+      const message = `${HOSTS_REFUSED} \`sandbox.required: false\` runs commands with no network.`;
+      throw new AgentaoError({ type: "sandbox_unavailable", message });
     },
 
     warmUp() {
