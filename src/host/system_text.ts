@@ -1,3 +1,4 @@
+import { markInvisible } from "../base/invisible.ts";
 import { reminder } from "../core/messages.ts";
 import type { PermissionMode } from "../core/ports/permissions.ts";
 
@@ -21,7 +22,7 @@ const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Frida
 /** The system prompt. Whatever changes during a conversation goes into `turnPreamble` instead. */
 export function systemText(workingDirectory: string, parts: readonly string[]): string {
   const place = `Working directory: ${workingDirectory} (${Deno.build.os})`;
-  return [GUIDANCE, place, ...parts.map((part) => part.trim())].filter(Boolean).join("\n\n");
+  return [GUIDANCE, place, ...parts.map((part) => markInvisible(part.trim()))].filter(Boolean).join("\n\n");
 }
 
 /** The local time is put together by hand because `Intl` takes 13 ms to start. */

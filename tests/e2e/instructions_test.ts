@@ -16,7 +16,7 @@ Deno.test("instructions and skills are found from the repository's root down, un
       "AGENTS.md": "Root rule. See @./docs/style.md, ask @alice, and not `@docs/code.md`.",
       "CLAUDE.md": "Second choice",
       "docs/style.md": "\ufeffStyle rule.\r\n@more.md @../AGENTS.md",
-      "docs/more.md": "Imported rule",
+      "docs/more.md": "Imported rule\u{e0068}\u{e0069}",
       "docs/code.md": "Only quoted",
       "packages/claude.MD": "Middle rule",
       "packages/web/.claude/CLAUDE.md": "Nearest rule",
@@ -34,6 +34,7 @@ Deno.test("instructions and skills are found from the repository's root down, un
     "Nearest rule",
   ]);
   assert.deepEqual(systemOf(p).match(/The \w+ skill/g), ["The deploy skill", "The lint skill"]);
+  assert.match(systemOf(p), /Imported rule\[2 invisible characters\]/);
   assert.deepEqual(withoutShellWarning(result.warnings), []);
 });
 
