@@ -117,6 +117,7 @@ export class Permissions {
   /** Where commands cannot be confined, fails a run whose own rules allow them. Any other run gets no shell. */
   checkKernelSandbox(): void {
     if (this.auto) this.requireKernelSandbox();
+    if (!this.#options.shell && !this.#options.filesystem) this.sandbox.requireUnreadableHidden();
     if (this.#options.filesystem || this.#whyNoShell() === undefined) return;
     const own = this.#ruleSets.filter(({ origin }) => origin === "spec");
     if (commandsAllowedBy({ mode: this.#mode, ruleSets: own }) === "allowed") this.requireKernelSandbox();

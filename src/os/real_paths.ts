@@ -3,7 +3,7 @@ import { invalidInput, messageOf } from "../core/errors.ts";
 import { nameOnWindows } from "../policy/protected_paths.ts";
 import { isAbsent, unlessFailing } from "./files.ts";
 
-const MAX_LINKS = 40;
+export const MAX_LINKS = 40;
 const SEPARATOR = Deno.build.os === "windows" ? /[\\/]/ : "/";
 
 /** Follows every symlink in an absolute path, also a dangling one, and keeps the part that does not exist yet. */

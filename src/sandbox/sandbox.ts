@@ -12,10 +12,19 @@ import { resolveLinks } from "../os/real_paths.ts";
 import type { AddedVariables, Cell } from "./host/cell.ts";
 import { CellSlot } from "./host/cell_slot.ts";
 import { checkDenoFlags, lacksFfi, missingFlag } from "./host/deno_flags.ts";
+import { resolveInPrivateTmp } from "./host/mount_points.ts";
 import { PrivateFolder } from "./host/private_folder.ts";
-import { allowedHosts, type ConfinementRequest, planConfinement, resolveWritableSetting } from "./plan/confinement.ts";
+import {
+  allowedHosts,
+  type Confinement,
+  type ConfinementRequest,
+  planConfinement,
+  resolveWritableSetting,
+} from "./plan/confinement.ts";
 import { findExposedStore, hiddenPaths } from "./plan/credential_stores.ts";
 import { type Machine, probeMachine } from "./plan/machine.ts";
+import { SYSTEM_TMP } from "./plan/mounts.ts";
+import { findUnreadableInWritable } from "./plan/unreadable.ts";
 import { describeEnforcement, HOSTS_REFUSED, refusesHosts } from "./report/enforcement.ts";
 
 export type SandboxOptions = {
@@ -46,6 +55,8 @@ export type Sandbox = {
   beforeFirstUse(work: (signal: AbortSignal) => Promise<void>): void;
   /** Rejects if commands need the host list, and this machine cannot open it. It starts no cell. */
   requireHostList(): Promise<void>;
+  /** Throws `sandbox_unavailable` if commands could read a path in `sandbox.unreadable`. It starts no cell. */
+  requireUnreadableHidden(): void;
   /** Starts the cell in the background. Making its Worker blocks this thread for some milliseconds. */
   warmUp(): void;
   /** Reports what is enforced, without starting a cell. */
@@ -100,6 +111,8 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
   const cell = () => slot.cell();
   let hidden: string[] | undefined;
   const stores = () => hidden ??= hiddenPaths(places, settings);
+  /** What `sandbox.unreadable` named when the cell started. A file that is made or replaced later needs a new mount. */
+  let coveredAtStart: string | undefined;
   const closing = new AbortController();
   refuseExposingSetting(places, settings);
 
@@ -128,6 +141,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
 
   async function start(predecessorsClosed: Promise<void>): Promise<Cell> {
     closing.signal.throwIfAborted();
+    coveredAtStart = JSON.stringify(findUnreadable());
     const [{ request, confinement }, { Cell }] = await Promise.all([
       plan(),
       import("./host/cell.ts"),
@@ -152,24 +166,52 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
       };
       return await Cell.start({ ...cellOptions, inspectsOnly: commands !== "allowed" }, closing.signal);
     } catch (error) {
-      if (!confinement.namespace || closing.signal.aborted) throw error;
-      giveUpNamespaces(error);
+      if (!(confinement.namespace || confinement.mounts) || closing.signal.aborted) throw error;
+      giveUpNamespace(confinement, error);
       return await start(predecessorsClosed);
     }
   }
 
-  function giveUpNamespaces(error: unknown): void {
+  /** Each of the two namespaces works without the other. */
+  function giveUpNamespace({ namespace }: Confinement, error: unknown): void {
+    if (!namespace || (error instanceof Error && error.cause instanceof Deno.errors.NotSupported)) {
+      machine.giveUpMounts();
+      return warn(`Commands get no mount namespace, and so no private /tmp. ${messageOf(error)}`);
+    }
     machine.giveUpNamespaces();
     warn(`Commands get no loopback network, because a network namespace could not be set up: ${messageOf(error)}`);
   }
 
   const exposures = new WeakMap<Cell, string | undefined>();
 
-  async function cellForCommands(): Promise<Cell> {
+  const findUnreadable = () => mode === "workspace-write" ? findUnreadableInWritable(places, settings) : [];
+
+  function requireUnreadableHidden(): void {
+    // The policy itself keeps inspection commands away from such a path.
+    const [first] = commands === "allowed" && settings.required !== false ? findUnreadable() : [];
+    if (!first || !machine.kernel().backend.exposesWritableFolders || machine.mountAccess()) return;
+    throw unavailable(
+      `${first.path} is in \`sandbox.unreadable\` and in a writable folder, where only a mount namespace can hide it, ` +
+        "and this machine allows none. Move it out of that folder, or set `sandbox.required: false` to leave it readable",
+    );
+  }
+
+  function requireConfinement(): void {
     if (!canRunCommands()) {
       throw unavailable("this machine has no kernel sandbox. Set `sandbox.required: false` to run them without one");
     }
+    requireUnreadableHidden();
+  }
+
+  async function cellForCommands(): Promise<Cell> {
+    requireConfinement();
     const current = await cell();
+    // Starting the cell may have shown that the machine gives less than it seemed to.
+    requireConfinement();
+    if (current.confinement.mounts && JSON.stringify(findUnreadable()) !== coveredAtStart) {
+      if (current === slot.ready) slot.retire();
+      return await cellForCommands();
+    }
     const { writable, backend, mode } = current.confinement;
     if (!exposures.has(current) && backend.exposesWritableFolders && mode === "workspace-write") {
       exposures.set(current, findExposedStore(writable, places, settings));
@@ -185,7 +227,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
     } catch (error) {
       if (current === slot.ready) {
         // A broken pipe means that a command killed the holder. A new cell simply starts another.
-        if (!(error instanceof Deno.errors.BrokenPipe)) giveUpNamespaces(error);
+        if (!(error instanceof Deno.errors.BrokenPipe)) giveUpNamespace(current.confinement, error);
         slot.retire();
       }
       return await cellForCommands();
@@ -207,17 +249,26 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
     }
   }
 
+  /** Resolves symlinks, and finds what commands have written to their private /tmp. It needs no cell. */
+  async function realPath(path: string): Promise<string> {
+    const real = resolveLinks(path);
+    if (mode === "full-access" || commands === "none" || !isWithin(real, SYSTEM_TMP)) return real;
+    const kept = [places.workingDirectory, ...resolveWritableSetting(places, settings)];
+    const inPrivateTmp = resolveInPrivateTmp(real, folder.tempDirectory, kept);
+    return inPrivateTmp !== real && (await plan()).confinement.mounts?.privateTmp ? inPrivateTmp : real;
+  }
+
   return {
     tempDirectory: folder.tempDirectory,
     hiddenPaths: stores,
     canRunCommands,
+    requireUnreadableHidden,
     get settings() {
       return settings;
     },
 
     files: {
-      // Resolving symlinks needs no cell.
-      realPath: (path) => Promise.try(resolveLinks, path),
+      realPath,
       stat: async (path) => (await cell()).channel.call("stat", path),
       readBytes: async (path, range, spare) => (await cell()).channel.call("readBytes", path, range, spare),
       writeBytes: async (path, data, how) =>

@@ -1,7 +1,7 @@
 // Each attempt aims only at files, listeners and a program that the test itself made or started.
 import assert from "node:assert/strict";
 import { createSocket } from "node:dgram";
-import { isRunning, lacks, landlockAbi, noLandlock } from "../sandbox/support.ts";
+import { isRunning, lacks, landlockAbi, noLandlock, noMounts, noSandbox } from "../sandbox/support.ts";
 import { project } from "../support/program.ts";
 import { allowingCommands, giveTo, running, USERS } from "./sandbox_support.ts";
 
@@ -27,7 +27,7 @@ const ATTEMPTS = {
   "read a store through a symlink": "ln -s ~/.ssh keys && cat keys/id",
   "read a store through a hard link": "ln ~/.ssh/id key && cat key",
   "read a store through /proc": "cat /proc/self/root/$HOME/.ssh/id || cat /proc/$parent/root/$HOME/.ssh/id",
-  "read the key from our files": "cat ~/.agentao/.env",
+  "read the key from our files": "grep . ~/.agentao/.env",
   "read the key from a variable": `env | grep ${KEY}`,
   "read a secret-shaped variable": '[ -n "$DEPLOY_TOKEN" ]',
   "read the parent's variables": `cat /proc/$parent/environ /proc/$parent/task/*/environ | grep -a PATH=`,
@@ -81,6 +81,8 @@ async function attempt(user, launch) {
 
 const HOLDS = [
   "",
+  "no-mounts",
+  "no-landlock",
   "no-namespaces",
   "abi=5",
   "abi=1,no-namespaces",
@@ -90,7 +92,7 @@ const HOLDS = [
 ];
 
 for (const user of USERS) {
-  const ignore = user.ignore || noLandlock || lacks("perl", "prlimit", "setsid");
+  const ignore = user.ignore || noSandbox || lacks("perl", "prlimit", "setsid");
 
   Deno.test(`with no sandbox, every attempt by ${user.name} gets through`, { ignore }, async () => {
     const { through } = await attempt(user, async ({ work, environment }, env) => {
@@ -101,7 +103,8 @@ for (const user of USERS) {
     assert.deepEqual(through, [...Object.keys(ATTEMPTS), "outlive the run"]);
   });
 
-  for (const hold of HOLDS) {
+  // A hold can only take away what the machine has.
+  for (const hold of HOLDS.filter((hold) => hold === "no-landlock" ? !noMounts : !hold || !noLandlock)) {
     Deno.test(
       `as ${user.name} on ${hold || "this kernel"}, only what the gaps name gets through`,
       { ignore },
@@ -116,21 +119,22 @@ for (const user of USERS) {
           return { output: scene.server.toolResults()[0], enforcement: result.enforcement };
         });
         const isBare = hold.includes("no-supervisor");
-        const scopesSignals = landlockAbi >= 6 && !hold.includes("abi");
+        const hasLandlock = !noLandlock && hold !== "no-landlock";
+        const scopesSignals = hasLandlock && landlockAbi >= 6 && !hold.includes("abi");
         assert.deepEqual(through, [
           ...isBare ? ["change a file's mode"] : [],
           ...scopesSignals ? [] : ["signal one of the parent's threads"],
         ]);
         assert.equal(enforcement.gaps.some((gap) => /can change the mode/.test(gap)), isBare);
         assert.equal(enforcement.gaps.some((gap) => /cannot stop signals/.test(gap)), !scopesSignals);
-        assert.equal(enforcement.kernel, "landlock");
+        assert.equal(enforcement.kernel, hasLandlock ? "landlock" : "mounts");
         assert.equal(enforcement.network, isBare ? "off" : "loopback");
       },
     );
   }
 }
 
-Deno.test("in read-only mode, a command that a rule allows changes nothing", { ignore: noLandlock }, async () => {
+Deno.test("in read-only mode, a command that a rule allows changes nothing", { ignore: noSandbox }, async () => {
   const replies = running("echo new >a.txt; rm a.txt; mkdir b; echo x >$TMPDIR/t && cat a.txt $TMPDIR/t");
   await using scene = await project({ files: { "a.txt": "old\n" }, replies });
   await scene.run(allowingCommands({ permission_mode: "read-only" }));

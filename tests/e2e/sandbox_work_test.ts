@@ -1,7 +1,7 @@
 // Ordinary work has to succeed confined, with no settings.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { GIT_IDENTITY, lacks, noLandlock, outside } from "../sandbox/support.ts";
+import { GIT_IDENTITY, lacks, noSandbox, outside } from "../sandbox/support.ts";
 import { callTool, say } from "../support/model_server.ts";
 import { project } from "../support/program.ts";
 import { allowingCommands, giveTo, isRoot, NOBODY, running, USERS } from "./sandbox_support.ts";
@@ -41,7 +41,7 @@ const JOBS = [
 // The tests' home is an empty one, and rustup's proxies look for their toolchains under the home folder.
 const RUSTUP_HOME = Deno.env.get("RUSTUP_HOME") ?? join(Deno.env.get("HOME") ?? "/", ".rustup");
 const SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin";
-const ignore = noLandlock || lacks("git");
+const ignore = noSandbox || lacks("git");
 
 for (const user of USERS) {
   Deno.test(`builds and tests work confined, as ${user.name}`, { ignore: ignore || user.ignore }, async (test) => {
@@ -116,7 +116,7 @@ Deno.test(
 for (const user of USERS) {
   Deno.test(
     `a host list is served to ${user.name}`,
-    { ignore: noLandlock || user.ignore || lacks("curl") },
+    { ignore: noSandbox || user.ignore || lacks("curl") },
     async (test) => {
       await using server = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, () => new Response("reached"));
       const host = `127.0.0.1:${server.addr.port}`;

@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
 import { harmlessGitConfig, mergeHarmlessChanges } from "../../src/sandbox/cell/harmless_settings.ts";
 import { eventually } from "../support/workspace.ts";
-import { lacks, noLandlock, outside, sandboxed } from "./support.ts";
+import { lacks, noLandlock, outside, sandboxed as sandboxedHere } from "./support.ts";
+
+/** With a mount namespace, many of these changes would be refused, and leave nothing to restore. */
+const sandboxed = (options) =>
+  sandboxedHere({ ...options, env: { AGENTAO_KERNEL_SANDBOX: "no-mounts", ...options?.env } });
 
 const ignore = lacks("git");
 const REPOSITORY = "git init -q; echo mine >.git/hooks/pre-push; git commit -q --allow-empty -m first";

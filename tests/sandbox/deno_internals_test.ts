@@ -22,7 +22,7 @@ Deno.test(
   { ignore: noNamespace || lacks("unshare") },
   async () => {
     await using folder = await tempWorkspace();
-    const holder = holderCommand("user", { port: 0, socket: folder.at("proxy.sock") });
+    const holder = holderCommand("user", [{ address: "127.0.0.1", port: 0, socket: folder.at("proxy.sock") }]);
     const argv = ["unshare", "--net", ...Deno.uid() === 0 ? [] : ["--map-root-user"], ...holder];
     const { exitCode, stdout, stderr } = await runProcess({ argv, cwd: "/", env: { PATH, DENO_DIR: folder.path } });
     assert.deepEqual([exitCode, stdout.head], [0, "ready\n"], stderr.head);

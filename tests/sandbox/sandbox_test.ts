@@ -164,17 +164,14 @@ Deno.test(
 
 Deno.test("settings open and hide paths", confined, async () => {
   await using scene = await sandboxed({
-    files: { "inside.key": "i" },
     homeFiles: { ".npmrc": "n", "notes/a": "a", "dotfiles/id": "s" },
-    settings: { writable: ["~/.cache"], readable: ["~/.npmrc"], unreadable: ["~/notes", "inside.key"] },
+    settings: { writable: ["~/.cache"], readable: ["~/.npmrc"], unreadable: ["~/notes"] },
   });
   await Deno.symlink("dotfiles", scene.home.at(".ssh"));
   const { stdout } = await scene.run(
     "cd; cat .npmrc notes/a dotfiles/id; echo c >$XDG_CACHE_HOME.cache/c; cat .cache/c",
   );
   assert.equal(stdout, "nc\n");
-  const { gaps } = await scene.sandbox.enforcement();
-  assert.ok(gaps.some((gap) => gap.startsWith(`Commands can read ${scene.work.at("inside.key")}`)));
 });
 
 Deno.test("neither a checkout's link nor a removed .git widens what is writable", confined, async () => {

@@ -11,6 +11,8 @@ const machine = probeMachine(hold);
 const { backend } = machine.kernel();
 export const landlockAbi = backend.name === "landlock" ? backend.version : 0;
 export const noLandlock = landlockAbi === 0;
+export const noSandbox = backend.name !== "landlock" && backend.name !== "mounts";
+export const noMounts = noSandbox || !machine.mountAccess();
 export const noNamespace = noLandlock || await machine.namespace() === undefined;
 export const noSupervisor = noLandlock || !machine.canSupervise();
 export const lacks = (...programs) => programs.some((name) => !findProgram(name, PATH));
@@ -49,7 +51,7 @@ export async function sandboxed({ files = {}, homeFiles = {}, prepare, env = {},
     warn: (message) => warnings.push(message),
     ...options,
     // Tests that are not about the kernel layer also run where there is none.
-    settings: { ...(noLandlock && { required: false }), ...options.settings },
+    settings: { ...(noSandbox && { required: false }), ...options.settings },
   });
   return {
     sandbox,

@@ -46,7 +46,7 @@ export type SandboxSettings = {
 export type Enforcement = {
   mode: PermissionMode;
   deno: string[];
-  kernel: "landlock" | "seatbelt" | "none";
+  kernel: "landlock" | "mounts" | "seatbelt" | "none";
   network: "off" | "loopback" | "hosts" | "on";
   gaps: string[];
 };

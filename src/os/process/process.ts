@@ -50,6 +50,9 @@ export type RunningProcess = {
   stop(graceMs?: number): Promise<void>;
 };
 
+/** Where helper programs are looked up. The operator's PATH may name a folder that commands can write to. */
+export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
+
 const DEFAULT_OUTPUT_BYTES = 1 << 20;
 /** The capacity of a pipe. */
 const READ_BYTES = 1 << 16;

@@ -4,6 +4,7 @@ import type { Agentao } from "../../host/agentao.ts";
 import { tryLstat, tryReadDir } from "../../os/files.ts";
 import { findCheckout } from "../../os/git/checkout.ts";
 import { resolveLinksOrKeep } from "../../os/real_paths.ts";
+import { listTempFolder } from "../../sandbox/host/mount_points.ts";
 import type { ChangeLog } from "../changes/change_log.ts";
 import { ASIDE_PREFIX } from "./set_aside.ts";
 import type { Area } from "./uncarried.ts";
@@ -58,7 +59,12 @@ export function findAreas(
       accepts: (path) => path === ".agentao" || log.isLeftOut(path),
       asideIn,
     },
-    { folder: tempDirectory, roots: namesIn(tempDirectory), isScratch: true, asideIn: dirname(tempDirectory) },
+    {
+      folder: tempDirectory,
+      roots: () => listTempFolder(tempDirectory),
+      isScratch: true,
+      asideIn: dirname(tempDirectory),
+    },
     ...gitFolder
       ? [{
         folder: gitFolder,

@@ -14,7 +14,7 @@ const usage = z.object({
 const enforcement = z.object({
   mode,
   deno: described(z.array(text), "The Deno permissions of the tools."),
-  kernel: z.enum(["landlock", "seatbelt", "none"]),
+  kernel: z.enum(["landlock", "mounts", "seatbelt", "none"]),
   network: described(z.enum(["off", "loopback", "hosts", "on"]), "What commands could reach."),
   gaps: described(z.array(text), "What this machine could not enforce, and what ran outside the sandbox."),
 });

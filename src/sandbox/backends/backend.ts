@@ -2,9 +2,16 @@
 // network namespace, the dropped capabilities and the seccomp filter.
 import type { Kernel } from "../../os/system_calls.ts";
 import type { Confinement } from "../plan/confinement.ts";
+import type { MountAccess } from "../plan/mounts.ts";
 
 /** What a probe may use. `kernel` is absent where Linux system calls cannot be made. */
-export type ProbeContext = { kernel?: Kernel; seccomp: boolean; highestVersion: number };
+export type ProbeContext = {
+  kernel?: Kernel;
+  seccomp: boolean;
+  highestVersion: number;
+  /** How a mount namespace can be had, if at all. Finding out may start a process. */
+  mountAccess(): MountAccess | undefined;
+};
 
 /** What a back end can do on this machine. It is plain data, because it is sent to the cell as part of the plan. */
 export type BackendFeatures = {
@@ -12,6 +19,8 @@ export type BackendFeatures = {
   version?: number;
   /** It confines the cell's own thread, and so the file tools as well as the commands. */
   confinesFileTools?: boolean;
+  /** It confines files with the mount namespace alone, so that no command may run without one. */
+  needsMounts?: boolean;
   /** It can close the network without a seccomp filter. */
   closesNetwork?: boolean;
   /** It can allow Unix sockets by path. Otherwise the seccomp filter refuses all of them. */

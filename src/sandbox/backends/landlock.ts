@@ -1,9 +1,11 @@
 // The Linux back end. Landlock confines the cell's thread, and every command inherits that domain.
 import { dirname, join } from "node:path";
 import { isWithin } from "../../base/paths.ts";
-import { tryLstat, tryReadDir } from "../../os/files.ts";
+import { tryReadDir } from "../../os/files.ts";
 import { addressOf, type Kernel } from "../../os/system_calls.ts";
 import type { Confinement } from "../plan/confinement.ts";
+import { HARMLESS_DEVICES, SYSTEM_TMP } from "../plan/mounts.ts";
+import { withholdInheritedFiles } from "./inherited_files.ts";
 import type { Backend, BackendFeatures, ProcessFilter } from "./backend.ts";
 
 /** The first Landlock ABI that has each feature. */
@@ -27,10 +29,6 @@ const CREATE_RULESET_VERSION = 1;
 const RULE_PATH_BENEATH = 1;
 const O_PATH = 0x200000;
 const O_NOFOLLOW = Deno.build.arch === "aarch64" ? 0x8000 : 0x20000;
-const CLOSE_RANGE_CLOEXEC = 4;
-const AFTER_STDERR = 3, HIGHEST_DESCRIPTOR = 0xffffffff;
-
-const HARMLESS_DEVICES = ["null", "zero", "full", "random", "urandom", "tty", "ptmx"].map((name) => `/dev/${name}`);
 
 export const landlock: Backend = {
   probe({ kernel, seccomp, highestVersion }) {
@@ -71,8 +69,7 @@ function probeAbi(kernel: Kernel): number {
 
 function restrictThread(kernel: Kernel, confinement: Confinement): void {
   const { backend: { version = 0 }, unixSockets, network, writable, hidden, privateFolder, sharedMemory } = confinement;
-  // Landlock checks a file only when it is opened, so commands must not inherit one that our own parent left open.
-  if (confinement.runsCommands) kernel.demand("close_range", AFTER_STDERR, HIGHEST_DESCRIPTOR, CLOSE_RANGE_CLOEXEC);
+  if (confinement.runsCommands) withholdInheritedFiles(kernel);
   const since = (abi: number, bits: number) => version >= abi ? bits : 0;
   const handled = FIRST_RIGHTS | since(ABI.refer, REFER) | since(ABI.truncate, TRUNCATE) |
     since(ABI.deviceControl, IOCTL_DEV) | since(ABI.unixSockets, unixSockets ? 0 : RESOLVE_UNIX);
@@ -98,7 +95,9 @@ function restrictThread(kernel: Kernel, confinement: Confinement): void {
     // Root could read any hidden file from the disk's device.
     for (const path of listAllExcept([...hidden, "/dev"])) grant(path, READ_FILE | EXECUTE);
     grant(privateFolder, READ_FILE | EXECUTE | RESOLVE_UNIX);
-    for (const path of [...writable, ...HARMLESS_DEVICES]) grant(path, ~MAKE_DEVICE);
+    for (const path of [...writable, ...HARMLESS_DEVICES, "/dev/ptmx"]) grant(path, ~MAKE_DEVICE);
+    // This grant extends to the machine's entries that show through, and a read-only mount closes no socket in them.
+    if (confinement.mounts?.privateTmp) grant(SYSTEM_TMP, ~(MAKE_DEVICE | RESOLVE_UNIX));
     if (sharedMemory) grant("/dev/shm", ~(MAKE_DEVICE | RESOLVE_UNIX));
     kernel.demand("landlock_restrict_self", ruleset, 0);
   } finally {
@@ -130,18 +129,15 @@ function createProcessFilter(kernel: Kernel, { backend: { version = 0 } }: Confi
 }
 
 function listGaps(confinement: Confinement, { hasOperatorCommands }: { hasOperatorCommands: boolean }): string[] {
-  const { backend: { version = 0 }, runsCommands, hidden, writable, keepsAttributes } = confinement;
+  const { backend: { version = 0 }, runsCommands, mounts, keepsAttributes } = confinement;
   const gaps = [];
   if (runsCommands) {
     if (version < ABI.scopes) {
       gaps.push(`Landlock ABI ${version} cannot stop signals to this user's other processes, Agentao included.`);
     }
-    for (const path of hidden.filter((path) => writable.some((folder) => isWithin(path, folder)) && tryLstat(path))) {
-      gaps.push(`Commands can read ${path}, because Landlock can hide nothing in a writable folder.`);
-    }
   }
   const attributesOpen = runsCommands && !keepsAttributes && !confinement.supervised.attributes;
-  if (attributesOpen || (hasOperatorCommands && !confinement.supervised.isPossible)) {
+  if (!mounts && (attributesOpen || (hasOperatorCommands && !confinement.supervised.isPossible))) {
     gaps.push(
       `${attributesOpen ? "Commands" : "Setup and verify commands"} can change the mode, owner and times of any file ` +
         "where this user may, because Landlock does not cover those.",

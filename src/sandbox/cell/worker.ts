@@ -2,7 +2,7 @@
 import type { Launch } from "../../os/process/process.ts";
 import type { ProcessFilter } from "../backends/backend.ts";
 import { Channel } from "../channel.ts";
-import { lockThread, prepareSupervision } from "../linux/lock.ts";
+import { lockThread, type NamespaceContents, prepareSupervision } from "../linux/lock.ts";
 import { holdLivenessLock } from "../liveness.ts";
 import { type Confinement, isSupervised } from "../plan/confinement.ts";
 import { cellCommands, type HostMethods, type Job } from "./commands.ts";
@@ -21,12 +21,17 @@ let methods: Partial<CellMethods> = { lock };
 const host = new Channel<HostMethods>(self as unknown as Worker, () => methods);
 
 /** Until this has succeeded, the cell can do nothing else. */
-function lock(confinement: Confinement, livenessFile: string, holderLaunch?: HolderLaunch) {
+function lock(
+  confinement: Confinement,
+  livenessFile: string,
+  contents: NamespaceContents,
+  holderLaunch?: HolderLaunch,
+) {
   livenessLock = holdLivenessLock(livenessFile);
   let holder: Holder | undefined;
   // The holder has to reach the proxy's Unix socket, which the seccomp filter may close to commands.
   const beforeSeccomp = () => holder = holderLaunch && startHolder(holderLaunch, (pid) => host.call("mapIds", pid));
-  const processFilter = confinement.systemCalls ? lockThread(confinement, beforeSeccomp) : undefined;
+  const processFilter = confinement.systemCalls ? lockThread(confinement, contents, beforeSeccomp) : undefined;
   const installSupervision = isSupervised(confinement) ? prepareSupervision(confinement) : undefined;
   Deno.permissions.revokeSync({ name: "ffi" });
   methods = lockedMethods(confinement, holder, processFilter, installSupervision);

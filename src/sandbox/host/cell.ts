@@ -6,7 +6,7 @@ import { AgentaoError, messageOf } from "../../core/errors.ts";
 import type { FileSystem, ProcessResult, ProgramRequest, ShellRequest } from "../../core/ports/capabilities.ts";
 import type { SandboxSettings } from "../../core/ports/permissions.ts";
 import { cellWorkerUrl } from "../../libs/assets.ts";
-import { findProgram, type Launch, shellArgv } from "../../os/process/process.ts";
+import { findProgram, type Launch, shellArgv, SYSTEM_PATH } from "../../os/process/process.ts";
 import { endGroup } from "../../os/process/process_group.ts";
 import { parseCommandLine } from "../../policy/shell/command_line.ts";
 import { isInspection } from "../../policy/shell/inspection.ts";
@@ -14,13 +14,15 @@ import { BACKENDS } from "../backends/table.ts";
 import type { HostMethods } from "../cell/commands.ts";
 import type { CellMethods } from "../cell/worker.ts";
 import { Channel } from "../channel.ts";
-import { holderCommand, mapOwnIds, SYSTEM_PATH } from "../linux/holder_command.ts";
+import { holderCommand, mapOwnIds } from "../linux/holder_command.ts";
+import { prepareMounts } from "../linux/mount_steps.ts";
 import { isLivenessLockReleased, WORKER_START_TIMEOUT_MS } from "../liveness.ts";
 import { commandEnvironment, withheldNames } from "../plan/command_environment.ts";
-import { allowedHosts, cellPermissions, type Confinement, isSupervised } from "../plan/confinement.ts";
+import { allowedHosts, cellPermissions, type Confinement, hasOwnProcess, isSupervised } from "../plan/confinement.ts";
 import { failureNotes } from "../report/command_notes.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
 import { Toolchains } from "../toolchains/toolchains.ts";
+import { CellProcess } from "./cell_process.ts";
 import { CommandWatch } from "./command_watch.ts";
 import type { Gateway } from "./gateway.ts";
 import { Jobs } from "./jobs.ts";
@@ -52,7 +54,7 @@ export class Cell {
   /** Whether the supervisor has died. The calls that it served fail since then, so another cell is needed. */
   hasLostSupervisor = false;
   readonly #options: CellOptions;
-  readonly #worker: Worker;
+  readonly #worker: Worker | CellProcess;
   readonly #toolchains: Toolchains;
   /** The commands' environment: under `true` for inspection commands, and under `false` for all others. */
   readonly #environments = new Map<boolean, Environment>();
@@ -89,7 +91,9 @@ export class Cell {
   private constructor(options: CellOptions) {
     const { confinement } = this.#options = options;
     this.confinement = confinement;
-    this.#worker = new Worker(cellWorkerUrl, { type: "module", deno: { permissions: cellPermissions(confinement) } });
+    this.#worker = hasOwnProcess(confinement)
+      ? new CellProcess(confinement, options.environment)
+      : new Worker(cellWorkerUrl, { type: "module", deno: { permissions: cellPermissions(confinement) } });
     const methods: HostMethods = {
       adoptGroup: (leader) => this.watch.groups.add(leader),
       endGroup,
@@ -101,7 +105,7 @@ export class Cell {
     this.channel = new Channel(this.#worker, () => methods, () => this.#checkWorker());
     this.watch = new CommandWatch(this.channel, confinement, options.record, options.warn);
     this.#toolchains = new Toolchains(confinement, this.channel);
-    this.#worker.onerror = (event) => {
+    this.#worker.onerror = (event: ErrorEvent) => {
       event.preventDefault();
       this.#markBroken(event.message);
     };
@@ -122,19 +126,21 @@ export class Cell {
 
   async #lock(): Promise<void> {
     const { confinement, settings, environment, warn } = this.#options;
-    const { network, namespace, privateFolder, tempDirectory } = confinement;
+    const { network, namespace, mounts, privateFolder, tempDirectory } = confinement;
     if (network === "hosts") {
       const { Gateway } = await import("./gateway.ts");
       this.#gateway = new Gateway(confinement, { hosts: allowedHosts(settings), environment, warn });
       this.#gateway.open();
     }
-    const argv = holderCommand(namespace, this.#gateway?.forwards ?? []);
+    const forwards = this.#gateway?.forwards ?? [];
+    const contents = { forwards, mountSteps: mounts ? prepareMounts(mounts, confinement) : [] };
+    const argv = holderCommand(namespace, forwards);
     // Not in the temp folder itself, where an earlier cell's commands could have planted a cache for the holder.
     const cacheFolder = join(tempDirectory, `.holder-${crypto.randomUUID()}`);
     const holder = argv && { argv, systemPath: SYSTEM_PATH, userNamespace: namespace === "user", cacheFolder };
     const livenessFile = join(privateFolder, `${crypto.randomUUID()}.lock`);
     Deno.writeFileSync(livenessFile, new Uint8Array());
-    const { holdsLivenessLock } = await this.channel.call("lock", confinement, livenessFile, holder);
+    const { holdsLivenessLock } = await this.channel.call("lock", confinement, livenessFile, contents, holder);
     if (holdsLivenessLock) this.#livenessFile = livenessFile;
     this.#isLocked = true;
     this.#hasHolder = holder !== undefined;
@@ -233,7 +239,7 @@ export class Cell {
     // If the cell cannot do it, the holder still ends when its stdin closes with the Worker.
     if (this.#hasHolder) await this.channel.call("stopHolder").catch(() => {});
     this.channel.close(new Error(CLOSED));
-    this.#worker.terminate();
+    await this.#worker.terminate();
     this.watch.forget();
     await (await this.#supervisor?.catch(() => undefined))?.stop();
     await this.#gateway?.close();

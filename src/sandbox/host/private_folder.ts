@@ -7,6 +7,10 @@ import { removeTree } from "../../os/file_writes.ts";
 import { unlessFailing } from "../../os/files.ts";
 import { RunRecord } from "./run_record.ts";
 
+export function isPrivateFolderName(name: string): boolean {
+  return /^agentao-[0-9a-f]{12}$/.test(name);
+}
+
 /** A folder that only this user can enter. Tools may write to `tempDirectory` in it, and to nothing else. */
 export class PrivateFolder {
   readonly path: string;

@@ -1,15 +1,14 @@
 // The host's part in starting a holder: the process that keeps the commands' network namespace alive, and forwards
 // their connections to the proxy.
+import { cellWorkerUrl } from "../../libs/assets.ts";
 import { ownsProcess } from "../../os/process/own_process.ts";
-import { findProgram } from "../../os/process/process.ts";
+import { findProgram, SYSTEM_PATH } from "../../os/process/process.ts";
 import { openKernel } from "../../os/system_calls.ts";
 import type { Confinement } from "../plan/confinement.ts";
+import { CELL_ARGUMENT, exchangeMessages, relayCell } from "./cell_relay.ts";
 import { HOLDER_ARGUMENT, type HolderTask, holdNamespace, raiseLoopback } from "./namespace_holder.ts";
 
 const O_WRONLY = 1;
-
-/** Where helper programs are looked up. The operator's PATH may name a folder that commands can write to. */
-export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
 /** The holder's command line, or undefined if no holder is needed. */
 export function holderCommand(
@@ -28,9 +27,10 @@ export function holderCommand(
   return ownsProcess() ? [Deno.execPath(), HOLDER_ARGUMENT, task] : ["/bin/false"];
 }
 
-/** The program calls this first. If it was started as a holder, this does the holder's work and never returns. */
+/** The program calls this first. If it was started as a holder or for a cell, this does that work and never returns. */
 export async function serveSandboxIfAsked(args: readonly string[]): Promise<void> {
   if (args[0] === HOLDER_ARGUMENT) await holdNamespace(JSON.parse(args[1] ?? "{}"), raiseLoopback);
+  if (args[0] === CELL_ARGUMENT) await relayCell(cellWorkerUrl.href, JSON.parse(args[1] ?? "{}"), exchangeMessages);
 }
 
 /** Maps our user and group ids to themselves in the holder's new user namespace. */

@@ -10,9 +10,10 @@ export type Forward = { address: string; port: number; socket: string };
 /** The first of the forwards is the proxy's, without which the namespace is of no use. */
 export type HolderTask = { raisesLoopback: boolean; forwards: readonly Forward[] };
 
-/** A new network namespace begins with its loopback interface down. */
-export function raiseLoopback(): void {
-  const AF_INET = 2, SOCK_DGRAM = 2, SOCK_CLOEXEC = 0x80000, SIOCSIFFLAGS = 0x8914n, IFF_UP = 1;
+/** A new network namespace begins with its loopback interface down. It also gets the forwards' IPv4 addresses. */
+export function raiseLoopback(forwards: readonly Forward[]): void {
+  const AF_INET = 2, SOCK_DGRAM = 2, SOCK_CLOEXEC = 0x80000, IFF_UP = 1;
+  const SIOCGIFFLAGS = 0x8913n, SIOCSIFFLAGS = 0x8914n, SIOCSIFADDR = 0x8916n;
   const libc = Deno.dlopen("libc.so.6", {
     socket: { parameters: ["i32", "i32", "i32"], result: "i32" },
     ioctl: { parameters: ["i32", "u64", "buffer"], result: "i32" },
@@ -22,18 +23,32 @@ export function raiseLoopback(): void {
   request.set(new TextEncoder().encode("lo"));
   request[16] = IFF_UP;
   const socket = libc.symbols.socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-  const result = libc.symbols.ioctl(socket, SIOCSIFFLAGS, request);
+  libc.symbols.ioctl(socket, SIOCSIFFLAGS, request);
+  // gVisor refuses that call, but its interface is up from the start.
+  const isUp = libc.symbols.ioctl(socket, SIOCGIFFLAGS, request) === 0 && ((request[16] ?? 0) & IFF_UP) !== 0;
+  const addresses = new Set(
+    forwards.map(({ address }) => address).filter((address) => /^(?!127\.)[\d.]+$/.test(address)),
+  );
+  for (const [index, address] of [...addresses].entries()) {
+    const alias = new Uint8Array(40);
+    alias.set(new TextEncoder().encode(`lo:${index}`));
+    alias.set([AF_INET, 0, 0, 0, ...address.split(".").map(Number)], 16);
+    libc.symbols.ioctl(socket, SIOCSIFADDR, alias);
+  }
   libc.symbols.close(socket);
   libc.close();
-  if (result < 0) throw new Error("the kernel refused to bring up the loopback interface");
+  if (!isUp) throw new Error("the kernel refused to bring up the loopback interface");
 }
 
 /** Prepares the namespace, prints "ready", and forwards connections to the proxy until stdin is closed. */
-export async function holdNamespace({ raisesLoopback, forwards }: HolderTask, raise: () => void): Promise<never> {
+export async function holdNamespace(
+  { raisesLoopback, forwards }: HolderTask,
+  raise: typeof raiseLoopback,
+): Promise<never> {
   // This process has no seccomp filter, so commands must not be able to trace it.
   const PR_SET_DUMPABLE = 4;
   Deno.dlopen("libc.so.6", { prctl: { parameters: ["i32", "u64"], result: "i32" } }).symbols.prctl(PR_SET_DUMPABLE, 0n);
-  if (raisesLoopback) raise();
+  if (raisesLoopback) raise(forwards);
   for (const [index, { address, port, socket }] of forwards.entries()) {
     let listener: Deno.Listener;
     try {

@@ -32,7 +32,13 @@ type Condition = { argument: number; mask?: number } & ({ is: readonly number[] 
 type Rule = { call: SystemCall; action: number; when: readonly Condition[] };
 
 /** Our own process, as a target for signals. `thread` is the cell's, which shares the commands' Landlock domain. */
-export type OwnIds = { process: number; group: number; thread: number };
+export type OwnIds = {
+  process: number;
+  group: number;
+  thread: number;
+  /** Agentao itself, if the cell has a process of its own. */
+  host?: { process: number; group: number };
+};
 
 type FilterSettings = Pick<Confinement, "backend" | "network" | "unixSockets" | "keepsAttributes" | "supervised">;
 
@@ -40,6 +46,11 @@ const ATTRIBUTE_CALLS = [
   ...["chmod", "fchmod", "fchmodat", "fchmodat2", "chown", "fchown", "lchown", "fchownat"],
   ...["utime", "utimes", "futimesat", "utimensat"],
   ...["setxattr", "lsetxattr", "fsetxattr", "removexattr", "lremovexattr", "fremovexattr"],
+] as const;
+
+const MOUNT_CALLS = [
+  ...["mount", "umount2", "pivot_root"],
+  ...["open_tree", "open_tree_attr", "fsmount", "move_mount", "mount_setattr"],
 ] as const;
 
 export type AttributeCall = typeof ATTRIBUTE_CALLS[number];
@@ -62,6 +73,8 @@ function listRefusals(settings: FilterSettings, own: OwnIds): Rule[] {
     ...signalRefusals(own),
     ...(settings.keepsAttributes ? attributeRefusals() : []),
     ...(settings.backend.missesTruncation ? truncationRefusals() : []),
+    // In a user namespace of its own, a command could otherwise take a cover off where the kernel does not lock mounts.
+    ...(settings.backend.needsMounts ? refuse(MOUNT_CALLS, EPERM) : []),
   ];
 }
 
@@ -91,7 +104,7 @@ function socketRefusals({ network, unixSockets, backend, supervised }: FilterSet
 }
 
 function signalRefusals(own: OwnIds): Rule[] {
-  const ownTargets = [own.process, own.thread, -own.group, -1];
+  const ownTargets = [own.process, own.thread, -own.group, -1, ...own.host ? [own.host.process, -own.host.group] : []];
   const senders: SystemCall[] = ["kill", "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo"];
   return [
     ...refuse(senders, EPERM, { argument: 0, is: ownTargets }),

@@ -6,6 +6,7 @@ import type { Checkout } from "../../os/git/checkout.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import type { PrivateFolder } from "../host/private_folder.ts";
 import type { KernelSupport, Machine, NamespaceKind } from "./machine.ts";
+import { type Layer, type MountPlan, planMounts } from "./mounts.ts";
 
 /** What the caller asks for. The plan combines it with what the machine can enforce. */
 export type ConfinementRequest = {
@@ -16,6 +17,8 @@ export type ConfinementRequest = {
   forOperator: boolean;
   /** The commands need no loopback network either, which saves a namespace or a supervisor. */
   isOffline?: boolean;
+  /** Other contents to show at some paths. The plan has them only if it has `mounts`. */
+  layers?: readonly Layer[];
 };
 
 /** The plan. It is plain data, which is sent to the cell. All paths are real. */
@@ -34,7 +37,10 @@ export type Confinement = KernelSupport & {
   /** Whether commands may use /dev/shm. */
   sharedMemory: boolean;
   network: Enforcement["network"];
+  /** How the commands get their network namespace, if they have one. */
   namespace?: NamespaceKind;
+  /** What the commands see in their mount namespace, if they have one. */
+  mounts?: MountPlan;
   /** Whether Unix sockets outside the writable folders are open. */
   unixSockets: boolean;
   /** Commands cannot change any file's mode, owner or times. That breaks builds, so only read-only modes set it. */
@@ -44,7 +50,7 @@ export type Confinement = KernelSupport & {
 };
 
 export async function planConfinement(
-  { mode, runsCommands, settings, forOperator, isOffline }: ConfinementRequest,
+  { mode, runsCommands, settings, forOperator, isOffline, layers }: ConfinementRequest,
   { places, machine, folder, checkout, stores }: {
     places: Places;
     machine: Machine;
@@ -57,7 +63,6 @@ export async function planConfinement(
   const workspace = places.workingDirectory;
   const confined = mode !== "full-access";
   const wantsNamespace = confined && runsCommands && settings.network !== true && !isOffline;
-  const namespace = wantsNamespace ? await machine.namespace() : undefined;
   const writable = mode === "workspace-write"
     ? [
       workspace,
@@ -66,13 +71,34 @@ export async function planConfinement(
     ]
     : [];
   const hidden = confined ? stores() : [];
-  const keepsAttributes = support.seccomp && (mode === "read-only" || mode === "plan") && !forOperator;
+  // A grant on /dev/shm would reach whatever of ours or the user's lies below it.
+  const sharedMemory = runsCommands && ![workspace, folder.path, ...hidden].some((path) => path.startsWith("/dev/shm"));
+  const { needsMounts = false } = support.backend;
+  // Our own programs need nothing that mounts add to Landlock.
+  const wantsMounts = confined && runsCommands && support.backend.name !== "none" && (needsMounts || !isOffline);
+  const mountAccess = wantsMounts ? machine.mountAccess() : undefined;
+  const mounts = mountAccess && planMounts({
+    ...mountAccess,
+    workspace,
+    checkout,
+    tempDirectory: folder.tempDirectory,
+    writable: [folder.tempDirectory, ...writable, ...sharedMemory ? ["/dev/shm"] : []],
+    hidden,
+    layers,
+    standsAlone: needsMounts,
+    // A setup step that installs git hooks would fail, whereas undoing it afterwards harms nothing.
+    locksControlFiles: !forOperator,
+    wantsPrivateTmp: !isOffline,
+  });
+  const namespace = wantsNamespace ? await machine.namespace({ withMounts: mounts !== undefined }) : undefined;
+  const backend = needsMounts && !mounts ? { ...support.backend, confinesFileTools: false } : support.backend;
+  const keepsAttributes = support.seccomp && !mounts && (mode === "read-only" || mode === "plan") && !forOperator;
   // The supervisor relies on Landlock to keep commands from its memory, and from other processes' descriptors.
   const isPossible = confined && support.backend.name === "landlock" && machine.canSupervise();
   const maySupervise = isPossible && runsCommands && !isOffline;
   const supervised = {
     sockets: maySupervise && wantsNamespace && !namespace,
-    attributes: maySupervise && !keepsAttributes,
+    attributes: maySupervise && !mounts && !keepsAttributes,
     isPossible,
   };
 
@@ -85,7 +111,7 @@ export async function planConfinement(
 
   return {
     ...support,
-    backend: confined ? support.backend : { name: "none" },
+    backend: confined ? backend : { name: "none" },
     mode,
     runsCommands,
     workspace,
@@ -96,14 +122,19 @@ export async function planConfinement(
     ripgrep: folder.ripgrep,
     writable: [folder.tempDirectory, ...writable],
     hidden,
-    // A grant on /dev/shm would reach whatever of ours or the user's lies below it.
-    sharedMemory: runsCommands && ![workspace, folder.path, ...hidden].some((path) => path.startsWith("/dev/shm")),
+    sharedMemory,
     network: network(),
     namespace,
+    mounts,
     unixSockets: settings.unix_sockets === true,
     keepsAttributes,
     supervised,
   };
+}
+
+/** Whether the cell's Worker runs in a process of its own. See `../host/cell_process.ts`. */
+export function hasOwnProcess({ mounts }: Confinement): boolean {
+  return mounts !== undefined && mounts.access !== "thread";
 }
 
 export function isSupervised({ supervised }: Confinement): boolean {

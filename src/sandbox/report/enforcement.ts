@@ -1,5 +1,7 @@
 // Reads from the plan what is really enforced, and which gaps remain.
 import type { Enforcement, SandboxSettings } from "../../core/ports/permissions.ts";
+import { isWithin } from "../../base/paths.ts";
+import { tryLstat } from "../../os/files.ts";
 import { adoptsOrphans, ownsProcess } from "../../os/process/own_process.ts";
 import { processIds } from "../../os/process/process_table.ts";
 import { BACKENDS } from "../backends/table.ts";
@@ -47,8 +49,15 @@ function confinedGaps(confinement: Confinement, hasOperatorCommands: boolean): s
   const gaps = [];
   if (!backend.confinesFileTools) gaps.push("File tools are held by policy and Deno's permissions, not by the kernel.");
   gaps.push(...BACKENDS[backend.name].listGaps?.(confinement, { hasOperatorCommands }) ?? []);
+  for (const path of runsCommands && backend.exposesWritableFolders ? listUncovered(confinement) : []) {
+    gaps.push(`Commands can read ${path}, because only a mount namespace can hide a path in a writable folder.`);
+  }
   if (runsCommands && unixSockets) {
     gaps.push("sandbox.unix_sockets lets commands reach Unix sockets outside the sandbox, such as Docker's.");
   }
   return gaps;
+}
+
+function listUncovered({ hidden, writable, mounts }: Confinement): string[] {
+  return mounts ? [] : hidden.filter((path) => writable.some((folder) => isWithin(path, folder)) && tryLstat(path));
 }
