@@ -13,6 +13,7 @@ import type { RunFacts } from "./envelope.ts";
 import { runStage } from "./operator_stages.ts";
 import { journalFolder } from "./proof/journal_folder.ts";
 import type { Workspace } from "./proof/workspace.ts";
+import type { SharedSetup } from "./shared_setup.ts";
 import type { ResolvedSpec } from "./spec/types.ts";
 
 export type TaskSettings = {
@@ -22,6 +23,13 @@ export type TaskSettings = {
   checkpoint?: Checkpoint;
   /** The run goes on where an interrupted one stopped, after that one's setup. */
   isSetUp?: boolean;
+  /**
+   * The folder of a `SharedSetup`, whose `setup` and `verify.before` count as this run's. It needs a `checkpoint`, which
+   * gets a copy of the base unless the run is resumed.
+   */
+  startsFrom?: string;
+  /** Other runs may be using the folders of `sandbox.writable`. Default: true with a `checkpoint`. */
+  sharesWritable?: boolean;
   /** False once a recording that stands in for the model has run out. */
   hasMoreReplies?(): boolean;
 };
@@ -30,12 +38,14 @@ export type TaskSettings = {
 type Checks = { tracker: ChangeTracker; workspace?: Workspace; output?: OutputCheck; verifier?: Verifier };
 
 type TaskEnding = Pick<RunFacts, "turn" | "error" | "answer"> & {
-  /** The session to resume was not found, so the patch of its earlier run stays. */
+  /** No patch is written: the work is left to other runs, or the session to resume was not found. */
   keepsPatch?: boolean;
 };
 
 /** How long a run that was stopped may still take to find its changes and write its patch. */
 const GRACE_MS = 3_000;
+
+const NOTHING_TO_DO = "The checks already pass, so there was nothing to do.";
 
 /** Carries a spec out on its agent, from the setup to the patch, and closes the agent. */
 export async function runTask(
@@ -50,6 +60,40 @@ export async function runTask(
   return await conclude(agent, checks, ending, deadline.signal);
 }
 
+/**
+ * Carries a spec out as far as `setup` and `verify.before`, and closes the agent. If there is work left for the model,
+ * `shared` is then complete, and any number of runs can start from it. Otherwise the facts are those of a whole run.
+ */
+export async function runSharedSetup(
+  agent: Agentao,
+  spec: ResolvedSpec,
+  shared: SharedSetup,
+  settings: TaskSettings,
+): Promise<Omit<RunFacts, "duration_ms">> {
+  using deadline = timeLimit(agent.budget.timeMs, settings.signal ?? new AbortController().signal);
+  const { signal } = deadline;
+  const checks = await attachChecks(agent, spec, { ...settings, checkpoint: shared.base });
+  const { tracker, workspace, verifier } = checks;
+  await using _tracker = tracker;
+  let ending: TaskEnding = {};
+  try {
+    await recoverFromKill(agent);
+    if (spec.verify) agent.requireCommands();
+    await tracker.removeOldPatch();
+    if (spec.setup.length > 0) await setUp(agent, spec, checks, signal);
+    const isRepeated = shared.isBoundToTemp(agent);
+    if (await verifier?.checkBefore(signal) === false) ending = { answer: NOTHING_TO_DO };
+    else {
+      if (hasChecks(spec)) (await tracker.watch("all", signal)).save();
+      shared.save(agent, { isRepeated, failedBefore: verifier?.failedBefore, beginnings: workspace?.beginnings });
+      ending = { keepsPatch: true };
+    }
+  } catch (thrown) {
+    ending = { error: maskedFailure(agent, thrown, signal) };
+  }
+  return await conclude(agent, checks, ending, signal);
+}
+
 /** Gives the agent the tools that come with the spec's checks. Call it before `runTask`. */
 export async function attachTaskTools(agent: Agentao, spec: ResolvedSpec): Promise<void> {
   if (hasChecks(spec) || spec.auto) agent.addTool((await import("./checks/give_up.ts")).GIVE_UP);
@@ -61,7 +105,7 @@ function hasChecks({ verify, changes, output }: ResolvedSpec): boolean {
 
 /** A run loads only the checks that its spec asks for. */
 async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSettings): Promise<Checks> {
-  const { logFile, checkpoint, hasMoreReplies = () => true } = settings;
+  const { logFile, checkpoint, sharesWritable = checkpoint !== undefined, hasMoreReplies = () => true } = settings;
   const { verify, changes, output: { schema, patch } } = spec;
   const patchPath = patch && (await import("./changes/patch/patch_file.ts")).resolvePatchPath(patch, spec.cwd);
   const keepsContents = Boolean(patch || verify?.protect.length || changes?.max_lines !== undefined);
@@ -80,7 +124,7 @@ async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSe
       agent,
       spec,
       tracker,
-      sharesWritable: checkpoint !== undefined,
+      sharesWritable,
     });
   const verifier = hasChecks(spec)
     ? new (await import("./checks/verifier.ts")).Verifier({
@@ -109,24 +153,48 @@ async function carryOut(
   try {
     await recoverFromKill(agent);
     if (spec.verify) agent.requireCommands();
+    if (spec.resume !== undefined) await agent.resume(spec.resume);
+    const isSetUp = settings.startsFrom === undefined
+      ? settings.isSetUp
+      : await takeUpSetup(agent, spec, checks, settings.startsFrom, settings.checkpoint!);
     if (spec.resume !== undefined) {
-      await agent.resume(spec.resume);
       await tracker.resume(signal);
       await workspace?.resume(signal);
       tracker.checkpoint?.remove("uncarried");
     }
     keepsPatch = false;
     await tracker.removeOldPatch();
-    if (spec.setup.length > 0 && !settings.isSetUp) await setUp(agent, spec, checks, signal);
-    if (await verifier?.checkBefore(signal) === false) {
-      return { answer: "The checks already pass, so there was nothing to do." };
-    }
+    if (spec.setup.length > 0 && !isSetUp) await setUp(agent, spec, checks, signal);
+    if (await verifier?.checkBefore(signal) === false) return { answer: NOTHING_TO_DO };
     tracker.beginWork();
     return { turn: await askModel(agent, spec, signal) };
   } catch (thrown) {
-    const error = failureOfTurn(thrown, signal);
-    return { error: { ...error, message: agent.mask(error.message) }, keepsPatch };
+    return { error: maskedFailure(agent, thrown, signal), keepsPatch };
   }
+}
+
+function maskedFailure(agent: Agentao, thrown: unknown, signal: AbortSignal): Failure {
+  const error = failureOfTurn(thrown, signal);
+  return { ...error, message: agent.mask(error.message) };
+}
+
+/** Starts from the setup that another run did, and says whether that spares this run its own. */
+async function takeUpSetup(
+  agent: Agentao,
+  spec: ResolvedSpec,
+  { workspace, verifier }: Checks,
+  folder: string,
+  checkpoint: Checkpoint,
+): Promise<boolean> {
+  const shared = new (await import("./shared_setup.ts")).SharedSetup(folder);
+  const { failedBefore, beginnings } = shared.facts;
+  if (spec.resume === undefined) {
+    shared.copyBaseTo(checkpoint);
+    if (verifier) verifier.failedBefore = failedBefore;
+  }
+  if (beginnings) workspace?.startFrom(beginnings);
+  await shared.copyCachesTo(agent);
+  return !shared.isRepeated;
 }
 
 async function recoverFromKill(agent: Agentao): Promise<void> {

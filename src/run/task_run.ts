@@ -9,9 +9,10 @@ import type { ActivePermissions } from "../core/ports/permissions.ts";
 import type { Tool } from "../core/tool.ts";
 import { type Agentao, buildFromEnvironment } from "../host/agentao.ts";
 import { type Envelope, envelopeOf, type RunFacts } from "./envelope.ts";
+import type { SharedSetup } from "./shared_setup.ts";
 import { toAgentOptions, toModelOptions } from "./spec/agent_options.ts";
 import type { ResolvedSpec } from "./spec/types.ts";
-import { attachTaskTools, runTask, type TaskSettings } from "./task.ts";
+import { attachTaskTools, runSharedSetup, runTask, type TaskSettings } from "./task.ts";
 
 /** What the flags of `agentao run` give beside the spec. */
 export type RunOptions = {
@@ -46,7 +47,7 @@ export type PreparedRun = AsyncDisposable & {
   run(): Promise<Envelope>;
 };
 
-type TaskOptions = RunOptions & Pick<TaskSettings, "checkpoint" | "isSetUp">;
+export type TaskOptions = RunOptions & Pick<TaskSettings, "checkpoint" | "isSetUp" | "startsFrom" | "sharesWritable">;
 
 /** Runs a spec from its setup to its patch. However far it gets, the envelope tells all that happened. */
 export function runResolvedSpec(spec: ResolvedSpec, options: TaskOptions): Promise<Envelope> {
@@ -54,6 +55,14 @@ export function runResolvedSpec(spec: ResolvedSpec, options: TaskOptions): Promi
     const { agent, run } = await buildTask(spec, options);
     await using _agent = agent;
     return await run();
+  });
+}
+
+/** Runs only `setup` and `verify.before`. Unless `shared` is complete afterwards, the envelope is the run's result. */
+export function setUpOnce(spec: ResolvedSpec, shared: SharedSetup, options: TaskOptions): Promise<Envelope> {
+  return timedEnvelope(spec, async () => {
+    await using agent = (await buildTask(spec, options)).agent;
+    return await runSharedSetup(agent, spec, shared, options);
   });
 }
 

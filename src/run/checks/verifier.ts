@@ -35,9 +35,10 @@ export class Verifier implements Extension {
   verification: Verification[] | undefined;
   /** Present once the base, with the patch and setup, is known to pass. */
   proof: Proof | undefined;
+  /** The command that failed before any change. The model gets it with its task. */
+  failedBefore: CommandReport | undefined;
   readonly #options: VerifierOptions;
   #protectedFiles: ProtectedFiles | undefined;
-  #failedBefore: CommandReport | undefined;
   #attempts = 0;
   #hasAskedAgain = false;
   /** The last attempt passed, and nothing has been written since. */
@@ -52,7 +53,7 @@ export class Verifier implements Extension {
     const { spec: { verify }, workspace } = this.#options;
     const reports = verify?.before && await workspace!.runChecksFirst(signal);
     if (!reports) return true;
-    const failed = this.#failedBefore = reports.find(({ exitCode }) => exitCode !== 0);
+    const failed = this.failedBefore = reports.find(({ exitCode }) => exitCode !== 0);
     if (verify.before === "fail" ? failed : !failed) return true;
     this.#report(reports);
     if (!failed) {
@@ -78,7 +79,7 @@ export class Verifier implements Extension {
       this.#protectedFiles = await ProtectedFiles.watch(agent, verify.protect, { checkpoint, signal });
       lines.push(`Do not change, add or delete anything under: ${verify.protect.join(", ")}`);
     }
-    const failure = this.#failedBefore && commandFault(this.#failedBefore);
+    const failure = this.failedBefore && commandFault(this.failedBefore);
     return [
       ...lines,
       ...describeLimits(changes ?? {}),

@@ -21,6 +21,9 @@ export type WorkspaceOptions = {
   sharesWritable: boolean;
 };
 
+/** What setup and the first run of the checks made, for a run that starts from another's. */
+export type Beginnings = { madeBySetup: { folder: string; path: string }[]; madeByChecks: string[] };
+
 type Watching = { log: ChangeLog; areas: ProofArea[]; uncarried: UncarriedFiles };
 
 /** The workspace of a run with `verify`: what the patch carries, what it does not, and the checks' runs on both. */
@@ -31,10 +34,24 @@ export class Workspace {
   #areNotesCurrent = false;
   /** The uncarried changes as the last attempt found them. */
   #lastFound: UncarriedChange[] = [];
-  #madeBySetup: { folder: string; path: string }[] = [];
+  #madeBySetup: Beginnings["madeBySetup"] = [];
+  /** The ignored files and folders that `verify.before` created. */
+  #madeByChecks: string[] = [];
 
   constructor(options: WorkspaceOptions) {
     this.#options = options;
+  }
+
+  get beginnings(): Beginnings {
+    const { tempDirectory } = this.#options.agent;
+    const madeBySetup = this.#madeBySetup.filter(({ folder }) => folder !== tempDirectory);
+    return { madeBySetup, madeByChecks: this.#madeByChecks };
+  }
+
+  /** Takes another run's setup and first checks for its own. */
+  startFrom({ madeBySetup, madeByChecks }: Beginnings): void {
+    this.#madeBySetup = [...madeBySetup];
+    this.#madeByChecks = madeByChecks;
   }
 
   /** Learns which uncarried files the session's earlier runs changed. Call it before setup, which changes some too. */
@@ -90,11 +107,10 @@ export class Workspace {
     log.facts.before = reports.every(({ exitCode }) => exitCode === 0) ? "passed" : "failed";
     await tracker.record("checks", signal);
     if (spec.output.patch) {
-      // What the checks have built from the old source is not on a fresh checkout, so it must not help the new.
       await uncarried.note(signal);
       this.#areNotesCurrent = true;
       const { roots } = uncarried.survey(agent.workingDirectory, Date.now());
-      uncarried.forget(agent.workingDirectory, roots.filter((root) => !rootsBefore.has(root)));
+      this.#madeByChecks = roots.filter((root) => !rootsBefore.has(root));
     }
     return reports;
   }
@@ -104,6 +120,8 @@ export class Workspace {
     return this.#noting ??= (async () => {
       const watching = await this.#watch(signal);
       if (!this.#areNotesCurrent) await watching.uncarried.note(signal);
+      // What the checks have built from the old source is not on a fresh checkout, so it must not help the new.
+      watching.uncarried.forget(this.#options.agent.workingDirectory, this.#madeByChecks);
       watching.log.beginWork();
       return watching;
     })().catch((error) => {
