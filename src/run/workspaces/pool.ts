@@ -1,0 +1,48 @@
+import { dirname } from "node:path";
+import type { Environment } from "../../base/json.ts";
+import type { Places } from "../../core/places.ts";
+import { resolveLinks } from "../../os/real_paths.ts";
+import { InPlacePool } from "./in_place.ts";
+import { PoolFolder } from "./pool_folder.ts";
+import { scopeInPlace } from "./scope.ts";
+import type { WorkspacePool } from "./workspace.ts";
+
+export type PoolRequest = {
+  places: Places;
+  environment: Environment;
+  /** Names the run. The pool that an interrupted run left is taken up again under the same id. */
+  id: string;
+  parallel: number;
+  /** Files and folders of ours in the workspace, such as the log, which are never put back. */
+  ownPaths: readonly string[];
+  signal: AbortSignal;
+  warn(message: string): void;
+};
+
+/** Opens the pool for a run's tries. Call it after `setup`: the tries start from the workspace as it is now. */
+export async function openPool(request: PoolRequest): Promise<WorkspacePool> {
+  const { places, id, parallel, signal, warn } = request;
+  const folder = new PoolFolder(places, warn);
+  try {
+    if (folder.read()?.id !== id) await clearAbandoned(folder);
+    if (!folder.read()) folder.begin(id, "in-place");
+    const ownPaths = [...request.ownPaths, places.agentaoHome ?? dirname(folder.path)].map(resolveLinks);
+    const whyFewer = parallel > 1 ? "they share the workspace" : undefined;
+    return await InPlacePool.open(folder, scopeInPlace(places.workingDirectory, ownPaths), signal, whyFewer);
+  } catch (error) {
+    folder[Symbol.dispose]();
+    throw error;
+  }
+}
+
+/** The user may have gone on working since a run was stopped, so its originals are never written over the workspace. */
+async function clearAbandoned(folder: PoolFolder): Promise<void> {
+  const target = folder.newRescueFolder();
+  if (await InPlacePool.extractOriginals(folder, target)) {
+    folder.warn(
+      `An earlier run was stopped during a try, whose changes may still be in the workspace. ` +
+        `The files as they were before it are in ${target}`,
+    );
+  }
+  folder.remove();
+}
