@@ -13,10 +13,14 @@ export async function startLiteLlm({ contextTokens }: { contextTokens: number })
   const resources = new AsyncDisposableStack();
   const upstream = resources.use(Deno.serve(
     { hostname: "127.0.0.1", port: 0, onListen() {} },
-    async (request) => scriptedReply(await request.json(), contextTokens),
+    async (request) =>
+      request.method === "POST"
+        ? scriptedReply(await request.json(), contextTokens)
+        : new Response(null, { status: 404 }),
   ));
   const [port, key, config] = [freePort(), `sk-${crypto.randomUUID()}`, join(toolsFolder, "litellm.yaml")];
-  const route = { model: `hosted_vllm/${MODEL}`, api_base: `http://127.0.0.1:${upstream.addr.port}/v1` };
+  // LiteLLM translates every API to chat for this kind of server.
+  const route = { model: `lm_studio/${MODEL}`, api_base: `http://127.0.0.1:${upstream.addr.port}/v1` };
   await Deno.writeTextFile(config, JSON.stringify({ model_list: [{ model_name: MODEL, litellm_params: route }] }));
   const stop = await startService({
     name: "litellm",

@@ -40,7 +40,7 @@ const CHECKS = {
       assert.ok(first?.tool_calls.length, `the model made no call, and said: ${first?.content}`);
       assert.ok(
         events.some((event) => event.type === "tool_completed" && event.content.includes(NOTE)),
-        "nothing was read",
+        `nothing was read by ${JSON.stringify(first.tool_calls)}`,
       );
       assert.ok(second && second.prompt_tokens > first.prompt_tokens, "the result was not sent");
       // Ollama does not report what it has cached.

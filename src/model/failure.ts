@@ -120,9 +120,9 @@ function classify({ status, matchText }: ServerError): FailureKind {
   return [408, 409, 425].includes(status) || (status >= 500 && status !== 501) ? "busy" : "refused";
 }
 
-/** Gemini, xAI and Bedrock do not answer a wrong key with 401. */
+/** Gemini, xAI, Bedrock and a LiteLLM with no database do not answer a wrong key with 401. */
 function isWrongKey(matchText: string): boolean {
-  return /(incorrect|invalid) api.?key|api.?key (is )?(not valid|invalid|expired)|valid api.?key|authentication.(error|failed)|security token.{0,40}(invalid|expired)|ExpiredToken|signature we calculated/i
+  return /(incorrect|invalid) api.?key|api.?key (is )?(not valid|invalid|expired)|valid api.?key|authentication.(error|failed)|security token.{0,40}(invalid|expired)|no connected db|ExpiredToken|signature we calculated/i
     .test(matchText);
 }
 

@@ -225,6 +225,13 @@ Deno.test("the failure limit and the total budgets stop a batch, which the next 
   assert.deepEqual((await it.results())[0].changes.map(({ path }) => path), ["a.txt", "first.txt"]);
 });
 
+Deno.test("--max-cost needs no pricing for a model in the table", async () => {
+  const script = () => [write("first.txt", "first")];
+  await using it = await batchProject({ ids: ["a", "b"], spec: { model: "gpt-4o" }, script });
+  const { code, summary } = await it.batch("--jobs=1", "--max-cost=0.0001");
+  assert.deepEqual([code, summary.stopped_by.reason, summary.cost_usd], [4, "cost_usd", 0.00035]);
+});
+
 Deno.test("a copy is trusted only as far as its original, and only while what trust covers is unchanged", async () => {
   const hooks = { hooks: { UserPromptSubmit: [{ hooks: [{ type: "command", command: "sh hook.sh" }] }] } };
   await using it = await batchProject({

@@ -36,6 +36,7 @@ Deno.test("a wrong key, model or API names the setting to change", async () => {
     [400, "API key not valid. Please pass a valid API key.", /\(check ACME_API_KEY\)$/],
     [400, "Incorrect API key provided: sk***", /\(check ACME_API_KEY\)$/],
     [403, "The security token included in the request is expired", /\(check ACME_API_KEY\)$/],
+    [400, "No connected db.", /\(check ACME_API_KEY\)$/],
     [400, "Model Not Exist", /"main", in ACME_MODEL/],
     [400, "main is not a valid model ID", /"main", in ACME_MODEL/],
     [400, "The provided model identifier is invalid.", /"main", in ACME_MODEL/],

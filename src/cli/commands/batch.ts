@@ -28,7 +28,7 @@ const FLAGS = {
   "max-failures": { value: "N", help: "Start no more tasks once this many have failed" },
   "max-time": { value: "DURATION", help: "Interrupt the batch after this long, such as 45m" },
   "max-tokens": { value: "N", help: "Make no more requests once all tasks together have used this many" },
-  "max-cost": { value: "USD", help: "The same in US dollars; the specs need pricing" },
+  "max-cost": { value: "USD", help: "The same in US dollars; a model of unknown price needs pricing in its spec" },
   ...AUTO_FLAG,
   ...CWD_FLAG,
   model: { value: "NAME", help: "The model, in place of each spec's" },

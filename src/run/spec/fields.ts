@@ -120,7 +120,7 @@ const TABLE: FieldTable = {
   },
   provider: {
     description:
-      "The prefix of the key, URL and model variables, such as DEEPSEEK. Default: LLM_PROVIDER, else OPENAI.",
+      "The prefix of the key, URL and model variables, such as DEEPSEEK. Default: LLM_PROVIDER, else the one with a key.",
     schema: () => z.string().check(z.regex(/^[A-Za-z][\w-]*$/, "expected the prefix of its variables, such as OPENAI")),
     modelOptions: (provider) => ({ provider }),
   },
@@ -286,7 +286,8 @@ const TABLE: FieldTable = {
     agentOptions: (maxIterations) => ({ maxIterations }),
   },
   budget: {
-    description: "Limits on time (such as 10m), tokens, tool calls and cost. cost_usd needs pricing.",
+    description:
+      "Limits on time (such as 10m), tokens, tool calls and cost. cost_usd needs pricing for a model of unknown price.",
     schema: budgetSchema,
     resolve: (budget) => toBudgetLimits(budget),
     agentOptions: (budget) => ({ budget }),
