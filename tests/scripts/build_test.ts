@@ -10,7 +10,10 @@ import { tempWorkspace } from "../support/workspace.ts";
 Deno.test("the separate libraries are the packages that a run does not load at its start", async () => {
   const graph = await moduleGraph("cli.ts");
   const atStart = loadedWith(graph, ["cli.ts", "src/cli/commands/run.ts"]);
-  const loadsPackage = (name) => graph.get(name).some(({ to, lazy }) => to.startsWith("npm:") && !lazy);
+  const loadsPackage = (name) =>
+    graph.get(name).some(({ to, lazy, typesOnly }) => to.startsWith("npm:") && !lazy && !typesOnly);
+  // A bundle holds the table that is made from this package, and not the package.
+  graph.delete("src/libs/model/prices.ts");
   assert.deepEqual(
     SEPARATE_LIBRARIES.map((name) => `src/libs/${name}.ts`).sort(),
     [...graph.keys()].filter((name) => loadsPackage(name) && !atStart.has(name)).sort(),
