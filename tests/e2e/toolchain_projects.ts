@@ -6,7 +6,8 @@ const NPM_PACKAGES = String.raw`for name in one two; do
   echo 'module.exports = 1' >package/index.js; tar czf $name.tgz package; rm -r package
   sum=$(node -p "crypto.createHash('sha512').update(fs.readFileSync('$name.tgz')).digest('base64')")
   echo '{"name":"'$name'","dist-tags":{"latest":"1.0.0"},"time":{"1.0.0":"2020-01-01T00:00:00Z"},"versions":{"1.0.0":
-    {"name":"'$name'","version":"1.0.0","dist":{"tarball":"'$URL/$name'.tgz","integrity":"sha512-'$sum'"}}}}' >$name
+    {"name":"'$name'","version":"1.0.0","dist":{"tarball":"'$URL/$name'.tgz","shasum":"'$(sha1sum $name.tgz | cut -c1-40)'",
+    "integrity":"sha512-'$sum'"}}}}' >$name
 done`;
 
 const WHEELS = String.raw`for name in one two; do

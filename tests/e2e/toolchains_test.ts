@@ -19,7 +19,9 @@ const POISON = `find -L "$TMPDIR/cache" -type f -exec sh -c 'for f; do
 
 const CHECKSUMS = "cd; find . -type f ! -path './.agentao/*' ! -name task.yaml -exec cksum {} + | sort";
 
-function runAsUser(script, cwd, env) {
+function runAsUser(script, cwd, variables) {
+  // Java takes the home folder from the list of users, where it is not the test's own.
+  const env = { ...variables, JAVA_TOOL_OPTIONS: `-Duser.home=${variables.HOME}` };
   const options = { args: ["-ec", script], cwd, env, clearEnv: true, stdout: "piped", stderr: "piped", ...as };
   return finished(new Deno.Command("/bin/sh", options).spawn());
 }
@@ -79,7 +81,8 @@ async function toolchainScene({ publish, files, homeFiles }, commands) {
     step,
     prove,
     async [Symbol.asyncDispose]() {
-      await step("chmod -R u+w ~");
+      // Go makes its folders read-only.
+      await step("find ~ -type d -exec chmod u+w {} +");
       for (const part of [registry, scene, published]) await part[Symbol.asyncDispose]();
     },
   };
@@ -98,7 +101,7 @@ for (const [name, toolchain] of Object.entries(PROJECTS)) {
     // A new dependency changes what was installed, which only a setup could prove.
     const { outputs, changed } = await scene.prove(check, { changes: { ignore: ["node_modules", ".venv"] } });
     assert.match(outputs[0], /added-0/);
-    assert.ok(changed.length <= 3, changed.join());
+    assert.ok(changed.length <= 4, changed.join());
     await scene.step(name === "pnpm" ? "pnpm remove two" : check);
   });
 

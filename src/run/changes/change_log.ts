@@ -15,6 +15,9 @@ import { openGitStore, openStore, openWalkStore } from "./stores/open_store.ts";
 import type { Difference, Reach, StoreOptions, TreeStore } from "./stores/tree_store.ts";
 import type { SavedWalk, WalkStore } from "./stores/walk_store.ts";
 
+/** Watching one more file lists its folder and saves the base again. After this many, it is cheaper to watch all. */
+const MAX_SINGLE_WATCHES = 50;
+
 export type ChangeLogOptions = {
   agent: Agentao;
   keepsContents: boolean;
@@ -49,6 +52,7 @@ export class ChangeLog implements AsyncDisposable {
   #spool: Spool | undefined;
   #patch: Patch | undefined;
   #isSaved = false;
+  #singleWatches = 0;
 
   /** Opens the log that an earlier run of the session left, with all that has happened since, or else a new one. */
   static async open(options: ChangeLogOptions, signal?: AbortSignal): Promise<ChangeLog> {
@@ -108,9 +112,11 @@ export class ChangeLog implements AsyncDisposable {
   }
 
   /** Records the state of what is about to change, unless that was done before. */
-  async watch(reach: Reach, signal?: AbortSignal): Promise<void> {
+  async watch(wanted: Reach, signal?: AbortSignal): Promise<void> {
+    const reach = wanted === "all" || this.#singleWatches >= MAX_SINGLE_WATCHES ? "all" : wanted;
     if (reach === "all") await this.#handOverToGit(signal);
     if (!await this.store.watch(reach, signal)) return;
+    this.#singleWatches++;
     this.#isSaved = false;
     // Only git knows whether a file under an ignore pattern is tracked all the same.
     const isUnknown = (path: string) => !this.#standIn!.holds(path) && tryLstat(join(this.#storeOptions.root, path));

@@ -91,8 +91,8 @@ function withGitSettings(environment: Environment, settings: Environment): Envir
 
 function proxyVariables(hosts: readonly string[]): Environment {
   const url = `http://127.0.0.1:${PROXY_PORT}`;
-  // `localhost` bypasses the proxy and stays in the commands' namespace, unless the host list names it.
-  const direct = ["localhost", "127.0.0.1"].filter((name) => !hosts.some((host) => host.split(":")[0] === name)).join();
+  // `localhost` bypasses the proxy and stays in the commands' namespace, unless the host list names all its ports.
+  const direct = ["localhost", "127.0.0.1"].filter((name) => !hosts.includes(name)).join();
   const variables = { HTTP_PROXY: url, HTTPS_PROXY: url, NO_PROXY: direct };
   const lowerCase = Object.entries(variables).map(([name, value]) => [name.toLowerCase(), value]);
   return { ...variables, ...Object.fromEntries(lowerCase), NODE_USE_ENV_PROXY: "1" };

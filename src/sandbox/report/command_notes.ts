@@ -73,11 +73,18 @@ function explainNetwork(output: string, { network, mode }: Confinement): Explana
     loopback: "commands have no network, and a loopback of their own that is not the host's",
     hosts: "commands reach only the listed hosts, through the proxy in HTTPS_PROXY",
   }[network];
-  const remedy = network === "hosts" ? "add the host to `sandbox.network`" : "set `sandbox.network: true`";
+  const port = /(?:localhost|127\.0\.0\.1)\D{1,20}(\d{1,5})\b/.exec(output)?.[1];
+  const remedy = network === "off"
+    ? "set `sandbox.network: true`"
+    : `add ${port ? `"127.0.0.1:${port}"` : "the host"} to \`sandbox.network\`${
+      network === "hosts" || port ? "" : ", or set that to true"
+    }`;
   return {
     topic: "network",
     cause,
-    workaround: "Trying again will not help; work with what is installed or cached",
+    workaround: port
+      ? "A server that the commands need has to be started by them"
+      : "Trying again will not help; work with what is installed or cached",
     remedy: mode === "workspace-write" ? remedy : `use workspace-write mode and ${remedy}`,
   };
 }

@@ -135,10 +135,11 @@ export const CACHES: readonly Cache[] = [
     redirect: (path) => ({ UV_CACHE_DIR: path, UV_LINK_MODE: "copy" }),
     mirror: {
       takes: /^(archive|flat-index|sdists|simple|wheels)-v\d+$/,
-      linksWhole: /^archive-v\d+\/[^/]+$|^sdists-.*\/src$/,
+      linksWhole: /^sdists-.*\/src$/,
       skips: /\.(lock|git|gitignore)$/,
     },
-    commands: /\buvx?\s/,
+    // uv copies from no linked folder, so each file needs a link. That is too slow to do for every `uv run`.
+    commands: calling("uv", "add|build|install|lock|remove|sync"),
   },
   MAVEN_HOME,
   {
