@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { createServer } from "node:net";
 import { lacks, noNamespace, noSupervisor, outside } from "../sandbox/support.ts";
-import { project } from "../support/program.ts";
-import { allowingCommands, giveTo, running, USERS } from "./sandbox_support.ts";
+import { project, root } from "../support/program.ts";
+import { allowingCommands, giveTo, isRoot, running, USERS } from "./sandbox_support.ts";
 
 const PROJECT_TEST = `
 const { test } = require("node:test"), assert = require("node:assert"), { once } = require("node:events");
@@ -94,3 +94,29 @@ Deno.test("a host list that cannot be opened fails before the first request", { 
   const lenient = allowingCommands({ sandbox: { network: ["registry.test"], required: false } });
   assert.equal((await scene.run(lenient, options)).result.enforcement.network, "off");
 });
+
+/** Gives a process a network, a hosts file and a resolver of its own, with a service at the address of `cache`. */
+const OWN_NETWORK = `ip link set lo up && ip address add 10.9.9.9/32 dev lo
+mount --bind ~/hosts /etc/hosts && mount --bind ~/resolv.conf /etc/resolv.conf && exec "$@"`;
+
+for (const { way, hold, isMissing } of WAYS) {
+  const ignore = isMissing || noNamespace || !isRoot || lacks("unshare", "ip", "getent");
+  Deno.test(`${way}, a listed service is found by its name, and no other name is`, { ignore }, async () => {
+    const script = `
+      import { sandboxed } from "${new URL("../sandbox/support.ts", import.meta.url)}";
+      const service = Deno.listen({ hostname: "10.9.9.9", port: 5432 });
+      service.accept().then((client) => new Blob(["rows"]).stream().pipeTo(client.writable));
+      await using scene = await sandboxed({ settings: { network: ["cache:5432", "db:5432"] } });
+      const { stdout } = await scene.run(
+        "getent ahosts db | grep -c STREAM; getent ahosts other || echo unknown; : </dev/tcp/cache/5433 || cat </dev/tcp/cache/5432",
+      );
+      console.log(stdout);`;
+    await using scene = await project({
+      homeFiles: { hosts: "10.9.9.9 cache\n", "resolv.conf": "nameserver 10.9.9.53\n", "main.js": script },
+    });
+    const deno = [Deno.execPath(), "run", "-A", "--no-check", "--config", `${root}deno.json`, scene.home.at("main.js")];
+    const command = ["unshare", "--net", "--mount", "sh", "-ec", OWN_NETWORK, "sh", ...deno];
+    const { stdout, stderr } = await scene.agentao([], { command, env: { AGENTAO_KERNEL_SANDBOX: hold } });
+    assert.equal(stdout, "1\nunknown\nrows\n", stderr);
+  });
+}
