@@ -5,6 +5,7 @@ import { failureOf } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
 import { interruption } from "../os/process/signals.ts";
 import { type Envelope, envelopeOf, exitCodeOf } from "../run/envelope.ts";
+import type { Folders } from "../run/out/folder_run.ts";
 import { loadSpec, type SpecInput } from "../run/spec/load.ts";
 import type { OutputFormat, ResolvedSpec } from "../run/spec/types.ts";
 import { type RunOptions, runResolvedSpec } from "../run/task_run.ts";
@@ -18,6 +19,7 @@ export type Task = {
   /** The `--format` flag. It decides how to report a spec that cannot be read. */
   format?: OutputFormat;
   quiet?: boolean;
+  folders: Folders;
   options: RunOptions;
 };
 
@@ -37,7 +39,9 @@ export async function runTask(task: Task, io: ProcessContext): Promise<number> {
       home: findHome(environment),
     });
   } catch (error) {
-    const envelope = envelopeOf({ cwd: processDirectory, error: failureOf(error), duration_ms: 0 });
+    const envelope = task.folders.out === undefined
+      ? envelopeOf({ cwd: processDirectory, error: failureOf(error), duration_ms: 0 })
+      : await (await import("../run/out/folder_run.ts")).recordFailure(error, task.folders, processDirectory);
     return await report(envelope, task.format ?? "text", io);
   }
   const exitCode = await report(await runWithProgress(spec, task, io, stop), spec.output.format, io);
@@ -73,7 +77,10 @@ async function runWithProgress(
     // Once the reader of the events has gone, nobody would see the result either.
     if (stdout.failure) stop.abort();
   }
-  return await runResolvedSpec(spec, { ...task.options, environment, pluginDirectories, signal: stop.signal, onEvent });
+  const { folders } = task;
+  const options = { ...task.options, environment, pluginDirectories, signal: stop.signal, onEvent };
+  if (folders.out === undefined && folders.resume === undefined) return await runResolvedSpec(spec, options);
+  return await (await import("../run/out/folder_run.ts")).runWithFolders(spec, folders, options);
 }
 
 async function report(envelope: Envelope, format: OutputFormat, io: ProcessContext): Promise<number> {

@@ -2,11 +2,17 @@
 import { resolve } from "node:path";
 import { withoutUnset } from "../base/json.ts";
 import { INTERACTION_POLICIES, PERMISSION_MODES } from "../core/ports/permissions.ts";
+import { tryLstat } from "../os/files.ts";
+import { RESULT_FILES } from "../run/out/layout.ts";
 import { OUTPUT_FORMATS } from "../run/spec/fields.ts";
 import type { SpecOverrides } from "../run/spec/types.ts";
 import { UsageError } from "../views/arguments.ts";
 import { AUTO_FLAG, CWD_FLAG, type FlagValues, TRUST_FLAG } from "./command.ts";
 import type { Task } from "./run_task.ts";
+
+export const OUT_FLAG = {
+  out: { value: "DIR", help: "Write the result, the patch, a report, the replay and the session into this folder" },
+} as const;
 
 export const TASK_FLAGS = {
   spec: { value: "FILE", help: "The task, as YAML or JSON" },
@@ -15,6 +21,7 @@ export const TASK_FLAGS = {
   verify: { value: "COMMAND", repeatable: true, help: "A command that must pass, in place of the spec's" },
   protect: { value: "GLOB", repeatable: true, help: "Files that must not change, beside the spec's" },
   patch: { value: "FILE", help: "Write the changes to this file, as a diff" },
+  ...OUT_FLAG,
   format: { value: "FORMAT", choices: OUTPUT_FORMATS, help: "What goes to stdout" },
   quiet: { short: "q", help: "Show no progress on stderr" },
   ...CWD_FLAG,
@@ -24,7 +31,7 @@ export const TASK_FLAGS = {
   "interaction-policy": { value: "POLICY", choices: INTERACTION_POLICIES, help: "What a refused call does" },
   "max-iterations": { value: "N", help: "The most requests to the model" },
   skill: { value: "NAME", repeatable: true, help: "A skill to activate, in place of the spec's list" },
-  resume: { value: "ID", help: 'Continue a session: its id, or "latest"' },
+  resume: { value: "ID|DIR", help: 'Continue a session: its id, "latest", or a folder that --out wrote' },
   replay: { negatable: true, help: "Record the run in .agentao/replays" },
   playback: { value: "FILE", help: "Take the model's replies from a replay, and really run the tools" },
   ...TRUST_FLAG,
@@ -37,7 +44,12 @@ type TaskFlags = FlagValues<typeof TASK_FLAGS>;
 /** What the flags say beside the spec. */
 export function taskSettings(flags: TaskFlags, processDirectory: string): Omit<Task, "input"> {
   const path = (name: string | undefined) => name && resolve(processDirectory, name);
+  if (flags.out === "") throw new UsageError("--out needs a value (DIR)");
   return {
+    folders: {
+      out: path(flags.out),
+      resume: namesFolder(flags.resume, processDirectory) ? path(flags.resume) : undefined,
+    },
     format: flags.format,
     quiet: flags.quiet,
     options: {
@@ -47,6 +59,12 @@ export function taskSettings(flags: TaskFlags, processDirectory: string): Omit<T
       logFile: path(flags["log-file"]),
     },
   };
+}
+
+/** A session's id has no slash. A checkout must not take "latest" over with a folder of that name. */
+function namesFolder(resume: string | undefined, processDirectory: string): boolean {
+  if (!resume || resume === "latest") return false;
+  return /[\\/]/.test(resume) || tryLstat(resolve(processDirectory, resume, RESULT_FILES.result)) !== undefined;
 }
 
 /** What the flags change in the spec. */

@@ -46,6 +46,8 @@ export type Envelope = {
   changes: Change[];
   verification?: Verification[];
   proof?: Proof;
+  /** Identifies the `changes.patch` of a result folder, and the commit that it applies to. */
+  patch?: { sha256: string; base?: string };
   refusals: Refusal[];
   enforcement?: Enforcement;
   duration_ms: number;

@@ -1,6 +1,7 @@
 import { abortsAfter } from "../base/time.ts";
 import { timeLimit } from "../core/budget.ts";
 import { AgentaoError, type Failure, messageOf } from "../core/errors.ts";
+import type { Extension } from "../core/extension.ts";
 import { failureOfTurn } from "../core/loop.ts";
 import type { TurnResult } from "../core/turn.ts";
 import type { Agentao } from "../host/agentao.ts";
@@ -32,10 +33,12 @@ export type TaskSettings = {
   sharesWritable?: boolean;
   /** False once a recording that stands in for the model has run out. */
   hasMoreReplies?(): boolean;
+  /** Makes one more extension for each agent of the run, which is asked after the checks. It must not judge an answer. */
+  extend?(agent: Agentao, checks: Checks): Extension;
 };
 
 /** The extensions that check a run's result. */
-type Checks = { tracker: ChangeTracker; workspace?: Workspace; output?: OutputCheck; verifier?: Verifier };
+export type Checks = { tracker: ChangeTracker; workspace?: Workspace; output?: OutputCheck; verifier?: Verifier };
 
 type TaskEnding = Pick<RunFacts, "turn" | "error" | "answer"> & {
   /** No patch is written: the work is left to other runs, or the session to resume was not found. */
@@ -137,8 +140,10 @@ async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSe
     })
     : undefined;
   // The verifier comes last, so that what it passes is what the run leaves.
-  agent.attach({ extensions: [tracker, output, verifier].filter((check) => check !== undefined) });
-  return { tracker, workspace, output, verifier };
+  const checks = { tracker, workspace, output, verifier };
+  const extensions = [tracker, output, verifier, settings.extend?.(agent, checks)];
+  agent.attach({ extensions: extensions.filter((extension) => extension !== undefined) });
+  return checks;
 }
 
 async function carryOut(

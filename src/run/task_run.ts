@@ -47,7 +47,9 @@ export type PreparedRun = AsyncDisposable & {
   run(): Promise<Envelope>;
 };
 
-export type TaskOptions = RunOptions & Pick<TaskSettings, "checkpoint" | "isSetUp" | "startsFrom" | "sharesWritable">;
+export type TaskOptions =
+  & RunOptions
+  & Pick<TaskSettings, "extend" | "checkpoint" | "isSetUp" | "startsFrom" | "sharesWritable">;
 
 /** Runs a spec from its setup to its patch. However far it gets, the envelope tells all that happened. */
 export function runResolvedSpec(spec: ResolvedSpec, options: TaskOptions): Promise<Envelope> {

@@ -55,10 +55,10 @@ export async function repository({ files = {}, steps = [], prepare = "", afterCo
     ...more,
   });
 
-  async function run(more, { args = [] } = {}) {
+  async function run(more, { args = [], ...options } = {}) {
     const spec = specWith(more);
     const log = p.home.at(`${crypto.randomUUID()}.log`);
-    const ended = await p.run(spec, { args: ["--log-file", log, ...args] });
+    const ended = await p.run(spec, { args: ["--log-file", log, ...args], ...options });
     const stages = (stage) => Deno.readTextFileSync(log).split(`"stage":"${stage}"`).length - 1;
     return { ...ended, spec, outcome: ended.result.error?.reason ?? ended.result.error?.type ?? "ok", stages };
   }

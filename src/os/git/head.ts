@@ -17,3 +17,8 @@ export function headMark(folder: string): string | undefined {
   return (tryReadText(join(common, ref)) ?? packed()?.split(" ")[0] ??
     tryReadText(join(common, "reftable", "tables.list")) ?? head).trim();
 }
+
+/** The checked-out commit, where that can be told without git. */
+export function headCommit(folder: string): string | undefined {
+  return headMark(folder)?.match(/^[0-9a-f]{40,64}$/)?.[0];
+}

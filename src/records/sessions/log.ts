@@ -1,7 +1,7 @@
 import { jsonLine } from "../../base/json.ts";
-import type { SessionEntry, SessionLog } from "../../core/ports/sessions.ts";
+import type { SessionEntry, SessionLog, StoredSession } from "../../core/ports/sessions.ts";
 import { appendWhole } from "../../os/file_writes.ts";
-import { deriveTitle, EMPTY_STATE, type SessionHeader, type SessionState } from "./format.ts";
+import { deriveTitle, EMPTY_STATE, SESSION_VERSION, type SessionHeader, type SessionState } from "./format.ts";
 
 /** The state is repeated this often, so that a listing finds it in a file's last block. */
 const STATE_INTERVAL_BYTES = 32 * 1024;
@@ -57,6 +57,18 @@ export function sessionLog(target: LogTarget): SessionLog {
       target.release(file);
     },
   };
+}
+
+/** What a copy of a session needs. Its active skills are found again in its messages. */
+export type SessionCopy = Pick<StoredSession, "id" | "model" | "createdAt" | "messages">;
+
+/** A whole session file that holds these messages. */
+export function sessionFileText({ id, model, createdAt, messages }: SessionCopy, workspace: string): string {
+  return [
+    serializeLine({ type: "session", version: SESSION_VERSION, id, workspace, created_at: createdAt }),
+    ...messages.map((message) => serializeLine({ type: "message", message })),
+    serializeLine({ ...EMPTY_STATE, title: deriveTitle(messages), model }),
+  ].join("");
 }
 
 function stateAfter(state: SessionState, entry: SessionEntry): SessionState {

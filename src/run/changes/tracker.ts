@@ -41,6 +41,7 @@ export class ChangeTracker implements Extension, AsyncDisposable {
   /** Sub-agents' calls come side by side, and are taken in turn. */
   #queue: Promise<unknown> = Promise.resolve();
   #runningCommands = 0;
+  #needsBase = true;
   /** Absent while nothing has been written since the last look. */
   #writer: Author | undefined;
 
@@ -53,11 +54,24 @@ export class ChangeTracker implements Extension, AsyncDisposable {
     return this.#checkpoint;
   }
 
+  /** The commit that the changes count from, once there may be any. */
+  get baseCommit(): string | undefined {
+    return this.#log?.facts.commit;
+  }
+
+  /** Says that a resumed session's changes will be made again here, so that none is lost for lack of its base. */
+  expectNoBase(): void {
+    this.#needsBase = false;
+  }
+
   /** Takes up the base of the earlier run, if that changed anything. */
   async resume(signal: AbortSignal): Promise<void> {
     const { agent, patchPath } = this.#options;
     if ((await this.#findCheckpoint())?.has("base")) return void await this.watch([], signal);
-    if (patchPath && agent.history.some((message) => message.role === "tool" && mayWrite(agent, message.name))) {
+    if (
+      patchPath && this.#needsBase &&
+      agent.history.some((message) => message.role === "tool" && mayWrite(agent, message.name))
+    ) {
       agent.warn("No base is kept for the resumed session, so the patch has only what this run changes");
     }
   }

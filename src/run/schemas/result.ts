@@ -50,6 +50,10 @@ export const resultSchema = exactly<Envelope>()(z.object({
     ),
     "Present only if the base, with the patch and setup, is known to pass the verify commands.",
   ),
+  patch: described(
+    z.optional(z.object({ sha256: text, base: z.optional(text) })),
+    "With --out: the digest of the folder's changes.patch, and the commit that it applies to.",
+  ),
   refusals: described(
     z.array(z.object({ tool_name: text, args: jsonObject, reason: text })),
     "The calls that were not allowed to run.",

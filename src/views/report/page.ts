@@ -5,14 +5,20 @@ import type { ChainCheck } from "../../records/replay/verify.ts";
 import { formatCount, formatDuration } from "../format.ts";
 import { type Content, Markup, markup } from "./markup.ts";
 import { changeCounts, patchView, renderDiff, type RenderedDiff } from "./patch.ts";
-import { noteView, row, stepView, textBlock } from "./steps.ts";
+import { noteView, row, stepView } from "./steps.ts";
 import { STYLE } from "./style.ts";
-import { runOutcome, type Step, type Timeline, type TimelineCall } from "./timeline.ts";
+import type { Step, Timeline, TimelineCall } from "./timeline.ts";
+import { type ReportedResult, verdictView } from "./verdict.ts";
 
 const LINKS_PER_FILE = 8;
 
 /** Renders a self-contained HTML page. Its Content Security Policy forbids scripts and external resources. */
-export function htmlReport(timeline: Timeline, verification: ChainCheck, patch?: readonly StructuredPatch[]): string {
+export function htmlReport(
+  timeline: Timeline,
+  chain: ChainCheck | undefined,
+  patch?: readonly StructuredPatch[],
+  result?: ReportedResult,
+): string {
   const { steps, items } = timeline;
   const title = oneLine(timeline.task, 160) || "Recorded run";
   const styleHash = createHash("sha256").update(STYLE).digest("base64");
@@ -34,33 +40,18 @@ export function htmlReport(timeline: Timeline, verification: ChainCheck, patch?:
     <body><main>
       <div class="brand">Agentao run report</div>
       <h1>${title}</h1>
-      ${outcomeView(timeline, verification)}
+      ${verdictView(timeline, chain, result)}
+      ${patch && patchView(patch)}
+      <h2>The run</h2>
       ${totalsView(timeline)}
       ${steps.length > 0 && chartsView(steps)}
-      ${patch && patchView(patch)}
       ${editedFilesView(steps, diffs)}
-      <h2>Record</h2>
-      ${recordView(timeline, verification)}
+      ${chain && recordView(timeline, chain)}
       <h2>Timeline</h2>
       <input type="checkbox" id="problems"><label for="problems"> Show only failures, refusals and warnings</label>
       <ol class="timeline">${items.map((item) => item.type === "step" ? stepView(item, diffs) : noteView(item))}</ol>
     </main></body>
     </html>`.source;
-}
-
-function outcomeView(timeline: Timeline, verification: ChainCheck): Markup {
-  const { name, text } = runOutcome(timeline);
-  const [tone, heading] = name === "ok"
-    ? ["good", "Succeeded"]
-    : name === "unfinished"
-    ? ["warn", "Unfinished"]
-    : ["bad", `Failed: ${oneLine(name, 40)}`];
-  const altered = verification.chained && !verification.ok;
-  return markup`<section class="card outcome ${altered ? "bad" : tone}">
-    <b>${altered ? `This record fails its check. It reads: ${heading}` : heading}</b>${
-    text ? textBlock(text, "prose") : ""
-  }
-  </section>`;
 }
 
 function totalsView({ steps, durationMs }: Timeline): Markup {
@@ -123,7 +114,7 @@ function recordView({ start }: Timeline, { ok, head, complete, hmac, problems }:
   const chain = ok
     ? `intact${hmacNote}${complete ? "" : ", but the file has no footer"}`
     : problems.map(({ line, message }) => `line ${line}: ${message}`).join("\n");
-  return markup`<dl class="card">
+  return markup`<h2>Record</h2><dl class="card">
     ${start && [row("session", start.session_id), row("started", start.created_at), row("model", start.model)]}
     ${start && row("workspace", start.cwd)}
     ${row("hash chain", chain)}${head !== null && row("head", head)}

@@ -37,6 +37,8 @@ export function changeCounts({ added, removed }: LineCounts): Markup {
 
 const MAX_PATCH_BYTES = 32 * 1024 * 1024;
 const MAX_FILES = 300;
+/** The files after this many lines are folded. */
+const OPEN_LINES = 1500;
 
 /** Reads a run's `output.patch`. */
 export function readPatch(path: string): StructuredPatch[] {
@@ -49,19 +51,25 @@ export function readPatch(path: string): StructuredPatch[] {
 
 /** Renders the run's patch. Unlike the replay, it also has the changes that shell commands made. */
 export function patchView(files: readonly StructuredPatch[]): Markup {
+  let linesLeft = OPEN_LINES;
+  const shown = files.slice(0, MAX_FILES).map((file) => {
+    const lines = Math.min(MAX_LINES, file.hunks.reduce((sum, hunk) => sum + hunk.lines.length, 0));
+    return fileView(file, (linesLeft -= lines) >= 0);
+  });
   const rest = files.length > MAX_FILES &&
     markup`<p>… ${formatCount(files.length - MAX_FILES)} more are in the patch</p>`;
   return markup`<h2>The patch</h2>
     <section class="card">
       <span class="facts">Files: ${formatCount(files.length)}. The record's hash chain does not cover the patch.</span>
-      ${files.slice(0, MAX_FILES).map(fileView)}${rest}
+      ${shown}${rest}
     </section>`;
 }
 
-function fileView({ oldFileName, newFileName, isCreate, isDelete, oldMode, newMode, hunks }: StructuredPatch): Markup {
+function fileView(file: StructuredPatch, isOpen: boolean): Markup {
+  const { oldFileName, newFileName, isCreate, isDelete, oldMode, newMode, hunks } = file;
   const name = (isDelete ? oldFileName : newFileName)?.replace(/^[ab]\//, "") ?? "";
   const lines = hunkLines(hunks.map((hunk) => ({ ...hunk, lines: redactLines(hunk.lines) })));
-  return markup`<details class="call">
+  return markup`<details class="call"${isOpen && " open"}>
     <summary>
       <span class="pill">${isCreate ? "added" : isDelete ? "deleted" : "modified"}</span>
       <code>${oneLine(redactShapes(name), 300)}</code>${

@@ -44,10 +44,11 @@ summary { cursor: pointer; }
 .outcome > b { font-size: 16px; }
 .outcome > :not(b) { color: var(--text); }
 .outcome pre { max-height: 360px; }
-.totals, .charts { display: grid; gap: 10px; margin-top: 10px; }
+.totals, .charts, .grounds { display: grid; gap: 10px; margin-top: 10px; }
 .totals { grid-template-columns: repeat(auto-fit, minmax(130px, 1fr)); }
 .totals b { display: block; font-size: 20px; font-variant-numeric: tabular-nums; }
-.charts { grid-template-columns: repeat(auto-fit, minmax(min(320px, 100%), 1fr)); }
+.grounds p { margin: 4px 0 0; }
+.charts, .grounds { grid-template-columns: repeat(auto-fit, minmax(min(320px, 100%), 1fr)); }
 figure { margin: 0; }
 figcaption, .step > header, .call > summary, .files li { display: flex; gap: 10px; align-items: baseline; }
 svg { display: block; width: 100%; height: 90px; margin-top: 8px; shape-rendering: crispEdges; }

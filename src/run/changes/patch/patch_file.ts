@@ -7,14 +7,14 @@ import { resolveLinks } from "../../../os/real_paths.ts";
 import type { Contents } from "../contents.ts";
 
 /** The checkout may hold a symlink under the patch's name, or under its folder's, that leads anywhere. */
-export function resolvePatchPath(path: string, workspace: string): string {
+export function resolvePatchPath(path: string, workspace: string, field = "output.patch"): string {
   const real = join(resolveLinks(dirname(path)), basename(path));
   if (isWithin(path, workspace) && !isWithin(real, workspace)) {
-    throw invalidInput(`output.patch: a symlink leads ${path} out of the workspace`);
+    throw invalidInput(`${field}: a symlink leads ${path} out of the workspace`);
   }
   const info = tryLstat(real);
   if (info && !info.isFile && !(info.isSymlink && isWithin(real, workspace))) {
-    throw invalidInput(`output.patch: ${path} is not a regular file`);
+    throw invalidInput(`${field}: ${path} is not a regular file`);
   }
   return real;
 }
@@ -32,7 +32,8 @@ export function removePatch(path: string): void {
   unlessMissing(() => Deno.removeSync(path));
 }
 
-function requireRealFolder(path: string): void {
+/** Throws if a symlink has taken the place of a folder above this real path. */
+export function requireRealFolder(path: string): void {
   const folder = dirname(path);
   if (resolveLinks(folder) !== folder) throw new Error(`${folder} has become a symlink during the run`);
 }
