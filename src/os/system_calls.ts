@@ -102,6 +102,8 @@ export const PR_SET_DUMPABLE = 4;
 const CAPABILITY_VERSION_3 = 0x20080522;
 export const AT_FDCWD = -100;
 export const O_CLOEXEC = 0x80000;
+export const O_PATH = 0x200000;
+export const O_NOFOLLOW = Deno.build.arch === "aarch64" ? 0x8000 : 0x20000;
 
 /** A buffer is passed by its address, and a string as a C string. */
 type Argument = number | string | ArrayBufferView<ArrayBuffer>;

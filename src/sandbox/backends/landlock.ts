@@ -2,11 +2,11 @@
 import { dirname, join } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import { tryReadDir } from "../../os/files.ts";
-import { addressOf, type Kernel } from "../../os/system_calls.ts";
+import { addressOf, type Kernel, O_NOFOLLOW, O_PATH } from "../../os/system_calls.ts";
 import type { Confinement } from "../plan/confinement.ts";
 import { HARMLESS_DEVICES, SYSTEM_TMP } from "../plan/mounts.ts";
-import { withholdInheritedFiles } from "./inherited_files.ts";
 import type { Backend, BackendFeatures, ProcessFilter } from "./backend.ts";
+import { withholdInheritedFiles } from "./inherited_files.ts";
 
 /** The first Landlock ABI that has each feature. */
 const ABI = { refer: 2, truncate: 3, tcp: 4, deviceControl: 5, scopes: 6, unixSockets: 9 } as const;
@@ -27,8 +27,6 @@ const SCOPE_ABSTRACT_SOCKETS = 0b01;
 const SCOPE_SIGNALS = 0b10;
 const CREATE_RULESET_VERSION = 1;
 const RULE_PATH_BENEATH = 1;
-const O_PATH = 0x200000;
-const O_NOFOLLOW = Deno.build.arch === "aarch64" ? 0x8000 : 0x20000;
 
 export const landlock: Backend = {
   probe({ kernel, seccomp, highestVersion }) {

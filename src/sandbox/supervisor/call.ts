@@ -1,12 +1,10 @@
 // One call of a command, and the ways to look at what its arguments point to. Each look yields a copy, or a descriptor
 // of our own. What is checked and then used is that copy, which the command cannot change in between.
-import { addressOf, AT_FDCWD, type Kernel, O_CLOEXEC } from "../../os/system_calls.ts";
+import { addressOf, AT_FDCWD, type Kernel, O_CLOEXEC, O_NOFOLLOW, O_PATH } from "../../os/system_calls.ts";
 import { EBADF, EFAULT, ENAMETOOLONG, ENOENT } from "../linux/constants.ts";
 import { type ByteString, fromBytes, PATH_MAX, toCString } from "./byte_strings.ts";
 import { CallFailure, type Listener, type Notification, orFail } from "./listener.ts";
 
-const O_PATH = 0x200000;
-const O_NOFOLLOW = Deno.build.arch === "aarch64" ? 0x8000 : 0x20000;
 const RESOLVE_NO_MAGICLINKS = 2n;
 const SMALLEST_PAGE = 4096n;
 const STANDARD_STREAMS = ["/dev/stdin", "/dev/stdout", "/dev/stderr"];
