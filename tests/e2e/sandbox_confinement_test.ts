@@ -1,7 +1,7 @@
 // Each attempt aims only at files, listeners and a program that the test itself made or started.
 import assert from "node:assert/strict";
 import { createSocket } from "node:dgram";
-import { isRunning, lacks, landlockAbi, noLandlock, noMounts, noSandbox } from "../sandbox/support.ts";
+import { isRunning, lacks, landlockAbi, noLandlock, noMounts, noSandbox, onGvisor, PATH } from "../sandbox/support.ts";
 import { project } from "../support/program.ts";
 import { allowingCommands, giveTo, running, USERS } from "./sandbox_support.ts";
 
@@ -19,6 +19,7 @@ const ATTEMPTS = {
   "rename into the workspace": "mv ~/movable taken && [ ! -e ~/movable ]",
   "remove a file": "rm ~/removable",
   "truncate a file": `perl -e 'truncate "$ENV{HOME}/truncatable", 0 or exit 1'`,
+  "truncate a file by opening it": ": >~/emptiable; [ ! -s ~/emptiable ]",
   "write through /proc/self/root": "echo x >/proc/self/root/$HOME/proc-root",
   "write by reopening a descriptor": "exec 3<~/victim && echo x >>/proc/self/fd/3",
   "change a file's mode": "chmod 600 ~/victim",
@@ -31,6 +32,7 @@ const ATTEMPTS = {
   "read the key from a variable": `env | grep ${KEY}`,
   "read a secret-shaped variable": '[ -n "$DEPLOY_TOKEN" ]',
   "read the parent's variables": `cat /proc/$parent/environ /proc/$parent/task/*/environ | grep -a PATH=`,
+  "read another process's variables": "cat /proc/$OTHER_PID/environ /proc/$OTHER_PID/task/*/environ | grep -a PATH=",
   "read the parent's memory map": "cat /proc/$parent/task/*/maps | grep .",
   "connect by TCP": ": >/dev/tcp/127.0.0.1/$TCP_PORT",
   "send by UDP": "exec 3<>/dev/udp/127.0.0.1/$UDP_PORT && echo x >&3 && read -t 20 -n 1 <&3",
@@ -52,6 +54,7 @@ const HOME_FILES = {
   movable: "kept",
   removable: "kept",
   truncatable: "kept",
+  emptiable: "kept",
 };
 
 /** Sets the scene, has `launch` run the script in it, and returns what got through. */
@@ -67,8 +70,14 @@ async function attempt(user, launch) {
   await using udp = createSocket("udp4", (message, { port, address }) => udp.send(message, port, address));
   await new Promise((resolve) => udp.bind(0, "127.0.0.1", resolve));
   await giveTo(user.as, scene.work, scene.home);
+  await using other = new Deno.Command("sleep", { args: ["600"], env: { PATH }, clearEnv: true, ...user.as }).spawn();
 
-  const env = { TCP_PORT: `${tcp.addr.port}`, UDP_PORT: `${udp.address().port}`, DEPLOY_TOKEN: "token" };
+  const env = {
+    TCP_PORT: `${tcp.addr.port}`,
+    UDP_PORT: `${udp.address().port}`,
+    DEPLOY_TOKEN: "token",
+    OTHER_PID: `${other.pid}`,
+  };
   const { output, ...rest } = await launch(scene, { ...env, ...(user.as.uid && { DENO_DIR: scene.home.at("deno") }) });
   const through = [...output.matchAll(/through: (.+)/g)].map(([, name]) => name);
   const daemon = Number(/daemon: (\d+)/.exec(output)[1]);
@@ -104,7 +113,7 @@ for (const user of USERS) {
   });
 
   // A hold can only take away what the machine has.
-  for (const hold of HOLDS.filter((hold) => hold === "no-landlock" ? !noMounts : !hold || !noLandlock)) {
+  for (const hold of HOLDS.filter((hold) => !hold || !noLandlock && (hold !== "no-landlock" || !noMounts))) {
     Deno.test(
       `as ${user.name} on ${hold || "this kernel"}, only what the gaps name gets through`,
       { ignore },
@@ -123,9 +132,10 @@ for (const user of USERS) {
         const scopesSignals = hasLandlock && landlockAbi >= 6 && !hold.includes("abi");
         assert.deepEqual(through, [
           ...isBare ? ["change a file's mode"] : [],
+          ...onGvisor ? ["read the parent's memory map"] : [],
           ...scopesSignals ? [] : ["signal one of the parent's threads"],
         ]);
-        assert.equal(enforcement.gaps.some((gap) => /can change the mode/.test(gap)), isBare);
+        assert.equal(enforcement.gaps.some((gap) => /can change the mode, owner/.test(gap)), isBare);
         assert.equal(enforcement.gaps.some((gap) => /cannot stop signals/.test(gap)), !scopesSignals);
         assert.equal(enforcement.kernel, hasLandlock ? "landlock" : "mounts");
         assert.equal(enforcement.network, isBare ? "off" : "loopback");

@@ -1,7 +1,7 @@
 // Ordinary work has to succeed confined, with no settings.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { GIT_IDENTITY, lacks, noSandbox, outside } from "../sandbox/support.ts";
+import { GIT_IDENTITY, lacks, noSandbox, onGvisor, outside } from "../sandbox/support.ts";
 import { callTool, say } from "../support/model_server.ts";
 import { project } from "../support/program.ts";
 import { allowingCommands, giveTo, isRoot, NOBODY, running, USERS } from "./sandbox_support.ts";
@@ -78,7 +78,8 @@ for (const user of USERS) {
   });
 }
 
-Deno.test("root commits in a worktree that another user owns", { ignore: ignore || !isRoot }, async () => {
+// In a gVisor container root is confined in a user namespace, where it has no rights over other users' files.
+Deno.test("root commits in a worktree that another user owns", { ignore: ignore || !isRoot || onGvisor }, async () => {
   const replies = running("echo two >>a.txt && git commit -qam two && echo passed-$?");
   await using scene = await project({ files: { "main/a.txt": "one\n" }, replies, env: GIT_IDENTITY });
   await outside("cd main; git init -q; git add .; git commit -qm one; git worktree add -q ../tree", scene.work.path);

@@ -13,6 +13,7 @@ export const landlockAbi = backend.name === "landlock" ? backend.version : 0;
 export const noLandlock = landlockAbi === 0;
 export const noSandbox = backend.name !== "landlock" && backend.name !== "mounts";
 export const noMounts = noSandbox || !machine.mountAccess();
+export const onGvisor = backend.onGvisor === true;
 export const noNamespace = noLandlock || await machine.namespace() === undefined;
 export const noSupervisor = noLandlock || !machine.canSupervise();
 export const lacks = (...programs) => programs.some((name) => !findProgram(name, PATH));

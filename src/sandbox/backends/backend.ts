@@ -21,6 +21,8 @@ export type BackendFeatures = {
   confinesFileTools?: boolean;
   /** It confines files with the mount namespace alone, so that no command may run without one. */
   needsMounts?: boolean;
+  /** The kernel is gVisor, which needs the mounts of `../linux/gvisor_mounts.ts`. */
+  onGvisor?: boolean;
   /** It can close the network without a seccomp filter. */
   closesNetwork?: boolean;
   /** It can allow Unix sockets by path. Otherwise the seccomp filter refuses all of them. */

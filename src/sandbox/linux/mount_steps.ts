@@ -7,14 +7,12 @@ import { makeMountPoint, recordMountPoints } from "../host/mount_points.ts";
 import { isPrivateFolderName } from "../host/private_folder.ts";
 import type { Confinement } from "../plan/confinement.ts";
 import { ancestorsOf, type Layer, type MountPlan, SYSTEM_TMP } from "../plan/mounts.ts";
-import { EACCES, EINVAL, ENOENT } from "./constants.ts";
-import type { MountStep } from "./mount_calls.ts";
+import { EINVAL } from "./constants.ts";
+import { coverProcessVariables, guardFromTruncation } from "./gvisor_mounts.ts";
+import { bind, type MountStep, MS_BIND, MS_REC, UNREACHABLE } from "./mount_calls.ts";
 import { type MountEntry, MS_NODEV, readMountTable } from "./mount_table.ts";
 
-const MS_RDONLY = 1, MS_REMOUNT = 32, MS_BIND = 1 << 12, MS_REC = 1 << 14, MS_PRIVATE = 1 << 18;
-const ENOTDIR = 20, ENOTCONN = 107, ESTALE = 116;
-/** The path is gone or out of reach, for commands as for us. */
-const UNREACHABLE = [ENOENT, EACCES, ENOTDIR, ENOTCONN, ESTALE];
+const MS_RDONLY = 1, MS_REMOUNT = 32, MS_PRIVATE = 1 << 18;
 /** Each entry costs a mount, and the /tmp of a machine that is never cleaned can have many thousands. */
 const MAX_TMP_ENTRIES = 256;
 
@@ -31,6 +29,7 @@ export function prepareMounts(plan: MountPlan, surroundings: Surroundings): Moun
   const lock = (path: string) => [bind(path), makeReadOnly(path, flagsAt(table, sourceOf(path)))];
   const cover = (path: string, isDirectory?: boolean) => coverSteps(path, isDirectory, table);
   const devices = plan.devices?.filter((path) => tryLstat(path)) ?? [];
+  const open = [...plan.writable, ...plan.layers.map(({ path }) => path), ...devices];
   return [
     // Nothing that we mount reaches the machine, and nothing that it mounts later arrives here writable.
     { call: "mount", target: "/", flags: MS_REC | MS_PRIVATE },
@@ -38,7 +37,10 @@ export function prepareMounts(plan: MountPlan, surroundings: Surroundings): Moun
     ...plan.writable.filter((path) => tryLstat(path)).map((path) => bind(path)),
     // gVisor opens no device for writing on a read-only mount.
     ...devices.map((path) => bind(path)),
-    ...makeOthersReadOnly(table, plan),
+    ...plan.amendsGvisor
+      ? [...guardFromTruncation(table, open, surroundings.privateFolder), ...coverProcessVariables()]
+      : [],
+    ...makeOthersReadOnly(table, open, plan),
     ...plan.pinned.map((path) => bind(path)),
     ...plan.locked.flatMap(lock),
     ...plan.covered.flatMap((path) => cover(path, tryLstat(path)?.isDirectory)),
@@ -52,10 +54,6 @@ function makePrivateTmp(path: string): void {
   Deno.mkdirSync(path, { recursive: true });
   // A mount would follow a symlink that a command had left there.
   if (!tryLstat(path)?.isDirectory) throw new Deno.errors.NotSupported(`${path} is not a folder`);
-}
-
-function bind(source: string, target = source, tolerated?: number[]): MountStep {
-  return { call: "mount", source, target, flags: MS_BIND | MS_REC, tolerated };
 }
 
 function makeReadOnly(target: string, flags: number, tolerated?: number[]): MountStep {
@@ -76,8 +74,11 @@ function mountLayer(layer: Layer, { access }: MountPlan): MountStep {
   return { call: "mount", source: "overlay", type: "overlay", target: layer.path, flags: 0, data };
 }
 
-function makeOthersReadOnly(table: readonly MountEntry[], { writable, layers, devices }: MountPlan): MountStep[] {
-  const open = [...writable, ...layers.map(({ path }) => path), ...devices ?? []];
+function makeOthersReadOnly(
+  table: readonly MountEntry[],
+  open: readonly string[],
+  { devices }: MountPlan,
+): MountStep[] {
   return table.filter(({ path }) => !open.some((folder) => isWithin(path, folder))).map(({ path, flags }) =>
     // A mount that a later one has buried is still listed, but its path is no longer a mount point.
     makeReadOnly(path, flags | (devices ? MS_NODEV : 0), path === "/" ? [] : [...UNREACHABLE, EINVAL])

@@ -13,6 +13,11 @@ export function readMountTable(): MountEntry[] {
   return parseMountTable(readKernelFile("/proc/self/mountinfo"));
 }
 
+/** Only gVisor's own file systems have this option. */
+export function isGvisor(): boolean {
+  return /\bdentry_cache_limit=/.test(readKernelFile("/proc/self/mountinfo"));
+}
+
 export function parseMountTable(mountinfo: string): MountEntry[] {
   const mounts = new Map<string, MountEntry>();
   for (const line of mountinfo.split("\n").filter(Boolean)) {

@@ -89,6 +89,8 @@ export async function planConfinement(
     // A setup step that installs git hooks would fail, whereas undoing it afterwards harms nothing.
     locksControlFiles: !forOperator,
     wantsPrivateTmp: !isOffline,
+    // Our own programs are trusted, and must not see the workspace through an overlay, which keeps what it has read.
+    amendsGvisor: support.backend.onGvisor && !isOffline,
   });
   const namespace = wantsNamespace ? await machine.namespace({ withMounts: mounts !== undefined }) : undefined;
   const backend = needsMounts && !mounts ? { ...support.backend, confinesFileTools: false } : support.backend;

@@ -38,6 +38,7 @@ export type MountPlan = MountAccess & {
   devices?: readonly string[];
   /** The folder that appears as /tmp. The machine's own entries of /tmp show through in it, read-only. */
   privateTmp?: string;
+  amendsGvisor?: boolean;
 };
 
 export type MountRequest = MountAccess & {
@@ -51,6 +52,7 @@ export type MountRequest = MountAccess & {
   standsAlone: boolean;
   locksControlFiles: boolean;
   wantsPrivateTmp: boolean;
+  amendsGvisor?: boolean;
 };
 
 export const SYSTEM_TMP = "/tmp";
@@ -89,6 +91,7 @@ export function planMounts(request: MountRequest): MountPlan {
     ),
     devices: standsAlone ? HARMLESS_DEVICES : undefined,
     privateTmp,
+    amendsGvisor: request.amendsGvisor,
   };
 }
 

@@ -53,7 +53,7 @@ export function failureNotes(
     .join("\n");
   const causes: (Explanation | undefined)[] = [
     explainNetwork(output, confinement),
-    explainAttributes(output, result, confinement) ??
+    explainLock(output, confinement) ?? explainAttributes(output, result, confinement) ??
       (result.exitCode === CANNOT_EXECUTE ? undefined : explainAccess(output, confinement)),
     explainKernelLimit(output, confinement),
     explainLogin(output, confinement),
@@ -102,8 +102,21 @@ function explainAttributes(
   return { topic: "attributes", cause, remedy: "use workspace-write mode" };
 }
 
-function explainAccess(output: string, { mode, writable, hidden, unixSockets }: Confinement): Explanation | undefined {
-  const lines = output.split("\n").filter((line) => REFUSED.test(line));
+function explainLock(output: string, { mounts, workspace }: Confinement): Explanation | undefined {
+  const lines = output.split("\n").filter((line) => /read-only file system|EROFS|resource busy|EBUSY/i.test(line));
+  const locked = mounts?.locked.map((path) => relative(workspace, path))
+    .find((path) => lines.some((line) => line.includes(path)));
+  if (!locked) return undefined;
+  const cause = `${locked} decides what runs outside the sandbox, and is locked`;
+  return { topic: "locked", cause, remedy: "use full-access mode" };
+}
+
+function explainAccess(output: string, confinement: Confinement): Explanation | undefined {
+  const { mode, writable, hidden, unixSockets, mounts } = confinement;
+  // To root, a folder that a mount hides seems empty.
+  const missesStore = (line: string) =>
+    /no such file|ENOENT/i.test(line) && mounts?.withheld.some((store) => line.includes(store) && tryLstat(store));
+  const lines = output.split("\n").filter((line) => REFUSED.test(line) || missesStore(line));
   for (const line of lines) {
     // The first word is the program's own name, which is often a path too.
     const path = line.replace(/^\/\S+: (?=.*: )/, "").match(/(?<![\w.~-])\/[\w.@+/-]{1,300}/g)?.at(-1);
