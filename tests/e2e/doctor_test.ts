@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { callTool, say } from "../support/model_server.ts";
+import { noLandlock } from "../sandbox/support.ts";
 import { project } from "../support/program.ts";
 
 async function report(app, args, options) {
@@ -22,7 +23,8 @@ Deno.test("doctor reports every section without a request, a file or the key", a
   ]);
   assert.equal(
     Object.keys(sections).join(" "),
-    "settings provider permissions mcp acp_agents replay memory trust acp_schema plugins optional_deps enforcement",
+    "settings provider permissions mcp acp_agents replay memory trust acp_schema plugins optional_deps machine " +
+      "enforcement",
   );
   assert.deepEqual(sections.provider, {
     provider: "OPENAI",
@@ -32,6 +34,16 @@ Deno.test("doctor reports every section without a request, a file or the key", a
   });
   assert.equal(sections.enforcement.mode, "workspace-write");
   assert.equal(stdout.includes(app.environment.OPENAI_API_KEY), false);
+});
+
+Deno.test("doctor says in plain words what the machine gives", { ignore: noLandlock }, async () => {
+  await using app = await project();
+  const said = async (hold) => (await app.agentao(["doctor"], { env: { AGENTAO_KERNEL_SANDBOX: hold } })).stdout;
+  assert.match(await said("unavailable"), /^machine\n +sandbox +None\./m);
+  assert.match(
+    await said("abi=1,no-namespaces,no-supervisor"),
+    /ABI 1\) and seccomp, without namespaces[^]*can change the mode[^]*not even localhost[^]*not to \/tmp/,
+  );
 });
 
 Deno.test("config validate finds every fault in one go", async () => {

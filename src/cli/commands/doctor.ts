@@ -2,6 +2,8 @@ import type { JsonObject } from "../../base/json.ts";
 import { loadSettings } from "../../config/settings.ts";
 import { messageOf } from "../../core/errors.ts";
 import { findProgram } from "../../os/process/process.ts";
+import { probeMachine } from "../../sandbox/plan/machine.ts";
+import { summarizeMachine } from "../../sandbox/report/machine_summary.ts";
 import { defineCommand, NO_MODEL } from "../command.ts";
 import { CHECK_FLAGS, type CheckContext, isolatedAgent, runChecks } from "../doctor/checks.ts";
 import { CONFIGURATION_SECTIONS, pluginsSection } from "../doctor/file_sections.ts";
@@ -51,6 +53,7 @@ export default defineCommand({
       acp_schema: acpSection,
       plugins: pluginsSection,
       optional_deps: optionalProgramsSection,
+      machine: ({ context }) => summarizeMachine(probeMachine(context.environment)),
       enforcement: enforcementSection,
       ...invocation.flags.online && { endpoint: endpointSection },
     }),
