@@ -1,28 +1,34 @@
-// Usage: deno task test [--runtime-from-npm] [--require-confinement]
+// Usage: deno task test [--runtime-from-npm] [--require-confinement] [--containers]
 // Runs every test, with the end-to-end ones on the bundle; then those again on the binary, if one can be compiled.
+// With --containers, the sandbox's suites then run on the binary under Docker's defaults and under gVisor.
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { bundle, bundleCommand } from "./build/bundle.ts";
 import { compile, NoRuntimeError, runtimeFromNpmOption } from "./build/compile.ts";
 import { programName } from "./build/targets.ts";
+import { type Container, runInContainer } from "./runners/containers.ts";
+import { SANDBOX_SUITES, SUPERVISOR_SUITES, TEST_FLAGS } from "./runners/suites.ts";
 import { script } from "./options.ts";
-import { root, run } from "./shell.ts";
+import { run } from "./shell.ts";
 import { findSkippedConfinementTests, hasLandlock, parseReport } from "./test_report.ts";
 
 const totals = { passed: 0, failed: 0, skipped: 0 };
 
-/** Runs the tests of a folder against one program, and adds to the totals. */
-async function test(folder: string, program: string[], scratch: string, requireConfinement: boolean): Promise<void> {
+type Pass = { paths: readonly string[]; program: string[]; container?: Container };
+
+/** Runs tests against one program, and adds to the totals. */
+async function test({ paths, program, container }: Pass, scratch: string, requireConfinement: boolean): Promise<void> {
   const report = join(scratch, "report.xml");
   await Deno.writeTextFile(report, "");
-  const succeeded = await run(
-    [Deno.execPath(), "test", "--allow-all", "--no-check", "--parallel", `--junit-path=${report}`, join(root, folder)],
-    { env: { AGENTAO_TEST_PROGRAM: JSON.stringify(program) } },
-  ).then(() => true, () => false);
+  const argv = [Deno.execPath(), ...TEST_FLAGS, "--parallel", `--junit-path=${report}`, ...paths];
+  const env = { AGENTAO_TEST_PROGRAM: JSON.stringify(program) };
+  const succeeded = container
+    ? await runInContainer(container, { argv, env, shared: [scratch] }) === 0
+    : await run(argv, { env }).then(() => true, () => false);
 
   const cases = parseReport(await Deno.readTextFile(report));
   const wronglySkipped = requireConfinement ? findSkippedConfinementTests(cases, Deno.uid() === 0) : [];
-  for (const name of wronglySkipped) console.error(`Skipped, although this machine has Landlock: ${name}`);
+  for (const name of wronglySkipped) console.error(`Skipped, although this machine can confine commands: ${name}`);
   for (const { outcome } of cases) totals[outcome]++;
   totals.failed += wronglySkipped.length;
   // A crash leaves no failure in the report.
@@ -32,7 +38,11 @@ async function test(folder: string, program: string[], scratch: string, requireC
 await script("test", async () => {
   const { values } = parseArgs({
     args: Deno.args,
-    options: { "runtime-from-npm": runtimeFromNpmOption(), "require-confinement": { type: "boolean", default: false } },
+    options: {
+      "runtime-from-npm": runtimeFromNpmOption(),
+      "require-confinement": { type: "boolean", default: false },
+      containers: { type: "boolean", default: false },
+    },
   });
   const runtimeFromNpm = values["runtime-from-npm"];
   const requireConfinement = values["require-confinement"] && hasLandlock();
@@ -46,12 +56,23 @@ await script("test", async () => {
     await run([...install, "cli.ts", "mod.ts", "testing.ts"]);
     await run([...install, "--no-config", "--no-lock", "mod.ts", "testing.ts"]);
     const entryPoint = await bundle(join(scratch, "bundle"));
-    await test("tests", bundleCommand(entryPoint), scratch, requireConfinement);
+    await test({ paths: ["tests"], program: bundleCommand(entryPoint) }, scratch, requireConfinement);
 
     const { target } = Deno.build;
     const output = join(scratch, programName("agentao", target));
     await compile({ entryPoint, output, target, runtimeFromNpm });
-    await test("tests/e2e", [output], scratch, requireConfinement);
+    await test({ paths: ["tests/e2e"], program: [output] }, scratch, requireConfinement);
+    if (values.containers) {
+      console.log("Under Docker's defaults:");
+      const paths = [...SANDBOX_SUITES, ...SUPERVISOR_SUITES];
+      await test({ paths, program: [output], container: "docker" }, scratch, requireConfinement);
+      console.log("Under gVisor:");
+      await test(
+        { paths: SANDBOX_SUITES, program: [output], container: "gvisor" },
+        scratch,
+        values["require-confinement"],
+      );
+    }
   } catch (error) {
     // Whoever asks for the runtime from npm, as CI does, needs the binary to be tested.
     if (!(error instanceof NoRuntimeError) || runtimeFromNpm) throw error;

@@ -42,17 +42,25 @@ jobs:
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 10
     steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: denoland/setup-deno@v2
+        with:
+          deno-version: 2.9.6
       - uses: actions/download-artifact@v5
         with:
           name: release
-      - name: The binary starts
+      - name: The binary edits files and runs a sandboxed command
         shell: bash
         env:
           TARGET: ${{ matrix.target }}
         run: |
           name="agentao-${GITHUB_REF_NAME#v}-$TARGET"
           if [ -f "$name.zip" ]; then unzip -q "$name.zip"; else tar -xzf "$name.tar.gz"; fi
-          "./$name/agentao" --version
+          program="$PWD/$name/agentao"
+          if [ "$RUNNER_OS" = Windows ]; then program=$(cygpath -m "$program.exe"); fi
+          AGENTAO_TEST_PROGRAM="[\"$program\"]" deno test -A --no-check tests/e2e/platform_test.ts
 
   publish:
     needs: [check, start]

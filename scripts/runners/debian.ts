@@ -9,6 +9,8 @@ export type PackageSet = {
   architecture?: "amd64" | "arm64";
   packages: readonly string[];
   withDependencies?: boolean;
+  /** The package whose installation scripts are put in the subfolder `DEBIAN`. */
+  keepsScriptsOf?: string;
 };
 
 const ARCHIVE = Deno.env.get("DEBIAN_MIRROR") ?? "http://deb.debian.org/debian";
@@ -42,7 +44,11 @@ export async function unpackDebian(set: PackageSet): Promise<string> {
     await runQuietly(`Listing Debian ${release}`, ["apt-get", ...options, "update"]);
     await runQuietly(`Downloading ${name}`, ["apt-get", ...options, ...download, ...packages], { cwd: archives });
     for await (const { name } of Deno.readDir(archives)) {
-      if (name.endsWith(".deb")) await runQuietly(`Unpacking ${name}`, ["dpkg", "-x", join(archives, name), tree]);
+      if (!name.endsWith(".deb")) continue;
+      await runQuietly(`Unpacking ${name}`, ["dpkg", "-x", join(archives, name), tree]);
+      if (name.startsWith(`${set.keepsScriptsOf}_`)) {
+        await runQuietly(`Unpacking ${name}`, ["dpkg", "-e", join(archives, name), join(tree, "DEBIAN")]);
+      }
     }
     await Deno.rename(tree, folder);
     return folder;
