@@ -97,10 +97,11 @@ export async function planConfinement(
   const keepsAttributes = support.seccomp && !mounts && (mode === "read-only" || mode === "plan") && !forOperator;
   // The supervisor relies on Landlock to keep commands from its memory, and from other processes' descriptors.
   const isPossible = confined && support.backend.name === "landlock" && machine.canSupervise();
-  const maySupervise = isPossible && runsCommands && !isOffline;
+  // Read-only mounts keep attributes by themselves, and the supervisor would not see their paths as commands do.
+  const maySupervise = isPossible && runsCommands && !isOffline && !mounts;
   const supervised = {
     sockets: maySupervise && wantsNamespace && !namespace,
-    attributes: maySupervise && !mounts && !keepsAttributes,
+    attributes: maySupervise && !keepsAttributes,
     isPossible,
   };
 
