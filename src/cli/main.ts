@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { didYouMean } from "../base/text.ts";
 import { failureOf } from "../core/errors.ts";
-import { endAllDescendants, takeOverProcess } from "../os/process/own_process.ts";
+import { endAllDescendants, RUN_IN_OVERLAY_ARGUMENT, takeOverProcess } from "../os/process/own_process.ts";
 import { exitCodeOf } from "../run/envelope.ts";
 import { serveSandboxIfAsked } from "../sandbox/linux/holder_command.ts";
 import { checkPositionals, parseArguments, UsageError } from "../views/arguments.ts";
@@ -37,6 +37,10 @@ export async function main(args: readonly string[]): Promise<number> {
 
 /** Finds the command, adding its words to `path` on the way so that errors can name it. */
 async function dispatch(args: readonly string[], path: string[], streams: Streams): Promise<number> {
+  if (args[0] === RUN_IN_OVERLAY_ARGUMENT) {
+    await (await import("../run/workspaces/overlay/child.ts")).serveOverlayRun();
+    return 0;
+  }
   const rest = args[0] === "help" ? [...args.slice(1), "--help"] : [...args];
   const name = takeWord(rest);
   if (name !== undefined && !Object.hasOwn(COMMANDS, name)) throw unknownCommand(name, COMMANDS);

@@ -4,7 +4,7 @@ import { tryReadDir, unlessFailing, unlessMissing } from "./files.ts";
 export const OWNER_ONLY_FILE = 0o600;
 export const OWNER_ONLY_FOLDER = 0o700;
 
-export function writeAll(file: Deno.FsFile, data: Uint8Array): void {
+export function writeAll(file: Pick<Deno.FsFile, "writeSync">, data: Uint8Array): void {
   for (let written = 0; written < data.length;) written += file.writeSync(data.subarray(written));
 }
 

@@ -31,6 +31,8 @@ export type TaskSettings = {
   startsFrom?: string;
   /** Other runs may be using the folders of `sandbox.writable`. Default: true with a `checkpoint`. */
   sharesWritable?: boolean;
+  /** Whether a change to this real path cannot be the run's, and so is left out of its changes. */
+  isOthersChange?(path: string): boolean;
   /** False once a recording that stands in for the model has run out. */
   hasMoreReplies?(): boolean;
   /** Makes one more extension for each agent of the run, which is asked after the checks. It must not judge an answer. */
@@ -118,6 +120,7 @@ async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSe
     logFile,
     checkpoint,
     keepsContents,
+    isOthersChange: settings.isOthersChange,
     onlyListsChanges: !hasChecks(spec),
     ignore: changes?.ignore ?? [],
   });

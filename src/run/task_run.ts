@@ -49,7 +49,7 @@ export type PreparedRun = AsyncDisposable & {
 
 export type TaskOptions =
   & RunOptions
-  & Pick<TaskSettings, "extend" | "checkpoint" | "isSetUp" | "startsFrom" | "sharesWritable">;
+  & Pick<TaskSettings, "extend" | "checkpoint" | "isOthersChange" | "isSetUp" | "startsFrom" | "sharesWritable">;
 
 /** Runs a spec from its setup to its patch. However far it gets, the envelope tells all that happened. */
 export function runResolvedSpec(spec: ResolvedSpec, options: TaskOptions): Promise<Envelope> {

@@ -31,6 +31,15 @@ async function scene() {
     warnings,
     pool: (id = "run") =>
       openPool({ places, environment, id, parallel: 1, ownPaths: [], signal, warn: (it) => warnings.push(it) }),
+    /** Leaves the disk as a kill during this command's try would. */
+    async killDuring(command) {
+      {
+        await using pool = await this.pool();
+        await this.attempt(pool, "1", command);
+        await sh(made.path, "mkdir frozen; cp -a work home frozen");
+      }
+      await sh(made.path, "rm -rf work home; mv frozen/* .");
+    },
     async attempt(pool, name, command) {
       const workspace = await pool.open(name, signal);
       assert.equal((await runCommandIn(workspace, work, environment, command)).error, undefined);
@@ -80,7 +89,7 @@ Deno.test("each try starts from the original, and an earlier one can still be ke
   assert.equal(await sh(it.at("home"), "find . -path '*/workspaces/*' -type f -printf '%f\\n'"), "lock\n");
 });
 
-Deno.test("a resumed try goes on, and dropping it loses no edit made in between", { ignore }, async () => {
+Deno.test("an interrupted run gives the workspace back, and its try can be resumed", { ignore }, async () => {
   await using it = await scene();
   const before = await describeTree(it.work);
   {
@@ -88,6 +97,17 @@ Deno.test("a resumed try goes on, and dropping it loses no edit made in between"
     await it.attempt(pool, "1", "echo half > code.txt");
     await assert.rejects(it.pool("other"), /Another run is trying candidates/);
   }
+  assert.equal(await describeTree(it.work), before);
+
+  await using pool = await it.pool();
+  await it.attempt(pool, "1", "grep half code.txt");
+  assert.deepEqual(it.warnings, []);
+});
+
+Deno.test("a killed try goes on, and dropping it loses no edit made in between", { ignore }, async () => {
+  await using it = await scene();
+  const before = await describeTree(it.work);
+  await it.killDuring("echo half > code.txt");
   await it.write({ "work/src/lib.txt": "the user's\n" });
 
   await using pool = await it.pool();
@@ -100,10 +120,7 @@ Deno.test("a resumed try goes on, and dropping it loses no edit made in between"
 
 Deno.test("a new run leaves a stopped try's files alone, and says where the originals are", { ignore }, async () => {
   await using it = await scene();
-  {
-    await using pool = await it.pool();
-    await it.attempt(pool, "1", "echo half > code.txt");
-  }
+  await it.killDuring("echo half > code.txt");
   await using _pool = await it.pool("new");
 
   assert.equal(await it.read("work/code.txt"), "half\n");

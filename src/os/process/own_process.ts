@@ -8,6 +8,9 @@ const PR_SET_CHILD_SUBREAPER = 36;
 const P_ALL = 0, WNOHANG = 1, WEXITED = 4, WNOWAIT = 0x1000000;
 const REAP_INTERVAL_MS = 100;
 
+/** The argument with which the program starts itself for a run in an overlay. */
+export const RUN_IN_OVERLAY_ARGUMENT = "--run-in-overlay";
+
 // This state is global because it describes the process, not an agent.
 let owned = false;
 let subreaper: { kernel: Kernel; inherited: ReadonlySet<number> } | undefined;

@@ -27,6 +27,8 @@ export type ChangeLogOptions = {
   /** Real paths of the files that we write ourselves. */
   ownFiles: readonly string[];
   checkpoint: Checkpoint | undefined;
+  /** Takes a real path. */
+  isOthersChange?(path: string): boolean;
 };
 
 /** What was checked out when the session last ran. A command that was still running may have moved it since. */
@@ -126,7 +128,7 @@ export class ChangeLog implements AsyncDisposable {
   /** Books what has changed since the last look, and gives it. Nothing may be writing to the workspace. */
   async record(author: Author | ((difference: Difference) => Author), signal?: AbortSignal): Promise<Difference[]> {
     const { differences, rewritten } = await this.store.advance(signal);
-    const found = differences.filter(({ path }) => !this.isOwnOutput(path));
+    const found = differences.filter(({ path }) => !this.isOutsideRun(path));
     if (author === "model") rewritten.forEach((path) => this.rewritten.add(path));
     if (found.length > 0) this.#patch = undefined;
     for (const difference of found) {
@@ -138,6 +140,12 @@ export class ChangeLog implements AsyncDisposable {
   /** Whether this real path is the patch or the log file. */
   isOwnFile(path: string): boolean {
     return this.#options.ownFiles.includes(path);
+  }
+
+  /** Whether a change to this file is not the work of the model, setup or the checks. */
+  isOutsideRun(path: string): boolean {
+    const { agent, isOthersChange } = this.#options;
+    return this.isOwnOutput(path) || isOthersChange?.(join(agent.workingDirectory, path)) === true;
   }
 
   /** Our own output may have been redirected into the workspace. */

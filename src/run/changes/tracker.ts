@@ -23,6 +23,7 @@ export type TrackerOptions = {
   onlyListsChanges: boolean;
   /** Takes the place of the session's own folder for what a resumed run needs. */
   checkpoint?: Checkpoint;
+  isOthersChange?(path: string): boolean;
 };
 
 /** `problem` says why the changes could not be found, or the patch not be written. */
@@ -200,11 +201,11 @@ export class ChangeTracker implements Extension, AsyncDisposable {
   }
 
   async #open(signal?: AbortSignal): Promise<ChangeLog> {
-    const { agent, patchPath, logFile, ignore, keepsContents, onlyListsChanges } = this.#options;
+    const { patchPath, logFile } = this.#options;
     const [{ ChangeLog }, { pruneBases }] = await Promise.all([import("./change_log.ts"), import("./saved_base.ts")]);
     const checkpoint = await this.#findCheckpoint();
     const ownFiles = [patchPath, logFile && resolveLinksOrKeep(logFile)].filter((path) => path !== undefined);
-    const log = await ChangeLog.open({ agent, keepsContents, onlyListsChanges, ignore, ownFiles, checkpoint }, signal);
+    const log = await ChangeLog.open({ ...this.#options, ownFiles, checkpoint }, signal);
     if (checkpoint && !this.#options.checkpoint && !log.isResumed) unlessFailing(() => pruneBases(checkpoint));
     return log;
   }

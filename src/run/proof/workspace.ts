@@ -189,7 +189,7 @@ export class Workspace {
     const { log, uncarried } = this.#watching!;
     const { workingDirectory } = this.#options.agent;
     return (await uncarried.changes(signal)).filter(({ folder, path }) =>
-      folder !== workingDirectory || !log.isOwnOutput(path)
+      folder !== workingDirectory || !log.isOutsideRun(path)
     );
   }
 

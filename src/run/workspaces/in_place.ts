@@ -62,9 +62,13 @@ export class InPlacePool implements WorkspacePool {
     });
   }
 
+  /** A try that is still open is saved for a resumed run, and the user gets the workspace back as it was. */
   async [Symbol.asyncDispose](): Promise<void> {
     using folder = this.#folder;
-    if (this.#holder === NOBODY) await this.#restore(this.#original, undefined);
+    if (!this.#isKept && this.#holder !== undefined && !this.#mayHoldUsersEdits) {
+      await this.#saveHolder();
+      await this.#restore(this.#original, undefined);
+    }
     if (this.#isKept || (this.#holder === undefined && !hasSavedTries(folder))) folder.remove();
   }
 
@@ -72,23 +76,28 @@ export class InPlacePool implements WorkspacePool {
   async #bringIn(name: string, signal?: AbortSignal): Promise<void> {
     const holder = this.#holder;
     if (holder === name) return;
-    if (holder) {
-      await RestorePoint.take(this.#pointOf(holder), this.#original.scope, { signal, earlier: this.#original });
-    }
+    await this.#saveHolder(signal);
     const saved = RestorePoint.load(this.#pointOf(name));
     if (saved || holder !== undefined || this.#mayHoldUsersEdits) await this.#restore(saved ?? this.#original, name);
     else this.#setHolder(name);
   }
 
+  async #saveHolder(signal?: AbortSignal): Promise<void> {
+    const [holder, earlier] = [this.#holder, this.#original];
+    if (holder) await RestorePoint.take(this.#pointOf(holder), earlier.scope, { signal, earlier });
+  }
+
   async #restore(point: RestorePoint, nextHolder: string | undefined): Promise<void> {
     this.#setHolder(NOBODY);
     const rescueTo = this.#mayHoldUsersEdits ? this.#folder.newRescueFolder() : undefined;
-    await point.restore({ rescueTo });
+    // Only what differs from the original can be the user's.
+    if (rescueTo) await this.#original.restore({ rescueTo });
+    if (!rescueTo || point !== this.#original) await point.restore();
     this.#mayHoldUsersEdits = false;
     this.#setHolder(nextHolder);
     if (rescueTo && tryLstat(rescueTo)) {
       this.#folder.warn(
-        `The files of the resumed try, with any edits made since it stopped, were moved to ${rescueTo}`,
+        `Files that may have been edited since the run stopped were moved to ${rescueTo}`,
       );
     }
   }

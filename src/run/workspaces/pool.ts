@@ -13,6 +13,8 @@ export type PoolRequest = {
   /** Names the run. The pool that an interrupted run left is taken up again under the same id. */
   id: string;
   parallel: number;
+  /** Where the pool keeps its state. Default: the working directory's own folder beside the sessions. */
+  folder?: string;
   /** Files and folders of ours in the workspace, such as the log, which are never put back. */
   ownPaths: readonly string[];
   signal: AbortSignal;
@@ -22,12 +24,28 @@ export type PoolRequest = {
 /** Opens the pool for a run's tries. Call it after `setup`: the tries start from the workspace as it is now. */
 export async function openPool(request: PoolRequest): Promise<WorkspacePool> {
   const { places, id, parallel, signal, warn } = request;
-  const folder = new PoolFolder(places, warn);
+  const folder = new PoolFolder(places, warn, request.folder);
   try {
     if (folder.read()?.id !== id) await clearAbandoned(folder);
-    if (!folder.read()) folder.begin(id, "in-place");
-    const ownPaths = [...request.ownPaths, places.agentaoHome ?? dirname(folder.path)].map(resolveLinks);
-    const whyFewer = parallel > 1 ? "they share the workspace" : undefined;
+    const ownPaths = [...request.ownPaths, dirname(folder.path), ...places.agentaoHome ? [places.agentaoHome] : []].map(
+      resolveLinks,
+    );
+    const earlierKind = folder.read()?.kind;
+    let whyFewer = parallel > 1 ? "the run that is resumed began that way" : undefined;
+    if (earlierKind ? earlierKind === "overlay" : parallel > 1) {
+      const [{ Overlay }, { OverlayPool }] = await Promise.all([
+        import("./overlay/overlay.ts"),
+        import("./overlay/overlay_pool.ts"),
+      ]);
+      const options = { places, ownFolder: folder.path };
+      whyFewer = await Overlay.findObstacle(folder.at("trial"), options, request.environment);
+      if (whyFewer && earlierKind) throw new Error(`The tries began side by side, and cannot go on: ${whyFewer}`);
+      if (!whyFewer) {
+        if (!earlierKind) folder.begin(id, "overlay");
+        return new OverlayPool(folder, options, parallel, ownPaths);
+      }
+    }
+    if (!earlierKind) folder.begin(id, "in-place");
     return await InPlacePool.open(folder, scopeInPlace(places.workingDirectory, ownPaths), signal, whyFewer);
   } catch (error) {
     folder[Symbol.dispose]();

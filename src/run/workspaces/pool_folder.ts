@@ -19,14 +19,15 @@ export class PoolFolder implements Disposable {
   readonly warn: (message: string) => void;
   readonly #lock: Deno.FsFile;
 
-  constructor({ agentaoHome, workingDirectory }: Places, warn: (message: string) => void) {
+  constructor({ agentaoHome, workingDirectory }: Places, warn: (message: string) => void, chosen?: string) {
     const parent = resolveLinks(
-      agentaoHome
-        ? join(agentaoHome, "sessions", "workspaces", workspaceKey(workingDirectory))
-        : Deno.makeTempDirSync({ prefix: "agentao-tries-" }),
+      chosen ??
+        (agentaoHome
+          ? join(agentaoHome, "sessions", "workspaces", workspaceKey(workingDirectory))
+          : Deno.makeTempDirSync({ prefix: "agentao-tries-" })),
     );
     this.path = join(parent, "pool");
-    this.hidden = agentaoHome ? [] : [parent];
+    this.hidden = agentaoHome && !chosen ? [] : [parent];
     this.warn = warn;
     Deno.mkdirSync(parent, { recursive: true, mode: OWNER_ONLY_FOLDER });
     this.#lock = Deno.openSync(join(parent, "lock"), { create: true, write: true });

@@ -1,0 +1,189 @@
+// A workspace that has the source's own path, in a mount namespace in which every write goes to a folder of ours.
+import { dirname, join, relative } from "node:path";
+import { type Environment, tryParseExactJson } from "../../../base/json.ts";
+import { isWithin, parentsOf } from "../../../base/paths.ts";
+import { oneLine } from "../../../base/text.ts";
+import type { Places } from "../../../core/places.ts";
+import { OWNER_ONLY_FOLDER, removeTree } from "../../../os/file_writes.ts";
+import { tryLstat, unlessFailing } from "../../../os/files.ts";
+import { capturedText } from "../../../os/process/output_capture.ts";
+import { ownsProcess } from "../../../os/process/own_process.ts";
+import { findProgram, runProcess, SYSTEM_PATH } from "../../../os/process/process.ts";
+import { resolveLinks } from "../../../os/real_paths.ts";
+import { readMountTable } from "../../../sandbox/linux/mount_table.ts";
+import { probeMachine } from "../../../sandbox/plan/machine.ts";
+import type { Envelope } from "../../envelope.ts";
+import type { ResolvedSpec } from "../../spec/types.ts";
+import type { TaskOptions } from "../../task_run.ts";
+import { foldersAround } from "../scope.ts";
+import { hiding } from "../workspace.ts";
+import { runInChild } from "./parent.ts";
+import type { ChildRequest, UpperLayer } from "./protocol.ts";
+
+export type OverlayOptions = {
+  places: Pick<Places, "workingDirectory" | "agentaoHome">;
+  /** Holds this overlay's folder and those of others. Tools cannot read it, and in the workspace it does not show. */
+  ownFolder: string;
+  /** The folder of an overlay whose changes this one starts with. That one must not run again. */
+  above?: string;
+};
+
+/**
+ * Takes steps of three words each, then `--` and the program. No path appears in a mount option, where a comma or a
+ * colon in it would be misread: the layers are named from their own folder.
+ */
+const SCRIPT = `
+set -e
+given=$PATH PATH=${SYSTEM_PATH}
+while [ "$1" != -- ]; do
+  case $1 in
+    delete) [ -c "$2" ] || mknod "$2" c 0 0 ;;
+    bind) mount -n --bind "$2" "$3" ;;
+    overlay) cd "$2"; mount -n -t overlay -o userxattr,lowerdir=deleted:setup:source,upperdir=upper,workdir=work overlay "$3" ;;
+    enter) cd "$2" 2>/dev/null || cd / ;;
+  esac
+  shift 3
+done
+shift
+program=$(command -v "$1")
+shift
+PATH=$given
+exec "$program" "$@"`;
+
+/** After a kill, a run finds these by the workspace's path, which an overlay shares with the source and other overlays. */
+const RECORDS_BY_PATH = ["set-aside", "sessions/running"];
+
+export class Overlay {
+  readonly layers: UpperLayer[];
+  readonly #folder: string;
+  readonly #options: OverlayOptions;
+
+  /** It writes nothing yet. A folder that an earlier overlay left is taken up as it is. */
+  constructor(folder: string, options: OverlayOptions) {
+    this.#folder = folder;
+    this.#options = options;
+    this.layers = foldersAround(options.places.workingDirectory).map((root, index) => ({
+      root,
+      upper: join(folder, `root-${index}`, "upper"),
+    }));
+  }
+
+  /** Why no overlay can be had here, if none can. It finds that out by mounting one in `folder`, and writing to it. */
+  static async findObstacle(
+    folder: string,
+    options: OverlayOptions,
+    environment: Environment,
+  ): Promise<string | undefined> {
+    if (!ownsProcess()) return "only the agentao program can start a run in another process";
+    // In a user namespace, root would lose its rights over other users' files.
+    const { access } = probeMachine(environment).mountAccess() ?? {};
+    if (!access || (Deno.uid() === 0 && access !== "thread")) return "this machine gives no mount namespace";
+    const overlay = new Overlay(folder, options);
+    const isCovered = (path: string) => overlay.layers.some(({ root }) => isWithin(path, root));
+    const { agentaoHome, workingDirectory } = options.places;
+    if (agentaoHome && isCovered(resolveLinks(agentaoHome))) return `${agentaoHome} is inside the workspace`;
+    const isRoot = (path: string) => overlay.layers.some(({ root }) => root === path);
+    const inner = readMountTable().find(({ path }) => isCovered(path) && !isRoot(path));
+    if (inner) return `an overlay would not show what is mounted at ${inner.path}`;
+    try {
+      using passage = overlay.#openPassage();
+      if (passage && isCovered(passage.path)) return "the temp folder is inside the workspace";
+      // A user namespace cannot change the files of another user or group, and this shows it.
+      const write = ["sh", "-c", 'mkdir "$0" && rmdir "$0"', join(workingDirectory, `.agentao-${crypto.randomUUID()}`)];
+      const ended = await runProcess({
+        argv: [...overlay.#launcher(passage?.path), ...write],
+        cwd: "/",
+        env: { PATH: SYSTEM_PATH },
+      });
+      return ended.exitCode === 0
+        ? undefined
+        : `no overlay can be mounted: ${oneLine(capturedText(ended.stderr), 200)}`;
+    } finally {
+      removeTree(folder);
+    }
+  }
+
+  /** With `setUpInto`, the folder of a `SharedSetup`, it runs only the setup. */
+  async run(spec: ResolvedSpec, given: TaskOptions, setUpInto?: string): Promise<Envelope> {
+    const { checkpoint, signal, onEvent, llmClient, environment = Deno.env.toObject(), ...options } = given;
+    if (llmClient) throw new Error("A run in an overlay cannot use the caller's model client");
+    const { ownFolder } = this.#options;
+    using passage = this.#openPassage();
+    const request: ChildRequest = {
+      spec: hiding(spec, [ownFolder]),
+      options: { ...options, environment },
+      checkpointFolder: checkpoint?.folder,
+      setUpInto,
+      layers: this.layers,
+    };
+    const throughPassage = (_key: string, value: unknown) =>
+      passage && typeof value === "string" && `${value}/`.startsWith(`${ownFolder}/`)
+        ? passage.path + value.slice(ownFolder.length)
+        : value;
+    const rerouted = tryParseExactJson(JSON.stringify(request, throughPassage)) as unknown as ChildRequest;
+    return await runInChild(this.#launcher(passage?.path), rerouted, { signal, onEvent });
+  }
+
+  /** Where a file that a run wrote at this path is on disk. */
+  storedAt(path: string): string {
+    const layer = this.layers.find(({ root }) => isWithin(path, root));
+    return layer ? join(layer.upper, relative(layer.root, path)) : path;
+  }
+
+  /** An empty folder at which the child finds `ownFolder`, if the overlay covers that. */
+  #openPassage(): (Disposable & { path: string }) | undefined {
+    if (!this.layers.some(({ root }) => isWithin(this.#options.ownFolder, root))) return undefined;
+    const path = resolveLinks(Deno.makeTempDirSync({ prefix: "agentao-results-" }));
+    return { path, [Symbol.dispose]: () => void unlessFailing(() => Deno.removeSync(path)) };
+  }
+
+  /** What a command line must begin with to run in this overlay. */
+  #launcher(passage: string | undefined): string[] {
+    const { ownFolder, places: { agentaoHome } } = this.#options;
+    const steps = passage ? [["bind", ownFolder, passage]] : [];
+    for (const name of agentaoHome ? RECORDS_BY_PATH : []) {
+      const [own, usual] = [join(this.#folder, "records", name), join(agentaoHome!, name)];
+      Deno.mkdirSync(own, { recursive: true, mode: OWNER_ONLY_FOLDER });
+      unlessFailing(() => Deno.mkdirSync(usual, { recursive: true, mode: OWNER_ONLY_FOLDER }));
+      if (tryLstat(usual)) steps.push(["bind", own, usual]);
+    }
+    // The checkout comes last, since it may cover the folders of the other layers.
+    for (const layer of this.layers.toReversed()) steps.push(...this.#prepare(layer));
+    steps.push(["enter", Deno.cwd(), ""]);
+
+    const mounting = ["/bin/sh", "-c", SCRIPT, "agentao-overlay", ...steps.flat(), "--"];
+    const unshare = findProgram("unshare", SYSTEM_PATH) ?? "unshare";
+    if (Deno.uid() === 0) return [unshare, "--mount", ...mounting];
+    // An ordinary user is root only for the mounts, and then gets the usual ids back.
+    const asUser = [unshare, `--map-user=${Deno.uid()}`, `--map-group=${Deno.gid()}`];
+    return [unshare, "--map-root-user", "--mount", ...mounting, ...asUser];
+  }
+
+  /** Creates the folders of one mount unless they exist, and gives its steps. */
+  #prepare({ root, upper }: UpperLayer): string[][] {
+    const { ownFolder, above } = this.#options;
+    const folder = dirname(upper);
+    const at = (name: string) => join(folder, name);
+    const covered = isWithin(ownFolder, root) ? relative(root, ownFolder) : undefined;
+    if (!tryLstat(at("source"))) {
+      removeTree(folder);
+      for (const name of ["work", "deleted"]) Deno.mkdirSync(at(name), { recursive: true });
+      makeFolderLike(root, upper);
+      for (const parent of covered ? parentsOf(covered) : []) {
+        makeFolderLike(join(root, parent), at(`deleted/${parent}`));
+      }
+      if (above) Deno.symlinkSync(join(above, relative(this.#folder, upper)), at("setup"));
+      else Deno.mkdirSync(at("setup"));
+      Deno.symlinkSync(root, at("source"));
+    }
+    return [...covered ? [["delete", at(`deleted/${covered}`), ""]] : [], ["overlay", folder, root]];
+  }
+}
+
+/** A folder in an overlay has the mode and the owner of its topmost layer. */
+function makeFolderLike(original: string, path: string): void {
+  const { mode, uid, gid } = Deno.statSync(original);
+  Deno.mkdirSync(path, { recursive: true });
+  unlessFailing(() => Deno.chownSync(path, uid, gid));
+  Deno.chmodSync(path, mode!);
+}
