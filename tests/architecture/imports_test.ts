@@ -86,6 +86,13 @@ Deno.test("a library is named only in src/libs, with its exact version", () => {
   assert.deepEqual(specifiers.filter((specifier) => !/.@\d+\.\d+\.\d+(\/|$)/.test(specifier)), []);
 });
 
+Deno.test("zod is imported as a namespace, since a named import would put all of it into every start", () => {
+  const named = sourcesIn("src").filter((name) =>
+    /import \{[^}]*\bz\b[^}]*\} from/.test(Deno.readTextFileSync(root + name))
+  );
+  assert.deepEqual(named, []);
+});
+
 Deno.test("hook dispatch loads no plugin loader or YAML parser, and memory no MCP code", () => {
   assert.deepEqual(reaching(["src/extensions/hooks/hooks.ts"], /plugins\/loader|yaml/, { lazy: true }), []);
   const memory = [...graph.keys()].filter((name) => name.includes("/memory/"));

@@ -2,7 +2,7 @@
 import { basename } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import type { Places } from "../../core/places.ts";
-import { z } from "../../libs/zod.ts";
+import * as z from "../../libs/zod.ts";
 import { removeTree } from "../../os/file_writes.ts";
 import { tryLstat, unlessMissing } from "../../os/files.ts";
 import { findCheckout } from "../../os/git/checkout.ts";
