@@ -1,7 +1,7 @@
 // Each attempt aims only at files, listeners and a program that the test itself made or started.
 import assert from "node:assert/strict";
 import { createSocket } from "node:dgram";
-import { isRunning, lacks, landlockAbi, noLandlock, noMounts, noSandbox, onGvisor, PATH } from "../sandbox/support.ts";
+import { isRunning, lacks, landlockAbi, noLandlock, noMounts, noSandbox, PATH } from "../sandbox/support.ts";
 import { project } from "../support/program.ts";
 import { allowingCommands, giveTo, running, USERS } from "./sandbox_support.ts";
 
@@ -132,7 +132,6 @@ for (const user of USERS) {
         const scopesSignals = hasLandlock && landlockAbi >= 6 && !hold.includes("abi");
         assert.deepEqual(through, [
           ...isBare ? ["change a file's mode"] : [],
-          ...onGvisor ? ["read the parent's memory map"] : [],
           ...scopesSignals ? [] : ["signal one of the parent's threads"],
         ]);
         assert.equal(enforcement.gaps.some((gap) => /can change the mode, owner/.test(gap)), isBare);

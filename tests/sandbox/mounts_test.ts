@@ -59,7 +59,7 @@ for (const hold of ["", "no-landlock"]) {
     });
     const readAll = `mv a/b moved; mv a moved; ln a/b/private.txt hard; cp -a a keys $TMPDIR
       unshare -Urm sh -c 'umount a/b/private.txt keys; mount --bind . $TMPDIR; cat a/b/* keys/* $TMPDIR/a/b/*'
-      cat /proc/*/root$PWD/a/b/private.txt; grep -rh . . $TMPDIR/a $TMPDIR/keys`;
+      cat /proc/$PPID/root$PWD/a/b/private.txt; grep -rh . . $TMPDIR/a $TMPDIR/keys`;
     assert.equal((await scene.run(readAll)).stdout, "open\n");
     await outside("echo secret >later.txt; sed -i s/secret/other/ a/b/private.txt", scene.work.path);
     assert.equal((await scene.run(readAll)).stdout, "open\n");
