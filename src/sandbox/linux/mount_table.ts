@@ -1,4 +1,3 @@
-import { Buffer } from "node:buffer";
 import { openKernel } from "../../os/system_calls.ts";
 
 /** A mount, and those of its flags that a remount has to repeat. */
@@ -32,13 +31,12 @@ export function parseMountTable(mountinfo: string): MountEntry[] {
 function readKernelFile(path: string): string {
   using kernel = openKernel();
   const text = kernel.withOpen(path, O_RDONLY, (file) => {
-    const pieces = [];
-    for (;;) {
-      const piece = new Uint8Array(1 << 14);
-      const length = kernel.demand("read", file, piece, piece.length);
-      if (length === 0) return Buffer.concat(pieces).toString();
-      pieces.push(piece.subarray(0, length));
+    const [decoder, buffer] = [new TextDecoder(), new Uint8Array(1 << 14)];
+    let read = "";
+    for (let length; (length = kernel.demand("read", file, buffer, buffer.length)) > 0;) {
+      read += decoder.decode(buffer.subarray(0, length), { stream: true });
     }
+    return read;
   });
   if (text === undefined) throw new Error(`${path} cannot be read`);
   return text;
