@@ -4,6 +4,7 @@ import type { Command, CommandGroup } from "./command.ts";
 export const COMMANDS: Readonly<Record<string, () => Promise<{ default: Command | CommandGroup }>>> = {
   run: () => import("./commands/run.ts"),
   batch: () => import("./commands/batch.ts"),
+  review: () => import("./commands/review.ts"),
   init: () => import("./commands/init.ts"),
   doctor: () => import("./commands/doctor.ts"),
   config: () => import("./commands/config.ts"),

@@ -21,6 +21,12 @@ export type Task = {
   quiet?: boolean;
   folders: Folders;
   options: RunOptions;
+  /** The command's name in messages. Default: `run`. */
+  command?: string;
+  /** Carries the spec out in place of a plain run. */
+  run?(spec: ResolvedSpec, options: RunOptions): Promise<Envelope>;
+  /** Prints a successful result in place of the `text` format's answer. */
+  printAnswer?(envelope: Envelope): void;
 };
 
 type ProcessContext = Omit<Invocation, "flags" | "positionals">;
@@ -42,9 +48,9 @@ export async function runTask(task: Task, io: ProcessContext): Promise<number> {
     const envelope = task.folders.out === undefined
       ? envelopeOf({ cwd: processDirectory, error: failureOf(error), duration_ms: 0 })
       : await (await import("../run/out/folder_run.ts")).recordFailure(error, task.folders, processDirectory);
-    return await report(envelope, task.format ?? "text", io);
+    return await report(envelope, task.format ?? "text", task, io);
   }
-  const exitCode = await report(await runWithProgress(spec, task, io, stop), spec.output.format, io);
+  const exitCode = await report(await runWithProgress(spec, task, io, stop), spec.output.format, task, io);
   return await flushOutput(io, stop.signal) ? exitCode : exitCodeOf(failureOf(stop.signal.reason));
 }
 
@@ -79,25 +85,35 @@ async function runWithProgress(
   }
   const { folders } = task;
   const options = { ...task.options, environment, pluginDirectories, signal: stop.signal, onEvent };
+  if (task.run) return await task.run(spec, options);
   if (folders.out === undefined && folders.resume === undefined) return await runResolvedSpec(spec, options);
   return await (await import("../run/out/folder_run.ts")).runWithFolders(spec, folders, options);
 }
 
-async function report(envelope: Envelope, format: OutputFormat, io: ProcessContext): Promise<number> {
+async function report(envelope: Envelope, format: OutputFormat, task: Task, io: ProcessContext): Promise<number> {
   const { stdout, stderr, environment } = io;
+  const { command = "run", printAnswer = (result) => printText(answerOf(result), io) } = task;
+  const say = (message: string) => stderr.line(logSafe(`agentao ${command}: ${message}`));
   if (environment.GITHUB_STEP_SUMMARY) {
     const { writeStepSummary } = await import("./step_summary.ts");
-    writeStepSummary(envelope, environment, (message) => stderr.line(logSafe(`agentao run: warning: ${message}`)));
+    writeStepSummary(envelope, environment, (message) => say(`warning: ${message}`));
   }
-  if (format === "text") printTextResult(envelope, io);
-  else stdout.line(safeJson(format === "jsonl" ? { type: "result", result: envelope } : envelope));
+  if (format === "text") {
+    for (const warning of envelope.warnings) say(`warning: ${warning}`);
+    if (envelope.error) say(envelope.error.message);
+    else printAnswer(envelope);
+  } else {
+    stdout.line(safeJson(format === "jsonl" ? { type: "result", result: envelope } : envelope));
+  }
   return exitCodeOf(envelope.error);
 }
 
-function printTextResult(envelope: Envelope, { stdout, stderr, environment }: ProcessContext): void {
-  for (const warning of envelope.warnings) stderr.line(logSafe(`agentao run: warning: ${warning}`));
-  if (envelope.error) return stderr.line(logSafe(`agentao run: ${envelope.error.message}`));
-  let text = envelope.output === undefined ? envelope.final_text ?? "" : safeJson(envelope.output);
+function answerOf({ output, final_text }: Envelope): string {
+  return output === undefined ? final_text ?? "" : safeJson(output);
+}
+
+/** Prints a model's text, which must control neither a terminal nor a CI runner. */
+export function printText(text: string, { stdout, environment }: ProcessContext): void {
   if (stdout.isTerminal) text = terminalSafe(text);
   if (environment.GITHUB_ACTIONS) text = withoutWorkflowCommands(text);
   stdout.write(text.endsWith("\n") ? text : `${text}\n`);

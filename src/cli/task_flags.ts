@@ -10,10 +10,6 @@ import { UsageError } from "../views/arguments.ts";
 import { AUTO_FLAG, CWD_FLAG, type FlagValues, TRUST_FLAG } from "./command.ts";
 import type { Task } from "./run_task.ts";
 
-export const OUT_FLAG = {
-  out: { value: "DIR", help: "Write the result, the patch, a report, the replay and the session into this folder" },
-} as const;
-
 export const TASK_FLAGS = {
   spec: { value: "FILE", help: "The task, as YAML or JSON" },
   param: { value: "NAME=VALUE", repeatable: true, help: "A value for one of the spec's parameters" },
@@ -21,7 +17,7 @@ export const TASK_FLAGS = {
   verify: { value: "COMMAND", repeatable: true, help: "A command that must pass, in place of the spec's" },
   protect: { value: "GLOB", repeatable: true, help: "Files that must not change, beside the spec's" },
   patch: { value: "FILE", help: "Write the changes to this file, as a diff" },
-  ...OUT_FLAG,
+  out: { value: "DIR", help: "Write the result, the patch, a report, the replay and the session into this folder" },
   format: { value: "FORMAT", choices: OUTPUT_FORMATS, help: "What goes to stdout" },
   quiet: { short: "q", help: "Show no progress on stderr" },
   ...CWD_FLAG,

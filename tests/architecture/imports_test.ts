@@ -23,7 +23,7 @@ const LAYERS = [
   ["host", "testing"],
   ["views"],
   ["run", "acp"],
-  ["terminal"],
+  ["terminal", "review"],
   ["cli"],
 ];
 const layerOf = (name) => LAYERS.findIndex((folders) => folders.includes(folderOf(name)));

@@ -28,7 +28,7 @@ export type InstructionSource = {
   /** Nothing outside this folder is read. */
   boundary: string;
   /** The host's own files, if the workspace is not on disk. */
-  files?: FileSystem;
+  files?: Pick<FileSystem, "realPath" | "stat" | "listDir" | "readBytes">;
   mayRead(realPath: string): boolean;
   warn: Warn;
 };

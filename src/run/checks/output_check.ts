@@ -12,9 +12,12 @@ export class OutputCheck implements Extension {
   output: Json | undefined;
   readonly #schema: JsonObject;
   readonly #check: SchemaCheck;
+  readonly #findProblems: (answer: Json) => string[];
   #failures = 0;
 
-  constructor(schema: JsonObject) {
+  /** `findProblems` judges an answer that fits the schema further. */
+  constructor(schema: JsonObject, findProblems: (answer: Json) => string[] = () => []) {
+    this.#findProblems = findProblems;
     this.#schema = schema;
     try {
       this.#check = compileSchema(schema, { validateSchema: true });
@@ -33,12 +36,14 @@ export class OutputCheck implements Extension {
     const text = jsonIn(answer);
     const { value, problems } = text === undefined ? { problems: ["the reply is not one JSON value"] } : parsed(text);
     if (value !== undefined) problems.push(...this.#check(value));
+    const fits = value !== undefined && problems.length === 0;
+    if (fits) problems.push(...this.#findProblems(value));
     if (problems.length === 0) {
       this.output = value;
       this.#failures = 0;
       return;
     }
-    const message = `The answer does not fit the schema: ${problems.join("; ")}`;
+    const message = `The answer ${fits ? "cannot be used" : "does not fit the schema"}: ${problems.join("; ")}`;
     if (++this.#failures === MAX_ATTEMPTS) throw new AgentaoError({ type: "invalid_output", message });
     return `${message}\nReply again, with the corrected JSON and nothing else.`;
   }
