@@ -1,5 +1,6 @@
 // Exit 0 with a patch means that a fresh checkout passes. These are the ways in which it once did not.
 import assert from "node:assert/strict";
+import { noMounts } from "../sandbox/support.ts";
 import { callTool, say } from "../support/model_server.ts";
 import { eventually, tempWorkspace } from "../support/workspace.ts";
 import { FIX, GIT, listed, repository, sh } from "./proof_support.ts";
@@ -241,6 +242,12 @@ Deno.test("the temp folder and the folders of sandbox.writable are outside the p
     assert.equal((await p.run({ sandbox: { required: false, writable: [shared.path] } })).outcome, "outside_patch");
   }
   assert.deepEqual(await shared.contents(), { flag: "" });
+});
+
+Deno.test("so is the private /tmp", { ignore: noMounts }, async () => {
+  const flag = `/tmp/flag-${crypto.randomUUID()}`;
+  await using p = await repository({ ...check(`test -e ${flag}`), steps: [`touch ${flag}`] });
+  assert.equal((await p.run()).outcome, "outside_patch");
 });
 
 Deno.test("the model is told what the patch does not carry, and can mend it", async () => {
