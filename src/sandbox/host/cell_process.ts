@@ -1,5 +1,6 @@
 // Without privileges, mounting takes a user namespace, which only a process with a single thread can make. So there the
 // cell's Worker runs in a process of its own that `unshare` starts in one, and then does all that it does for root.
+import { join } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import { messageOf } from "../../core/errors.ts";
 import { cellWorkerUrl } from "../../libs/assets.ts";
@@ -7,7 +8,7 @@ import { findProgram, type RunningProcess, startProcess, SYSTEM_PATH } from "../
 import { CELL_ARGUMENT, exchangeMessages, relayCell } from "../linux/cell_relay.ts";
 import { cellPermissions, type Confinement } from "../plan/confinement.ts";
 
-/** What tells Deno where it has cached our source. */
+/** What tells Deno where it has cached our source, if that came from a registry. */
 const CACHE_VARIABLES = ["DENO_DIR", "XDG_CACHE_HOME", "HOME"];
 
 /** Stands in for the cell's Worker. */
@@ -20,12 +21,15 @@ export class CellProcess {
 
   constructor(confinement: Confinement, environment: Environment) {
     const ids = confinement.mounts?.access === "process" ? ["--map-current-user", "--keep-caps"] : ["--map-root-user"];
-    const cache = Object.entries(environment).filter(([name]) => CACHE_VARIABLES.includes(name));
+    // The user's cache is the last resort, since it may lie where commands can write.
+    const cache = cellWorkerUrl.protocol === "file:"
+      ? { DENO_DIR: join(confinement.privateFolder, "cell-cache") }
+      : Object.fromEntries(Object.entries(environment).filter(([name]) => CACHE_VARIABLES.includes(name)));
     const { stdin, stdout, stderr } = this.#process = startProcess({
       argv: [findProgram("unshare", SYSTEM_PATH) ?? "unshare", ...ids, ...relayCommand(cellPermissions(confinement))],
       setsid: findProgram("setsid", SYSTEM_PATH),
       cwd: "/",
-      env: { ...!Deno.build.standalone && Object.fromEntries(cache), DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" },
+      env: { ...cache, DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" },
     });
     const receive = (data: unknown) => this.onmessage?.(new MessageEvent("message", { data }));
     const { send, ended } = exchangeMessages({ readable: stdout, writable: stdin }, receive);
