@@ -1,4 +1,5 @@
 import { type Json, tryParseJson } from "../base/json.ts";
+import { retryAfterMs } from "../net/retry_after.ts";
 import { asList, asObject, asString } from "./fields.ts";
 
 /** Why an attempt failed, which decides what is tried next. */
@@ -185,14 +186,6 @@ export function statedWindow(matchText: string): number | undefined {
 export function firstNumber(matchText: string, patterns: readonly RegExp[]): number | undefined {
   const digits = patterns.values().map((pattern) => pattern.exec(matchText)?.[1]).find(Boolean);
   return Number(digits?.replaceAll(",", "")) || undefined;
-}
-
-function retryAfterMs(headers: Headers): number | undefined {
-  const value = headers.get("retry-after") ?? "";
-  const waitMs = parseFloat(headers.get("retry-after-ms") ?? "") ||
-    (/^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now());
-  // A date in the past only shows that the clocks differ. Not waiting at all would use up the attempts at once.
-  return waitMs >= 0 ? waitMs : undefined;
 }
 
 /** A rate limit that is reported inside a stream has no headers, so the wait is only in its message. */

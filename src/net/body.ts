@@ -14,3 +14,15 @@ export async function readAtMost(
   }
   return { bytes: await new Blob(chunks).slice(0, maxBytes).bytes(), isCut: size > maxBytes };
 }
+
+/** Reads a body of any length, and keeps only its last bytes. */
+export async function readEnd(response: Response, maxBytes: number): Promise<Uint8Array<ArrayBuffer>> {
+  const chunks: Uint8Array<ArrayBuffer>[] = [];
+  let size = 0;
+  for await (const chunk of response.body ?? []) {
+    chunks.push(chunk);
+    size += chunk.length;
+    while (size - chunks[0]!.length >= maxBytes) size -= chunks.shift()!.length;
+  }
+  return await new Blob(chunks).slice(-maxBytes).bytes();
+}

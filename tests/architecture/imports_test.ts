@@ -64,7 +64,7 @@ Deno.test("no module has to be loaded before itself", () => {
 
 Deno.test("front ends run an agent through the public class alone", () => {
   const inner = imports.filter(({ from, to, typesOnly }) =>
-    ["views", "run", "acp", "terminal", "cli"].includes(folderOf(from)) && !typesOnly &&
+    ["views", "run", "acp", "terminal", "forge", "cli"].includes(folderOf(from)) && !typesOnly &&
     /^src\/(host\/(?!agentao\.ts)|core\/pipeline\/)/.test(to)
   );
   assert.deepEqual(inner.map(shown), []);
@@ -101,6 +101,11 @@ Deno.test("hook dispatch loads no plugin loader or YAML parser, and memory no MC
 
 Deno.test("the cell and the supervisor load no library, and nothing that knows a key or a model", () => {
   assert.deepEqual(reaching(WORKERS, /^npm:|^src\/(config|model|host|tools)\//, { lazy: true }), []);
+});
+
+Deno.test("publish and event load no model, agent or sandbox code", () => {
+  const commands = ["src/cli/commands/publish.ts", "src/cli/commands/event.ts"];
+  assert.deepEqual(reaching(commands, /^src\/(model|sandbox|host|tools|extensions)\//, { lazy: true }), []);
 });
 
 const RUN = ["cli.ts", "src/cli/commands/run.ts"];
