@@ -26,8 +26,10 @@ export { prepareRun, runSpec } from "./src/run/run_spec.ts";
 export type { PreparedRun, RunOptions } from "./src/run/task_run.ts";
 export { type Change, type Envelope, exitCodeOf, type Proof, type Verification } from "./src/run/envelope.ts";
 export type {
+  CandidateModel,
   OutputFormat,
   Spec,
+  SpecCandidates,
   SpecChanges,
   SpecParameter,
   SpecRule,
@@ -66,9 +68,11 @@ export type {
 // Events
 export type { EventListener } from "./src/core/event_stream.ts";
 export type {
+  CandidateResult,
   Classification,
   EventBody,
   EventOrigin,
+  ReportedUsage,
   RunEvent,
   Todo,
   ToolOutcome,

@@ -3,6 +3,7 @@ import type { Environment } from "../base/json.ts";
 import { headAndTail, oneLine, terminalSafe } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Envelope } from "../run/envelope.ts";
+import { describeOutcome } from "../views/candidates.ts";
 import { codeFence, formatSeconds } from "../views/format.ts";
 import { describeCall } from "../views/labels.ts";
 
@@ -21,6 +22,7 @@ export function writeStepSummary(envelope: Envelope, environment: Environment, w
     `### Agentao: ${error ? `failed (${codeSpan(error.type)})` : "succeeded"}`,
     describeRun(envelope),
     codeBlock(error?.message ?? answer ?? ""),
+    list("Tries", envelope.candidates ?? [], (it) => `${codeSpan(it.model)}: ${describeOutcome(it)}`),
     list("Verification", verification, (it) => `${codeSpan(it.command)}: exit code ${it.exit_code ?? "none"}`),
     list("Changes", changes, ({ kind, path }) => `${kind} ${codeSpan(path)}`),
     list(

@@ -7,6 +7,7 @@ import { RESULT_FILES } from "../run/out/layout.ts";
 import { OUTPUT_FORMATS } from "../run/spec/fields.ts";
 import type { SpecOverrides } from "../run/spec/types.ts";
 import { UsageError } from "../views/arguments.ts";
+import { CANDIDATE_FLAGS, candidateOverrides } from "./candidate_flags.ts";
 import { AUTO_FLAG, CWD_FLAG, type FlagValues, TRUST_FLAG } from "./command.ts";
 import type { Task } from "./run_task.ts";
 
@@ -16,6 +17,7 @@ export const TASK_FLAGS = {
   ...AUTO_FLAG,
   verify: { value: "COMMAND", repeatable: true, help: "A command that must pass, in place of the spec's" },
   protect: { value: "GLOB", repeatable: true, help: "Files that must not change, beside the spec's" },
+  ...CANDIDATE_FLAGS,
   patch: { value: "FILE", help: "Write the changes to this file, as a diff" },
   out: { value: "DIR", help: "Write the result, the patch, a report, the replay and the session into this folder" },
   format: { value: "FORMAT", choices: OUTPUT_FORMATS, help: "What goes to stdout" },
@@ -84,6 +86,7 @@ export function specOverrides(flags: TaskFlags & { prompt?: string }, processDir
     resume: flags.resume,
     replay: flags.replay,
     verify: (flags.verify || flags.protect) && withoutUnset({ commands: flags.verify, protect: flags.protect }),
+    candidates: candidateOverrides(flags),
     output: Object.keys(output).length > 0 ? output : undefined,
   });
 }

@@ -19,6 +19,9 @@ const CLASSIFICATIONS: Partial<Record<EventBody["type"], Classification>> = {
   llm_call_failed: "lifecycle",
   subagent_started: "lifecycle",
   subagent_completed: "lifecycle",
+  candidate_started: "lifecycle",
+  candidate_completed: "lifecycle",
+  candidate_picked: "lifecycle",
   tool_requested: "tool",
   tool_started: "tool",
   tool_output_chunk: "tool",
@@ -52,7 +55,8 @@ export class EventStream {
     this.#redactor = redactor;
   }
 
-  emit(body: EventBody, origin?: EventOrigin): void {
+  /** Another agent's event keeps its session and its origin, and is numbered anew. */
+  emit(body: EventBody | RunEvent, origin?: EventOrigin): void {
     const seq = ++this.#seq;
     if (this.#listeners.size === 0) return;
     const event: RunEvent = frozenCopy({
@@ -60,7 +64,7 @@ export class EventStream {
       ...("chunk" in body ? body : this.#redactor.scrub(body)),
       ...origin,
       seq,
-      session_id: this.sessionId,
+      session_id: "session_id" in body ? body.session_id : this.sessionId,
       created_at: new Date().toISOString(),
       classification: classify(body.type),
     });

@@ -12,6 +12,27 @@ export type ToolOutcome = "ok" | "error" | "denied" | "invalid" | "skipped" | "c
 /** How a turn ended. */
 export type TurnStatus = "ok" | "error" | "cancelled";
 
+/** What was spent, as results and events spell it. */
+export type ReportedUsage = {
+  prompt_tokens: number;
+  completion_tokens: number;
+  total_tokens: number;
+  cached_tokens: number;
+  cost_usd?: number;
+  estimated?: true;
+};
+
+/** How one try of a run with `candidates` ended. It is `cancelled` if another won, or the run was interrupted. */
+export type CandidateResult = {
+  model: string;
+  status: "ok" | "error" | "cancelled";
+  error?: Failure;
+  usage?: ReportedUsage;
+  duration_ms: number;
+  /** Added and removed lines. Only with `pick: smallest`, and for a try that passed. */
+  changed_lines?: number;
+};
+
 /** What happened. Events are printed and stored as they are, hence the spelling of their keys. */
 export type EventBody =
   | { type: "session_started"; cwd: string; model: string; mode: PermissionMode; resumed: boolean }
@@ -138,6 +159,11 @@ export type EventBody =
     duration_ms: number;
     output: string;
   }
+  /** `count` is the most tries that the run may make. */
+  | { type: "candidate_started"; model: string; count: number; resumed: boolean }
+  | ({ type: "candidate_completed" } & CandidateResult)
+  /** This try's change is the run's result. */
+  | { type: "candidate_picked" }
   | { type: "warning"; message: string };
 
 /** The broad kind of an event. */
@@ -149,6 +175,8 @@ export type EventOrigin = {
   /** In a sub-agent: its name, and the turn that started it. */
   agent?: string;
   parent_turn_id?: string;
+  /** In a run with `candidates`: the try, counted from 1. */
+  candidate?: number;
 };
 
 /** An event of the one stream that feeds the terminal, `jsonl`, ACP, replays and hosts. It is already redacted. */

@@ -10,7 +10,7 @@ import { ContextWindow } from "../core/context/context_window.ts";
 import { estimateTokens } from "../core/context/tokens.ts";
 import { AgentaoError, type Failure, invalidInput } from "../core/errors.ts";
 import type { EventListener } from "../core/event_stream.ts";
-import type { RunEvent, Todo } from "../core/events.ts";
+import type { EventBody, RunEvent, Todo } from "../core/events.ts";
 import type { Image, Message } from "../core/messages.ts";
 import { isValid, validateCall } from "../core/pipeline/validate.ts";
 import type { OperatorContext } from "../core/places.ts";
@@ -131,6 +131,11 @@ export class Agentao implements AsyncDisposable {
   /** Loads plugins, skills and sub-agents, and connects to MCP servers. The first turn does this by itself. */
   async start({ signal }: { signal?: AbortSignal } = {}): Promise<Features> {
     return await this.#lifecycle.start(this.#lifetime.signal, this.#untilClosed(signal));
+  }
+
+  /** Opens the session, with its replay and traces, and starts no process. A turn or a command does this by itself. */
+  async open(): Promise<void> {
+    await this.#lifecycle.prepare();
   }
 
   /** How the last turn went. */
@@ -383,6 +388,11 @@ export class Agentao implements AsyncDisposable {
   /** Calls the listener with each event, until the function that this returns is called. */
   subscribe(listener: EventListener): () => void {
     return this.#resolved.events.subscribe(listener);
+  }
+
+  /** Adds an event to this agent's stream, and so to its log, replay and traces. `candidate` names a try as its origin. */
+  publish(event: EventBody | RunEvent, candidate?: number): void {
+    this.#resolved.events.emit(event, candidate === undefined ? undefined : { candidate });
   }
 
   /** The events from now on, until the agent is closed. A reader 10,000 events behind loses the oldest. */

@@ -46,7 +46,8 @@ export class Lifecycle {
   prepare(): Promise<Discovered> {
     return this.#preparing ??= (async () => {
       const { permissions, configuration, storage, pipeline } = this.parts;
-      if (configuration.fromEnvironment && wantsTelemetry(configuration.environment)) await this.#startTelemetry();
+      const mayTrace = configuration.fromEnvironment && this.#resolved.options.traces !== false;
+      if (mayTrace && wantsTelemetry(configuration.environment)) await this.#startTelemetry();
       await this.#openSession();
       const discovered = await discover(this.#resolved.options, this.parts);
       await permissions.hide(keyFilesOf(discovered.servers, configuration));

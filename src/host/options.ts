@@ -90,6 +90,8 @@ export type AgentaoOptions = Partial<ModelSettings> & {
   memoryStore?: MemoryStore;
   /** Keeps an audit record: in `storage.audit`, else in `.agentao/replays`. */
   replay?: boolean;
+  /** False sends no traces, whatever the `OTEL_*` variables say. */
+  traces?: boolean;
   logger?: Logger;
   /** A file that gets every event but the streamed chunks, as JSON Lines. */
   logFile?: string;

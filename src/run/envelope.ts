@@ -1,7 +1,8 @@
 import { type Json, tryParseExactJson } from "../base/json.ts";
 import type { Failure, FailureType } from "../core/errors.ts";
+import type { CandidateResult, ReportedUsage } from "../core/events.ts";
 import type { Enforcement } from "../core/ports/permissions.ts";
-import { countRun, type Refusal, type TurnResult } from "../core/turn.ts";
+import { countRun, type Refusal, type TurnResult, type Usage } from "../core/turn.ts";
 
 /** A file that a run changed. The path is relative to the working directory. */
 export type Change = { path: string; kind: "added" | "modified" | "deleted" };
@@ -31,14 +32,7 @@ export type Envelope = {
   output?: Json;
   error?: Failure;
   replay_path?: string;
-  usage?: {
-    prompt_tokens: number;
-    completion_tokens: number;
-    total_tokens: number;
-    cached_tokens: number;
-    cost_usd?: number;
-    estimated?: true;
-  };
+  usage?: ReportedUsage;
   tool_calls?: number;
   finish_reason_missing: boolean;
   warnings: string[];
@@ -48,6 +42,10 @@ export type Envelope = {
   proof?: Proof;
   /** Identifies the `changes.patch` of a result folder, and the commit that it applies to. */
   patch?: { sha256: string; base?: string };
+  /** Added and removed lines. Only with `candidates.pick: smallest`. */
+  changed_lines?: number;
+  /** The tries that started, in order. */
+  candidates?: CandidateResult[];
   refusals: Refusal[];
   enforcement?: Enforcement;
   duration_ms: number;
@@ -57,7 +55,7 @@ export type Envelope = {
 /** What is known of a run when it ends. */
 export type RunFacts =
   & Partial<Pick<Envelope, "session_id" | "model" | "output" | "error" | "replay_path" | "warnings" | "changes">>
-  & Pick<Envelope, "cwd" | "verification" | "proof" | "enforcement" | "duration_ms" | "audit_head">
+  & Pick<Envelope, "cwd" | "verification" | "proof" | "changed_lines" | "enforcement" | "duration_ms" | "audit_head">
   & {
     turn?: TurnResult;
     /** The answer of a run that had no need to ask the model. */
@@ -91,10 +89,26 @@ export function exitCodeOf(error: Failure | undefined): number {
   return error ? EXIT_CODES[error.type] : 0;
 }
 
+export function reportUsage(usage: Usage): ReportedUsage {
+  return {
+    prompt_tokens: usage.promptTokens,
+    completion_tokens: usage.completionTokens,
+    total_tokens: usage.promptTokens + usage.completionTokens,
+    cached_tokens: usage.cachedTokens,
+    cost_usd: usage.costUsd,
+    estimated: usage.estimated || undefined,
+  };
+}
+
+/** An envelope with some keys replaced. With an error, it loses all that only a success may have. */
+export function revised(envelope: Envelope, changes: Partial<Envelope>): Envelope {
+  const failed = changes.error && { status: "error", final_text: null, output: undefined, proof: undefined };
+  return tryParseExactJson(JSON.stringify({ ...envelope, ...changes, ...failed })) as Envelope;
+}
+
 /** Keys come in a fixed order, and one without a value is left out. */
 export function envelopeOf({ turn, ...facts }: RunFacts): Envelope {
   const error = turn?.error ?? facts.error;
-  const usage = turn?.usage;
   const envelope: Envelope = {
     status: error ? "error" : "ok",
     session_id: facts.session_id ?? "",
@@ -106,14 +120,7 @@ export function envelopeOf({ turn, ...facts }: RunFacts): Envelope {
     output: error ? undefined : facts.output,
     error,
     replay_path: facts.replay_path,
-    usage: usage && {
-      prompt_tokens: usage.promptTokens,
-      completion_tokens: usage.completionTokens,
-      total_tokens: usage.promptTokens + usage.completionTokens,
-      cached_tokens: usage.cachedTokens,
-      cost_usd: usage.costUsd,
-      estimated: usage.estimated || undefined,
-    },
+    usage: turn && reportUsage(turn.usage),
     tool_calls: turn ? countRun(turn.toolCalls) : facts.session_id ? 0 : undefined,
     finish_reason_missing: turn?.finishReasonMissing ?? false,
     warnings: facts.warnings ?? [],
@@ -121,6 +128,7 @@ export function envelopeOf({ turn, ...facts }: RunFacts): Envelope {
     changes: facts.changes ?? [],
     verification: facts.verification,
     proof: error ? undefined : facts.proof,
+    changed_lines: facts.changed_lines,
     refusals: turn?.refusals ?? [],
     enforcement: facts.enforcement,
     duration_ms: facts.duration_ms,

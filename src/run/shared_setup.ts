@@ -4,9 +4,10 @@ import { basename, join } from "node:path";
 import type { Agentao } from "../host/agentao.ts";
 import type { CommandReport } from "../host/operator_commands.ts";
 import { removeTree } from "../os/file_writes.ts";
-import { tryLstat, tryReadDir } from "../os/files.ts";
+import { tryLstat } from "../os/files.ts";
 import { listTree } from "../os/list_tree.ts";
 import { newerFormatError } from "../records/files.ts";
+import { listTempFolder } from "../sandbox/host/mount_points.ts";
 import { Checkpoint } from "./changes/checkpoint.ts";
 import { isUsualScratch } from "./proof/areas.ts";
 import { moveTree } from "./proof/move_tree.ts";
@@ -54,9 +55,7 @@ export class SharedSetup {
 
   /** Whether setup has installed something in the temp folder. Ask before the checks leave their own files there. */
   isBoundToTemp({ tempDirectory }: Agentao): boolean {
-    if (tryReadDir(tempDirectory).some(({ name }) => !isUsualScratch(name) && !isEmptyFolder(tempDirectory, name))) {
-      return true;
-    }
+    if (listTempFolder(tempDirectory).some((path) => !isUsualScratch(path))) return true;
     const caches = cachesOf(tempDirectory);
     if (!tryLstat(caches)?.isDirectory) return false;
     return listTree(caches, ({ name }) => name.split("/").length <= ENVIRONMENT_DEPTH)
@@ -100,9 +99,4 @@ export class SharedSetup {
 
 function cachesOf(tempDirectory: string): string {
   return join(tempDirectory, "cache");
-}
-
-function isEmptyFolder(parent: string, name: string): boolean {
-  const path = join(parent, name);
-  return tryLstat(path)?.isDirectory === true && tryReadDir(path).length === 0;
 }

@@ -33,6 +33,8 @@ export type TaskSettings = {
   sharesWritable?: boolean;
   /** Whether a change to this real path cannot be the run's, and so is left out of its changes. */
   isOthersChange?(path: string): boolean;
+  /** The result says how many lines the change has. */
+  countsLines?: boolean;
   /** False once a recording that stands in for the model has run out. */
   hasMoreReplies?(): boolean;
   /** Makes one more extension for each agent of the run, which is asked after the checks. It must not judge an answer. */
@@ -62,7 +64,9 @@ export async function runTask(
   const checks = await attachChecks(agent, spec, settings);
   await using _tracker = checks.tracker;
   const ending = await carryOut(agent, spec, checks, { ...settings, signal: deadline.signal });
-  return await conclude(agent, checks, ending, deadline.signal);
+  const hasSucceeded = ending.turn !== undefined && !ending.turn.error;
+  const changedLines = settings.countsLines && hasSucceeded ? await countLines(checks.tracker) : undefined;
+  return { ...await conclude(agent, checks, ending, deadline.signal), changed_lines: changedLines };
 }
 
 /**
@@ -85,7 +89,9 @@ export async function runSharedSetup(
     await recoverFromKill(agent);
     if (spec.verify) agent.requireCommands();
     await tracker.removeOldPatch();
-    if (spec.setup.length > 0) await setUp(agent, spec, checks, signal);
+    const isSetUp = settings.startsFrom !== undefined &&
+      await takeUpSetup(agent, spec, checks, settings.startsFrom, shared.base);
+    if (spec.setup.length > 0 && !isSetUp) await setUp(agent, spec, checks, signal);
     const isRepeated = shared.isBoundToTemp(agent);
     if (await verifier?.checkBefore(signal) === false) ending = { answer: NOTHING_TO_DO };
     else {
@@ -113,7 +119,9 @@ async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSe
   const { logFile, checkpoint, sharesWritable = checkpoint !== undefined, hasMoreReplies = () => true } = settings;
   const { verify, changes, output: { schema, patch } } = spec;
   const patchPath = patch && (await import("./changes/patch/patch_file.ts")).resolvePatchPath(patch, spec.cwd);
-  const keepsContents = Boolean(patch || verify?.protect.length || changes?.max_lines !== undefined);
+  const keepsContents = Boolean(
+    patch || settings.countsLines || verify?.protect.length || changes?.max_lines !== undefined,
+  );
   const tracker = new ChangeTracker({
     agent,
     patchPath,
@@ -203,6 +211,11 @@ async function takeUpSetup(
   if (beginnings) workspace?.startFrom(beginnings);
   await shared.copyCachesTo(agent);
   return !shared.isRepeated;
+}
+
+/** The checks have just passed, so nothing has been written since the last look. */
+async function countLines(tracker: ChangeTracker): Promise<number> {
+  return (await (await tracker.watch([])).patch()).changedLines;
 }
 
 async function recoverFromKill(agent: Agentao): Promise<void> {

@@ -1,7 +1,7 @@
 import type { Environment } from "../base/json.ts";
 import { once } from "../base/once.ts";
 import type { BudgetLimits } from "../core/budget.ts";
-import { failureOf } from "../core/errors.ts";
+import { failureOf, invalidInput } from "../core/errors.ts";
 import type { EventListener } from "../core/event_stream.ts";
 import type { AuditStore } from "../core/ports/audit.ts";
 import type { ModelClient } from "../core/ports/model.ts";
@@ -49,11 +49,21 @@ export type PreparedRun = AsyncDisposable & {
 
 export type TaskOptions =
   & RunOptions
-  & Pick<TaskSettings, "extend" | "checkpoint" | "isOthersChange" | "isSetUp" | "startsFrom" | "sharesWritable">;
+  & Pick<
+    TaskSettings,
+    "extend" | "checkpoint" | "isOthersChange" | "isSetUp" | "startsFrom" | "sharesWritable" | "countsLines"
+  >
+  & {
+    /** Another agent publishes this run's events, so it keeps no log, replay or trace of its own. */
+    isRelayed?: boolean;
+    /** The try of the recording that `playback` repeats. */
+    playbackTry?: number;
+  };
 
 /** Runs a spec from its setup to its patch. However far it gets, the envelope tells all that happened. */
-export function runResolvedSpec(spec: ResolvedSpec, options: TaskOptions): Promise<Envelope> {
-  return timedEnvelope(spec, async () => {
+export async function runResolvedSpec(spec: ResolvedSpec, options: TaskOptions): Promise<Envelope> {
+  if (spec.candidates) return await (await import("./candidates/candidates_run.ts")).runCandidates(spec, options);
+  return await timedEnvelope(spec, async () => {
     const { agent, run } = await buildTask(spec, options);
     await using _agent = agent;
     return await run();
@@ -69,6 +79,7 @@ export function setUpOnce(spec: ResolvedSpec, shared: SharedSetup, options: Task
 }
 
 export async function prepareResolvedSpec(spec: ResolvedSpec, options: RunOptions): Promise<PreparedRun> {
+  if (spec.candidates) throw invalidInput("A run with candidates has one agent for each try. Use runSpec for it");
   const { agent, run } = await buildTask(spec, options);
   return {
     agent,
@@ -89,14 +100,14 @@ async function timedEnvelope(spec: ResolvedSpec, work: () => Promise<UntimedFact
   return envelopeOf({ ...facts, duration_ms: Math.round(performance.now() - startedAt) });
 }
 
-async function buildTask(
+export async function buildTask(
   spec: ResolvedSpec,
   options: TaskOptions,
 ): Promise<{ agent: Agentao; run(): Promise<UntimedFacts> }> {
   const { environment, trustProject, isolated, logFile, onEvent } = options;
   const playback = options.playback === undefined
     ? undefined
-    : await (await import("../records/replay/playback.ts")).loadPlayback(options.playback);
+    : await (await import("../records/replay/playback.ts")).loadPlayback(options.playback, options.playbackTry);
   const llmClient = playback?.model ?? options.llmClient;
   const agent = await buildFromEnvironment({
     ...toAgentOptions(spec),
@@ -105,7 +116,7 @@ async function buildTask(
     environment,
     trustProject,
     isolated,
-    logFile,
+    ...options.isRelayed ? { replay: false, traces: false } : { logFile },
   });
   await attachTaskTools(agent, spec);
   for (const listener of [playback?.listener, onEvent]) if (listener) agent.subscribe(listener);

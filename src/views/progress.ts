@@ -1,5 +1,6 @@
 import { oneLine } from "../base/text.ts";
 import { callKey, type RunEvent, type ToolOutcome } from "../core/events.ts";
+import { describeOutcome, withCandidate } from "./candidates.ts";
 import { formatSeconds } from "./format.ts";
 import { describeCall, describeCompaction, withAgent } from "./labels.ts";
 import { logSafe } from "./log_safe.ts";
@@ -24,8 +25,15 @@ export class Progress implements Disposable {
   }
 
   readonly show = (event: RunEvent): void => {
-    const labelled = (text: string) => withAgent(text, event.agent);
+    const inTry = (text: string) => withCandidate(text, event.candidate);
+    const labelled = (text: string) => inTry(withAgent(text, event.agent));
     switch (event.type) {
+      case "candidate_started":
+        return this.line(inTry(`${event.model}: ${event.resumed ? "resumed" : "started"}, of at most ${event.count}`));
+      case "candidate_completed":
+        return this.line(inTry(`${event.model}: ${describeOutcome(event)}`));
+      case "candidate_picked":
+        return this.line(inTry("wins"));
       case "llm_call_started":
         return this.#begin(
           labelled(`${event.purpose === "summary" ? "summarising with" : "waiting for"} ${event.model}`),
@@ -36,10 +44,10 @@ export class Progress implements Disposable {
         this.#latest = (this.#latest + event.chunk.slice(-200)).slice(-200);
         return;
       case "tool_requested":
-        this.#calls.set(callKey(event), describeCall(event));
+        this.#calls.set(callKey(event), inTry(describeCall(event)));
         return;
       case "tool_started":
-        return this.#begin(describeCall(event));
+        return this.#begin(inTry(describeCall(event)));
       case "tool_completed": {
         const key = callKey(event);
         this.#finished(this.#calls.get(key) ?? event.tool, event.outcome, event.duration_ms);
@@ -48,7 +56,7 @@ export class Progress implements Disposable {
       }
       case "command_completed":
         return this.#finished(
-          `${event.stage} ${oneLine(event.command, 100)}`,
+          inTry(`${event.stage} ${oneLine(event.command, 100)}`),
           event.exit_code === 0 ? "ok" : "error",
           event.duration_ms,
         );

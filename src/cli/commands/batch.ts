@@ -13,6 +13,7 @@ import { formatSeconds } from "../../views/format.ts";
 import { logSafe } from "../../views/log_safe.ts";
 import type { Output } from "../../views/output.ts";
 import { needsRenewal, renew, takeHandover } from "../batch_renewal.ts";
+import { CANDIDATE_FLAGS, candidateOverrides } from "../candidate_flags.ts";
 import { AUTO_FLAG, CWD_FLAG, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 import { parseParameters, readSpecFile } from "../input.ts";
 import { appendStepSummary, codeSpan, list } from "../step_summary.ts";
@@ -32,6 +33,7 @@ const FLAGS = {
   ...AUTO_FLAG,
   ...CWD_FLAG,
   model: { value: "NAME", help: "The model, in place of each spec's" },
+  ...CANDIDATE_FLAGS,
   ...TRUST_FLAG,
   isolated: { help: "Load no user or project configuration but deny rules; no task can be resumed" },
   quiet: { short: "q", help: "Show only failures and warnings on stderr" },
@@ -72,7 +74,12 @@ Example: agentao batch migrate.yaml --params packages.csv --out results`,
       rows,
       progress: handover?.progress,
       parameters: parseParameters(flags.param),
-      overrides: withoutUnset({ auto: flags.auto, cwd: flags.cwd, model: flags.model }),
+      overrides: withoutUnset({
+        auto: flags.auto,
+        cwd: flags.cwd,
+        model: flags.model,
+        candidates: candidateOverrides(flags),
+      }),
       processDirectory,
       warn,
       options: { out, environment, pluginDirectories, isolated, trustProject },

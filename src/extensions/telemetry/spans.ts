@@ -27,6 +27,7 @@ export class Spans {
   readonly #calls = new Map<string, OpenCall>();
   /** Sub-agents that were asked for and have not begun their turn, with the span of the call that asked. */
   readonly #delegations = new Map<string, { name: string; task: string; parentSpan?: otel.Span }>();
+  readonly #tries = new Map<number | undefined, otel.Span>();
   #session: otel.Span | undefined;
   /** How the session's latest turn failed. */
   #failure: string | undefined;
@@ -48,6 +49,13 @@ export class Spans {
       case "session_ended":
         this.#failure = event.error?.type ?? this.#failure;
         return this.endAll();
+      case "candidate_started":
+        return this.#tryStarted(event);
+      case "candidate_completed":
+        return this.#tryCompleted(event);
+      case "candidate_picked":
+        this.#failure = undefined;
+        return void this.#session?.setAttribute("agentao.candidate.winner", event.candidate!);
       case "turn_started":
         return this.#turnStarted(event);
       case "turn_completed":
@@ -86,17 +94,35 @@ export class Spans {
   /** Ends the session's span, and whatever else is still open, since only ended spans are sent. */
   endAll(): void {
     const calls = this.#calls.values().map(({ started }) => started?.span);
-    for (const span of [...calls, ...this.#requests.values(), ...this.#turns.values()]) {
+    for (const span of [...calls, ...this.#requests.values(), ...this.#turns.values(), ...this.#tries.values()]) {
       if (span) this.#end(span, Date.now(), "interrupted");
     }
     if (this.#session) this.#end(this.#session, Date.now(), this.#failure);
-    for (const open of [this.#turns, this.#requests, this.#calls, this.#delegations]) open.clear();
+    for (const open of [this.#turns, this.#requests, this.#calls, this.#delegations, this.#tries]) open.clear();
     this.#session = this.#failure = undefined;
+  }
+
+  #tryStarted(event: EventOf<"candidate_started">): void {
+    const attributes = { "agentao.candidate.number": event.candidate, "gen_ai.request.model": event.model };
+    this.#tries.set(event.candidate, this.#start("agentao candidate", this.#session, eventTimeMs(event), attributes));
+  }
+
+  /** The usage has names of our own, or a back end would add it to that of the requests. */
+  #tryCompleted(event: EventOf<"candidate_completed">): void {
+    const { status, error, usage, changed_lines } = event;
+    const span = this.#tries.get(event.candidate)?.setAttributes({
+      "agentao.candidate.status": status,
+      "agentao.candidate.tokens": usage?.total_tokens,
+      "agentao.candidate.cost_usd": usage?.cost_usd,
+      "agentao.candidate.changed_lines": changed_lines,
+    });
+    this.#tries.delete(event.candidate);
+    if (span) this.#end(span, eventTimeMs(event), status === "error" ? error?.type : undefined, error?.message);
   }
 
   #turnStarted(event: EventOf<"turn_started">): void {
     const name = event.agent ?? "agentao";
-    const parent = this.#takeDelegatingSpan(event) ?? this.#turns.get(event.parent_turn_id) ?? this.#session;
+    const parent = this.#takeDelegatingSpan(event) ?? this.#turns.get(event.parent_turn_id) ?? this.#outerSpan(event);
     const span = this.#start(`invoke_agent ${name}`, parent, eventTimeMs(event), {
       "gen_ai.operation.name": "invoke_agent",
       "gen_ai.agent.name": name,
@@ -183,12 +209,17 @@ export class Spans {
     const { stage, exit_code, duration_ms } = event;
     const failure = exit_code === 0 ? undefined : `${stage}_failed`;
     const attributes = { "process.exit.code": exit_code ?? undefined, ...this.#content(event) };
-    const span = this.#start(`agentao ${stage}`, this.#session, eventTimeMs(event) - duration_ms, attributes);
+    const span = this.#start(`agentao ${stage}`, this.#outerSpan(event), eventTimeMs(event) - duration_ms, attributes);
     this.#end(span, eventTimeMs(event), failure);
   }
 
   #enclosingSpan(event: RunEvent): otel.Span | undefined {
-    return this.#turns.get(event.turn_id) ?? this.#session;
+    return this.#turns.get(event.turn_id) ?? this.#outerSpan(event);
+  }
+
+  /** The span of the event's try, or else the session's. */
+  #outerSpan(event: RunEvent): otel.Span | undefined {
+    return this.#tries.get(event.candidate) ?? this.#session;
   }
 
   #content(event: RunEvent): otel.Attributes {

@@ -56,6 +56,7 @@ function decodeLine(line: ReplayLine): RunEvent[] {
     ...EVENT_SCHEMAS[type].parse(payload),
     turn_id: line.turn_id,
     agent: line.agent,
+    candidate: line.candidate,
     parent_turn_id: line.parent_turn_id,
     seq: line.event_seq ?? line.lineNumber,
     session_id: line.session_id ?? "",

@@ -31,7 +31,7 @@ export function requestEntry(attempt: number, { system, messages, tools }: Recor
 
 function encodeEvent(event: RunEvent): ReplayEntry[] {
   const { type, seq: _seq, created_at: _time, classification: _class, ...rest } = event;
-  const { session_id, turn_id: _turn, parent_turn_id: _parent, agent: _agent, ...body } = rest;
+  const { session_id, turn_id: _turn, parent_turn_id: _parent, agent: _agent, candidate: _candidate, ...body } = rest;
   const plain = (more: JsonObject = {}, kind: string = type): ReplayEntry => ({ kind, payload: { ...body, ...more } });
 
   switch (event.type) {

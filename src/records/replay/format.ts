@@ -16,6 +16,7 @@ export type ReplayLine = ReplayEntry & {
   turn_id?: string;
   parent_turn_id?: string;
   agent?: string;
+  candidate?: number;
   /** The `seq` of the event that the line stands for. */
   event_seq?: number;
   /** Counts from 1, for messages. */

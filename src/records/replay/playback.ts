@@ -1,12 +1,12 @@
 import { tryParseObject } from "../../base/json.ts";
 import { parseWithSchema } from "../../config/documents/validation.ts";
 import { AgentaoError, invalidInput } from "../../core/errors.ts";
-import { callKey, type RunEvent, type ToolOutcome } from "../../core/events.ts";
+import { callKey, type CandidateResult, type RunEvent, type ToolOutcome } from "../../core/events.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import type { ModelClient, ModelReply, ModelRequest } from "../../core/ports/model.ts";
 import * as z from "../../libs/zod.ts";
 import { recordedCallSchema } from "../schemas/events.ts";
-import { decodeLines } from "./decode.ts";
+import { decodeLines, readReplayEvents } from "./decode.ts";
 import type { ReplayLine } from "./format.ts";
 import { isPythonHeader, readReplayLines } from "./read.ts";
 import { hasRedactionMark, mapStrings } from "./redact.ts";
@@ -38,9 +38,29 @@ const replySchema = z.object({ content: z.nullish(z.string()), tool_calls: z.nul
 /** Arguments that hold paths. File contents are left alone: there, `/app` may well be a route. */
 const PATH_ARGUMENT = /path|director|^(cwd|dir|file|files|command|pattern)$/;
 
-/** Loads a replay file, or a script of replies, to stand in for the model. */
-export function loadPlayback(path: string): Promise<Playback> {
-  return Promise.try(() => createPlayback(readPlaybackScript(path)));
+/** A try of a recorded run with `candidates`. It has no result if the recording ends while it runs. */
+export type RecordedTry = { model: string; result?: CandidateResult };
+
+/**
+ * Loads a replay file, or a script of replies, to stand in for the model. `candidate` selects one try's replies, and
+ * replies that name no try are the first one's. Without it, a recording of several tries gives the winner's, or else
+ * the last one's.
+ */
+export function loadPlayback(path: string, candidate?: number): Promise<Playback> {
+  return Promise.try(() => createPlayback(readPlaybackScript(path, candidate)));
+}
+
+/** The tries that a recording holds, by number. */
+export function readRecordedTries(path: string): Map<number, RecordedTry> {
+  const tries = new Map<number, RecordedTry>();
+  for (const event of readReplayEvents(path)) {
+    if (event.candidate === undefined) continue;
+    if (event.type === "candidate_started") tries.set(event.candidate, { model: event.model });
+    if (event.type !== "candidate_completed") continue;
+    const { model, status, error, usage, duration_ms, changed_lines } = event;
+    tries.set(event.candidate, { model, result: { model, status, error, usage, duration_ms, changed_lines } });
+  }
+  return tries;
 }
 
 function createPlayback(script: PlaybackScript): Playback {
@@ -165,7 +185,7 @@ function recordedUsage(reply: RecordedReply): ModelReply["usage"] {
 }
 
 /** Reads what playback needs from a replay file or from a script of replies. */
-function readPlaybackScript(path: string): PlaybackScript {
+function readPlaybackScript(path: string, candidate?: number): PlaybackScript {
   const main: AgentReplies = { task: "", steps: [], summaries: [] };
   const script: PlaybackScript = { agents: [main], recordsFailures: true };
   const children = new Map<string, AgentReplies>();
@@ -181,8 +201,14 @@ function readPlaybackScript(path: string): PlaybackScript {
     return replies;
   }
 
+  const wanted = candidate ?? decidingTry(path);
+  let hasReplies = false;
   for (const event of decodeLines(readLinesStrictly(path, script))) {
-    if (event.type === "session_started" && event.agent === undefined) {
+    hasReplies ||= event.type === "llm_call_completed" && event.agent === undefined && event.purpose === "step";
+    if (event.type !== "session_started" && (event.candidate ?? 1) !== wanted) continue;
+    if (event.type === "candidate_started") {
+      script.model = event.model;
+    } else if (event.type === "session_started" && event.agent === undefined) {
       script.workingDirectory ??= event.cwd;
       script.model ??= event.model;
     } else if (event.type === "turn_started") {
@@ -196,10 +222,19 @@ function readPlaybackScript(path: string): PlaybackScript {
       if (call) Object.assign(call, { outcome: event.outcome, savedTo: event.saved_to });
     }
   }
-  if (main.steps.length === 0) {
+  if (!hasReplies) {
     throw invalidInput(`${path} holds no reply of a model, so there is nothing to play back`);
   }
   return script;
+}
+
+function decidingTry(path: string): number {
+  let last = 1;
+  for (const { kind, candidate = 1 } of readReplayLines(path)) {
+    if (kind === "candidate_picked") return candidate;
+    last = Math.max(last, candidate);
+  }
+  return last;
 }
 
 /** Other readers skip what they cannot read. Here a skipped reply would be a step that silently never happens. */

@@ -42,6 +42,7 @@ export function parseReplayLine(stored: string | JsonObject, lineNumber: number,
     turn_id: optionalString(line.turn_id),
     parent_turn_id: optionalString(line.parent_turn_id),
     agent: optionalString(line.agent),
+    candidate: typeof line.candidate === "number" ? line.candidate : undefined,
     event_seq: typeof line.event_seq === "number" ? line.event_seq : undefined,
     lineNumber,
   };

@@ -54,6 +54,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
       turn_id: event?.turn_id ?? null,
       parent_turn_id: event?.parent_turn_id ?? null,
       agent: event?.agent,
+      candidate: event?.candidate,
       event_seq: event?.seq,
       payload,
       prev_hash: head,

@@ -158,6 +158,16 @@ export const EVENT_SCHEMAS: { [Type in EventType]: z.ZodMiniType<Fields<Type>> }
     duration_ms: count,
     output: text,
   }),
+  candidate_started: z.object({ model: text, count, resumed: flag }),
+  candidate_completed: z.object({
+    model: text,
+    status: oneOf("error", "ok", "cancelled"),
+    error: failure,
+    usage: maybe(strict.usage),
+    duration_ms: count,
+    changed_lines: maybe(z.number()),
+  }),
+  candidate_picked: z.object({}),
   warning: z.object({ message: text }),
 };
 
@@ -177,6 +187,7 @@ const commonFields = strict.exactly<Omit<RunEvent, "type">>()(z.object({
   turn_id: z.optional(strict.text),
   agent: z.optional(strict.text),
   parent_turn_id: z.optional(strict.text),
+  candidate: z.optional(strict.count),
 }));
 
 /** The published schema of each type of event, with the fields that all events share. */

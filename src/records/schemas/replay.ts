@@ -82,6 +82,7 @@ const everyLine = z.looseObject({
   turn_id: z.nullable(text),
   parent_turn_id: z.nullable(text),
   agent: described(z.optional(text), "In a sub-agent: its name."),
+  candidate: described(z.optional(count), "In a run with candidates: the try."),
   event_seq: described(z.optional(count), "The seq of the event that the line stands for."),
   prev_hash: z.union([z.literal(GENESIS), digest]),
   hash: described(digest, "SHA-256 of the line's text without this member and chain_hmac."),

@@ -24,6 +24,15 @@ export const json = z.custom<Json>();
 export const jsonObject = z.custom<JsonObject>().check(z.meta({ type: "object" }));
 export const rule = (ruleSchema as z.ZodMiniType<Rule>).check(z.meta({ id: "rule" }));
 
+export const usage = z.object({
+  prompt_tokens: count,
+  completion_tokens: count,
+  total_tokens: count,
+  cached_tokens: described(count, "Part of prompt_tokens."),
+  cost_usd: described(z.optional(z.number()), "Present if pricing is known."),
+  estimated: described(z.optional(z.literal(true)), "The server reported no usage for some request."),
+});
+
 export const failure = exactly<Failure>()(z.object({
   type: z.enum([
     "invalid_spec",

@@ -1,15 +1,16 @@
 import * as z from "../../libs/zod.ts";
-import { count, described, exactly, failure, json, jsonObject, mode, text } from "../../records/schemas/shared.ts";
+import {
+  count,
+  described,
+  exactly,
+  failure,
+  json,
+  jsonObject,
+  mode,
+  text,
+  usage,
+} from "../../records/schemas/shared.ts";
 import type { Envelope } from "../envelope.ts";
-
-const usage = z.object({
-  prompt_tokens: count,
-  completion_tokens: count,
-  total_tokens: count,
-  cached_tokens: described(count, "Part of prompt_tokens."),
-  cost_usd: described(z.optional(z.number()), "Present if pricing is known."),
-  estimated: described(z.optional(z.literal(true)), "The server reported no usage for some request."),
-});
 
 const enforcement = z.object({
   mode,
@@ -53,6 +54,18 @@ export const resultSchema = exactly<Envelope>()(z.object({
   patch: described(
     z.optional(z.object({ sha256: text, base: z.optional(text) })),
     "With --out: the digest of the folder's changes.patch, and the commit that it applies to.",
+  ),
+  changed_lines: described(z.optional(count), "Added and removed lines. Only with candidates.pick: smallest."),
+  candidates: described(
+    z.optional(z.array(z.object({
+      model: text,
+      status: z.enum(["ok", "error", "cancelled"]),
+      error: z.optional(failure),
+      usage: z.optional(usage),
+      duration_ms: count,
+      changed_lines: z.optional(count),
+    }))),
+    "The tries that started, in order. usage and tool_calls cover them all.",
   ),
   refusals: described(
     z.array(z.object({ tool_name: text, args: jsonObject, reason: text })),

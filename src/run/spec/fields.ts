@@ -20,6 +20,7 @@ import { mcpServerSchema } from "../../extensions/mcp/config.ts";
 import type { EnvironmentOptions } from "../../host/options.ts";
 import * as z from "../../libs/zod.ts";
 import { specAllowRuleSchema, specRuleSchema } from "../../policy/rule_schema.ts";
+import { candidatesSchema, resolveCandidates } from "./candidates.ts";
 import type { ResolvedSpec, Spec, SpecVerification } from "./types.ts";
 
 export const OUTPUT_FORMATS = ["text", "json", "jsonl"] as const;
@@ -278,6 +279,12 @@ const TABLE: FieldTable = {
         max_lines: count(1),
       })),
     usedBy: "src/run/task.ts",
+  },
+  candidates: {
+    description: "Several tries from the same base, perhaps with different models. verify chooses the one that stays.",
+    schema: candidatesSchema,
+    resolve: (candidates) => candidates && resolveCandidates(candidates),
+    usedBy: "src/run/task_run.ts",
   },
   max_iterations: {
     description: "The most requests to the model.",

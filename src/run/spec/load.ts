@@ -5,6 +5,7 @@ import { createFieldLocator } from "../../config/documents/positions.ts";
 import { type FieldPath, parseWithCoercion, type Source, validationError } from "../../config/documents/validation.ts";
 import { resolveWorkingDirectory } from "../../config/places.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
+import { withCandidateFlags } from "./candidates.ts";
 import {
   buildSpecSchema,
   type FieldName,
@@ -52,13 +53,16 @@ export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
   const { source, processDirectory, home } = input;
   const inFile = "text" in source ? createFieldLocator(source.text, source.name) : () => "spec";
   const written = validateSpec("text" in source ? parseDocument(source.text, source.name) : source.value, inFile);
-  const overrides = validateSpec(withMergedVerification(input.overrides, written), COMMAND_LINE);
+  const overrides = validateSpec(withMergedFlags(input.overrides, written), COMMAND_LINE);
   const where: Source = (path) => path[0] !== "output" && path[0]! in overrides ? COMMAND_LINE : inFile(path);
   const merged = { ...written, ...overrides };
   if (merged.output) merged.output = { ...written.output, ...overrides.output };
 
   if (merged.attachments && merged.attachments.length > MAX_ATTACHMENTS) {
     throw validationError([{ path: ["attachments"], message: `names more than ${MAX_ATTACHMENTS} files` }], where);
+  }
+  if (merged.candidates && toLongVerification(merged.verify).commands.length === 0) {
+    throw validationError([{ path: ["candidates"], message: "needs verify, which chooses among the tries" }], where);
   }
   const parameters = parameterValues(merged.parameters ?? [], input.parameters, where);
   const spec = { ...merged, ...await renderTemplates(merged, parameters, where) };
@@ -86,8 +90,13 @@ export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
   });
 }
 
+function withMergedFlags({ candidates, ...others }: SpecOverrides, written: Spec): Spec {
+  const merged = withMergedVerification(others, written);
+  return candidates ? { ...merged, candidates: withCandidateFlags(written.candidates, candidates) } : merged;
+}
+
 /** A flag's protected files are added to the spec's, since replacing those would silently leave them open. */
-function withMergedVerification({ verify, ...others }: SpecOverrides, written: Spec): Spec {
+function withMergedVerification({ verify, ...others }: Omit<SpecOverrides, "candidates">, written: Spec): Spec {
   if (!verify) return others;
   const inSpec = toLongVerification(written.verify);
   const commands = verify.commands ?? inSpec.commands;

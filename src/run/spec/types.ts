@@ -37,6 +37,21 @@ export type SpecChanges = {
   max_lines?: number;
 };
 
+/** The model of one try. What it leaves out is the spec's. */
+export type CandidateModel = { model?: string; pricing?: PricingSettings };
+
+/** Several tries at a task, of which `verify` chooses one. */
+export type SpecCandidates = {
+  /** The most tries. Default: the length of `models`. */
+  count?: number;
+  /** One for each try, in order. The last repeats. */
+  models?: readonly (string | CandidateModel)[];
+  /** Tries at a time. */
+  parallel?: number;
+  /** `first` stops at the first try that passes; `smallest` runs all, and takes the fewest changed lines. */
+  pick?: "first" | "smallest";
+};
+
 /** How a run's result is printed. */
 export type OutputFormat = "text" | "json" | "jsonl";
 
@@ -85,6 +100,7 @@ export type Spec = {
   setup?: string | readonly string[];
   verify?: string | readonly string[] | SpecVerification;
   changes?: SpecChanges;
+  candidates?: SpecCandidates;
   /** The most requests to the model. */
   max_iterations?: number;
   budget?: BudgetSettings;
@@ -96,7 +112,10 @@ export type Spec = {
 };
 
 /** What flags change in a spec. */
-export type SpecOverrides = Omit<Spec, "verify"> & { verify?: Partial<Pick<SpecVerification, "commands" | "protect">> };
+export type SpecOverrides = Omit<Spec, "verify" | "candidates"> & {
+  verify?: Partial<Pick<SpecVerification, "commands" | "protect">>;
+  candidates?: { count?: number; escalate?: string };
+};
 
 /** The fields that always have a value once a spec is loaded. */
 type Defaulted =
@@ -114,7 +133,16 @@ type Defaulted =
   | "replay";
 
 /** The fields whose resolved form has another type than the written one. */
-type Rewritten = "$schema" | "parameters" | "env" | "permissions" | "setup" | "verify" | "budget" | "output";
+type Rewritten =
+  | "$schema"
+  | "parameters"
+  | "env"
+  | "permissions"
+  | "setup"
+  | "verify"
+  | "candidates"
+  | "budget"
+  | "output";
 
 /** A spec that is ready to run: merged and rendered, with its defaults, a real `cwd`, and every other path absolute. */
 export type ResolvedSpec = Omit<Spec, Defaulted | Rewritten> & Required<Pick<Spec, Defaulted>> & {
@@ -131,6 +159,7 @@ export type ResolvedSpec = Omit<Spec, Defaulted | Rewritten> & Required<Pick<Spe
     protect: readonly string[];
     before?: SpecVerification["before"];
   };
+  candidates?: Required<Pick<SpecCandidates, "parallel" | "pick">> & { tries: readonly CandidateModel[] };
   budget: BudgetLimits;
   output: { format: OutputFormat; schema?: JsonObject; patch?: string };
 };

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { oneLine } from "../../base/text.ts";
 import type { StructuredPatch } from "../../libs/diff.ts";
 import type { ChainCheck } from "../../records/replay/verify.ts";
+import { describeOutcome } from "../candidates.ts";
 import { formatCount, formatDuration } from "../format.ts";
 import { type Content, Markup, markup } from "./markup.ts";
 import { changeCounts, patchView, renderDiff, type RenderedDiff } from "./patch.ts";
@@ -42,6 +43,7 @@ export function htmlReport(
       <h1>${title}</h1>
       ${verdictView(timeline, chain, result)}
       ${patch && patchView(patch)}
+      ${triesView(timeline)}
       <h2>The run</h2>
       ${totalsView(timeline)}
       ${steps.length > 0 && chartsView(steps)}
@@ -52,6 +54,16 @@ export function htmlReport(
       <ol class="timeline">${items.map((item) => item.type === "step" ? stepView(item, diffs) : noteView(item))}</ol>
     </main></body>
     </html>`.source;
+}
+
+function triesView({ items }: Timeline): Content {
+  const winner = items.find((item) => item.type === "candidate_picked")?.candidate;
+  const rows = items.filter((item) => item.type === "candidate_completed")
+    .sort((a, b) => (a.candidate ?? 0) - (b.candidate ?? 0))
+    .map((it) =>
+      row(`try ${it.candidate}${it.candidate === winner ? ", kept" : ""}`, `${it.model}: ${describeOutcome(it)}`)
+    );
+  return rows.length > 0 && markup`<h2>Tries</h2><dl class="card">${rows}</dl>`;
 }
 
 function totalsView({ steps, durationMs }: Timeline): Markup {

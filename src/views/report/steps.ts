@@ -21,7 +21,7 @@ export function stepView(step: Step, diffs: ReadonlyMap<TimelineCall, RenderedDi
   const cached = reply.cached_tokens > 0 && ` (${formatCount(reply.cached_tokens)} cached)`;
   return markup`<li id="step-${step.number}" class="step${problem && " problem"}${reply.agent && " child"}">
     <header>
-      <a href="#step-${step.number}">Step ${step.number}</a>${agentTag(reply)}
+      <a href="#step-${step.number}">Step ${step.number}</a>${originTags(reply)}
       ${reply.purpose === "summary" && markup`<span class="tag">summary</span>`}
       <span class="facts">
         ${formatCount(reply.prompt_tokens)} in${cached} · ${formatCount(reply.completion_tokens)} out${" · "}
@@ -37,7 +37,7 @@ export function stepView(step: Step, diffs: ReadonlyMap<TimelineCall, RenderedDi
 export function noteView(event: RunEvent): Content {
   const note = describeEvent(event);
   if (!note) return undefined;
-  const title = markup`<b>${oneLine(note.title, 300)}</b>${agentTag(event)}`;
+  const title = markup`<b>${oneLine(note.title, 300)}</b>${originTags(event)}`;
   const kind = event.type === "command_completed" ? "code" : "prose";
   const content = note.body?.trim()
     ? markup`<details${note.body.length < OPEN_NOTE_CHARS && " open"}>
@@ -47,8 +47,9 @@ export function noteView(event: RunEvent): Content {
   return markup`<li class="note${note.problem && " problem"}${event.agent && " child"}">${content}</li>`;
 }
 
-function agentTag({ agent }: RunEvent): Content {
-  return agent && markup`<span class="tag">${oneLine(agent, 60)}</span>`;
+function originTags({ agent, candidate }: RunEvent): Content {
+  const tags = [candidate && `try ${candidate}`, agent && oneLine(agent, 60)];
+  return tags.filter(Boolean).map((tag) => markup`<span class="tag">${tag}</span>`);
 }
 
 function callView(call: TimelineCall, diff: RenderedDiff | undefined): Markup {

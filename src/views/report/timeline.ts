@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
 import { callKey, type EventOf, type RunEvent } from "../../core/events.ts";
+import { describeOutcome } from "../candidates.ts";
 import { formatCount, formatDuration } from "../format.ts";
 import { callSubject } from "../labels.ts";
 
@@ -29,7 +30,7 @@ export type Timeline = {
   start?: EventOf<"session_started">;
   /** The prompt of the first turn. */
   task: string;
-  /** How the last turn ended; absent if the record stops before that. */
+  /** How the last turn ended, or the winning try's; absent if the record stops before that. */
   ending?: EventOf<"turn_completed">;
   durationMs: number;
   items: (Step | RunEvent)[];
@@ -41,6 +42,7 @@ export function buildTimeline(events: Iterable<RunEvent>): Timeline {
   const lastSteps = new Map<string | undefined, Step>();
   const thoughts = new Map<string | undefined, string>();
   const calls = new Map<string, TimelineCall>();
+  const endingsOfTries = new Map<number | undefined, Timeline["ending"]>();
   let startTime: number | undefined;
 
   function follow(event: RunEvent & { call_id: string; tool: string }, time: number): void {
@@ -89,7 +91,8 @@ export function buildTimeline(events: Iterable<RunEvent>): Timeline {
       if (event.type === "session_started") timeline.start ??= event;
       if (event.type === "turn_started") timeline.task ||= event.content;
       if (event.type === "turn_started") timeline.ending = undefined;
-      if (event.type === "turn_completed") timeline.ending = event;
+      if (event.type === "turn_completed") endingsOfTries.set(event.candidate, timeline.ending = event);
+      if (event.type === "candidate_picked") timeline.ending = endingsOfTries.get(event.candidate) ?? timeline.ending;
     }
   }
   return timeline;
@@ -149,6 +152,12 @@ export function describeEvent(event: RunEvent): Note | undefined {
       const problem = event.state !== "completed";
       return { title: `Sub-agent ${event.name} ${event.state}`, body: event.error?.message, problem };
     }
+    case "candidate_started":
+      return { title: `Try ${event.candidate} ${event.resumed ? "resumed" : "started"} with ${event.model}` };
+    case "candidate_completed":
+      return { title: `Try ${event.candidate} ${describeOutcome(event)}`, problem: event.status === "error" };
+    case "candidate_picked":
+      return { title: `Try ${event.candidate} wins` };
     case "context_compressed": {
       const sizes = `${formatCount(event.pre_est_tokens)} to ${formatCount(event.post_est_tokens)} tokens`;
       return { title: `Context compacted from ${sizes} (${event.method}, ${event.reason})` };
