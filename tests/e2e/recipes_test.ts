@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { cp } from "node:fs/promises";
-import { loadAll } from "../../src/libs/yaml.ts";
 import { noLandlock } from "../sandbox/support.ts";
 import { callTool, say } from "../support/model_server.ts";
-import { finished, program, project, root } from "../support/program.ts";
+import { project, root } from "../support/program.ts";
 import { commitAll, git, outputOf, resultsIn } from "./batch_support.ts";
+import { putProgramInHome, runScript, yamlOf } from "./ci_support.ts";
 
 const needsLandlock = { ignore: noLandlock };
 const example = (path) => `${root}examples/${path}`;
@@ -13,26 +13,6 @@ async function exampleProject(name, options) {
   const made = await project(options);
   await cp(example(`${name}/project`), made.work.path, { recursive: true });
   return made;
-}
-
-const yamlOf = (path) => loadAll(Deno.readTextFileSync(path))[0];
-
-async function putProgramInHome(it) {
-  const quoted = program.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ");
-  await Deno.writeTextFile(it.home.at("agentao"), `#!/bin/sh\nexec ${quoted} "$@"\n`, { mode: 0o755 });
-}
-
-/** Runs a script as a CI runner does. */
-async function runScript(it, script, env) {
-  const command = new Deno.Command("bash", {
-    args: ["--noprofile", "--norc", "-eo", "pipefail", "-c", script],
-    cwd: it.work.path,
-    clearEnv: true,
-    env: { ...it.environment, PATH: `${it.home.path}:${it.environment.PATH}`, ...env },
-    stdout: "piped",
-    stderr: "piped",
-  });
-  return await finished(command.spawn());
 }
 
 Deno.test("the fix-tests recipe repairs its project, and fails a model that only says so", needsLandlock, async () => {
