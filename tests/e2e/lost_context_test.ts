@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { callTool, modelServer, say } from "../support/model_server.ts";
+import { callTool, callTools, modelServer, say } from "../support/model_server.ts";
 import { project } from "../support/program.ts";
 
 const TASK = "Read every part";
@@ -38,21 +38,45 @@ Deno.test("a count that stops growing gives the window away, and the run compact
   assert.match(result.warnings.join(), /dropped input that did not fit its window/);
 });
 
-Deno.test("a server that tells its loaded window never has to drop anything", async () => {
-  await using model = modelServer(dropping(4096));
-  const models = [{ name: "test-model:latest", context_length: 4096 }];
-  const asked = [];
-  await using ollama = Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
+/** Puts Ollama's list of loaded models in front of a model server, and notes each path in `asked`. */
+function withLoadedWindow(model, windowTokens, asked = []) {
+  const models = [{ name: "test-model:latest", context_length: windowTokens }];
+  return Deno.serve({ hostname: "127.0.0.1", port: 0, onListen() {} }, async (request) => {
     const { pathname } = new URL(request.url);
     asked.push(pathname);
     if (request.method === "GET") return Response.json(pathname === "/api/ps" ? { models } : {});
     return fetch(new URL(pathname, model.url), { method: "POST", body: await request.text() });
   });
+}
+
+Deno.test("a server that tells its loaded window never has to drop anything", async () => {
+  await using model = modelServer(dropping(4096));
+  const asked = [];
+  await using ollama = withLoadedWindow(model, 4096, asked);
   await using p = await project({ files, env: { OPENAI_BASE_URL: `http://127.0.0.1:${ollama.addr.port}/v1` } });
   const { result } = await p.run(spec);
   assert.equal(result.final_text, "Done");
   assert.doesNotMatch(result.warnings?.join() ?? "", /dropped/);
   assert.deepEqual([asked[0], asked.filter((path) => path === "/api/ps").length], ["/v1/chat/completions", 1]);
+});
+
+Deno.test("a loss is noticed when the server keeps only a short last message", async () => {
+  const reads = ["long.txt", "short.txt"].map((file_path) => callTool("read_file", { file_path }));
+  await using model = modelServer(({ messages, tools }) => {
+    const isWhole = count(messages) <= 4096;
+    const reply = !tools ? say("Both were read.") : messages.length === 2 ? callTools(...reads) : say("Done");
+    const kept = isWhole ? messages : [messages[0], messages.at(-1)];
+    const promptTokens = count([...kept, { content: JSON.stringify(tools) }]);
+    return { ...isWhole ? reply : say("Lost"), usage: { promptTokens } };
+  });
+  await using ollama = withLoadedWindow(model, 4096);
+  await using p = await project({
+    files: { "long.txt": "a line with some words\n".repeat(800), "short.txt": "few" },
+    env: { OPENAI_BASE_URL: `http://127.0.0.1:${ollama.addr.port}/v1` },
+  });
+  const { result } = await p.run(spec);
+  assert.equal(result.final_text, "Done");
+  assert.match(result.warnings.join(), /dropped input that did not fit its window of about 4096/);
 });
 
 Deno.test("a task that the server cut short fails, and is not answered", async () => {

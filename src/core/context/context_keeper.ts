@@ -3,7 +3,7 @@ import type { Message } from "../messages.ts";
 import { ContextOverflowError, type ModelReply, type ModelWindow, type ToolSchema } from "../ports/model.ts";
 import { type Tool, usableTools } from "../tool.ts";
 import type { ToolPipeline, Turn } from "../turn_state.ts";
-import { LossWatch, SMALLEST_WINDOW } from "./lost_context.ts";
+import { LossWatch, needsWindow } from "./lost_context.ts";
 import { estimateTokens } from "./tokens.ts";
 
 /** The share of the window at which compaction starts. The rest is room for a reply and its results. */
@@ -57,7 +57,8 @@ export class ContextKeeper {
       const estimatedTokens = size();
       try {
         const prompt: Prompt = { system, messages: conversation.messages, tools, purpose: "step", estimatedTokens };
-        const reply = await askModel(this.turn, prompt, (reply) => this.#requireWholeContext(prompt, reply));
+        const check = (reply: ModelReply) => this.#requireWholeContext(prompt, reply, fixedTokens);
+        const reply = await askModel(this.turn, prompt, check);
         if (reply.usage) window.learnFromUsage(estimatedTokens, reply.usage.promptTokens);
         return reply;
       } catch (error) {
@@ -86,11 +87,11 @@ export class ContextKeeper {
   }
 
   /** Throws an overflow if the reply was written without a part of the conversation, or the window cut it off. */
-  async #requireWholeContext(prompt: Prompt, reply: ModelReply): Promise<void> {
+  async #requireWholeContext(prompt: Prompt, reply: ModelReply, fixedTokens: number): Promise<void> {
     const { model } = this.turn;
     // A client with no window, such as a playback, has counts that do not describe this conversation.
     if (!model.findWindow) return;
-    const windowMatters = (reply.usage?.promptTokens ?? prompt.estimatedTokens) >= SMALLEST_WINDOW;
+    const windowMatters = needsWindow(prompt, reply, fixedTokens);
     const window = windowMatters ? await this.#findWindow(reply.fallbackModel ?? model.model) : undefined;
     const loss = this.#lossWatch.check(prompt, reply, window, model.maxTokens);
     if (!loss) return;

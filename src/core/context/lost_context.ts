@@ -4,12 +4,14 @@ import type { Prompt } from "../ask_model.ts";
 import type { ModelReply, ModelWindow, TokenUsage } from "../ports/model.ts";
 
 /** No real window is smaller, so a lower count is a gateway's placeholder or a request that surely fits. */
-export const SMALLEST_WINDOW = 2000;
+const SMALLEST_WINDOW = 2000;
 
 /** A count within this share of the window has filled it. */
 const FULL = 0.98;
 /** Tokenizers differ, but none counts less than this share of our estimate for the text that a step adds. */
 const LEAST_GROWTH = 0.1;
+/** Every server keeps the system text and the tools, so a count below this share of their size is a placeholder. */
+const LEAST_FIXED_SHARE = 0.5;
 /** A step that adds fewer estimated tokens says nothing about growth. */
 const MEASURABLE_STEP = 100;
 
@@ -17,6 +19,16 @@ const MEASURABLE_STEP = 100;
 export type Loss = { what: "input" | "reply"; windowTokens: number };
 
 type Sample = { model?: string; estimated: number; counted: number };
+
+/**
+ * Whether a reply has to be judged against the window. A server that drops a long message may keep very little, so the
+ * size of what was sent decides too. `fixedTokens` is our estimate for the system text and the tools.
+ */
+export function needsWindow({ estimatedTokens }: Prompt, { usage }: ModelReply, fixedTokens: number): boolean {
+  const counted = usage?.promptTokens ?? estimatedTokens;
+  const isPlaceholder = counted < fixedTokens * LEAST_FIXED_SHARE;
+  return counted >= SMALLEST_WINDOW || (estimatedTokens >= SMALLEST_WINDOW && !isPlaceholder);
+}
 
 /** Watches the counts for one conversation. */
 export class LossWatch {
@@ -36,9 +48,9 @@ export class LossWatch {
     const previous = this.#previous;
     this.#previous = sample;
     this.#countHasChanged ||= previous !== undefined && previous.counted !== sample.counted;
+    if (window?.dropsInput && exceeds(sample, window.tokens)) return { what: "input", windowTokens: window.tokens };
     if (sample.counted < SMALLEST_WINDOW) return undefined;
 
-    if (window?.dropsInput && exceeds(sample, window.tokens)) return { what: "input", windowTokens: window.tokens };
     const loadedTokens = window?.source === "server" ? window.tokens : undefined;
     const refusesOverflow = loadedTokens !== undefined && !window?.dropsInput;
     if (!refusesOverflow && hasFewerTokensThanWords(sample, prompt)) {
