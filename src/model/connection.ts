@@ -92,20 +92,33 @@ function remedyFor(failure: AttemptFailure, settings: ModelSettings): string | u
   }
   if (kind === "unauthorized") {
     if (settings.apiKeySource) return `the token from ${name("API_KEY_COMMAND")} was refused, and so was a fresh one`;
-    if (settings.aws) return "check AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN";
-    return settings.apiKey ? `check ${name("API_KEY")}` : `no key was sent; set ${name("API_KEY")}`;
+    const source = credentialVariables(settings);
+    return source ? `check ${source}` : `no key was sent; set ${name("API_KEY")}`;
   }
   if (kind === "offline") return `start the server, or check ${name("BASE_URL")}`;
   const api = demandedApi(failure);
   if (api) return `set ${name("API")}=${api}`;
-  if (kind === "gone") {
-    const setting = settings.fallbackModels?.includes(settings.model) ? "LLM_FALLBACK_MODELS" : name("MODEL");
-    return `check the model's name, "${settings.model}", in ${setting} or the spec`;
-  }
+  const modelVariable = settings.fallbackModels?.includes(settings.model) ? "LLM_FALLBACK_MODELS" : name("MODEL");
+  if (kind === "gone") return `check the model's name, "${settings.model}", in ${modelVariable} or the spec`;
   const status = serverError?.status;
-  if (status && (status < 400 || status === 404 || status === 405)) {
+  if (status === 403 && kind === "refused") {
+    const source = credentialVariables(settings);
+    return source
+      ? `check that the account behind ${source} may use "${settings.model}", or change ${modelVariable}`
+      : `no key was sent; set ${name("API_KEY")}`;
+  }
+  if (status && (status < 400 || [404, 405, 501].includes(status))) {
     return `check ${name("BASE_URL")}, which usually ends in /v1, and ${name("API")}`;
   }
+}
+
+/** The variables that a request's credentials come from, if it has any. */
+function credentialVariables(settings: ModelSettings): string | undefined {
+  if (settings.apiKeySource) return providerVariable(settings, "API_KEY_COMMAND");
+  if (!settings.apiKey) return settings.aws && "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_SESSION_TOKEN";
+  return settings.provider === "BEDROCK"
+    ? "BEDROCK_API_KEY or AWS_BEARER_TOKEN_BEDROCK"
+    : providerVariable(settings, "API_KEY");
 }
 
 /** The text of a body, up to `maxBytes`. A failed transfer throws the signal's reason or an `AttemptFailure`. */

@@ -69,10 +69,6 @@ export function reportedFailure(report: Json): AttemptFailure {
   return classifiedFailure("The model server reported an error", { ...parseErrorBody(report), status: stated });
 }
 
-export function abortedReplyFailure(): AttemptFailure {
-  return new AttemptFailure("busy", "The model server gave up on its reply");
-}
-
 function classifiedFailure(lead: string, serverError: ServerError): AttemptFailure {
   // A retry may well give output that parses. The error quotes the model, so its text is not matched any further.
   if (isUnparsedOutput(serverError.matchText)) {
@@ -109,9 +105,7 @@ function classify({ status, matchText }: ServerError): FailureKind {
   const limited = /rate.?limit|throttl|per (minute|day)|too many requests|rate increased too quickly/i;
   if (status === 429 || limited.test(matchText)) return "limited";
   if (status === 413 || isOverflow(matchText)) return "overflow";
-  const missing =
-    /model_not_found|DeploymentNotFound|(invalid|unknown|no such) model|model\b.{0,120}\b(not found|does not exist|decommissioned|retired)|model identifier is invalid|not a valid model|model not exist/i;
-  if (status === 410 || missing.test(matchText) || (status === 404 && /model|endpoints/i.test(matchText))) {
+  if (status === 410 || isWrongModel(matchText) || (status === 404 && /model|endpoints/i.test(matchText))) {
     return "gone";
   }
   // llama.cpp answers 500 to what its chat template or its flags will refuse every time.
@@ -125,6 +119,15 @@ function classify({ status, matchText }: ServerError): FailureKind {
 function isWrongKey(matchText: string): boolean {
   return /(incorrect|invalid) api.?key|api.?key (is )?(not valid|invalid|expired)|valid api.?key|authentication.(error|failed)|security token.{0,40}(invalid|expired)|no connected db|ExpiredToken|signature we calculated/i
     .test(matchText);
+}
+
+function isWrongModel(matchText: string): boolean {
+  return [
+    /model_not_found|DeploymentNotFound|(invalid|unknown|no such) model|not a valid model|model not exist/i,
+    /model\b.{0,120}\b(not found|does not exist|decommissioned|retired)|supported (API )?model names/i,
+    // Bedrock serves most models only under the id of an inference profile.
+    /model identifier is invalid|on-demand throughput isn.t supported/i,
+  ].some((pattern) => pattern.test(matchText));
 }
 
 function blamesRequest(matchText: string): boolean {

@@ -7,7 +7,7 @@ const CUT_OFF = /^(length|max_(output_)?tokens|model_length|model_context_window
 /** Asking again would be stopped in the same way. */
 const FILTERED = /content_filter|refusal|sensitive|safety|recitation|prohibited|blocklist|spii|guardrail/i;
 /** The server broke the reply off, for a cause that passes. */
-const ABORTED = /error|abort|insufficient_system_resource|timeout|deadline|pause_turn/i;
+const ABORTED = /error|fail|cancel|abort|insufficient_system_resource|timeout|deadline|pause_turn/i;
 const MAX_REASON_CHARS = 60;
 
 /**

@@ -81,6 +81,12 @@ Deno.test("without a key, a request to Bedrock is signed, also for a profile's A
   await assert.rejects(model.askWith({ aws: { ...AWS, region: undefined } }), /Set AWS_REGION/);
 });
 
+Deno.test("credentials that Bedrock refuses are named by the variables that can hold them", async () => {
+  await using model = connected(() => refusal(403, "Authentication failed"), BEDROCK);
+  await assert.rejects(model.ask(), /check BEDROCK_API_KEY or AWS_BEARER_TOKEN_BEDROCK/);
+  await assert.rejects(model.askWith({ apiKey: undefined, aws: AWS }), /check AWS_ACCESS_KEY_ID/);
+});
+
 Deno.test("an exception, a damaged frame and a cut in Bedrock's stream are retried, but not a refusal", async () => {
   const start = framesOf(say("Half of it")).slice(0, -2);
   const exception = (type) => frame({ ":message-type": "exception", ":exception-type": type }, { message: "No" });

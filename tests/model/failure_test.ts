@@ -45,7 +45,11 @@ Deno.test("a wrong key, model or API names the setting to change", async () => {
       "This model is only supported in v1/responses and not in v1/chat/completions.",
       /\(set ACME_API=responses\)$/,
     ],
+    [400, "The supported API model names are one or two, but you passed main.", /"main", in ACME_MODEL/],
+    [400, "Invocation of model ID main with on-demand throughput isn’t supported.", /"main", in ACME_MODEL/],
+    [403, "You don't have access to the model", /behind ACME_API_KEY may use "main", or change ACME_MODEL\)$/],
     [404, "Not Found", /ACME_BASE_URL.*ACME_API\)$/],
+    [501, "Not Implemented", /ACME_BASE_URL.*ACME_API\)$/],
   ];
   for (const [status, said, message] of cases) {
     await using model = connected([refusal(status, said), say("Too late")], { provider: "ACME", api: "chat" });

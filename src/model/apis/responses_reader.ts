@@ -1,7 +1,7 @@
 import { isJsonObject, type Json } from "../../base/json.ts";
 import type { Responses } from "../../libs/types/openai.ts";
 import type { Dialect } from "../dialect.ts";
-import { abortedReplyFailure, reportedFailure } from "../failure.ts";
+import { reportedFailure } from "../failure.ts";
 import { asArgumentsText, asCount, asJson, asList, asObject, asString } from "../fields.ts";
 import type { ReplyDraft, ReplyReader } from "./api.ts";
 import { recordUsage, type ReportedCost } from "./usage.ts";
@@ -57,9 +57,7 @@ export function responsesReader(draft: ReplyDraft, { maxTokens = Infinity }: Dia
   }
 
   function close(response: Partial<Responses.Response>, status: string | undefined): void {
-    if (response.error || status === "failed" || status === "cancelled") {
-      throw response.error ? reportedFailure(asJson(response)) : abortedReplyFailure();
-    }
+    if (response.error) throw reportedFailure(asJson(response));
     const output = asList(response.output).filter((item) => isJsonObject(item));
     if (output.length >= items.length) items = output.map((item) => Object.assign({}, findItem(item.id), item));
     const textOf = (messages: { content?: TextPart[] }[]) =>
