@@ -4,7 +4,7 @@ import { type Configuration, configurationWithoutFiles, loadConfiguration } from
 import { findHome, findPlaces } from "../config/places.ts";
 import { networkSchema } from "../config/schemas.ts";
 import type { Settings } from "../config/settings.ts";
-import type { BudgetLimits } from "../core/budget.ts";
+import { type BudgetLimits, requireListPrices } from "../core/budget.ts";
 import { offerable } from "../core/context/context_keeper.ts";
 import { ContextWindow } from "../core/context/context_window.ts";
 import { estimateTokens } from "../core/context/tokens.ts";
@@ -351,6 +351,12 @@ export class Agentao implements AsyncDisposable {
   /** Throws `sandbox_unavailable` unless commands can be confined here, or need not be. */
   requireCommands(): void {
     this.#parts.permissions.requireKernelSandbox();
+  }
+
+  /** Rejects with `invalid_spec` if a budget in USD needs a price that is not known. A turn checks this too. */
+  async requirePrices(): Promise<void> {
+    const { spending, limits, models } = this.#resolved;
+    if (spending.child(limits).needsListPrices) await requireListPrices(models.client);
   }
 
   /** Ends all that the agent's commands left running, and restores the control files. */

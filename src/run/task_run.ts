@@ -118,6 +118,10 @@ export async function buildTask(
     isolated,
     ...options.isRelayed ? { replay: false, traces: false } : { logFile },
   });
+  await agent.requirePrices().catch(async (error) => {
+    await agent.close();
+    throw error;
+  });
   await attachTaskTools(agent, spec);
   for (const listener of [playback?.listener, onEvent]) if (listener) agent.subscribe(listener);
   return { agent, run: () => runTask(agent, spec, { ...options, hasMoreReplies: playback?.hasMoreReplies }) };

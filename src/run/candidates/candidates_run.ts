@@ -45,6 +45,7 @@ async function begin(spec: ResolvedSpec, candidates: Candidates, options: TaskOp
   if (llmClient && !llmClient.withSettings && tries.some(({ model }) => model && model !== llmClient.model)) {
     throw invalidInput("candidates.models names another model than your llmClient's, which has no withSettings");
   }
+  await requirePrices(spec, candidates, options);
   // Any try may be the spec's own model, so only where none is can the spec do without one.
   const leadModel = tries.find(({ model }) => model === undefined) ?? tries[0]!;
   {
@@ -58,6 +59,15 @@ async function begin(spec: ResolvedSpec, candidates: Candidates, options: TaskOp
   }
   // The tries are over, so the session goes on as the one conversation that it is.
   return await runResolvedSpec({ ...spec, ...tries.at(-1) }, options);
+}
+
+/** Building a try's agent checks its price, which would otherwise wait until the setup and earlier tries have run. */
+async function requirePrices(spec: ResolvedSpec, { tries }: Candidates, options: TaskOptions): Promise<void> {
+  if (spec.budget.costUsd === undefined || spec.pricing || options.playback !== undefined || options.llmClient) return;
+  const models = new Set(tries.filter(({ pricing }) => !pricing).map(({ model = spec.model }) => model));
+  for (const model of models) {
+    await (await buildTask({ ...spec, model }, { ...options, isRelayed: true })).agent.close();
+  }
 }
 
 /** A run that keeps no sessions cannot be resumed, and so keeps nothing else either. */
