@@ -1,16 +1,11 @@
 // GitHub's step summary. Untrusted text appears only as code, where markup, links and mentions have no effect.
 import type { Environment } from "../base/json.ts";
-import { headAndTail, oneLine, terminalSafe } from "../base/text.ts";
 import { messageOf } from "../core/errors.ts";
 import type { Envelope } from "../run/envelope.ts";
 import { describeOutcome } from "../views/candidates.ts";
-import { codeFence, formatSeconds } from "../views/format.ts";
+import { formatSeconds } from "../views/format.ts";
 import { describeCall } from "../views/labels.ts";
-
-// GitHub drops a summary of more than 1 MiB whole.
-const MAX_BLOCK_CHARS = 20_000;
-const MAX_SPAN_CHARS = 300;
-const MAX_ITEMS = 100;
+import { codeBlock, codeSpan, list } from "../views/markdown.ts";
 
 type Warn = (message: string) => void;
 
@@ -45,30 +40,6 @@ export function appendStepSummary(blocks: readonly string[], environment: Enviro
   } catch (error) {
     warn(`The step summary could not be written: ${messageOf(error)}`);
   }
-}
-
-/** A list under a title, or nothing if it is empty. */
-export function list<T>(title: string, items: readonly T[], show: (item: T) => string): string {
-  if (items.length === 0) return "";
-  const lines = items.slice(0, MAX_ITEMS).map(show);
-  if (items.length > lines.length) lines.push(`and ${items.length - lines.length} more`);
-  return `**${title}**\n\n${lines.map((line) => `- ${line}`).join("\n")}`;
-}
-
-export function codeSpan(text: string): string {
-  const { content, fence } = fenced(oneLine(text, MAX_SPAN_CHARS), 1);
-  return `${fence} ${content} ${fence}`;
-}
-
-function codeBlock(text: string): string {
-  const { content, fence } = fenced(headAndTail(text, MAX_BLOCK_CHARS).trimEnd(), 3);
-  return content && `${fence}text\n${content}\n${fence}`;
-}
-
-/** A fence is longer than any run of backticks in the text. Renderers cap its length, so long runs are broken up. */
-function fenced(text: string, shortest: number): { content: string; fence: string } {
-  const content = terminalSafe(text).replace(/`{16}(?=`)/g, "$&\u200b");
-  return { content, fence: codeFence(content, shortest) };
 }
 
 function describeRun({ model, duration_ms, tool_calls, usage, enforcement }: Envelope): string {

@@ -16,7 +16,8 @@ import { needsRenewal, renew, takeHandover } from "../batch_renewal.ts";
 import { CANDIDATE_FLAGS, candidateOverrides } from "../candidate_flags.ts";
 import { AUTO_FLAG, CWD_FLAG, defineCommand, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 import { parseParameters, readSpecFile } from "../input.ts";
-import { appendStepSummary, codeSpan, list } from "../step_summary.ts";
+import { codeSpan, list } from "../../views/markdown.ts";
+import { appendStepSummary } from "../step_summary.ts";
 
 const DEFAULT_JOBS = 4;
 
