@@ -14,7 +14,7 @@ export function openForge(flags: TargetFlags & { number?: string }, environment:
   }
   const number = flags.number === undefined ? undefined : Number(flags.number.replace(/^[#!]/, ""));
   const target = findTarget(flags, environment);
-  const trigger = readTrigger(target.forge, environment);
+  const trigger = readTrigger(target, environment);
   const http = createHttp({ environment });
   const stop = interruption();
   return {

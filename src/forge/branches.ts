@@ -18,3 +18,13 @@ export function checkedBranch(name: string): string {
   }
   return name;
 }
+
+/** The cure for a push that was refused because of its branch, going by what git or the forge said. */
+export function cureForPush(said: string): string | undefined {
+  if (/protected|not allowed to (force )?push|rule violation/i.test(said)) {
+    return "the branch is protected, so publish --as pull-request from one that is not, or let the token push to it";
+  }
+  if (/stale info|fetch first|fast.forward|cannot lock ref|already exists/i.test(said)) {
+    return "the branch has just moved, so run this again";
+  }
+}

@@ -12,6 +12,8 @@ export type Target = {
   token: string;
   /** The variable that held the token, for messages. */
   tokenVariable: string;
+  /** The CI runs for another repository, so its event's numbers and branches mean nothing in this one. */
+  isElsewhere: boolean;
 };
 
 export type TargetFlags = { forge?: ForgeName; "api-url"?: string; repo?: string };
@@ -41,7 +43,8 @@ export function findTarget(flags: TargetFlags, environment: Environment): Target
     throw invalidInput("--repo must have the form OWNER/NAME");
   }
   const { apiUrl, webUrl } = urlsOf(forge, address);
-  return { forge, apiUrl, gitUrl: `${webUrl}/${repo}.git`, repo, ...findToken(forge, environment) };
+  const isElsewhere = Boolean(ci.repo) && ci.repo?.toLowerCase() !== repo.toLowerCase();
+  return { forge, apiUrl, gitUrl: `${webUrl}/${repo}.git`, repo, isElsewhere, ...findToken(forge, environment) };
 }
 
 function targetOfCi(environment: Environment): TargetFlags {

@@ -186,5 +186,15 @@ Deno.test("on a real Gitea", { ignore: !giteaProgram }, async ({ step }) => {
       assert.deepEqual([code, stdout], [3, ""]);
       assert.match(stderr, /stranger may not write to the repository/);
     }
+
+    // An organization's possible assignees include readers, so they prove nothing.
+    await owner.api("POST", "/orgs", { username: "group" });
+    await owner.api("POST", "/orgs/group/repos", { name: "repo" });
+    const inGroup = (GITEA_TOKEN) =>
+      site.event({ sender: { login: "owner" }, issue }, [], { GITEA_TOKEN, GITHUB_REPOSITORY: "group/repo" });
+    const { code, stdout, stderr } = await inGroup(reading);
+    assert.deepEqual([code, stdout], [1, ""]);
+    assert.match(stderr, /from an administrator of the repository/);
+    assert.equal((await inGroup(await owner.newToken(["read:repository"]))).code, 0);
   });
 });

@@ -3,6 +3,7 @@ import type { JsonObject } from "../../base/json.ts";
 import { once } from "../../base/once.ts";
 import * as z from "../../libs/zod.ts";
 import { unlessFailing } from "../../os/files.ts";
+import { cureForPush } from "../branches.ts";
 import type { ChangedFile, Forge, Thread } from "../forge.ts";
 import { hunksOf } from "./diffs.ts";
 import { type Connection, createOnce, ForgeRefusal, ifRefused, RestClient } from "./rest_client.ts";
@@ -98,6 +99,7 @@ export function github(connection: Connection): Forge {
     to: `push to ${branch}`,
     needs: "the permission contents: write, and workflows: write to change a workflow",
     path: `${root}/git/${below}`,
+    cureFor: cureForPush,
   });
 
   /** Git objects are named by their content, so making one twice does no harm. */

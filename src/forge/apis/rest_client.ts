@@ -24,6 +24,8 @@ export type Call = {
   body?: JsonObject;
   /** Marks a POST that does no harm if it arrives twice. */
   repeatable?: true;
+  /** The cure for a refusal that its status does not explain. */
+  cureFor?(said: string): string | undefined;
 };
 
 /** The forge answered, and did not do what was asked. */
@@ -132,8 +134,11 @@ export class RestClient {
           const problem = typeof reply === "string" ? reply : this.#describe(reply);
           throw new LostReply(`Cannot ${call.to} (${problem}); run this again, which posts nothing twice`);
         }
-      } else if (reply.status >= 300) throw this.#refusal(call, reply);
-      else return reply;
+      } else {
+        const wasDeleted = call.method === "DELETE" && attempt > 0 && reply.status === 404;
+        if (reply.status >= 300 && !wasDeleted) throw this.#refusal(call, reply);
+        return reply;
+      }
       await delay(delayMs, signal);
     }
   }
@@ -174,15 +179,14 @@ export class RestClient {
   #refusal(call: Call, reply: Reply): ForgeRefusal {
     const { tokenVariable, repo } = this.connection.target;
     const said = this.#describe(reply);
+    const cures: Record<number, string> = {
+      401: `the token in ${tokenVariable} is wrong or has expired, so replace it`,
+      403: `give the token in ${tokenVariable} ${call.needs}`,
+      404: `check that it exists in ${repo}, and that the token in ${tokenVariable} has ${call.needs}`,
+    };
     const cure = reply.status < 400
       ? "the repository or the API has moved, so correct --repo or --api-url"
-      : reply.status === 401
-      ? `the token in ${tokenVariable} is wrong or has expired, so replace it`
-      : reply.status === 403
-      ? `give the token in ${tokenVariable} ${call.needs}`
-      : reply.status === 404
-      ? `check that it exists in ${repo}, and that the token in ${tokenVariable} has ${call.needs}`
-      : "mend that on the forge, and run this again";
+      : call.cureFor?.(said) ?? cures[reply.status] ?? "mend that on the forge, and run this again";
     return new ForgeRefusal(`Cannot ${call.to} (${said}); ${cure}`, reply.status, said);
   }
 }

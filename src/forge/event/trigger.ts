@@ -5,7 +5,8 @@ import * as z from "../../libs/zod.ts";
 import { readText } from "../../os/files.ts";
 import { gitlabUserSchema } from "../apis/gitlab.ts";
 import { textOrEmpty } from "../apis/shared_api.ts";
-import type { Description, ForgeName, Topic, User } from "../forge.ts";
+import type { Description, Topic, User } from "../forge.ts";
+import type { Target } from "../target.ts";
 
 export type Trigger = {
   actor?: User;
@@ -24,8 +25,9 @@ export type Trigger = {
 const MAX_PAYLOAD_BYTES = 32 * 1024 * 1024;
 
 /** Outside a CI it is empty. */
-export function readTrigger(forge: ForgeName, environment: Environment): Trigger {
-  return forge === "gitlab" ? gitlabTrigger(environment) : actionsTrigger(environment);
+export function readTrigger({ forge, isElsewhere }: Target, environment: Environment): Trigger {
+  const trigger = forge === "gitlab" ? gitlabTrigger(environment) : actionsTrigger(environment);
+  return isElsewhere ? { actor: trigger.actor, job: trigger.job } : trigger;
 }
 
 function readPayload<T>(variable: string, environment: Environment, schema: z.ZodMiniType<T>): T {
@@ -76,7 +78,8 @@ function actionsTrigger(environment: Environment): Trigger {
   // A run also lists the pull requests that forks have opened from this repository's branch.
   const number = subject?.number ?? run?.pull_requests?.find(({ base }) => isOurs(base.repo))?.number;
   const login = (run?.actor ?? payload.sender)?.login ?? environment.GITHUB_ACTOR;
-  const remark = comment ?? (review && { ...review, id: review.id ?? 0, body: review.body || review.content });
+  const remark = comment ??
+    (review && { ...review, id: review.id ?? Number(environment.GITHUB_RUN_ID), body: review.body || review.content });
   return {
     actor: login ? { login } : undefined,
     job: environment.GITHUB_WORKFLOW || undefined,

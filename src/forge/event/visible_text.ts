@@ -8,12 +8,17 @@ const UNSEEN_CHARACTERS =
   /[\u200c\u200d\p{Variation_Selector}]{3,}|(?![\u200c\u200d\ufe00-\ufe0f])\p{Default_Ignorable_Code_Point}/gu;
 
 /** These go from code too, because whether a forge takes a line for code can depend on the HTML around it. */
-const HTML_COMMENT = /<!--[\s\S]*?(?:-->|$)/g;
+const HTML_COMMENT = /<!--[\s\S]*?-->/g;
+
+/** The elements whose content is not shown. */
+const UNSHOWN = "script|style|template|title|noscript|iframe|object|svg|math";
 
 const HIDDEN_IN_PROSE: readonly (readonly [RegExp, string])[] = [
-  // Elements whose content is not shown, and the other things that HTML takes for comments.
-  [/<(script|style|template|title|noscript|iframe|object|svg|math)\b[\s\S]*?(?:<\/\1\s*>|$)/gi, ""],
-  [/<\?[\s\S]*?(?:\?>|$)|<!\[CDATA\[[\s\S]*?(?:\]\]>|$)|<![a-z][^>]*>/gi, ""],
+  [new RegExp(String.raw`<(${UNSHOWN})\b[\s\S]*?</\1\s*>`, "gi"), ""],
+  // The other things that HTML takes for comments.
+  [/<\?[\s\S]*?\?>|<!\[CDATA\[[\s\S]*?\]\]>|<![a-z][^>]*>/gi, ""],
+  // What is never closed hides all that follows, unless it is only quoted as code.
+  [new RegExp(String.raw`(?<!\x60)<(?:!--|\?|!\[CDATA\[|(?:${UNSHOWN})\b)[\s\S]*`, "gi"), ""],
   // A tag's attributes. Its name stays, since in code it may be a type's argument.
   [/<(\/?[a-z][\w-]{0,30})[\s/](?:"[^"]*"|'[^']*'|[^"'<>])*>/gi, "<$1>"],
   [/<\/?[a-z][\w-]{31,}[^<>]*>/gi, ""],

@@ -19,6 +19,8 @@ const MAX_SUGGESTION_CHARS = 16_000;
 
 type DiffLine = { text: string; oldLine?: number };
 type Place = { file: FileDiff; lines: DiffLine[]; isWhole: boolean };
+type Placed = { finding: Finding; place: Place; mark: string };
+type Posted = { mark: string; line?: number };
 
 export async function publishReview(publication: Publication): Promise<Outcome> {
   const { forge, run: { result, base }, key } = publication;
@@ -28,7 +30,7 @@ export async function publishReview(publication: Publication): Promise<Outcome> 
   const [pullRequest, diff, earlier] = await Promise.all([
     forge.pullRequest(number),
     forge.diff(number),
-    postedMarkers(forge, number),
+    postedFindings(forge, number),
   ]);
   if (base !== undefined && base !== pullRequest.commit) {
     throw new Error(
@@ -37,18 +39,8 @@ export async function publishReview(publication: Publication): Promise<Outcome> 
     );
   }
 
-  const comments: LineComment[] = [], standing: Finding[] = [], unplaced: Finding[] = [];
-  const unmatched = [...earlier];
-  for (const finding of findings.toSorted((a, b) => SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity))) {
-    const place = placeOf(finding, diff);
-    const mark = place && await findingMarker(place);
-    if (mark && unmatched.includes(mark)) {
-      unmatched.splice(unmatched.indexOf(mark), 1);
-      standing.push(finding);
-    } else if (mark && comments.length < MAX_LINE_COMMENTS) comments.push(lineComment(forge, finding, place, mark));
-    else unplaced.push(finding);
-  }
-
+  const { fresh, standing, unplaced } = await sortOut(findings, diff, earlier);
+  const comments = fresh.map((placed) => lineComment(forge, placed));
   const text = joinBlocks(
     list("Findings with no comment on their line", unplaced, findingLine),
     list("Findings on lines that an earlier review commented on", standing, findingLine),
@@ -63,7 +55,7 @@ export async function publishReview(publication: Publication): Promise<Outcome> 
   );
   const { outcome, undo } = await putComment(publication, { kind: "pull_request", number }, body);
   if (comments.length > 0 && !publication.isDryRun) {
-    const isPosted = async () => (await postedMarkers(forge, number)).length > earlier.length || undefined;
+    const isPosted = async () => (await postedFindings(forge, number)).length > earlier.length || undefined;
     const post = () => createOnce<unknown>(() => forge.addReview(pullRequest, comments), isPosted);
     await orUndo(post, { what: "The summary", undo });
   }
@@ -75,10 +67,42 @@ export async function publishReview(publication: Publication): Promise<Outcome> 
   };
 }
 
-/** The markers of the findings that have a comment. Resolved ones count, since a person has dealt with them. */
-async function postedMarkers(forge: Forge, number: number): Promise<string[]> {
+/** The findings that have a comment. Resolved ones count, since a person has dealt with them. */
+async function postedFindings(forge: Forge, number: number): Promise<Posted[]> {
   const [viewer, threads] = await Promise.all([forge.viewer(), forge.threads(number)]);
-  return threads.flatMap(({ comments }) => comments).flatMap((comment) => ownMarkerOf(comment, viewer) ?? []);
+  return threads.flatMap(({ comments, line }) =>
+    comments.flatMap((comment) => ownMarkerOf(comment, viewer) ?? []).map((mark) => ({ mark, line }))
+  );
+}
+
+/** Tells the findings that get a comment from those that have one, and from those that cannot get one. */
+async function sortOut(findings: readonly Finding[], diff: readonly FileDiff[], posted: readonly Posted[]) {
+  const rank = ({ severity }: Finding) => SEVERITIES.indexOf(severity);
+  const open = new Set<Placed>(), unplaced: Finding[] = [], standing: Finding[] = [];
+  for (const finding of findings.toSorted((a, b) => rank(a) - rank(b))) {
+    const place = placeOf(finding, diff);
+    if (place) open.add({ finding, place, mark: await findingMarker(place) });
+    else unplaced.push(finding);
+  }
+
+  // Each comment stands for one finding. Among lines with the same text, the one that it is on goes first.
+  const unmatched = new Set(posted);
+  for (const isNear of [covers, () => true]) {
+    for (const placed of open) {
+      const match = unmatched.values().find(({ mark, line }) => mark === placed.mark && isNear(placed.finding, line));
+      if (!match) continue;
+      unmatched.delete(match);
+      open.delete(placed);
+      standing.push(placed.finding);
+    }
+  }
+  const fresh = [...open];
+  unplaced.push(...fresh.splice(MAX_LINE_COMMENTS).map(({ finding }) => finding));
+  return { fresh, standing, unplaced };
+}
+
+function covers({ line, end_line = line }: Finding, other = 0): boolean {
+  return other >= line && other <= end_line;
 }
 
 /** A model words a finding anew each time, and lines move. So a finding is known by its file and its line's text. */
@@ -102,7 +126,7 @@ function placeOf({ path, line, end_line = line }: Finding, diff: readonly FileDi
   return lines.length > 0 ? { file, lines, isWhole: line + lines.length - 1 === end_line } : undefined;
 }
 
-function lineComment(forge: Forge, finding: Finding, place: Place, mark: string): LineComment {
+function lineComment(forge: Forge, { finding, place, mark }: Placed): LineComment {
   const { file: { path, oldPath }, lines } = place;
   const { line, severity, message } = finding;
   const body = joinBlocks(

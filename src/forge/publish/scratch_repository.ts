@@ -12,6 +12,7 @@ import { findGit } from "../../os/git/program.ts";
 import { capturedText } from "../../os/process/output_capture.ts";
 import { runProcess } from "../../os/process/process.ts";
 import { maskCredentials } from "../../policy/secrets/redactor.ts";
+import { cureForPush } from "../branches.ts";
 import type { ChangedFile } from "../forge.ts";
 import type { Target } from "../target.ts";
 
@@ -225,19 +226,18 @@ export class ScratchRepository implements AsyncDisposable {
 }
 
 function cureFor(said: string, { tokenVariable, repo }: Target): string {
-  if (/protected|not allowed to (force )?push/i.test(said)) {
-    return "the branch is protected, so publish --as pull-request to one that is not, or let the token push to it";
-  }
-  if (/stale info|fetch first|non-fast-forward|cannot lock ref/.test(said)) {
-    return "the branch has just moved, so run this again";
-  }
-  if (/40[13]|authentication|could not read Username|denied|permission|not found/i.test(said)) {
+  const aboutBranch = cureForPush(said);
+  if (aboutBranch) return aboutBranch;
+  if (/error: 40[13]|authentication|could not read Username|denied|permission|not found/i.test(said)) {
     return `give the token in ${tokenVariable} the right to read and push to ${repo}`;
   }
   return "mend that, and run this again";
 }
 
-/** The token reaches git in a variable, which other users cannot read as they can an argument. */
+/**
+ * The token reaches git in a variable, which other users cannot read as they can an argument. With no `HOME`, git finds
+ * no settings of the user.
+ */
 async function gitVariables(folder: string, { target, environment }: Surroundings): Promise<Environment> {
   const url = new URL(target.gitUrl);
   const settings: Record<string, string> = {
@@ -267,7 +267,6 @@ async function gitVariables(folder: string, { target, environment }: Surrounding
     ) => [[`GIT_CONFIG_KEY_${index}`, key], [`GIT_CONFIG_VALUE_${index}`, value]]),
     ["GIT_CONFIG_COUNT", String(entries.length)],
     ["GIT_CONFIG_NOSYSTEM", "1"],
-    // With no HOME, git finds no settings of the user.
     ["GIT_DIR", folder],
     ["GIT_TERMINAL_PROMPT", "0"],
     ["LC_ALL", "C"],
