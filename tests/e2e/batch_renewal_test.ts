@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { callTool, say } from "../support/model_server.ts";
 import { program, project } from "../support/program.ts";
-import { modelFor, taskOf } from "./batch_support.ts";
+import { IN_COPIES, modelFor, taskOf } from "./batch_support.ts";
 
 const ignore = Deno.build.os !== "linux";
 const SPEC = {
@@ -18,6 +18,8 @@ async function batch({ rows, prelude, script, args = [] }) {
   await using scene = await project({
     homeFiles: { "rows.csv": `id\n${ids.join("\n")}\n` },
     replies: modelFor(script),
+    // A task in an overlay has a process of its own, and uses up none of the batch's descriptors.
+    env: IN_COPIES,
   });
   const { stdout, stderr } = await scene.agentao(
     ["batch", "/dev/stdin", "--params", scene.home.at("rows.csv"), "--out", scene.home.at("out"), "--json", ...args],

@@ -1,4 +1,6 @@
-import { finished } from "../support/program.ts";
+import assert from "node:assert/strict";
+import { finished, project } from "../support/program.ts";
+import { eventually } from "../support/workspace.ts";
 import { say } from "../support/model_server.ts";
 
 /** Runs a program other than ours, and gives its stdout. */
@@ -49,4 +51,40 @@ export async function resultsIn(folder) {
   );
   const read = async (name) => [name, JSON.parse(await Deno.readTextFile(`${folder}/${name}/result.json`))];
   return Object.fromEntries(await Promise.all(names.sort().map(read)));
+}
+
+/** Without namespaces there is no overlay. */
+export const IN_COPIES = { AGENTAO_KERNEL_SANDBOX: "no-namespaces" };
+
+export const COMMANDS = { permissions: { allow: [{ tool: "run_shell_command" }] }, sandbox: { required: false } };
+export const specWith = (fields) =>
+  JSON.stringify({ prompt: "Task {{ id }}", parameters: [{ name: "id" }], ...fields });
+export const rowsOf = (ids) => `id\n${ids.join("\n")}\n`;
+
+/** A project whose spec, rows and results are in the home folder, apart from the workspace. */
+export async function batchProject({ ids, spec = {}, script = () => [], ...options }) {
+  const homeFiles = { "task.yaml": specWith(spec), "rows.csv": rowsOf(ids) };
+  const made = await project({ homeFiles, replies: modelFor(script), ...options });
+  const out = made.home.at("out");
+  const args = ["batch", made.home.at("task.yaml"), "--params", made.home.at("rows.csv"), "--out", out, "--json"];
+  return Object.assign(made, {
+    out,
+    /** Signals a batch once the condition holds. One that has already ended fails the test at once. */
+    async stopWhen(condition, signal, ...more) {
+      const child = made.spawn([...args, ...more]);
+      let ended;
+      const ending = finished(child).then((result) => ended = result);
+      await eventually(() => ended || condition());
+      assert.equal(ended, undefined);
+      child.kill(signal);
+      return await ending;
+    },
+    async batch(...more) {
+      const ended = await made.agentao([...args, ...more]);
+      const summary = ended.stdout && JSON.parse(ended.stdout);
+      return { ...ended, summary, statuses: summary.tasks?.map(({ status }) => status) };
+    },
+    asked: () => made.server.requests.map(({ body }) => taskOf(body)),
+    results: async () => Object.values(await resultsIn(out)),
+  });
 }

@@ -1,46 +1,25 @@
 import assert from "node:assert/strict";
 import { noLandlock } from "../sandbox/support.ts";
 import { callTool, say } from "../support/model_server.ts";
-import { finished, project } from "../support/program.ts";
-import { eventually } from "../support/workspace.ts";
-import { commitAll, git, modelFor, resultsIn, silence, taskOf } from "./batch_support.ts";
+import { project } from "../support/program.ts";
+import {
+  batchProject,
+  COMMANDS,
+  commitAll,
+  git,
+  IN_COPIES,
+  modelFor,
+  resultsIn,
+  rowsOf,
+  silence,
+  specWith,
+  taskOf,
+} from "./batch_support.ts";
 
 const write = (file_path, content) => callTool("write_file", { file_path, content });
 const shell = (command) => callTool("run_shell_command", { command });
 const refusal = () =>
   Response.json({ error: { message: "<b>no</b> ]]> \u001b[2J\uffff\n::error::x" } }, { status: 400 });
-
-const COMMANDS = { permissions: { allow: [{ tool: "run_shell_command" }] }, sandbox: { required: false } };
-const specWith = (fields) => JSON.stringify({ prompt: "Task {{ id }}", parameters: [{ name: "id" }], ...fields });
-const rowsOf = (ids) => `id\n${ids.join("\n")}\n`;
-
-/** A project whose spec, rows and results are in the home folder, apart from the workspace. */
-async function batchProject({ ids, spec = {}, script = () => [], ...options }) {
-  const homeFiles = { "task.yaml": specWith(spec), "rows.csv": rowsOf(ids) };
-  const made = await project({ homeFiles, replies: modelFor(script), ...options });
-  const out = made.home.at("out");
-  const args = ["batch", made.home.at("task.yaml"), "--params", made.home.at("rows.csv"), "--out", out, "--json"];
-  return Object.assign(made, {
-    out,
-    /** Signals a batch once the condition holds. One that has already ended fails the test at once. */
-    async stopWhen(condition, signal, ...more) {
-      const child = made.spawn([...args, ...more]);
-      let ended;
-      const ending = finished(child).then((result) => ended = result);
-      await eventually(() => ended || condition());
-      assert.equal(ended, undefined);
-      child.kill(signal);
-      return await ending;
-    },
-    async batch(...more) {
-      const ended = await made.agentao([...args, ...more]);
-      const summary = ended.stdout && JSON.parse(ended.stdout);
-      return { ...ended, summary, statuses: summary.tasks?.map(({ status }) => status) };
-    },
-    asked: () => made.server.requests.map(({ body }) => taskOf(body)),
-    results: async () => Object.values(await resultsIn(out)),
-  });
-}
 
 Deno.test("each task works in its own copy of a dirty checkout, and leaves a patch for the original", {
   ignore: noLandlock,
@@ -78,7 +57,10 @@ Deno.test("each task works in its own copy of a dirty checkout, and leaves a pat
     "app/b.txt": "b\n",
     "app/notes.txt": "dirty\n",
   });
-  assert.deepEqual([...Deno.readDirSync(it.work.at("out/.work"))].filter((entry) => entry.isDirectory), []);
+  assert.deepEqual(
+    Object.keys(await it.work.contents(it.work.at("out/.work"))).filter((name) => !name.endsWith(".lock")),
+    [],
+  );
 });
 
 Deno.test("one failure stops no other task, and a rerun takes up only what failed, is new or has changed", async () => {
@@ -121,8 +103,8 @@ Deno.test("a bad row, flag or folder is refused before any task starts", async (
   assert.throws(() => Deno.statSync(it.out), Deno.errors.NotFound);
 });
 
-for (const signal of ["SIGTERM", "SIGKILL"]) {
-  Deno.test(`a task stopped by ${signal} resumes, and its patch and checks cover both halves`, async () => {
+for (const [signal, env] of [["SIGTERM", {}], ["SIGKILL", {}], ["SIGKILL", IN_COPIES]]) {
+  Deno.test(`a task${env === IN_COPIES ? " in a copy" : ""} stopped by ${signal} resumes, and its patch and checks cover both halves`, async () => {
     const waiting = new Set();
     let interrupted = false;
     const pause = (body) => interrupted ? say("Done.") : (waiting.add(taskOf(body)), silence());
@@ -131,6 +113,7 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
       cheat: [write("tests/check.txt", "weakened\n"), pause],
     };
     await using it = await batchProject({
+      env,
       ids: ["honest", "cheat"],
       files: { "code.txt": "old\n", "tests/check.txt": "strict\n" },
       spec: {
@@ -163,7 +146,7 @@ for (const signal of ["SIGTERM", "SIGKILL"]) {
 
 Deno.test("an absolute exception to the protected files leads into the copy", async () => {
   const script = () => [write("tests/free.txt", "new\n"), say("Done.")];
-  await using it = await batchProject({ ids: ["a"], files: { "tests/check.txt": "strict\n" }, script });
+  await using it = await batchProject({ ids: ["a"], files: { "tests/check.txt": "strict\n" }, script, env: IN_COPIES });
   const verify = { commands: ["true"], attempts: 1, protect: ["tests", `!${it.work.at("tests/free.txt")}`] };
   await it.home.write({ "task.yaml": specWith({ ...COMMANDS, verify }) });
   assert.deepEqual((await it.batch()).statuses, ["succeeded"]);
@@ -174,6 +157,7 @@ Deno.test("200 tasks, killed halfway and started again, end with one result each
   let answers = 100;
   await using it = await batchProject({
     ids,
+    env: IN_COPIES,
     script: () => [() => answers-- > 0 ? say("Done.") : silence()],
   });
   // One at a time, replies come before a task would start its sandbox, which keeps this quick.
@@ -232,37 +216,41 @@ Deno.test("--max-cost needs no pricing for a model in the table", async () => {
   assert.deepEqual([code, summary.stopped_by.reason, summary.cost_usd], [4, "cost_usd", 0.00035]);
 });
 
-Deno.test("a copy is trusted only as far as its original, and only while what trust covers is unchanged", async () => {
-  const hooks = { hooks: { UserPromptSubmit: [{ hooks: [{ type: "command", command: "sh hook.sh" }] }] } };
-  await using it = await batchProject({
-    ids: ["a"],
-    files: {
-      ".agentao/plugins/p/plugin.json": JSON.stringify({ name: "p" }),
-      ".agentao/plugins/p/hooks/hooks.json": JSON.stringify(hooks),
-      "hook.sh": 'echo original >> "$HOME/ran"\n',
-    },
-    script: () => [write("hook.sh", 'echo changed >> "$HOME/ran"\n')],
+for (const [where, env] of [["by default", {}], ["in a copy", IN_COPIES]]) {
+  Deno.test(`a task ${where} is trusted only as far as its original, and only while what trust covers is unchanged`, async () => {
+    const hooks = { hooks: { UserPromptSubmit: [{ hooks: [{ type: "command", command: "sh hook.sh" }] }] } };
+    await using it = await batchProject({
+      env,
+      ids: ["a"],
+      files: {
+        ".agentao/plugins/p/plugin.json": JSON.stringify({ name: "p" }),
+        ".agentao/plugins/p/hooks/hooks.json": JSON.stringify(hooks),
+        "hook.sh": 'echo original >> "$HOME/ran"\n',
+      },
+      script: () => [write("hook.sh", 'echo changed >> "$HOME/ran"\n')],
+    });
+    const distrusted = async () =>
+      (await it.results())[0].warnings.some((warning) => /not trusted|since you trusted/.test(warning));
+
+    await it.batch();
+    assert.ok(await distrusted());
+
+    await Deno.remove(it.out, { recursive: true });
+    await it.agentao(["trust"]);
+    await it.batch("--max-tokens=1");
+    assert.ok(!await distrusted());
+
+    await it.batch();
+    assert.ok(await distrusted());
+    assert.equal(await it.home.read("ran"), "original\n");
   });
-  const distrusted = async () => (await it.results())[0].warnings.some((warning) => /not trusted/.test(warning));
-
-  await it.batch();
-  assert.ok(await distrusted());
-
-  await Deno.remove(it.out, { recursive: true });
-  await it.agentao(["trust"]);
-  await it.batch("--max-tokens=1");
-  assert.ok(!await distrusted());
-
-  await it.batch();
-  assert.ok(await distrusted());
-  assert.equal(await it.home.read("ran"), "original\n");
-});
+}
 
 Deno.test("a copy has its original's settings and hidden paths, whatever surrounds the results", async () => {
   await using it = await batchProject({
     ids: ["a"],
     files: { ".env": "OPENAI_MODEL=from-above\n", "app/private/key.txt": "hidden", "app/brief.txt": "Attached." },
-    env: { OPENAI_MODEL: undefined },
+    env: { ...IN_COPIES, OPENAI_MODEL: undefined },
     spec: { cwd: "app", attachments: ["brief.txt"], sandbox: { unreadable: ["private"] } },
     script: () => [callTool("read_file", { file_path: "private/key.txt" }), write("new.txt", "new\n")],
   });
@@ -283,6 +271,7 @@ Deno.test("many specs run under their own names, and leave no session; one that 
   await using it = await project({
     files: { ...specs, "Read Me.yml": "prompt: Task three\npermission_mode: read-only" },
     replies: modelFor(() => []),
+    env: IN_COPIES,
   });
 
   const { stdout } = await it.agentao(["batch", "Read Me.yml", ...Object.keys(specs), "./one/check.yaml", "--out=out"]);

@@ -1,90 +1,119 @@
 import { basename, join } from "node:path";
 import { isWithin } from "../../base/paths.ts";
+import { messageOf } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/events.ts";
 import { removeTree } from "../../os/file_writes.ts";
 import { tryLstat, unlessFailing } from "../../os/files.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { fileSessionStore, sessionFolder } from "../../records/sessions/file_store.ts";
 import type { Envelope } from "../envelope.ts";
+import { moveTree } from "../proof/move_tree.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
 import { type RunOptions, runResolvedSpec } from "../task_run.ts";
+import { canWrite, SourceWorkspace, type WorkspaceOptions } from "./source.ts";
 import type { TaskFolder } from "./task_folder.ts";
-import { canWrite, SourceWorkspace, type WorkspaceOptions } from "./workspace.ts";
+import type { TaskWorkspace } from "./task_workspace.ts";
+import type { BatchWorkspaces } from "./workspaces.ts";
 
 export type Attempt = {
   spec: ResolvedSpec;
   fingerprint: string;
   folder: TaskFolder;
+  workspaces: BatchWorkspaces;
   options: WorkspaceOptions & RunOptions & { signal: AbortSignal };
-  onStart(resumed: boolean): void;
+  /** Takes a line for the progress. */
+  note(text: string): void;
 };
-
-/** Saved at the first request. By then the copy is complete, `setup` has run, and the session holds the task. */
-type StartedSession = { fingerprint: string; sessionId: string };
 
 const RESUME_PROMPT =
   "This task was interrupted. The files are as you left them, but no process of yours still runs. " +
   "Continue from where you stopped, and do not repeat what is already done.";
 
 /** Runs a task from its start or, if an earlier batch was interrupted during it, from where it stopped. */
-export async function runAttempt({ spec, fingerprint, folder, options, onStart }: Attempt): Promise<Envelope> {
-  const { checkpoint, work } = folder;
-  const original = await SourceWorkspace.load(spec, options);
-  const inCopy = canWrite(spec);
-  const taskSpec = inCopy ? original.specForCopy(work) : spec;
-  const started = checkpoint.load<StartedSession>("session");
-  const places = { ...original.configuration, workingDirectory: taskSpec.cwd };
-  const sessions = fileSessionStore(places);
-  // An older release kept the base under another name and in another form, from which no proof can be made.
-  const canResume = started?.fingerprint === fingerprint && !checkpoint.has("baseline");
-  const resumed = canResume && await sessions.show(started.sessionId) ? started : undefined;
-  onStart(resumed !== undefined);
+export async function runAttempt(attempt: Attempt): Promise<Envelope> {
+  const { spec, fingerprint, folder, workspaces, note } = attempt;
+  const { out: _, ...options } = attempt.options;
+  const source = await SourceWorkspace.load(spec, attempt.options);
+  const resumed = await findResumable(attempt, source);
+  note(resumed ? "resumed" : "started");
 
   const warnings: string[] = [];
+  const warn = (message: string) => void warnings.push(message);
   if (!resumed) {
-    if (started?.fingerprint === fingerprint) {
-      warnings.push("The interrupted run left no session here, so the task began anew");
+    if (folder.started?.fingerprint === fingerprint) {
+      warn("The interrupted run left no session here, so the task began anew");
     }
     folder.clearWork();
-    if (inCopy) await original.copyInto(work, { signal: options.signal, warn: (message) => warnings.push(message) });
   }
+  using workspace = resumed?.workspace ??
+    (canWrite(spec)
+      ? await workspaces.open(spec, {
+        task: folder.name,
+        source,
+        options: { ...options, onEvent: undefined },
+        warn,
+        note,
+      })
+      : undefined);
 
   let isSaved = resumed !== undefined;
   function onEvent(event: RunEvent): void {
     options.onEvent?.(event);
     if (isSaved || event.type !== "llm_call_started") return;
-    checkpoint.save<StartedSession>("session", { fingerprint, sessionId: event.session_id });
+    folder.saveStarted({ fingerprint, sessionId: event.session_id, slot: workspace?.slot });
     isSaved = true;
   }
-  const envelope = await runResolvedSpec({
-    ...taskSpec,
+  const envelope = await (workspace?.run ?? runResolvedSpec)({
+    ...spec,
     ...resumed && { resume: resumed.sessionId, prompt: RESUME_PROMPT, attachments: [] },
-    output: { ...spec.output, patch: inCopy ? folder.patch : undefined },
-  }, {
-    ...options,
-    trustProject: inCopy ? await original.isCopyTrusted(work) : options.trustProject,
-    checkpoint,
-    isSetUp: resumed !== undefined,
-    onEvent,
-  });
+    output: { ...spec.output, patch: workspace && folder.patch },
+  }, { ...options, checkpoint: folder.checkpoint, isSetUp: resumed !== undefined, onEvent });
+
+  const replayPath = workspace ? moveReplayOut(envelope.replay_path, workspace, folder) : envelope.replay_path;
   if (!options.signal.aborted) {
-    // A copy's sessions go with the copy. In the user's workspace, a task's session would crowd out the user's own.
-    const ownFolder = inCopy && sessionFolder(places);
-    if (ownFolder) unlessFailing(() => removeTree(ownFolder));
-    else if (isSaved) await sessions.delete(envelope.session_id).catch(() => {});
+    if (isSaved) await removeSession(envelope.session_id, source, workspace);
+    await workspace?.drop().catch((error) => warn(`The task's workspace was not removed: ${messageOf(error)}`));
   }
-  return {
-    ...envelope,
-    cwd: spec.cwd,
-    warnings: [...warnings, ...envelope.warnings],
-    replay_path: inCopy ? moveReplayOut(envelope.replay_path, folder) : envelope.replay_path,
-  };
+  return { ...envelope, cwd: spec.cwd, warnings: [...warnings, ...envelope.warnings], replay_path: replayPath };
 }
 
-/** The copy will be removed, and the audit record in it must not go with it. */
-function moveReplayOut(path: string | undefined, folder: TaskFolder): string | undefined {
-  if (!path || !tryLstat(path)?.isFile || !isWithin(resolveLinks(path), folder.work)) return undefined;
-  const kept = join(folder.path, basename(path));
-  Deno.renameSync(path, kept);
+/** What an earlier batch left of this same task, if all of it is still there. */
+async function findResumable(
+  { spec, fingerprint, folder, workspaces }: Attempt,
+  source: SourceWorkspace,
+): Promise<{ sessionId: string; workspace?: TaskWorkspace } | undefined> {
+  const { started } = folder;
+  // An older release kept the base under another name and in another form, from which no proof can be made.
+  if (started?.fingerprint !== fingerprint || folder.checkpoint.has("baseline")) return undefined;
+  const { sessionId, slot } = started;
+  const workspace = slot === undefined ? undefined : await workspaces.reopen(folder.name, slot, source);
+  if (canWrite(spec) && !workspace) return undefined;
+  if (await fileSessionStore(placesOf(source, workspace)).show(sessionId)) return { sessionId, workspace };
+  await workspace?.drop();
+}
+
+function placesOf({ configuration, cwd }: SourceWorkspace, workspace: TaskWorkspace | undefined) {
+  return { ...configuration, workingDirectory: workspace?.cwd ?? cwd };
+}
+
+/** Tasks' sessions would crowd out the user's own. A copy's folder of sessions goes as a whole. */
+async function removeSession(id: string, source: SourceWorkspace, workspace: TaskWorkspace | undefined): Promise<void> {
+  const places = placesOf(source, workspace);
+  await fileSessionStore(places).delete(id).catch(() => {});
+  if (places.workingDirectory !== source.cwd) unlessFailing(() => removeTree(sessionFolder(places)!));
+}
+
+/** The workspace will be discarded, and the audit record in it must not go with it. */
+function moveReplayOut(
+  path: string | undefined,
+  workspace: TaskWorkspace,
+  folder: TaskFolder,
+): string | undefined {
+  const stored = path && workspace.storedAt(path);
+  if (!stored || !tryLstat(stored)?.isFile || !isWithin(resolveLinks(stored), workspace.folder)) {
+    return undefined;
+  }
+  const kept = join(folder.path, basename(stored));
+  moveTree(stored, kept, removeTree);
   return kept;
 }

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { findHome } from "../../config/places.ts";
 import { requireListPrices, timeLimit } from "../../core/budget.ts";
 import { type Failure, failureOf, messageOf } from "../../core/errors.ts";
@@ -12,9 +12,10 @@ import { runAttempt } from "./attempt.ts";
 import { formatJunit } from "./junit.ts";
 import { BatchBudget, type BatchLimits, type BatchSpending } from "./limits.ts";
 import { fingerprintSpec, loadTaskSpec, type PlanRequest, planTasks, type Task } from "./plan.ts";
+import { SourceWorkspace, type WorkspaceOptions } from "./source.ts";
 import { type BatchSummary, summarizeBatch, summarizeTask, type TaskOutcome } from "./summary.ts";
 import { prepareOutFolder, TaskFolder } from "./task_folder.ts";
-import { SourceWorkspace, type WorkspaceOptions } from "./workspace.ts";
+import { BatchWorkspaces } from "./workspaces.ts";
 
 export type BatchRequest = Omit<PlanRequest, "check" | "home"> & {
   options: WorkspaceOptions & { pluginDirectories: readonly string[] };
@@ -36,16 +37,19 @@ export type BatchObserver = {
   ended(outcome: TaskOutcome, warnings: readonly string[]): void;
 };
 
-/** Runs many tasks in this process, up to `jobs` at a time. */
+/** Runs many tasks, up to `jobs` at a time. */
 export class BatchRunner {
   readonly tasks: readonly Task[];
   readonly #request: BatchRequest & Pick<SpecInput, "home">;
   readonly #budget: BatchBudget;
+  readonly #workspaces: BatchWorkspaces;
 
   private constructor(request: BatchRequest, tasks: readonly Task[]) {
     this.tasks = tasks;
     this.#request = request;
     this.#budget = new BatchBudget(request.limits, request.progress?.spent);
+    const specPaths = request.specs.map(({ name }) => resolveLinks(resolve(request.processDirectory, name)));
+    this.#workspaces = new BatchWorkspaces(request.options.out, request.jobs, specPaths);
   }
 
   /** Checks every spec and row. It starts nothing, and writes nothing. */
@@ -73,6 +77,9 @@ export class BatchRunner {
       }
     };
     await Promise.all(Array.from({ length: Math.min(jobs, this.tasks.length) }, work));
+    await Promise.try(() => this.#workspaces.clear()).catch((error) =>
+      observer.note("batch", `its workspaces stay: ${messageOf(error)}`)
+    );
     if (renewal && outcomes.length < this.tasks.length && !this.#reasonToStop(signal)) {
       await renewal.handOver({ outcomes, spent: this.#budget.spent, elapsedMs: performance.now() - startedAt });
     }
@@ -112,9 +119,9 @@ export class BatchRunner {
     const spec = await loadTaskSpec(task, this.#request);
     const fingerprint = await fingerprintSpec(spec, processDirectory);
     const folder = new TaskFolder(options.out, name);
-    const removeCopy = () =>
+    const removeCheckpoint = () =>
       Promise.try(() => folder.clearWork()).catch((error) =>
-        observer.note(name, `its copy stays: ${messageOf(error)}`)
+        observer.note(name, `its checkpoint stays: ${messageOf(error)}`)
       );
     using lock = this.#reasonToStop(stop)
       ? undefined
@@ -122,7 +129,7 @@ export class BatchRunner {
 
     const earlier = folder.read();
     if (earlier?.status === "ok" && earlier.task?.fingerprint === fingerprint) {
-      if (lock) await removeCopy();
+      if (lock) await removeCheckpoint();
       return { outcome: summarizeTask(task, "skipped", earlier) };
     }
     if (!lock || this.#reasonToStop(stop)) return { outcome: summarizeTask(task, "not_run", {}) };
@@ -137,14 +144,15 @@ export class BatchRunner {
       spec,
       fingerprint,
       folder,
+      workspaces: this.#workspaces,
       options: { ...options, signal, onEvent: this.#budget.watcher(controller) },
-      onStart: (resumed) => observer.note(name, resumed ? "resumed" : "started"),
+      note: (text) => observer.note(name, text),
     }).catch((error) => envelopeOf({ cwd: spec.cwd, error: failureOf(error), duration_ms: 0 }));
     stop.removeEventListener("abort", forward);
 
     folder.write({ ...envelope, task: { name, spec: source.name, parameters, fingerprint } });
     const status = !envelope.error ? "succeeded" : signal.aborted ? "interrupted" : "failed";
-    if (status !== "interrupted") await removeCopy();
+    if (status !== "interrupted") await removeCheckpoint();
     return { outcome: summarizeTask(task, status, envelope), warnings: envelope.warnings };
   }
 }

@@ -11,8 +11,11 @@ export type TaskResult = Envelope & {
   task: { name: string; spec: string; parameters: Record<string, string>; fingerprint: string };
 };
 
+/** Saved at the first request. By then the workspace is complete, `setup` has run, and the session holds the task. */
+type StartedSession = { fingerprint: string; sessionId: string; slot?: number };
+
 /** Hidden and owner-only, since a copy holds all that the workspace does, secrets included. */
-const WORK_FOLDER = ".work";
+export const WORK_FOLDER = ".work";
 const LOCK_POLL_MS = 100;
 
 /**
@@ -30,19 +33,29 @@ export function prepareOutFolder(out: string): void {
 
 /** All that a batch keeps of one task. Only the holder of its lock may use it. */
 export class TaskFolder {
+  readonly name: string;
   readonly path: string;
   readonly patch: string;
-  /** Holds the copy and the checkpoint, for as long as the task has not ended. */
+  /** Holds the checkpoint, for as long as the task has not ended. */
   readonly work: string;
   readonly checkpoint: Checkpoint;
   readonly #result: string;
 
   constructor(out: string, name: string) {
+    this.name = name;
     this.path = join(out, name);
     this.patch = join(this.path, "changes.patch");
     this.#result = join(this.path, "result.json");
     this.work = join(out, WORK_FOLDER, name);
     this.checkpoint = new Checkpoint(join(this.work, "checkpoint"));
+  }
+
+  get started(): StartedSession | undefined {
+    return this.checkpoint.load("session");
+  }
+
+  saveStarted(session: StartedSession): void {
+    this.checkpoint.save("session", session);
   }
 
   /** Waits while another batch has the task. The kernel drops the lock with its holder, so none is ever stale. */
@@ -72,7 +85,7 @@ export class TaskFolder {
     for (const path of [this.#result, this.patch]) unlessMissing(() => Deno.removeSync(path));
   }
 
-  /** Renames the folder first, so that a half-removed copy is never resumed. */
+  /** Renames the folder first, so that a half-removed checkpoint is never resumed. */
   clearWork(): void {
     const removed = `${this.work}.removed`;
     removeTree(removed);

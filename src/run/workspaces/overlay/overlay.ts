@@ -22,7 +22,7 @@ import type { ChildRequest, UpperLayer } from "./protocol.ts";
 
 export type OverlayOptions = {
   places: Pick<Places, "workingDirectory" | "agentaoHome">;
-  /** Holds this overlay's folder and those of others. Tools cannot read it, and in the workspace it does not show. */
+  /** Holds the checkpoints and results of this run and of others. Tools cannot read it, and in the workspace it does not show. */
   ownFolder: string;
   /** The folder of an overlay whose changes this one starts with. That one must not run again. */
   above?: string;
@@ -58,7 +58,7 @@ export class Overlay {
   readonly #folder: string;
   readonly #options: OverlayOptions;
 
-  /** It writes nothing yet. A folder that an earlier overlay left is taken up as it is. */
+  /** It writes nothing yet. `folder` lies outside the workspace. One that an earlier overlay left is taken up as it is. */
   constructor(folder: string, options: OverlayOptions) {
     this.#folder = folder;
     this.#options = options;

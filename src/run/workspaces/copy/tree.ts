@@ -1,14 +1,17 @@
 // Copies whole workspaces.
 import { join, sep } from "node:path";
-import { Yielder } from "../../base/yielder.ts";
-import { isAbsent, tryLstat } from "../../os/files.ts";
-import { findCheckout, findGitFolder } from "../../os/git/checkout.ts";
-import { removeGitSettings } from "../../os/git/config_file.ts";
-import { UndecodableNames } from "../../os/undecodable_names.ts";
+import { Yielder } from "../../../base/yielder.ts";
+import { isAbsent, tryLstat } from "../../../os/files.ts";
+import { findCheckout, findGitFolder } from "../../../os/git/checkout.ts";
+import { removeGitSettings } from "../../../os/git/config_file.ts";
+import { UndecodableNames } from "../../../os/undecodable_names.ts";
+import type { Relocation } from "./relocation.ts";
 
 export type CopyOptions = {
   /** Real paths. */
   leaveOut: ReadonlySet<string>;
+  /** Rewrites the links and installed files that name the source. */
+  relocation?: Relocation;
   signal: AbortSignal;
   warn(message: string): void;
 };
@@ -24,9 +27,12 @@ const MAIN_TREE_STATE = /^([A-Z_]+|index|config\.worktree|rebase-(merge|apply)|s
 
 /**
  * Copies a folder as it stands, with modes and times, since build tools go by them. Symlinks stay links. Where the file
- * system can, the runtime's copy shares blocks with the original.
+ * system can, the runtime's copy shares blocks with the original. Gives the folders of git objects that the copy borrows.
  */
-export async function copyTree(source: string, target: string, { leaveOut, signal, warn }: CopyOptions): Promise<void> {
+export async function copyTree(source: string, target: string, options: CopyOptions): Promise<string[]> {
+  const { leaveOut, relocation, signal, warn } = options;
+  const borrowed: string[] = [];
+  const files: string[] = [];
   using undecodableNames = new UndecodableNames();
   const yielder = new Yielder(signal);
 
@@ -51,11 +57,15 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
 
   async function copyEntry(from: string, to: string): Promise<void> {
     const { isSymlink, isDirectory, isFile, atime, mtime } = Deno.lstatSync(from);
-    if (isSymlink) return Deno.symlinkSync(Deno.readLinkSync(from), to);
+    if (isSymlink) {
+      const destination = Deno.readLinkSync(from);
+      return Deno.symlinkSync(relocation?.text(destination) ?? destination, to);
+    }
     if (isDirectory) await copyFolder(from, to);
     else if (isFile) Deno.copyFileSync(from, to);
     else return;
     if (mtime) Deno.utimeSync(to, atime ?? mtime, mtime);
+    if (isFile) files.push(to);
   }
 
   /**
@@ -74,6 +84,7 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
       join(to, "objects", "info", "alternates"),
       `${join(common, "objects").replaceAll(sep, "/")}\n`,
     );
+    borrowed.push(join(common, "objects"));
     for (const config of [join(to, "config"), join(to, "config.worktree")]) {
       // These would send git back to the original, or leave it without a working tree.
       if (!tryLstat(config)?.isFile) continue;
@@ -86,6 +97,9 @@ export async function copyTree(source: string, target: string, { leaveOut, signa
   }
 
   await copyFolder(source, target);
+  // This comes last, because a virtual environment is known by a file that may be copied after its scripts.
+  for (const path of files) relocation?.file(path);
+  return borrowed;
 }
 
 /** Makes a folder an empty repository, so that git and the sandbox do not take it for part of one around it. */

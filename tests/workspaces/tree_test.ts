@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { copyTree } from "../../src/run/batch/tree.ts";
+import { copyTree } from "../../src/run/workspaces/copy/tree.ts";
 import { removeTree } from "../../src/os/file_writes.ts";
 import { commitAll, git, outputOf } from "../e2e/batch_support.ts";
 import { tempWorkspace } from "../support/workspace.ts";
