@@ -19,6 +19,8 @@ const namesOf = (items: readonly { name: string }[]) => items.map(({ name }) => 
 
 const HELP = `Usage: deno task bench [OPTIONS]           Agentao beside other agents
        deno task bench --scale [OPTIONS]   Agentao's features on growing inputs
+       deno task bench --candidates [--files N] [--rounds N]
+                                           The overhead of a try, and a simulation of what more tries buy
 
   --binary FILE, --bundle FILE   Measure this binary, or this bundle's cli.js, in place of a new build
   --runtime-from-npm             As for the build; give it too if --binary was built that way
@@ -49,10 +51,19 @@ await script("bench", async () => {
     options: {
       ...{ help: flag, scale: flag, json: flag, "runtime-from-npm": flag, "keep-fixtures": { type: "boolean" } },
       ...{ binary: text, bundle: text, rounds: text, cache: text, "peers-dir": text, chart: text },
+      ...{ candidates: { type: "boolean" }, files: text },
       ...{ workload: list, peer: list, case: list, size: list, through: list },
     },
   });
   if (values.help) return console.log(HELP);
+  if (values.candidates) {
+    const other = Deno.args.find((arg) => arg.startsWith("--") && !/^--(candidates|files|rounds)(=|$)/.test(arg));
+    if (other) throw new Error(`${other} does not go with --candidates`);
+    const files = positiveInteger("--files", values.files ?? "1000");
+    const rounds = positiveInteger("--rounds", values.rounds ?? "3");
+    return console.log(await (await import("./candidates.ts")).benchCandidates({ files, rounds }));
+  }
+  if (values.files) throw new Error("--files needs --candidates");
   const foreign = values.scale
     ? ["workload", "peer", "peers-dir", "chart", "bundle"]
     : ["case", "size", "through", "keep-fixtures"];

@@ -1,12 +1,15 @@
 // Usage: deno task eval [--task NAME]... [--requests N] [--time DURATION] [--logs DIR] [--json]
+//                       [--candidates N] [--escalate MODEL]
 //                       [--local [--server FILE] [--gguf FILE] [--threads N]]
 // Scores the model that the environment names, or with --local one that llama.cpp runs here. See docs/evaluation.md.
 import { resolve } from "node:path";
-import type { Envelope } from "../../mod.ts";
+import type { Envelope, Failure } from "../../mod.ts";
 import { parseArgs } from "node:util";
 import { scratchFolder } from "../files.ts";
 import { chosen, interruption, positiveInteger, script } from "../options.ts";
 import { startLlamaServer } from "../real_server/llama_server.ts";
+import { withCandidateFlags } from "../../src/run/spec/candidates.ts";
+import { scoresByTries } from "./by_tries.ts";
 import { runTask, TASKS } from "./run_task.ts";
 
 const LOCAL_CONTEXT_TOKENS = 16_384;
@@ -18,9 +21,11 @@ const LOCAL_SETTINGS = {
   LLM_EXTRA_BODY: '{"stop": ["</function_call>"]}',
 };
 
-/** Whether a run says nothing about the model, since the endpoint, the settings or this machine are at fault. */
-function isInconclusive({ error }: Envelope): boolean {
-  return ["runtime_error", "invalid_spec", "sandbox_unavailable", "interrupted"].includes(error?.type ?? "");
+/** A failure that says nothing about the model, since the endpoint, the settings or this machine are at fault. */
+function findInconclusive({ error, candidates = [] }: Envelope): Failure | undefined {
+  return [error, ...candidates.map((one) => one.error)].find((failure) =>
+    ["runtime_error", "invalid_spec", "sandbox_unavailable", "interrupted"].includes(failure?.type ?? "")
+  );
 }
 
 await script("eval", async () => {
@@ -30,6 +35,8 @@ await script("eval", async () => {
       task: { type: "string", multiple: true },
       requests: { type: "string", default: "12" },
       time: { type: "string" },
+      candidates: { type: "string" },
+      escalate: { type: "string" },
       logs: { type: "string" },
       json: { type: "boolean", default: false },
       local: { type: "boolean", default: false },
@@ -40,6 +47,9 @@ await script("eval", async () => {
   });
   const tasks = chosen("--task", values.task, TASKS);
   const maxRequests = positiveInteger("--requests", values.requests);
+  const count = values.candidates === undefined ? undefined : positiveInteger("--candidates", values.candidates);
+  const { escalate } = values;
+  const candidates = count || escalate ? withCandidateFlags({}, { count, escalate }) : undefined;
   const threads = positiveInteger("--threads", values.threads);
   const { server: program, gguf, logs, time = values.local ? "2h" : "5m" } = values;
   if (!values.local && (program || gguf)) throw new Error("--server and --gguf need --local");
@@ -62,20 +72,31 @@ await script("eval", async () => {
       folder: scratch.path,
       maxRequests,
       time,
+      candidates,
       environment,
       logFile,
       signal,
     });
-    if (isInconclusive(result)) throw new Error(`No score, since ${task.name} could not run: ${result.error?.message}`);
+    const inconclusive = findInconclusive(result);
+    if (inconclusive) throw new Error(`No score, since ${task.name} could not run: ${inconclusive.message}`);
     const passed = result.status === "ok";
     results.push({ name: task.name, kind: task.kind, passed, result });
     const cost = `${result.tool_calls} calls, ${Math.round(result.duration_ms / 1000)} s`;
     const columns = [passed ? "pass" : "FAIL", task.kind.padEnd(8), task.name.padEnd(22), cost.padEnd(16)];
+    if (result.candidates) columns.push(`${result.candidates.length} tries`);
     console.error([...columns, result.error?.type ?? ""].join("  ").trimEnd());
   }
 
-  const model = results[0]!.result.model;
+  const model = results[0]!.result.candidates?.[0]?.model ?? results[0]!.result.model;
   const passed = results.filter(({ passed }) => passed).length;
-  if (values.json) console.log(JSON.stringify({ model, passed, total: results.length, tasks: results }, null, 2));
-  else console.log(`${model}: ${passed} of ${results.length} tasks passed`);
+  const byTries = candidates && scoresByTries(results.map(({ result }) => result));
+  const total = results.length;
+  if (values.json) {
+    return console.log(JSON.stringify({ model, passed, total, by_tries: byTries, tasks: results }, null, 2));
+  }
+  console.log(`${model}: ${passed} of ${total} tasks passed`);
+  for (const { tries, passed, tokens, cost_usd } of byTries ?? []) {
+    const cost = cost_usd === undefined ? "" : `, ${cost_usd} USD`;
+    console.log(`  up to try ${tries}: ${passed} of ${total}, ${tokens} tokens${cost}`);
+  }
 });

@@ -1,4 +1,4 @@
-import { type Envelope, type RunOptions, runSpec } from "../../mod.ts";
+import { type Envelope, type RunOptions, runSpec, type SpecCandidates } from "../../mod.ts";
 import { emptyFolder, writeFiles } from "../files.ts";
 import { EDITS } from "./edits.ts";
 import { checkScript } from "./judge.ts";
@@ -16,10 +16,14 @@ export type TaskOptions = RunOptions & {
   maxRequests: number;
   /** A duration, as in a spec. */
   time: string;
+  candidates?: SpecCandidates;
 };
 
 /** Gives the model one task in a fresh workspace. It has passed if the result's status is `ok`. */
-export async function runTask(task: Task, { folder, maxRequests, time, ...options }: TaskOptions): Promise<Envelope> {
+export async function runTask(
+  task: Task,
+  { folder, maxRequests, time, candidates, ...options }: TaskOptions,
+): Promise<Envelope> {
   const files = { ...task.files, [CHECK_FILE]: await checkScript(task) };
   await emptyFolder(folder);
   await writeFiles(folder, Object.entries(files));
@@ -33,6 +37,7 @@ export async function runTask(task: Task, { folder, maxRequests, time, ...option
     tools: { disabled: ["web_fetch", "web_search"] },
     max_iterations: maxRequests,
     budget: { time },
+    candidates,
     verify: {
       commands: [`sh ${CHECK_FILE}`],
       attempts: 2,

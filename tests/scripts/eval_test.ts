@@ -61,3 +61,10 @@ Deno.test("an endpoint that refuses requests gets no score", async () => {
   assert.deepEqual([code, stdout], [1, ""]);
   assert.match(stderr, /No score, since wrong-operator could not run/);
 });
+
+Deno.test("with --candidates, the evaluation gives the score after each try", { ignore: noLandlock }, async () => {
+  const replies = [say("Done."), say("Done."), solutionOf(TASKS[0]), say("Done.")];
+  const { code, stdout } = await evaluate(replies, ["--task", TASKS[0].name, "--candidates", "3"]);
+  const lines = ["mine: 1 of 1 tasks passed", "  up to try 1: 0 of 1, 220 tokens", "  up to try 2: 1 of 1, 440 tokens"];
+  assert.deepEqual([code, stdout.trimEnd().split("\n")], [0, lines]);
+});
