@@ -153,7 +153,7 @@ class CandidatesRun {
       }
     }
     this.#warnOfSharedPricing();
-    const run = saved ?? state.begin(lead.sessionId, spec);
+    const run = saved ?? state.begin(lead.sessionId, { prompt: lead.mask(spec.prompt), attachments: spec.attachments });
     let ending: ContestResult;
     {
       await using pool = await this.#openPool(run, patchPath, signal);

@@ -57,8 +57,8 @@ export class CandidatesState implements Disposable {
     return saved;
   }
 
-  begin(id: string, { prompt, attachments }: ResolvedSpec): SavedRun {
-    const run = { version: VERSION, id, beganMs: Date.now(), task: { prompt, attachments }, tries: [] };
+  begin(id: string, task: SavedRun["task"]): SavedRun {
+    const run = { version: VERSION, id, beganMs: Date.now(), task, tries: [] };
     this.save(run);
     return run;
   }
