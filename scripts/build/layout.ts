@@ -25,7 +25,17 @@ export const CHECK_BYTECODE_FLAG = "--check-bytecode";
  * load. `tests/scripts/build_test.ts` compares this list with the module graph.
  */
 export const SEPARATE_LIBRARIES: readonly string[] = [
-  ...["acp", "archives", "csv", "json_schema", "mcp_client", "mdream", "opentelemetry", "re2js", "templates"],
+  ...[
+    "acp",
+    "archives",
+    "csv",
+    "json_schema",
+    "mcp_client",
+    "markdown",
+    "opentelemetry",
+    "re2js",
+    "templates",
+  ],
   ...["terminal_ui", "unbash", "diff", "ipaddr", "ignore", "picomatch", "config_formats", "aws_signature"],
 ];
 

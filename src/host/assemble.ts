@@ -36,7 +36,7 @@ export function assemble(resolved: ResolvedOptions, configuration: Configuration
   for (const secret of configuration.secrets) redactor.add(secret);
 
   const auditKey = environment.AGENTAO_AUDIT_KEY?.trim() || undefined;
-  const local = workspaceStorage({ ...places, settings: settings.replay, auditKey });
+  const local = workspaceStorage({ ...places, settings: settings.replay, auditKey }, options.replayRoot);
   const storage: Partial<Storage> = options.storage === "local"
     ? { ...local, memory: undefined }
     : options.storage ?? {};

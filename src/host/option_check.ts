@@ -48,6 +48,7 @@ const OTHER_OPTIONS: Readonly<Record<Exclude<keyof AgentaoOptions, keyof ModelSe
   storage: true,
   memoryStore: true,
   replay: true,
+  replayRoot: true,
   traces: true,
   logger: true,
   logFile: true,

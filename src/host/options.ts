@@ -90,6 +90,8 @@ export type AgentaoOptions = Partial<ModelSettings> & {
   memoryStore?: MemoryStore;
   /** Keeps an audit record: in `storage.audit`, else in `.agentao/replays`. */
   replay?: boolean;
+  /** The folder that holds `.agentao/replays`. Default: the working directory. */
+  replayRoot?: string;
   /** False sends no traces, whatever the `OTEL_*` variables say. */
   traces?: boolean;
   logger?: Logger;

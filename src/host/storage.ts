@@ -11,8 +11,9 @@ import { fileSessionStore } from "../records/sessions/file_store.ts";
 export type Storage = { runs: SessionStore; audit: AuditStore; approvals: ApprovalStore; memory: MemoryStore };
 
 /** Keeps sessions and approval presets under `agentaoHome`, and replays and memories in the workspace's `.agentao`. */
-export function workspaceStorage(options: Places & FileAuditOptions): Storage {
-  const audit = async () => (await import("../records/replay/file_store.ts")).fileAuditStore(options);
+export function workspaceStorage(options: Places & FileAuditOptions, replayRoot = options.workingDirectory): Storage {
+  const audit = async () =>
+    (await import("../records/replay/file_store.ts")).fileAuditStore({ ...options, workingDirectory: replayRoot });
   return {
     runs: fileSessionStore(options),
     approvals: fileApprovalStore(options),

@@ -4,10 +4,12 @@ import type { BudgetLimits } from "../core/budget.ts";
 import * as z from "../libs/zod.ts";
 import { removeTree } from "../os/file_writes.ts";
 import { tryLstat, tryReadDir } from "../os/files.ts";
+import { totalUsage } from "../run/candidates/spending.ts";
 import { OutputCheck } from "../run/checks/output_check.ts";
 import { type Envelope, envelopeOf } from "../run/envelope.ts";
-import { recordFailure, RecordKeeper } from "../run/out/folder_run.ts";
+import { recordFailure } from "../run/out/folder_run.ts";
 import { RESULT_FILES } from "../run/out/layout.ts";
+import { Recording } from "../run/out/recording.ts";
 import { ResultFolder, type RunRecords } from "../run/out/result_folder.ts";
 import { type Review, reviewSchema } from "../run/schemas/findings.ts";
 import type { ResolvedSpec } from "../run/spec/types.ts";
@@ -20,8 +22,6 @@ import { partPrompt } from "./prompt.ts";
 
 /** `isWhole` is false if some of the diff did not fit into the parts. */
 export type ReviewEnding = { envelope: Envelope; review?: Review; isWhole: boolean };
-
-type PartEnding = { envelope: Envelope; records: RunRecords };
 
 const MAX_NAMED_FILES = 100;
 const PART_FOLDER = /^part-\d+$/;
@@ -44,15 +44,17 @@ export async function runReview(
 
   const { plan, range } = prepared;
   const envelopes: Envelope[] = [];
+  using recordings = new DisposableStack();
   let records: RunRecords = {};
   for (const index of plan.parts.keys()) {
     const budget = budgetLeft(spec.budget, envelopes, performance.now() - startedAt);
-    const part = await reviewPart({ ...prepared, spec: { ...prepared.spec, budget } }, index, folder !== undefined);
-    const isLast = part.envelope.error !== undefined || index === plan.parts.length - 1;
+    const recording = folder && recordings.use(new Recording());
+    const part = await reviewPart({ ...prepared, spec: { ...prepared.spec, budget } }, index, recording);
+    records = recording?.records ?? {};
+    const isLast = part.error !== undefined || index === plan.parts.length - 1;
     // The last part's replay and session are those of the whole folder.
     const partFolder = folder && !isLast && ResultFolder.prepare(join(folder.path, `part-${index + 1}`), spec.cwd);
-    envelopes.push(partFolder ? await partFolder.write(part.envelope, part.records) : part.envelope);
-    records = part.records;
+    envelopes.push(partFolder ? await partFolder.write(part, records) : part);
     if (isLast) break;
   }
 
@@ -70,25 +72,16 @@ function prepareFolder(out: string, workspace: string): ResultFolder {
   return folder;
 }
 
-async function reviewPart(prepared: PreparedReview, index: number, isRecorded: boolean): Promise<PartEnding> {
-  const { spec, options, range, files, plan: { parts } } = prepared;
+async function reviewPart(prepared: PreparedReview, index: number, recording?: Recording): Promise<Envelope> {
+  const { range, files, plan: { parts } } = prepared;
   const check = new OutputCheck(
     z.toJSONSchema(reviewSchema) as JsonObject,
     (answer) => misplacedFindings(answer as Review, files),
   );
-  const keeper = new RecordKeeper();
-  const prompt = partPrompt(spec.prompt, { range, files, parts, index });
-  const envelope = await runResolvedSpec({ ...spec, prompt, replay: spec.replay || isRecorded }, {
-    ...options,
-    extend(agent, checks) {
-      agent.attach({ extensions: [check] });
-      return keeper.watch(agent, checks);
-    },
-  });
-  return {
-    envelope: envelope.error ? envelope : { ...envelope, output: check.output },
-    records: { ...keeper.recordsOf(envelope), keepsReplay: spec.replay },
-  };
+  const spec = { ...prepared.spec, prompt: partPrompt(prepared.spec.prompt, { range, files, parts, index }) };
+  const options = { ...prepared.options, extend: () => [check] };
+  const envelope = await (recording ? recording.run(spec, options) : runResolvedSpec(spec, options));
+  return envelope.error ? envelope : { ...envelope, output: check.output };
 }
 
 /** The budget is that of the whole review. */
@@ -126,21 +119,6 @@ function totalsOf(envelopes: readonly Envelope[]): Pick<Envelope, "usage" | "too
   return {
     usage: totalUsage(envelopes.map(({ usage }) => usage)),
     tool_calls: envelopes.reduce((sum, { tool_calls = 0 }) => sum + tool_calls, 0),
-  };
-}
-
-function totalUsage(parts: readonly Envelope["usage"][]): Envelope["usage"] {
-  const known = parts.filter((usage) => usage !== undefined);
-  if (known.length < 2) return known[0];
-  const sum = (of: Exclude<keyof typeof known[0], "estimated">) =>
-    known.reduce((total, it) => total + (it[of] ?? 0), 0);
-  return {
-    prompt_tokens: sum("prompt_tokens"),
-    completion_tokens: sum("completion_tokens"),
-    total_tokens: sum("total_tokens"),
-    cached_tokens: sum("cached_tokens"),
-    cost_usd: known.every(({ cost_usd }) => cost_usd !== undefined) ? sum("cost_usd") : undefined,
-    estimated: known.some(({ estimated }) => estimated) || undefined,
   };
 }
 

@@ -37,8 +37,8 @@ export type TaskSettings = {
   countsLines?: boolean;
   /** False once a recording that stands in for the model has run out. */
   hasMoreReplies?(): boolean;
-  /** Makes one more extension for each agent of the run, which is asked after the checks. It must not judge an answer. */
-  extend?(agent: Agentao, checks: Checks): Extension;
+  /** Makes further extensions for each agent of the run. They are asked after the verifier, so none may change what it passed. */
+  extend?(agent: Agentao, checks: Checks): Extension[];
 };
 
 /** The extensions that check a run's result. */
@@ -152,7 +152,7 @@ async function attachChecks(agent: Agentao, spec: ResolvedSpec, settings: TaskSe
     : undefined;
   // The verifier comes last, so that what it passes is what the run leaves.
   const checks = { tracker, workspace, output, verifier };
-  const extensions = [tracker, output, verifier, settings.extend?.(agent, checks)];
+  const extensions = [tracker, output, verifier, ...settings.extend?.(agent, checks) ?? []];
   agent.attach({ extensions: extensions.filter((extension) => extension !== undefined) });
   return checks;
 }

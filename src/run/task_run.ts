@@ -58,6 +58,8 @@ export type TaskOptions =
     isRelayed?: boolean;
     /** The try of the recording that `playback` repeats. */
     playbackTry?: number;
+    /** Holds the replay in place of the workspace. */
+    replayRoot?: string;
   };
 
 /** Runs a spec from its setup to its patch. However far it gets, the envelope tells all that happened. */
@@ -116,7 +118,7 @@ export async function buildTask(
     environment,
     trustProject,
     isolated,
-    ...options.isRelayed ? { replay: false, traces: false } : { logFile },
+    ...options.isRelayed ? { replay: false, traces: false } : { logFile, replayRoot: options.replayRoot },
   });
   await agent.requirePrices().catch(async (error) => {
     await agent.close();

@@ -23,7 +23,7 @@ const LAYERS = [
   ["host", "testing"],
   ["views"],
   ["run", "acp"],
-  ["terminal", "review"],
+  ["terminal", "review", "forge"],
   ["cli"],
 ];
 const layerOf = (name) => LAYERS.findIndex((folders) => folders.includes(folderOf(name)));
@@ -64,7 +64,7 @@ Deno.test("no module has to be loaded before itself", () => {
 
 Deno.test("front ends run an agent through the public class alone", () => {
   const inner = imports.filter(({ from, to, typesOnly }) =>
-    ["views", "run", "acp", "terminal", "forge", "cli"].includes(folderOf(from)) && !typesOnly &&
+    ["views", "run", "acp", "terminal", "review", "forge", "cli"].includes(folderOf(from)) && !typesOnly &&
     /^src\/(host\/(?!agentao\.ts)|core\/pipeline\/)/.test(to)
   );
   assert.deepEqual(inner.map(shown), []);

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { say } from "../support/model_server.ts";
 import { project } from "../support/program.ts";
 import { tempWorkspace } from "../support/workspace.ts";
-import { FIX, GIT, listed, repository, sh } from "./proof_support.ts";
+import { FIX, GIT, listed, repository, sh, shell } from "./proof_support.ts";
 
 const ALL_FILES = [".gitignore", "changes.patch", "replay.jsonl", "report.html", "result.json", "session.jsonl"];
 const namesIn = (folder) => [...Deno.readDirSync(folder)].map(({ name }) => name).sort();
@@ -111,4 +111,16 @@ Deno.test("--resume DIR in the same workspace keeps the base, and a protected fi
   const { result } = await p.run(NO_PATCH, { args: ["--resume", out, "--out", p.home.at("second")] });
   assert.deepEqual([result.status, result.session_id], ["ok", first.result.session_id]);
   assert.deepEqual(listed(result), ["modified src/answer.txt"]);
+});
+
+Deno.test("a run with candidates leaves the same folder, and nothing in the workspace", async () => {
+  await using p = await project({
+    files: { "a.txt": "" },
+    replies: ({ messages }) => messages.at(-1).role === "tool" ? say("Done") : shell("echo 42 > a.txt"),
+  });
+  const spec = { prompt: "Fix", auto: true, verify: "grep 42 a.txt", candidates: { count: 2, parallel: 2 } };
+  const { result } = await p.run(spec, { args: ["--out", p.home.at("out")] });
+  assert.deepEqual(namesIn(p.home.at("out")), ALL_FILES);
+  assert.equal(result.patch.sha256, result.proof.patch_sha256);
+  assert.equal(await sh("ls -A", p.work.path), "a.txt\n");
 });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
+import { answerView } from "../../src/views/report/answer.ts";
 import { htmlReport } from "../../src/views/report/page.ts";
 import { patchView, readPatch } from "../../src/views/report/patch.ts";
 import { textReport } from "../../src/views/report/text.ts";
@@ -131,4 +132,20 @@ Deno.test("a patch's secrets are redacted under any sign, and its lines are stil
     assert.doesNotMatch(words, /Zq7/);
     assert.ok(words.includes(counts), words);
   }
+});
+
+Deno.test("the answer's Markdown is rendered, but none of it can run, load or link to anything", async () => {
+  const answerIn = async (text) =>
+    /<div class="answer">(.*?)<\/div>/s.exec((await reportsOf([started(), ...answered(text)])).page)?.[1];
+  assert.equal(
+    await answerIn("# Done\n\n**Two** `a<b` & *more*\n\n3. one\n   - ~~two~~\n\n```js\n<x>\n```\n\n|a|\n|-|\n|b|"),
+    '<h3>Done</h3><p><strong>Two</strong> <code>a&#60;b</code> &#38; <em>more</em></p><ol start="3"><li>one<ul><li><s>two</s></li></ul></li></ol>' +
+      '<pre class="code">&#60;x&#62;</pre><table><tr><th>a</th></tr><tr><td>b</td></tr></table>',
+  );
+  const hostile = await answerIn(
+    '<script>go()</script>\n\n![a](http://host.invalid/a) [docs](javascript:go()) <a href="x">b</a> <http://host.invalid> [c][d]\n\n[d]: data:,x',
+  );
+  assert.deepEqual([...new Set(hostile.match(/<\w[^>]*>/g))], ["<p>", "<code>"]);
+  assert.match(hostile, /docs \(<code>javascript:go\(\)<\/code>\)/);
+  assert.match(answerView(`${">".repeat(30_000)} deep`).source, /deep/);
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { tryParseObject } from "../../base/json.ts";
 import { invalidInput } from "../../core/errors.ts";
+import type { Extension } from "../../core/extension.ts";
 import type { Places } from "../../core/places.ts";
 import type { StoredSession } from "../../core/ports/sessions.ts";
 import type { Agentao } from "../../host/agentao.ts";
@@ -71,11 +72,17 @@ export class EarlierRun {
     return localId;
   }
 
+  /** What the resumed run's agent needs to take the earlier changes up. */
+  readonly extend = (agent: Agentao, checks: Checks): Extension[] => {
+    checks.tracker.expectNoBase();
+    return [{ beforeTurn: ({ signal }) => this.#takeUp(agent, checks, signal) }];
+  };
+
   /**
    * Brings the earlier changes into a fresh checkout of their base, as the model's own work, so that the checks judge
    * them and the new patch has them too. Gives what the model should know about the files.
    */
-  async takeUp(agent: Agentao, checks: Checks, signal: AbortSignal): Promise<string> {
+  async #takeUp(agent: Agentao, checks: Checks, signal: AbortSignal): Promise<string> {
     const notes = this.#cwd === agent.workingDirectory
       ? []
       : [`The workspace has moved from ${this.#cwd} to ${agent.workingDirectory}.`];

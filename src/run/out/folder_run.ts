@@ -1,44 +1,15 @@
-import { variable } from "../../config/env_file.ts";
 import { findPlaces } from "../../config/places.ts";
 import { failureOf, invalidInput } from "../../core/errors.ts";
-import type { Extension } from "../../core/extension.ts";
-import type { Agentao } from "../../host/agentao.ts";
 import { unlessFailing } from "../../os/files.ts";
-import { headCommit } from "../../os/git/head.ts";
 import { resolveLinksOrKeep } from "../../os/real_paths.ts";
 import { type Envelope, envelopeOf } from "../envelope.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
-import type { Checks } from "../task.ts";
 import { type RunOptions, runResolvedSpec } from "../task_run.ts";
 import type { EarlierRun } from "./earlier_run.ts";
-import { ResultFolder, type RunRecords } from "./result_folder.ts";
+import { Recording } from "./recording.ts";
+import { ResultFolder } from "./result_folder.ts";
 
-/** Notes what each agent of a run knows when it closes, which its envelope does not carry. */
-export class RecordKeeper {
-  readonly #bySession = new Map<string, RunRecords>();
-
-  /** The extension for one agent. */
-  watch(agent: Agentao, { tracker }: Checks): Extension {
-    const checkedOut = headCommit(agent.workingDirectory);
-    const createdAt = new Date().toISOString();
-    return {
-      close: () => {
-        const { sessionId: id, history, model: { model }, surroundings } = agent;
-        this.#bySession.set(id, {
-          base: tracker.baseCommit ?? checkedOut,
-          session: { id, model, createdAt, messages: [...history] },
-          auditKey: variable(surroundings.environment, "AGENTAO_AUDIT_KEY"),
-        });
-      },
-    };
-  }
-
-  recordsOf({ session_id }: Envelope): RunRecords {
-    return this.#bySession.get(session_id) ?? {};
-  }
-}
-
-/** Real or absolute paths of the folder to write, and of the one to continue from. */
+/** The absolute paths of the folder to write, and of the one to continue from. */
 export type Folders = { out?: string; resume?: string };
 
 /** Runs a spec that leaves a result folder, continues from one, or both. */
@@ -57,23 +28,17 @@ export async function runWithFolders(spec: ResolvedSpec, folders: Folders, optio
     return await recordFailure(error, folders, spec.cwd);
   }
 
-  const keeper = new RecordKeeper();
-  const patchPath = spec.output.patch ?? folder?.pathOf("patch");
-  const envelope = await runResolvedSpec(
-    { ...spec, resume, replay: spec.replay || folder !== undefined, output: { ...spec.output, patch: patchPath } },
-    {
-      ...options,
-      extend(agent, checks) {
-        if (earlier) checks.tracker.expectNoBase();
-        return { ...keeper.watch(agent, checks), beforeTurn: ({ signal }) => earlier?.takeUp(agent, checks, signal) };
-      },
-    },
-  );
+  const resumed = { ...spec, resume };
+  const taskOptions = { ...options, extend: earlier?.extend };
+  if (!folder) return await runResolvedSpec(resumed, taskOptions);
+
+  using recording = new Recording();
+  const output = { ...spec.output, patch: spec.output.patch ?? folder.pathOf("patch") };
+  const envelope = await recording.run({ ...resumed, output }, taskOptions);
   // A run that failed before it took the earlier changes up must still hand them on.
   const handedOn = earlier && envelope.error && !earlier.isTakenUp &&
     { patchPath: earlier.patchPath, base: earlier.base };
-  const records = { ...keeper.recordsOf(envelope), patchPath, keepsReplay: spec.replay, ...handedOn };
-  return await folder?.write(envelope, records) ?? envelope;
+  return await folder.write(envelope, { ...recording.records, ...handedOn });
 }
 
 /** The result of a run that could not begin. It goes into the folder too, unless the folder is what failed. */

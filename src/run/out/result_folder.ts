@@ -16,28 +16,32 @@ export type RunRecords = {
   /** The commit that the patch applies to. */
   base?: string;
   session?: SessionCopy;
-  /** The spec asked for a replay in the workspace, so that one is copied and not moved. */
-  keepsReplay?: boolean;
   auditKey?: string;
 };
 
 /** A folder with all that a run produced. Its files are replaced, never written through, since it may lie in the checkout. */
 export class ResultFolder {
-  private constructor(readonly path: string) {}
+  /** `path` is a real path. With `isIgnored`, a new folder gets a `.gitignore`. */
+  constructor(readonly path: string, private readonly isIgnored = false) {}
 
-  /**
-   * Creates the folder, and removes an earlier run's files so that they cannot pass for those of a run that is killed.
-   * A new folder gets a `.gitignore`, so that it is never committed, searched or seen as a change.
-   */
+  /** Makes the folder that `--out` names ready for a run. */
   static prepare(path: string, workspace: string): ResultFolder {
-    const folder = new ResultFolder(dirname(resolvePatchPath(join(path, RESULT_FILES.patch), workspace, "--out")));
+    const folder = new ResultFolder(
+      dirname(resolvePatchPath(join(path, RESULT_FILES.patch), workspace, "--out")),
+      true,
+    );
     try {
-      folder.#create();
-      for (const name of Object.values(RESULT_FILES)) unlessMissing(() => Deno.removeSync(join(folder.path, name)));
+      folder.clear();
       return folder;
     } catch (cause) {
       throw invalidInput(`--out ${path} cannot be used: ${messageOf(cause)}`, { cause });
     }
+  }
+
+  /** Removes an earlier run's files, so that they cannot pass for those of a run that is killed. */
+  clear(): void {
+    this.#create();
+    for (const name of Object.values(RESULT_FILES)) unlessMissing(() => Deno.removeSync(join(this.path, name)));
   }
 
   pathOf(file: keyof typeof RESULT_FILES): string {
@@ -59,9 +63,14 @@ export class ResultFolder {
   /** The result comes last, so a folder that has it is complete. */
   async #writeAll<Result extends Envelope>(ended: Result, records: RunRecords): Promise<Result> {
     this.#create();
-    const result = { ...ended, warnings: [...ended.warnings], patch: this.#writePatch(ended, records) };
+    const result = {
+      ...ended,
+      warnings: [...ended.warnings],
+      replay_path: undefined as string | undefined,
+      patch: this.#writePatch(ended, records),
+    };
     const extras = {
-      replay: () => void (result.replay_path = this.#writeReplay(ended.replay_path, records)),
+      replay: () => void (result.replay_path = this.#writeReplay(ended.replay_path)),
       session: () => this.#writeSession(ended, records),
       report: () => this.#writeReport(result, records),
     };
@@ -76,8 +85,8 @@ export class ResultFolder {
   /** A command such as `git clean` may have removed the folder since the run began. */
   #create(): void {
     requireRealFolder(this.pathOf("result"));
-    Deno.mkdirSync(this.path, { recursive: true });
-    if (tryReadDir(this.path).length === 0) Deno.writeTextFileSync(join(this.path, ".gitignore"), "*\n");
+    if (this.isIgnored) makeIgnoredFolder(this.path);
+    else Deno.mkdirSync(this.path, { recursive: true });
   }
 
   #writePatch({ proof }: Envelope, { patchPath, base }: RunRecords): Envelope["patch"] {
@@ -89,11 +98,10 @@ export class ResultFolder {
     return { sha256: hash.digest("hex"), base: proof?.base ?? base };
   }
 
-  #writeReplay(source: string | undefined, { keepsReplay }: RunRecords): string | undefined {
+  #writeReplay(source: string | undefined): string | undefined {
     const target = this.pathOf("replay");
     if (!source || !tryLstat(source)?.isFile) return undefined;
     replaceFile(target, contentsOfFile(source).pieces());
-    if (!keepsReplay) Deno.removeSync(source);
     return target;
   }
 
@@ -106,4 +114,10 @@ export class ResultFolder {
     const files = { replayPath: result.replay_path, patchPath: this.pathOf("patch") };
     replaceFile(this.pathOf("report"), resultReport(result, files, auditKey));
   }
+}
+
+/** A new folder gets a `.gitignore`, so that it is never committed, searched or seen as a change. */
+export function makeIgnoredFolder(path: string): void {
+  Deno.mkdirSync(path, { recursive: true });
+  if (tryReadDir(path).length === 0) Deno.writeTextFileSync(join(path, ".gitignore"), "*\n");
 }

@@ -3,7 +3,7 @@ import type { Environment } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { htmlToMarkdown } from "../../libs/mdream.ts";
+import { htmlToMarkdown } from "../../libs/markdown.ts";
 import { unlessFailing } from "../../os/files.ts";
 import type { FetchArguments } from "../built_in.ts";
 import { cutPoint, maxBodyChars } from "../output.ts";

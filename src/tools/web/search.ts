@@ -2,7 +2,7 @@ import { tryParseJson } from "../../base/json.ts";
 import { oneLine } from "../../base/text.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { ToolContext } from "../../core/tool.ts";
-import { htmlToMarkdown } from "../../libs/mdream.ts";
+import { htmlToMarkdown } from "../../libs/markdown.ts";
 import * as z from "../../libs/zod.ts";
 import { linesThatFit, maxBodyChars } from "../output.ts";
 import type { SearchBackend, WebSettings } from "./options.ts";

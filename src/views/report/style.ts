@@ -43,7 +43,13 @@ summary { cursor: pointer; }
 .outcome { border-left: 4px solid; }
 .outcome > b { font-size: 16px; }
 .outcome > :not(b) { color: var(--text); }
-.outcome pre { max-height: 360px; }
+.outcome pre, .answer { max-height: 360px; overflow: auto; }
+.answer :is(p, h3, ul, ol, table, blockquote) { margin: 8px 0 0; }
+.answer h3 { font-size: 14px; }
+.answer :is(ul, ol) { padding-left: 24px; list-style: revert; }
+.answer blockquote { padding-left: 10px; border-left: 3px solid var(--line); }
+.answer table { border-collapse: collapse; }
+.answer :is(th, td) { padding: 2px 8px; border: 1px solid var(--line); text-align: left; }
 .totals, .charts, .grounds { display: grid; gap: 10px; margin-top: 10px; }
 .totals { grid-template-columns: repeat(auto-fit, minmax(130px, 1fr)); }
 .totals b { display: block; font-size: 20px; font-variant-numeric: tabular-nums; }

@@ -4,6 +4,7 @@ import type { Failure } from "../../core/errors.ts";
 import type { Enforcement } from "../../core/ports/permissions.ts";
 import type { ChainCheck } from "../../records/replay/verify.ts";
 import { formatDuration } from "../format.ts";
+import { answerView } from "./answer.ts";
 import { type Content, type Markup, markup } from "./markup.ts";
 import { row, textBlock } from "./steps.ts";
 import { runOutcome, type Timeline } from "./timeline.ts";
@@ -31,7 +32,7 @@ export function verdictView(timeline: Timeline, chain?: ChainCheck, result?: Rep
   const altered = chain?.chained && !chain.ok;
   return markup`<section class="card outcome ${altered ? "bad" : tone}">
     <b>${altered ? `This record fails its check. It reads: ${heading}` : heading}</b>
-    ${text ? textBlock(text, "prose") : ""}
+    ${text ? (name === "ok" ? answerView(text) : textBlock(text, "prose")) : ""}
   </section>
   ${result && markup`<section class="grounds">${proofView(result)}${confinementView(result)}</section>`}
   ${result && warningsView(result)}`;

@@ -1,1 +1,0 @@
-export { htmlToMarkdown } from "npm:@mdream/js@1.7.2";
