@@ -99,7 +99,8 @@ export class RestorePoint {
 
     /** A new folder may hold something that is left out, such as the first replay. */
     function addSurplus(path: string): void {
-      if (leaveOut.has(path)) return;
+      // A name that is not UTF-8 is listed in a spelling that leads nowhere.
+      if (leaveOut.has(path) || !tryLstat(path)) return;
       const holdsLeftOut = leaveOut.values().some((kept) => isWithin(kept, path) && tryLstat(kept));
       if (!holdsLeftOut || !tryLstat(path)?.isDirectory) return void surplus.push(path);
       for (const { name } of Deno.readDirSync(path)) addSurplus(join(path, name));
