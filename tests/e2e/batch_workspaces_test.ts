@@ -74,11 +74,19 @@ for (const { kind, env, ignore } of KINDS) {
 
   Deno.test(`in ${kind}, a task can reach neither another's files nor the original's`, { ignore }, async () => {
     const [written, read] = [Promise.withResolvers(), Promise.withResolvers()];
-    const search = () =>
-      `grep -rs 'private[-]work' ${it.out}; echo x > ${it.work.path}/code.txt; cat ${it.work.path}/code.txt`;
+    const search = (scratch) =>
+      `grep -rs 'private[-]work' ${it.out} ${scratch}; echo x > ${it.work.path}/code.txt; cat ${it.work.path}/code.txt`;
     const steps = {
-      a: [shell("echo private-work > mine.txt"), () => (written.resolve(), read.promise.then(() => shell("true")))],
-      b: [() => written.promise.then(() => shell(`${search()}; echo searched`)), () => (read.resolve(), shell("true"))],
+      a: [
+        shell("echo private-work | tee mine.txt > $TMPDIR/mine; echo in $TMPDIR"),
+        (
+          { messages },
+        ) => (written.resolve(/in (.*)/.exec(messages.at(-1).content)[1]), read.promise.then(() => shell("true"))),
+      ],
+      b: [
+        () => written.promise.then((scratch) => shell(`${search(scratch)}; echo searched`)),
+        () => (read.resolve(), shell("true")),
+      ],
     };
     await using it = await batchProject({
       env,

@@ -42,7 +42,7 @@ const FLAGS = {
 } as const;
 
 export default defineCommand({
-  summary: "Run many tasks, each in a copy of the workspace",
+  summary: "Run many tasks, each in a workspace of its own",
   details: `Each task leaves result.json and changes.patch in DIR/<task>/. The same command, run again,
 skips what succeeded, resumes what was interrupted and retries what failed.
 

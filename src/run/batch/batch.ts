@@ -162,8 +162,9 @@ async function checkRunnable(spec: ResolvedSpec, { options, limits }: BatchReque
   const original = await SourceWorkspace.load(spec, options);
   original.checkApartFromResults();
   const { modelSettings, managed, environment } = original.configuration;
-  const settings = modelSettings(toModelOptions(spec));
+  const tries = spec.candidates?.tries ?? [{}];
+  const models = tries.map((choice) => modelSettings(toModelOptions({ ...spec, ...choice })));
   if (spec.pricing || managed?.pricing || (limits.costUsd ?? spec.budget?.costUsd) === undefined) return;
   const limit = limits.costUsd === undefined ? "budget.cost_usd" : "--max-cost";
-  await requireListPrices(createModelClient(settings, environment), limit);
+  for (const settings of models) await requireListPrices(createModelClient(settings, environment), limit);
 }

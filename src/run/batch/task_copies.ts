@@ -1,5 +1,7 @@
 // Where no overlay can be had, each task gets a copy of the source, which the next task uses again.
+import { join } from "node:path";
 import { removeTree } from "../../os/file_writes.ts";
+import { resolveLinks } from "../../os/real_paths.ts";
 import { SharedSetup } from "../shared_setup.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
 import { runResolvedSpec, setUpOnce, type TaskOptions } from "../task_run.ts";
@@ -24,6 +26,7 @@ export class TaskCopies implements TaskWorkspaceKind {
   readonly #idle: Copy[] = [];
   readonly #failedSetups = new Set<string>();
   #lastSetupKey: string | undefined;
+  #tempParent: string | undefined;
 
   constructor(out: string, jobs: number) {
     this.#out = out;
@@ -56,6 +59,8 @@ export class TaskCopies implements TaskWorkspaceKind {
 
   [Symbol.dispose](): void {
     for (const { slot } of this.#idle.splice(0)) slot[Symbol.dispose]();
+    if (this.#tempParent) removeTree(this.#tempParent);
+    this.#tempParent = undefined;
   }
 
   #newCopy(slot: Slot, source: SourceWorkspace): Copy {
@@ -120,6 +125,16 @@ export class TaskCopies implements TaskWorkspaceKind {
     };
   }
 
+  /**
+   * A folder for the temp folders of one copy's runs, so that they can be hidden by a path that is known beforehand.
+   * On macOS the path would become too long for a Unix socket.
+   */
+  #tempFolderOf(number: number): string | undefined {
+    if (Deno.build.os !== "linux") return undefined;
+    this.#tempParent ??= resolveLinks(Deno.makeTempDirSync({ prefix: "agentao-tasks-" }));
+    return join(this.#tempParent, String(number));
+  }
+
   /** The spec and the options of a run that can reach neither the original nor another copy. */
   async #relocated({ slot, files }: Copy, source: SourceWorkspace, spec: ResolvedSpec, options: TaskOptions) {
     const { relocation } = files;
@@ -127,15 +142,18 @@ export class TaskCopies implements TaskWorkspaceKind {
     const ownFiles = [Deno.execPath(), ...spec.plugins, ...options.pluginDirectories ?? [], ...home ? [home] : []];
     // The copies that will be made while this task runs get the next numbers.
     const slots = Array.from({ length: Math.max(...slotNumbers(this.#out)) + 1 + this.#jobs }, (_, number) => number);
+    const others = slots.filter((number) => number !== slot.number);
+    const TMPDIR = this.#tempFolderOf(slot.number);
+    if (TMPDIR) Deno.mkdirSync(TMPDIR, { recursive: true });
     const hidden = [
-      ...files.pathsCoveringOriginal([this.#out, ...ownFiles]),
-      ...slots.filter((number) => number !== slot.number).map((number) => slotPath(this.#out, number)),
+      ...files.pathsCoveringOriginal([this.#out, ...ownFiles, ...TMPDIR ? [TMPDIR] : []]),
+      ...others.flatMap((number) => [slotPath(this.#out, number), this.#tempFolderOf(number) ?? []].flat()),
     ];
     return {
       spec: hiding(source.specForCopy(spec, relocation), hidden),
       options: {
         ...options,
-        environment: relocation.environment(options.environment ?? environment),
+        environment: { ...relocation.environment(options.environment ?? environment), ...TMPDIR && { TMPDIR } },
         trustProject: await source.isCopyTrusted(relocation),
       },
     };
