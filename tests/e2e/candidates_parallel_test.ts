@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { runSpec } from "../../mod.ts";
 import { callTool, say, scriptedModel } from "../../testing.ts";
+import { finished } from "../support/program.ts";
 import { eventually } from "../support/workspace.ts";
 import { contest, outcomes, WRONG } from "./candidates_support.ts";
 import { FIX, hasProgram, listed, shell } from "./proof_support.ts";
@@ -61,4 +62,22 @@ Deno.test("the time limit covers all tries, and leaves the workspace as it was",
   const { code, result } = await p.run({ budget: { time: "4s" }, candidates: { count: 2 } });
   assert.deepEqual([code, result.error.reason, result.candidates.length < 2], [4, "time", true]);
   assert.equal(await p.state(), before);
+});
+
+Deno.test("after kill -9, tries side by side all go on, and the smallest stays", { ignore: !hasOverlays }, async () => {
+  let isKilled = false;
+  const afterKill = () => isKilled ? shell(FIX) : new Promise(() => {});
+  await using p = await contest({ long: ["seq 9 > extra.txt", afterKill], short: ["seq 2 > extra.txt", afterKill] });
+  const more = { candidates: { models: ["long", "short"], parallel: 2, pick: "smallest" } };
+  await p.home.write({ "first.json": JSON.stringify(p.specWith(more)) });
+  const child = p.spawn(["run", p.home.at("first.json")]);
+  await eventually(() => p.server.requests.length === 4);
+  child.kill("SIGKILL");
+  await finished(child);
+  isKilled = true;
+
+  const ended = await p.run({ ...more, resume: "latest" });
+  await p.assertProved(ended);
+  assert.deepEqual(ended.result.candidates.map(({ changed_lines }) => changed_lines), [11, 4]);
+  assert.deepEqual([await p.work.read("extra.txt"), p.server.requests.length], ["1\n2\n", 8]);
 });

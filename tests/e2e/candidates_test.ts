@@ -139,14 +139,26 @@ Deno.test("progress, the summary, the report and the trace show each try, and pl
   assert.equal(again.server.requests.length, 0);
 });
 
-Deno.test("a batch's tasks make their own tries", async () => {
-  await using p = await contest({ "test-model": [WRONG], large: [FIX] });
-  await p.home.write({ "fix.json": JSON.stringify(p.specWith({ output: {}, setup: [INSTALL] })) });
-  const flags = ["--out", p.home.at("out"), "--candidates", "3", "--escalate", "large"];
-  const { code, stderr } = await p.agentao(["batch", p.home.at("fix.json"), ...flags]);
-  assert.equal(code, 0, stderr);
+Deno.test("a batch's task makes its own tries, and goes on with them after an interruption", async () => {
+  let isStopped = false;
+  const large = ["echo 1 > half.txt", () => isStopped ? callTool("run_shell_command", { command: FIX }) : never()];
+  await using p = await contest({ small: [WRONG], large }, { files: IGNORING, env: { OPENAI_MODEL: undefined } });
+  const spec = p.specWith({ output: {}, setup: [INSTALL], candidates: { models: ["small"] } });
+  await p.home.write({ "fix.json": JSON.stringify(spec) });
+  const args = ["batch", p.home.at("fix.json"), "--out", p.home.at("out"), "--candidates", "3", "--escalate", "large"];
+  const child = p.spawn(args);
+  let first;
+  const ending = finished(child).then((ended) => first = ended);
+  await eventually(() => first || p.server.requests.length === 6);
+  assert.equal(first, undefined);
+  child.kill("SIGTERM");
+  await ending;
+  isStopped = true;
+
+  const { code, stderr } = await p.agentao(args);
+  assert.deepEqual([code, p.server.requests.length], [0, 8], stderr);
   const result = JSON.parse(await p.home.read("out/fix/result.json"));
-  assert.deepEqual(outcomes(result), [...Array(2).fill("test-model verification_failed"), "large ok"]);
-  assert.match(await p.home.read("out/fix/changes.patch"), /-41\n\+42\n/);
+  assert.deepEqual(outcomes(result), [...Array(2).fill("small verification_failed"), "large ok"]);
+  assert.match(await p.home.read("out/fix/changes.patch"), /half.txt[^]*-41\n\+42\n/);
   assert.match(await p.work.read("src/answer.txt"), /41/);
 });
