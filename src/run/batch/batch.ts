@@ -8,6 +8,7 @@ import { resolveLinks } from "../../os/real_paths.ts";
 import { envelopeOf } from "../envelope.ts";
 import { toModelOptions } from "../spec/agent_options.ts";
 import type { ResolvedSpec, SpecInput } from "../spec/load.ts";
+import type { CandidateModel } from "../spec/types.ts";
 import { runAttempt } from "./attempt.ts";
 import { formatJunit } from "./junit.ts";
 import { BatchBudget, type BatchLimits, type BatchSpending } from "./limits.ts";
@@ -162,9 +163,10 @@ async function checkRunnable(spec: ResolvedSpec, { options, limits }: BatchReque
   const original = await SourceWorkspace.load(spec, options);
   original.checkApartFromResults();
   const { modelSettings, managed, environment } = original.configuration;
-  const tries = spec.candidates?.tries ?? [{}];
+  const tries: readonly CandidateModel[] = spec.candidates?.tries ?? [{}];
   const models = tries.map((choice) => modelSettings(toModelOptions({ ...spec, ...choice })));
   if (spec.pricing || managed?.pricing || (limits.costUsd ?? spec.budget?.costUsd) === undefined) return;
   const limit = limits.costUsd === undefined ? "budget.cost_usd" : "--max-cost";
-  for (const settings of models) await requireListPrices(createModelClient(settings, environment), limit);
+  const unpriced = models.filter((_, index) => !tries[index]?.pricing);
+  for (const settings of unpriced) await requireListPrices(createModelClient(settings, environment), limit);
 }
