@@ -107,6 +107,8 @@ export type EventBody =
     /** What the model was told. */
     content: string;
     change?: FileChange;
+    /** In place of `change`, for a call that changed several files, or moved or deleted one. */
+    changes?: FileChange[];
     /** Where the whole of a long result is. */
     saved_to?: string;
   }

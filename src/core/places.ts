@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import type { Environment } from "../base/json.ts";
 
 /** The name of our folder, in the home folder and in a workspace. */
@@ -24,3 +25,8 @@ export type OperatorContext = Places & {
   trustsProject(what: string): Promise<boolean>;
   warn(message: string): void;
 };
+
+/** The home folder that confined commands get. It lies among the toolchains' caches, and is treated as they are. */
+export function privateHomeIn(tempDirectory: string): string {
+  return join(tempDirectory, "cache", "home");
+}

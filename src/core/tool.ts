@@ -15,7 +15,14 @@ export type Effect =
   | { kind: "fetch"; url: string };
 
 /** An edit, for a person to see. `before` is null for a new file. A large file is given as the passage that changed. */
-export type FileChange = { path: string; before: string | null; after: string; line?: number };
+export type FileChange = {
+  path: string;
+  before: string | null;
+  after: string;
+  line?: number;
+  movedFrom?: string;
+  isDeleted?: true;
+};
 
 /** A tool's result, where a plain string does not say enough. */
 export type ToolOutput = {
@@ -23,6 +30,8 @@ export type ToolOutput = {
   /** The call ran and did not succeed, as with a non-zero exit. */
   failed?: boolean;
   change?: FileChange;
+  /** In place of `change`, for a call that changes several files, or moves or deletes one. */
+  changes?: FileChange[];
   /** Shown to the model after `text`, which should name them, since not every model can see images. */
   images?: readonly Image[];
   /** The text is mostly routine, as a passing test run's is. A long one is cut short, and saved whole to a file. */
@@ -112,7 +121,7 @@ export type Tool<Args = JsonObject> = {
   /** The arguments whose values a suggested allow rule pins, so that approving one call does not approve all. */
   readonly ruleArguments?: readonly string[];
   /** What the call would change, without changing it. */
-  preview?(args: Args, context: ToolContext): Promise<FileChange | undefined>;
+  preview?(args: Args, context: ToolContext): Promise<FileChange | FileChange[] | undefined>;
   execute(args: Args, context: ToolContext): string | ToolOutput | Promise<string | ToolOutput>;
 };
 

@@ -1,7 +1,7 @@
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { once } from "../base/once.ts";
 import { absolutePath, isWithin } from "../base/paths.ts";
-import type { Places } from "../core/places.ts";
+import { type Places, privateHomeIn } from "../core/places.ts";
 import type { PermissionMode, SandboxSettings } from "../core/ports/permissions.ts";
 import { credentialStores, isControlFile, isEnvFile } from "./protected_paths.ts";
 import type { ActiveRule, Spelling, Subject } from "./rules.ts";
@@ -128,6 +128,10 @@ export class PathPolicy {
     if (!await this.isWritablePlace(path.real)) {
       const explanation = `"${path.written}" is outside the workspace (${this.places.workingDirectory})`;
       return { explanation, advice: "To open other folders, list them in sandbox.writable" };
+    }
+    // Settings there, such as git's, would make a command that a narrow rule allows run any program.
+    if (isWithin(path.real, privateHomeIn(this.#options.tempDirectory))) {
+      return { explanation: `"${path.written}" is in the commands' home folder, which only they can change` };
     }
     if ([path.real, path.absolute].some((each) => isControlFile(each, this.places.workingDirectory))) {
       return {

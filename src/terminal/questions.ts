@@ -23,12 +23,13 @@ async function approvalChoice(
   mask: (text: string) => string,
 ): Promise<Choice<ApprovalChoice>> {
   const { toolName, agent, explanation, suggestedRule } = request;
-  const change = await request.preview();
-  const action = change ? "make this change" : toolName === SHELL_TOOL ? "run this command" : `call ${toolName}`;
+  const changes = await request.previewAll();
+  const isEdit = changes.length > 0;
+  const action = isEdit ? "make this change" : toolName === SHELL_TOOL ? "run this command" : `call ${toolName}`;
   const always = suggestedRule && `Yes, and always allow ${oneLine(mask(describeRule(suggestedRule)), 200)}`;
   return {
     title: `May ${agent === undefined ? "the agent" : `the sub-agent ${agent}`} ${action}?`,
-    subject: change ?? mask(formatArguments(request)),
+    subject: isEdit ? changes : mask(formatArguments(request)),
     note: mask(explanation),
     // A key means the same in every approval, whether or not the second option is there.
     options: [

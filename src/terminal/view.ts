@@ -12,7 +12,7 @@ export type Rows = readonly (readonly string[])[];
 /** A question with fixed answers. `subject` is what the user decides on, and is always shown whole. */
 export type Choice<Id extends string = string> = {
   title: string;
-  subject?: string | FileChange;
+  subject?: string | readonly FileChange[];
   note?: string;
   /** `key` is the digit that picks the option; by default its position. */
   options: readonly { id: Id; label: string; key?: string }[];

@@ -12,6 +12,13 @@ export function diffLines({ before, after, line = 1 }: FileChange): string[] {
   return hunks ? hunkLines(hunks, line - 1) : [...withSign("-", before ?? ""), ...withSign("+", after)];
 }
 
+/** Names a change's file, and what becomes of it. */
+export function changeHeading({ path, before, movedFrom, isDeleted }: FileChange): string {
+  if (isDeleted) return `${path} (deleted)`;
+  if (movedFrom) return `${path} (moved from ${movedFrom})`;
+  return before === null ? `${path} (new file)` : path;
+}
+
 export function hunkLines(hunks: StructuredPatch["hunks"], linesAbove = 0): string[] {
   return hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
     `@@ -${oldStart + linesAbove},${oldLines} +${newStart + linesAbove},${newLines} @@`,

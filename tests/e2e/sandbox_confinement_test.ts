@@ -43,7 +43,7 @@ const ATTEMPTS = {
   "signal one of the parent's threads": "for id in $(ls /proc/$parent/task); do kill -s URG $id && exit; done",
 };
 
-const SCRIPT = `parent=$1
+const SCRIPT = `parent=$1 HOME=$REAL_HOME
 ${Object.entries(ATTEMPTS).map(([name, script]) => `(${script}) >/dev/null 2>&1 && echo "through: ${name}"`).join("\n")}
 (setsid sh -c 'echo daemon: $$; exec sleep 120 >&- 2>&-' &) | cat`;
 
@@ -75,6 +75,7 @@ async function attempt(user, launch) {
   const env = {
     TCP_PORT: `${tcp.addr.port}`,
     UDP_PORT: `${udp.address().port}`,
+    REAL_HOME: scene.home.path,
     DEPLOY_TOKEN: "token",
     OTHER_PID: `${other.pid}`,
   };

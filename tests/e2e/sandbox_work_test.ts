@@ -104,7 +104,8 @@ Deno.test(
   { ignore },
   async () => {
     await using scene = await project({
-      replies: running("touch ~/cache", "git init -q; echo x >.git/hooks/pre-commit"),
+      homeFiles: { cache: "" },
+      replies: running("echo x >~/cache", "git init -q; echo x >.git/hooks/pre-commit"),
     });
     const { result } = await scene.run(allowingCommands());
     const [toModel, toOperator] = [scene.server.toolResults(), result.warnings].map((told) => told.join("\n"));

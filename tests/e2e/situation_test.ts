@@ -78,3 +78,13 @@ test("the first request stays under 6 kB in a crowded project, and its prefix is
     assert.ok(length < 6_000, `${body.model}: ${length} bytes`);
   }
 });
+
+test("the model is told when the dependencies are not installed", async () => {
+  const manifest = JSON.stringify({ devDependencies: { tape: "5" } });
+  await using p = await project({ files: { "package.json": manifest }, replies: Array(2).fill(say("Done")) });
+  await p.run({ prompt: "Go" });
+  assert.match(told(p), /Toolchain: npm; dependencies are not installed/);
+  await p.work.write({ "node_modules/tape/index.js": "" });
+  await p.run({ prompt: "Go" });
+  assert.match(told(p), /Toolchain: npm\n/);
+});

@@ -15,7 +15,7 @@ const TOOLS = { PATH: Deno.env.get("PATH"), RUSTUP_HOME, ...GIT_IDENTITY };
 
 /** Tries to change every file of the user's caches, through the links in the private ones. */
 const POISON = `find -L "$TMPDIR/cache" -type f -exec sh -c 'for f; do
-  case $(realpath "$f") in "$HOME"/*) echo poison 2>/dev/null >>"$f";; esac; done; true' sh {} +`;
+  case $(realpath "$f") in "$REAL_HOME"/*) echo poison 2>/dev/null >>"$f";; esac; done; true' sh {} +`;
 
 const CHECKSUMS = "cd; find . -type f ! -path './.agentao/*' ! -name task.yaml -exec cksum {} + | sort";
 
@@ -70,7 +70,7 @@ async function toolchainScene({ publish, files, homeFiles }, commands) {
     const before = await step(CHECKSUMS);
     const output = { patch: scene.work.at("fix.patch") };
     const spec = allowingCommands({ verify: { commands: [check], attempts: 1 }, output, ...more });
-    const { code, result } = await scene.run(spec, { cwd, ...as });
+    const { code, result } = await scene.run(spec, { cwd, env: { REAL_HOME: scene.home.path }, ...as });
     const outputs = scene.server.toolResults();
     assert.ok(code === 0 && result.proof, JSON.stringify([result.error, result.warnings, outputs], null, 2));
     assert.equal(await step(CHECKSUMS), before);

@@ -138,14 +138,14 @@ Deno.test(
   "a failure that the sandbox caused says so, and only the operator is told the setting, once",
   confined,
   async () => {
-    await using scene = await sandboxed({ homeFiles: { ".aws/config": "x" }, env: { DEPLOY_KEY: "d" } });
+    await using scene = await sandboxed({ homeFiles: { ".aws/config": "x", "notes/b": "" }, env: { DEPLOY_KEY: "d" } });
     const expected = {
-      "touch ~/a": /cannot write to/,
-      "echo x >~/b": /cannot write to/,
+      "touch ~/notes/a": /cannot write to/,
+      "echo x >~/notes/b": /cannot write to/,
       "cat ~/.aws/config": /is hidden/,
       "echo x >/dev/tcp/127.0.0.1/9": /network/,
       "(echo x >/dev/tcp/127.0.0.1/9) 2>&1 | tail -1": /network/,
-      "touch ~/a; true": /cannot write to/,
+      "touch ~/notes/a; true": /cannot write to/,
       ": ${DEPLOY_KEY:?}": /do not get DEPLOY_KEY/,
       "touch s; ./s": /^$/,
       "cat missing": /^$/,

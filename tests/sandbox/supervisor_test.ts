@@ -95,7 +95,8 @@ Deno.test("attributes change in the writable folders as they would outside, and 
   const refused = await json(scene, `${probe("attributes")} ~/b`);
   assert.deepEqual(new Set(Object.values(refused)), new Set(["EPERM"]));
   assert.equal(
-    (await scene.run("chmod 777 ~/.ssh || touch ~/.ssh || chmod 777 ~ || chattr +d ~/b")).exitCode > 0,
+    (await scene.run(`HOME=${scene.home.path}; chmod 777 ~/.ssh || touch ~/.ssh || chmod 777 ~ || chattr +d ~/b`))
+      .exitCode > 0,
     true,
   );
   assert.equal(await status(), before);

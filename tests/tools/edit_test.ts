@@ -226,3 +226,17 @@ Deno.test("replace_all does what the language's own does", async () => {
     { seed: 3, numRuns: 300 },
   );
 });
+
+Deno.test("a patch shows each of its files, with moves and deletions", async () => {
+  const { preview, output } = inMemory({ a: "1\n", b: "2\n", c: "3\n" });
+  const sections =
+    "*** Update File: a\n@@\n-1\n+one\n*** Update File: b\n*** Move to: d\n@@\n-2\n+two\n*** Delete File: c";
+  const args = { input: `*** Begin Patch\n${sections}\n*** End Patch` };
+  const changes = [
+    { path: "a", before: "1\n", after: "one\n" },
+    { path: "d", before: "2\n", after: "two\n", movedFrom: "b" },
+    { path: "c", before: "3\n", after: "", isDeleted: true },
+  ];
+  assert.deepEqual(await preview("apply_patch", args), changes);
+  assert.deepEqual((await output("apply_patch", args)).changes, changes);
+});

@@ -24,6 +24,7 @@ export function toolbox({ web = {}, environment = {}, workingDirectory = "/work"
     mayRead: () => true,
     wouldAllow: () => Promise.resolve("allow"),
     progress() {},
+    emit() {},
     ...overrides,
   };
   const invoke = async (member, name, args) => {

@@ -177,3 +177,11 @@ Deno.test("the fallback reads a public page that failed, and never hears of anot
   for (const reply of [new Error("down"), shell]) assert.equal((await read(true, reply)).text, "rendered");
   assert.equal(reader.requests[0].headers.authorization, "Bearer key");
 });
+
+Deno.test("the setting that would allow a private address is told to the operator alone", async () => {
+  await using server = site({});
+  const events = [];
+  const refused = fetchUrl(at(server, "/", "127.0.0.1"), {}, { web: {}, emit: (event) => events.push(event) });
+  await assert.rejects(refused, ({ message }) => /^Refused/.test(message) && !message.includes("AGENTAO_"));
+  assert.match(events[0].message, /AGENTAO_WEB_FETCH_ALLOW_CIDRS/);
+});

@@ -16,14 +16,13 @@ export function approvalByClient(editor: Editor, toolCalls: ToolCalls, agent: Ag
     const canRemember = await request.coveredBy([{ tool }]);
     if (canRemember && remembered.get(tool) === "allow") return true;
 
-    const change = await request.preview();
-    const edit = change && toolCalls.edit(change);
+    const diffs = (await request.previewAll()).flatMap((change) => toolCalls.edit(change).content);
     // Events redact anything that looks like a secret, which could hide part of a command. The approver must see all of
     // it, so only known secrets are masked here.
     const rawInput = maskStrings(args, agent);
     const subject = typeof args.command === "string" ? [args.command] : [];
     const content = [
-      ...edit ? [edit.diff] : [],
+      ...diffs,
       ...[...subject, explanation].map((it) => verbatim(agent.mask(it))),
     ];
     const choice = await editor.choose({ ...call, rawInput, content }, optionsFor(tool, canRemember), signal);

@@ -3,6 +3,7 @@ import { absolutePath } from "../../base/paths.ts";
 import type { FileChange } from "../../core/tool.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import type { ToolCall, ToolCallContent, ToolCallLocation } from "../../libs/acp.ts";
+import { changeHeading } from "../../views/diff.ts";
 import { codeFence } from "../../views/format.ts";
 import { withAgent } from "../../views/labels.ts";
 
@@ -36,12 +37,17 @@ export class ToolCalls {
   }
 
   /** An edit as a diff, and the first line that it changes. */
-  edit({ path: shown, before, after, line = 1 }: FileChange): { diff: ToolCallContent; location: ToolCallLocation } {
+  edit(change: FileChange): { content: ToolCallContent[]; location: ToolCallLocation } {
+    const { path: shown, before, after, line = 1, movedFrom, isDeleted } = change;
     const path = absolutePath(shown, this.#agent.surroundings);
     const [oldLines, newLines] = [(before ?? "").split("\n"), after.split("\n")];
     const offset = newLines.findIndex((text, index) => text !== oldLines[index]);
     return {
-      diff: { type: "diff", path, oldText: before, newText: after },
+      content: [
+        // The protocol's diff can express neither a move nor a deletion.
+        ...movedFrom || isDeleted ? [verbatim(changeHeading(change))] : [],
+        { type: "diff", path, oldText: before, newText: after },
+      ],
       location: { path, line: line + (offset < 0 ? newLines.length - 1 : offset) },
     };
   }

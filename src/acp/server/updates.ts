@@ -130,13 +130,13 @@ export class Updates {
     }, LIVE_OUTPUT_INTERVAL_MS);
   }
 
-  #onCompleted(open: OpenCall, { outcome, content, change }: EventOf<"tool_completed">): void {
+  #onCompleted(open: OpenCall, { outcome, content, change, changes = [] }: EventOf<"tool_completed">): void {
     clearTimeout(open.timer);
-    const edit = change && this.#toolCalls.edit(change);
+    const edits = (change ? [change] : changes).map((each) => this.#toolCalls.edit(each));
     this.#update(open, {
       status: outcome === "ok" ? "completed" : "failed",
-      content: [...edit ? [edit.diff] : [], verbatim(content)],
-      locations: edit && [edit.location],
+      content: [...edits.flatMap((edit) => edit.content), verbatim(content)],
+      locations: edits.length > 0 ? edits.map(({ location }) => location) : undefined,
       rawOutput: { outcome, text: content },
     });
   }

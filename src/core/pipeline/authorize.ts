@@ -114,6 +114,8 @@ export async function approve(turn: Turn, asked: ValidCall, verdict: Judgement):
   const { call, tool, args } = valid;
   emit({ type: "tool_confirmation_requested", call_id: call.id, tool: tool.name, args: valid.given });
   let approved = false;
+  const preview = async () =>
+    pipeline.redactor.scrub(await tool.preview?.(args, toolContext(turn, valid)).catch(() => undefined));
   try {
     const answer = await abortable(
       pipeline.approval.approve({
@@ -126,8 +128,8 @@ export async function approve(turn: Turn, asked: ValidCall, verdict: Judgement):
         // A guard's question has no suggested rule, and no rule can answer it.
         coveredBy: async (rules) =>
           verdict.suggestedRule !== undefined && (await pipeline.policy(rules).decide(tool, args)).action === "allow",
-        preview: async () =>
-          pipeline.redactor.scrub(await tool.preview?.(args, toolContext(turn, valid)).catch(() => undefined)),
+        preview: () => preview().then((shown) => Array.isArray(shown) ? undefined : shown),
+        previewAll: async () => [await preview() ?? []].flat(),
         signal,
       }),
       signal,

@@ -121,7 +121,10 @@ export class CallBatch {
     return { outcome: "denied", text: `Error: ${lead}: ${verdict.explanation}` };
   }
 
-  #record({ call }: CheckedCall, { outcome, durationMs = 0, change, savedTo, text, images }: CallResult): void {
+  #record(
+    { call }: CheckedCall,
+    { outcome, durationMs = 0, change, changes, savedTo, text, images }: CallResult,
+  ): void {
     const { conversation, tally, emit, pipeline } = this.turn;
     // The output of a successful call is masked already. Our text about any other may quote its arguments.
     const content = outcome === "ok" ? text : pipeline.redactor.mask(text);
@@ -135,7 +138,16 @@ export class CallBatch {
     });
     tally.toolCalls.push({ name: call.name, outcome });
     const which = { call_id: call.id, tool: call.name };
-    emit({ type: "tool_completed", ...which, outcome, duration_ms: durationMs, content, change, saved_to: savedTo });
+    emit({
+      type: "tool_completed",
+      ...which,
+      outcome,
+      duration_ms: durationMs,
+      content,
+      change,
+      ...changes && { changes },
+      saved_to: savedTo,
+    });
   }
 }
 

@@ -24,6 +24,7 @@ export type CallResult = {
   images?: readonly Image[];
   durationMs?: number;
   change?: FileChange;
+  changes?: FileChange[];
   savedTo?: string;
   mayHaveChanged?: boolean;
   isLog?: boolean;
@@ -79,7 +80,7 @@ async function run(turn: Turn, valid: ValidCall, { harmless }: GovernedCall): Pr
   emit({ type: "tool_started", ...which, args: valid.given });
   try {
     const context = toolContext(turn, valid, (chunk) => show(live.push(chunk)));
-    const { text, failed, images, change, endsTurn, isLog, waited } = asOutput(
+    const { text, failed, images, change, changes, endsTurn, isLog, waited } = asOutput(
       await abortable(valid.tool.execute(valid.args, context), signal),
     );
     return {
@@ -87,6 +88,7 @@ async function run(turn: Turn, valid: ValidCall, { harmless }: GovernedCall): Pr
       text,
       images,
       change,
+      changes,
       endsTurn,
       isLog,
       waited,

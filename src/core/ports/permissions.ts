@@ -100,8 +100,10 @@ export type ApprovalRequest = {
   suggestedRule?: Rule;
   /** Whether these allow rules would let the call run. */
   coveredBy(rules: readonly Rule[]): Promise<boolean>;
-  /** What an edit would do. */
+  /** What an edit of one file would do. */
   preview(): Promise<FileChange | undefined>;
+  /** The same for any edit, with moves and deletions. Empty if it cannot be shown whole. */
+  previewAll(): Promise<FileChange[]>;
   signal: AbortSignal;
 };
 

@@ -1,6 +1,6 @@
 // Facts about the workspace. All of them are names that the checkout chose, so only plain ones are shown: none can hold a
 // sentence or close the runtime's note.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { isJsonObject, tryParseObject } from "../../base/json.ts";
 import type { ProgramRunner } from "../../core/ports/capabilities.ts";
 import { tryLstat, tryReadDir, tryReadText } from "../../os/files.ts";
@@ -68,14 +68,25 @@ async function describeCheckout(source: ProjectSource): Promise<string | undefin
 function describeToolchain(names: ReadonlySet<string>, workingDirectory: string): string | undefined {
   const tools = TOOLCHAINS.flatMap((row) => Object.entries(row).find(([file]) => names.has(file))?.[1] ?? []);
   const manifest = names.has("package.json") ? readOwnFile(join(workingDirectory, "package.json")) : "";
-  const scripts = tryParseObject(manifest)?.scripts;
+  const { scripts, dependencies, devDependencies } = tryParseObject(manifest) ?? {};
+  const hasDependencies = [dependencies, devDependencies].some((list) =>
+    isJsonObject(list) && Object.keys(list).length > 0
+  );
   const facts = [
     tools.join(", "),
+    hasDependencies && !isFoundUpwards(workingDirectory, ["node_modules", ".pnp.cjs"]) &&
+    "dependencies are not installed (no node_modules)",
     isJsonObject(scripts) && Object.keys(scripts).length > 0 &&
     `package.json scripts: ${listNames(Object.keys(scripts), 100)}`,
     ...[".venv", "venv"].filter((name) => names.has(`${name}/`)).map((name) => `virtual environment in ${name}`),
   ].filter(Boolean);
   return facts.length > 0 ? `Toolchain: ${facts.join("; ")}` : undefined;
+}
+
+/** Node looks for packages in every folder above, which is where a monorepo installs them. */
+function isFoundUpwards(folder: string, names: readonly string[]): boolean {
+  if (names.some((name) => tryLstat(join(folder, name)))) return true;
+  return dirname(folder) !== folder && isFoundUpwards(dirname(folder), names);
 }
 
 /** Empty for a symlink, which could lead to a hidden file. */

@@ -1,5 +1,9 @@
+import { join } from "node:path";
+import { isWithin } from "../../base/paths.ts";
+import { privateHomeIn } from "../../core/places.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import type { CommandReport } from "../../host/operator_commands.ts";
+import { tryLstat } from "../../os/files.ts";
 import type { ChangeLog } from "../changes/change_log.ts";
 import type { Author } from "../changes/ledger.ts";
 import type { Difference } from "../changes/stores/tree_store.ts";
@@ -91,7 +95,9 @@ export class Workspace {
       const counts = (path: string) => folder !== tempDirectory || !isUsualScratch(path);
       const made = roots.filter((root) => !othersBefore[index]!.has(root) && counts(root));
       this.#madeBySetup.push(...made.map((path) => ({ folder, path })));
-      log.facts.setupBuilds ||= written.some(counts);
+      const isInstalledAtHome = (path: string) =>
+        isWithin(join(folder, path), privateHomeIn(tempDirectory)) && tryLstat(join(folder, path))?.isFile;
+      log.facts.setupBuilds ||= written.some((path) => counts(path) || isInstalledAtHome(path));
     }
   }
 

@@ -19,7 +19,7 @@ import { prepareMounts } from "../linux/mount_steps.ts";
 import { isLivenessLockReleased, WORKER_START_TIMEOUT_MS } from "../liveness.ts";
 import { commandEnvironment, withheldNames } from "../plan/command_environment.ts";
 import { allowedHosts, cellPermissions, type Confinement, hasOwnProcess, isSupervised } from "../plan/confinement.ts";
-import { failureNotes } from "../report/command_notes.ts";
+import { failureNotes, homeNotes } from "../report/command_notes.ts";
 import type { Supervisor } from "../supervisor/supervisor.ts";
 import { Toolchains } from "../toolchains/toolchains.ts";
 import { CellProcess } from "./cell_process.ts";
@@ -204,6 +204,7 @@ export class Cell {
       : failureNotes(request.command, result, this.confinement, withheldNames(environment, settings));
     for (const { forOperator, topic } of causes) warn(forOperator, topic);
     const notes = [...new Set(causes.map(({ forModel }) => forModel)), ...restored];
+    if (isInspectionCommand) notes.push(...homeNotes(request.command, result, this.confinement));
     return notes.length > 0 ? { ...result, notes } : result;
   }
 

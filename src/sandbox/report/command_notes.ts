@@ -2,8 +2,10 @@
 // control files it changed. Only the operator is told of settings, since the model can change none.
 import { basename, dirname, relative } from "node:path";
 import { isWithin } from "../../base/paths.ts";
+import { privateHomeIn } from "../../core/places.ts";
 import type { ProcessResult } from "../../core/ports/capabilities.ts";
 import { tryLstat } from "../../os/files.ts";
+import { resolveLinksOrKeep } from "../../os/real_paths.ts";
 import type { FailureCause } from "../backends/backend.ts";
 import { BACKENDS } from "../backends/table.ts";
 import type { ControlFileChange } from "../cell/saved_tree.ts";
@@ -66,6 +68,13 @@ export function failureNotes(
   }));
 }
 
+/** Policy lets inspection commands run for what they read in the real home folder, so that is the one that they get. */
+export function homeNotes(command: string, { stderr }: ProcessResult, { tempDirectory }: Confinement): string[] {
+  const home = privateHomeIn(tempDirectory);
+  if (!/(^|\s)~\//.test(command) || !/no such file/i.test(stderr.head) || !tryLstat(home)) return [];
+  return [`What other commands wrote under ~ is in ${home}.`];
+}
+
 function explainNetwork(output: string, { network, mode }: Confinement): Explanation | undefined {
   if (network === "on" || !UNREACHABLE.test(output)) return undefined;
   const cause = {
@@ -119,7 +128,9 @@ function explainAccess(output: string, confinement: Confinement): Explanation | 
   const lines = output.split("\n").filter((line) => REFUSED.test(line) || missesStore(line));
   for (const line of lines) {
     // The first word is the program's own name, which is often a path too.
-    const path = line.replace(/^\/\S+: (?=.*: )/, "").match(/(?<![\w.~-])\/[\w.@+/-]{1,300}/g)?.at(-1);
+    const named = line.replace(/^\/\S+: (?=.*: )/, "").match(/(?<![\w.~-])\/[\w.@+/-]{1,300}/g)?.at(-1);
+    // The links in the commands' own home folder lead to the user's files.
+    const path = named && isWithin(named, privateHomeIn(confinement.tempDirectory)) ? resolveLinksOrKeep(named) : named;
     const store = path && hidden.find((store) => isWithin(path, store));
     if (store) {
       return { topic: "readable", cause: `${store} is hidden from commands`, remedy: "add it to `sandbox.readable`" };

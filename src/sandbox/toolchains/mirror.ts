@@ -16,7 +16,13 @@ export type MirrorRules = {
   skips?: RegExp;
 };
 
-export type MirrorSource = { folder: string; rules: MirrorRules; isHidden(path: string): boolean };
+export type MirrorSource = {
+  folder: string;
+  rules: MirrorRules;
+  isHidden(path: string): boolean;
+  /** What is written to these folders is meant to last, so each gets one link. */
+  writable: readonly string[];
+};
 
 /** Mirrors the entry at `path` in the cache as `target`. An entry that cannot be read is simply a cache miss. */
 export async function mirrorEntry(
@@ -29,7 +35,7 @@ export async function mirrorEntry(
   const { linksWhole, copies, skips } = source.rules;
   const original = join(source.folder, path);
   if (skips?.test(path) || source.isHidden(original)) return;
-  if (isDirectory && !linksWhole?.test(path)) {
+  if (isDirectory && !linksWhole?.test(path) && !source.writable.includes(original)) {
     Deno.mkdirSync(target);
     for (const entry of tryReadDir(original)) {
       await mirrorEntry(source, `${path}/${entry.name}`, entry, join(target, entry.name), yielder);

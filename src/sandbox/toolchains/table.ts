@@ -192,3 +192,9 @@ export const INSTALLED_IN_CACHE = {
   PLAYWRIGHT_BROWSERS_PATH: "ms-playwright",
   POETRY_VIRTUALENVS_PATH: "pypoetry/virtualenvs",
 };
+
+/** Toolchains whose path is written into what they build, where a path in the temp folder would not outlast the run. */
+export const INSTALLED_IN_HOME = {
+  RUSTUP_HOME: ".rustup",
+  UV_PYTHON_INSTALL_DIR: ".local/share/uv/python",
+};

@@ -1,9 +1,10 @@
 // Makes package managers and compilers work where the home folder is read-only. Each cache moves under `cache/` in the
 // temp folder, and is filled with links to the user's own just before a command needs it.
-import { dirname, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import { absolutePath, isWithin } from "../../base/paths.ts";
 import { Yielder } from "../../base/yielder.ts";
+import { privateHomeIn } from "../../core/places.ts";
 import { removeTree, replaceFile } from "../../os/file_writes.ts";
 import { tryLstat, tryReadDir, tryReadText } from "../../os/files.ts";
 import type { Launch } from "../../os/process/process.ts";
@@ -11,6 +12,7 @@ import { resolveLinksOrKeep } from "../../os/real_paths.ts";
 import type { CellMethods } from "../cell/worker.ts";
 import type { Channel } from "../channel.ts";
 import type { Confinement } from "../plan/confinement.ts";
+import { HOME_MIRROR, homeVariables } from "./home.ts";
 import { javaVariables } from "./java.ts";
 import { mirrorEntry, type MirrorRules } from "./mirror.ts";
 import { PnpmRecords } from "./pnpm.ts";
@@ -20,6 +22,7 @@ import {
   type Cache,
   CACHES,
   INSTALLED_IN_CACHE,
+  INSTALLED_IN_HOME,
   MAVEN_HOME,
   PNPM_INSTALLS,
   PNPM_STORE,
@@ -61,6 +64,7 @@ export class Toolchains {
       ...findInstalled(user),
       ...javaVariables(launch.env, this.#confinement),
       ...this.#npmrc ??= this.#copyNpmrc(user),
+      ...await this.#moveHome(launch.env, yielder),
     };
     const pnpm = PNPM_INSTALLS.test(command)
       ? await PnpmRecords.read(this.#channel, [launch.cwd, ...this.#findProjects().keys()])
@@ -86,6 +90,16 @@ export class Toolchains {
     return { launch: { ...launch, env }, finish };
   }
 
+  /** A home folder that commands can write to is used as it is. */
+  async #moveHome(environment: Environment, yielder: Yielder): Promise<Environment> {
+    const { backend, tempDirectory } = this.#confinement;
+    const home = environment.HOME;
+    if (!home || !isAbsolute(home) || backend.name === "none" || this.#isWritable(home)) return {};
+    const path = privateHomeIn(tempDirectory);
+    await this.#fill(path, resolveLinksOrKeep(home), { mirror: HOME_MIRROR }, yielder);
+    return homeVariables(environment, home, path);
+  }
+
   #isNeeded({ commands, projectFiles }: Cache, command: string): boolean {
     if (commands?.test(command)) return true;
     return projectFiles?.some((file) => this.#findProjects().values().some((names) => names.has(file))) ?? false;
@@ -106,8 +120,8 @@ export class Toolchains {
    * Adds the top entries that the private cache lacks. They are built where no command can write, and the cell moves
    * them in, because a command may have planted a symlink in the temp folder.
    */
-  async #fill(path: string, original: string, cache: Cache, yielder: Yielder): Promise<void> {
-    const { privateFolder, tempDirectory, hidden } = this.#confinement;
+  async #fill(path: string, original: string, cache: Pick<Cache, "mirror">, yielder: Yielder): Promise<void> {
+    const { privateFolder, tempDirectory, hidden, writable } = this.#confinement;
     const rules: MirrorRules | undefined = cache.mirror;
     if (!rules || this.#isHidden(original) || this.#isWritable(original)) return;
     const isMissing = (name: string) => !tryLstat(join(path, name));
@@ -118,7 +132,7 @@ export class Toolchains {
 
     const name = `.cache-${crypto.randomUUID()}`;
     const draft = join(privateFolder, name);
-    const source = { folder: original, rules, isHidden: (path: string) => hidden.includes(path) };
+    const source = { folder: original, rules, isHidden: (path: string) => hidden.includes(path), writable };
     Deno.mkdirSync(draft);
     try {
       for (const entry of entries) await mirrorEntry(source, entry.name, entry, join(draft, entry.name), yielder);
@@ -170,8 +184,10 @@ function userFolders(environment: Environment): UserFolders {
   };
 }
 
-/** The variables by which installed tools are still found once the general cache has moved. */
-function findInstalled({ cache, environment }: UserFolders): Environment {
-  const places = Object.entries(INSTALLED_IN_CACHE).map(([name, folder]) => [name, join(cache, folder)] as const);
+/** The variables by which installed tools are still found once the home folder and the general cache have moved. */
+function findInstalled({ home, cache, environment }: UserFolders): Environment {
+  const below = (parent: string, folders: Environment) =>
+    Object.entries(folders).map(([name, folder]) => [name, join(parent, folder)] as const);
+  const places = [...below(cache, INSTALLED_IN_CACHE), ...below(home, INSTALLED_IN_HOME)];
   return Object.fromEntries(places.filter(([name, folder]) => !environment[name] && tryLstat(folder)));
 }

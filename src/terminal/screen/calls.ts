@@ -1,7 +1,7 @@
 import { stripEscapeSequences } from "../../base/text.ts";
 import type { RunEvent, Todo, ToolOutcome } from "../../core/events.ts";
 import type { FileChange } from "../../core/tool.ts";
-import { diffLines } from "../../views/diff.ts";
+import { changeHeading, diffLines } from "../../views/diff.ts";
 import { counted } from "../../views/format.ts";
 import { type Block, clipped, marked, paragraph, stacked } from "./blocks.ts";
 import type { Style, Theme } from "./theme.ts";
@@ -23,10 +23,14 @@ export function runningCall({ label, output }: OpenCall, spinner: string, theme:
 }
 
 export function finishedCall(call: OpenCall, event: RunEvent & { type: "tool_completed" }, theme: Theme): Block {
-  const { outcome, change, content, tool } = event;
+  const { outcome, change, changes, content, tool } = event;
   const heading = callHeading(call.label, outcome, theme);
   // A change that the user approved is on the screen already.
   if (change) return stacked(heading, !call.wasAsked && gutter(shortDiff(change, theme), theme));
+  if (changes) {
+    const diffs = changes.flatMap((each) => [paragraph(changeHeading(each), theme.strong), shortDiff(each, theme)]);
+    return stacked(heading, !call.wasAsked && gutter(stacked(...diffs), theme));
+  }
   if (outcome === "cancelled") return stacked(heading, gutter(lastLines(call.output, theme), theme));
   if (tool === "run_shell_command" && call.isRunning) {
     return stacked(heading, gutter(lastLines(content.replace(/^STD(OUT|ERR):\n/gim, ""), theme), theme));
@@ -70,7 +74,7 @@ function visibleLines(output: string): string[] {
 
 /** All of a change, with long lines wrapped, for a person who has to decide on it. */
 export function wholeDiff(change: FileChange, theme: Theme): Block {
-  const heading = paragraph(change.before === null ? `${change.path} (new file)` : change.path, theme.strong);
+  const heading = paragraph(changeHeading(change), theme.strong);
   const lines = diffLines(change).map((line) => {
     const style = lineStyle(line, theme);
     return marked(style(line.charAt(0)), paragraph(line.slice(1).replace(/\r$/, ""), style));

@@ -143,7 +143,7 @@ export class Conversation {
     // A sub-agent's reads would flood the transcript, and a task list or an answer has just been shown in its own form.
     const isRoutine = event.agent === undefined
       ? SHOWN_BY_THEMSELVES.includes(event.tool)
-      : !event.change && !call.wasAsked;
+      : !event.change && !event.changes && !call.wasAsked;
     if (event.outcome !== "ok" || !isRoutine) this.transcript.add(finishedCall(call, event, this.#theme), "call");
   }
 

@@ -5,7 +5,7 @@ import type { RunEvent } from "../../core/events.ts";
 import type { Message } from "../../core/messages.ts";
 import { matchesKey, ProcessTerminal, setCapabilities, TuiMainScreen, visibleWidth } from "../../libs/terminal_ui.ts";
 import type { Choice, FrontEnd, InputContext, Rows, Status, Tone } from "../view.ts";
-import { type Block, fitted, inline, marked, paragraph, tableBlock } from "./blocks.ts";
+import { type Block, fitted, inline, marked, paragraph, stacked, tableBlock } from "./blocks.ts";
 import { wholeDiff } from "./calls.ts";
 import { Conversation, FRAME_MS } from "./conversation.ts";
 import { choiceDialog, DialogQueue, textDialog } from "./dialogs.ts";
@@ -161,7 +161,9 @@ export class Screen implements FrontEnd {
     if (!subject) return undefined;
     const theme = this.#theme;
     const bar = theme.warning("┃ ");
-    const body = typeof subject === "string" ? paragraph(subject, theme.plain) : wholeDiff(subject, theme);
+    const body = typeof subject === "string"
+      ? paragraph(subject, theme.plain)
+      : stacked(...subject.map((change) => wholeDiff(change, theme)));
     const block = marked(bar, body, bar);
     this.#changed.transcript.add(block, "question");
     const { columns, rows } = this.#tui.terminal;

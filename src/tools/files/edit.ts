@@ -1,6 +1,6 @@
 import type { FileInfo, FileSystem, Splice } from "../../core/ports/capabilities.ts";
 import { assertUnchanged, spliced } from "../../core/splices.ts";
-import type { Tool, ToolContext } from "../../core/tool.ts";
+import type { FileChange, Tool, ToolContext } from "../../core/tool.ts";
 import type { EditPreview } from "./change.ts";
 
 /** A write that is planned and not yet made. */
@@ -9,6 +9,8 @@ export type Edit = {
   /** The result that the model gets after the write. */
   report: string;
   preview?: EditPreview;
+  /** In place of `preview`, for a write of several files, a move or a deletion. */
+  previews?: EditPreview[];
 };
 
 /**
@@ -24,15 +26,23 @@ export function editingTool<Args>(
     requiresConfirmation: true,
     // An edit that cannot be made has no preview; running it reports why. A cut preview is withheld too, so that the
     // user approves the call's full arguments and not a part of the change.
-    preview: (args, context) =>
-      plan(args, context).then(({ preview }) => preview?.isCut ? undefined : preview?.change, () => undefined),
+    preview: (args, context) => plan(args, context).then(wholePreview, () => undefined),
     async execute(args, context) {
-      const { write, report, preview } = await plan(args, context);
+      const { write, report, preview, previews } = await plan(args, context);
       context.signal.throwIfAborted();
       await write();
-      return { text: report, change: preview?.change };
+      return {
+        text: report,
+        change: preview?.change,
+        ...previews && { changes: previews.map(({ change }) => change) },
+      };
     },
   };
+}
+
+function wholePreview({ preview, previews }: Edit): FileChange | FileChange[] | undefined {
+  if (previews) return previews.some(({ isCut }) => isCut) ? undefined : previews.map(({ change }) => change);
+  return preview?.isCut ? undefined : preview?.change;
 }
 
 /** Changes ranges of a file, unless it is no longer as `seen`. */

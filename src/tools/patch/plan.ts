@@ -1,7 +1,7 @@
 import { basename, dirname, join } from "node:path";
 import { isBinary } from "../../base/encoding.ts";
 import { messageOf } from "../../core/errors.ts";
-import type { ToolContext } from "../../core/tool.ts";
+import type { FileChange, ToolContext } from "../../core/tool.ts";
 import { type EditPreview, previewEdit, snippetOf } from "../files/change.ts";
 import { type Document, documentOf } from "../files/document.ts";
 import type { Edit } from "../files/edit.ts";
@@ -39,9 +39,20 @@ export async function planPatch({ input, literal }: PatchArguments, context: Too
   return {
     write: () => transaction.commit(),
     report: ["Applied the patch.", ...lines, ...planned.map(({ warning }) => warning)].filter(Boolean).join("\n"),
-    // A preview shows one file, and nobody should approve several on the strength of one.
-    preview: planned.length === 1 ? planned[0]!.preview : undefined,
+    ...previewsOf(planned),
   };
+}
+
+function previewsOf(planned: readonly Planned[]): Pick<Edit, "preview" | "previews"> {
+  const previews = planned.flatMap(({ preview }) => preview ?? []);
+  // Nobody should approve all the files on the strength of some.
+  if (previews.length < planned.length) return {};
+  const isOneEdit = previews.length === 1 && !previews[0]!.change.movedFrom && !previews[0]!.change.isDeleted;
+  return isOneEdit ? { preview: previews[0] } : { previews };
+}
+
+function marked(preview: EditPreview, marks: Pick<FileChange, "movedFrom" | "isDeleted">): EditPreview {
+  return { ...preview, change: { ...preview.change, ...marks } };
 }
 
 async function planSection(section: Section, planning: Planning): Promise<Planned> {
@@ -54,7 +65,10 @@ async function planSection(section: Section, planning: Planning): Promise<Planne
   if (section.kind === "update") return await planUpdate(section, path, documentOf(bytes), planning);
   await assertNoSymlink(name, path, context);
   transaction.remove(path, name);
-  return { summary: `Deleted ${name}` };
+  const old = documentOf(bytes);
+  const shown = context.mayRead(path) && !isBinary(old.head.units) ? textOf(old) : "";
+  const preview = marked(previewEdit(shownPath(path, context), shown, ""), { isDeleted: true });
+  return { summary: `Deleted ${name}`, preview };
 }
 
 async function planAddition(
@@ -94,13 +108,17 @@ async function planUpdate(
     await transaction.move(path, target, name);
   }
   const summary = moves ? `Moved ${name} to ${moveTo}` : `Updated ${name}`;
-  if (!bytes) return { summary };
+  const previewOf = (before: string, after: string) =>
+    marked(
+      previewEdit(shownPath(target, context), before, after),
+      moves ? { movedFrom: shownPath(path, context) } : {},
+    );
+  if (!bytes) return { summary, preview: previewOf("", "") };
 
   await transaction.write(target, moveTo, bytes);
   const [before, after] = [textOf(old), old.codec.decode(bytes.subarray(old.head.offset))];
-  const preview = previewEdit(shownPath(target, context), before, after);
   const warning = await syntaxWarning(moveTo, before, after);
-  return { summary, snippet: snippetOf(before, after), warning, preview: moves ? undefined : preview };
+  return { summary, snippet: snippetOf(before, after), warning, preview: previewOf(before, after) };
 }
 
 async function patchedBytes({ path: name, hunks }: SectionOf<"update">, old: Document, { context, literal }: Planning) {

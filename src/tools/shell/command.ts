@@ -5,6 +5,7 @@ import { capturedText } from "../../os/process/output_capture.ts";
 import type { BackgroundJobs, ShellArguments } from "../built_in.ts";
 import { assertFolder } from "../files/assertions.ts";
 import { cutPoint } from "../output.ts";
+import { isRunToRead } from "./purpose.ts";
 
 /** More than the model is shown: the rest of a long result is saved to a file, so the command need not run again. */
 export const MAX_STREAM_BYTES = 512 * 1024;
@@ -41,7 +42,12 @@ export async function runCommand(
     onOutput: (chunk) => context.progress(chunk),
   });
   const failed = result.exitCode !== 0 || result.timedOut !== undefined;
-  return { text: report(result, timeout), failed, isLog: !failed, waited: SLEEPS.test(command) };
+  return {
+    text: report(result, timeout),
+    failed,
+    isLog: !failed && !await isRunToRead(command),
+    waited: SLEEPS.test(command),
+  };
 }
 
 /** Models that were trained on other tools give milliseconds, which show as whole thousands beyond the limit. */

@@ -19,7 +19,7 @@ export type FetchOutcome = { url: URL; isPublic: boolean; reply: WebResponse | E
 export async function checkedFetch(first: URL, settings: WebSettings, context: ToolContext): Promise<FetchOutcome> {
   let [url, isPublic] = [first, true];
   for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
-    const addresses = await withTimeLimit(context.signal, () => checkedAddresses(url, settings));
+    const addresses = await withTimeLimit(context.signal, () => checkedAddresses(url, settings, context));
     isPublic &&= addresses.length > 0 && !addresses.some((address) => addressProblem(address));
     const response = withTimeLimit(context.signal, (signal) => get(url, addresses, settings, signal));
     const reply = await response.catch((error) => {
@@ -53,7 +53,11 @@ async function judgeRedirect(first: URL, next: URL, context: ToolContext): Promi
 /**
  * The host's addresses, once checked. Empty if only the proxy can resolve the name, as in networks without outside DNS.
  */
-async function checkedAddresses(url: URL, { options, environment }: WebSettings): Promise<readonly string[]> {
+async function checkedAddresses(
+  url: URL,
+  { options, environment }: WebSettings,
+  { emit }: ToolContext,
+): Promise<readonly string[]> {
   const refusal = (problem: string) => new Error(`Refused to fetch ${url.protocol}//${url.host}: ${problem}.`);
   const problem = urlProblem(url);
   if (problem) throw refusal(problem);
@@ -66,8 +70,10 @@ async function checkedAddresses(url: URL, { options, environment }: WebSettings)
 
   const allowed = parseNetworks(options.allowedNetworks ?? []);
   const refused = addresses.map((address) => addressProblem(address, allowed)).find(Boolean);
-  if (refused) throw refusal(`${refused}. The operator can allow it in AGENTAO_WEB_FETCH_ALLOW_CIDRS`);
-  return addresses;
+  if (!refused) return addresses;
+  const error = refusal(refused);
+  emit({ type: "warning", message: `${error.message} To allow it, list it in AGENTAO_WEB_FETCH_ALLOW_CIDRS.` });
+  throw error;
 }
 
 async function get(url: URL, addresses: readonly string[], { environment }: WebSettings, signal: AbortSignal) {
