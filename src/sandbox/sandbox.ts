@@ -162,6 +162,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
         settings: request.settings,
         environment,
         addedVariables,
+        forOperator: request.forOperator,
         warn,
       };
       return await Cell.start({ ...cellOptions, inspectsOnly: commands !== "allowed" }, closing.signal);

@@ -8,13 +8,15 @@ const running = (command) => [callTool("run_shell_command", { command }), say("D
 const checking = (command, more) => ({
   prompt: "Go",
   auto: true,
+  output: { patch: "fix.patch" },
   verify: { commands: [command], attempts: 1 },
   ...more,
 });
 
 test("a check may write in the home folder", async () => {
   await using p = await project({ replies: running("mkdir ~/.wrap && touch done") });
-  assert.equal((await p.run(checking("mkdir ~/.wrap && test -f done"))).code, 0);
+  const { code, result } = await p.run(checking("mkdir ~/.wrap && test -f done"));
+  assert.equal(code, 0, JSON.stringify(result));
 });
 
 test("what the model left in the home folder proves nothing", async () => {

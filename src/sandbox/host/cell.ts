@@ -39,6 +39,8 @@ export type CellOptions = {
   record: RunRecord;
   /** No rule allows a command beyond the inspection list. */
   inspectsOnly: boolean;
+  /** Policy does not judge the operator's commands, so all of them get the private home folder. */
+  forOperator?: boolean;
   /** Tells the operator, once for each topic. */
   warn(message: string, topic?: string): void;
 };
@@ -191,7 +193,8 @@ export class Cell {
     const isInspectionCommand = this.confinement.mode !== "full-access" &&
       isInspection(await parseCommandLine(request.command), this.#options.addedVariables?.names);
     const plain = this.#prepareLaunch(request, isInspectionCommand);
-    const prepared = isInspectionCommand ? undefined : await this.#toolchains.prepare(request.command, plain, signal);
+    const seesRealHome = isInspectionCommand && !this.#options.forOperator;
+    const prepared = seesRealHome ? undefined : await this.#toolchains.prepare(request.command, plain, signal);
     const launch = { ...prepared?.launch ?? plain, ...limits, setsid: this.#setsid, showsOutput: !!onOutput };
     this.#assertOpen();
     const start = (job: number) => this.channel.call("runCommand", { ...launch, job }, isInspectionCommand);
@@ -204,7 +207,7 @@ export class Cell {
       : failureNotes(request.command, result, this.confinement, withheldNames(environment, settings));
     for (const { forOperator, topic } of causes) warn(forOperator, topic);
     const notes = [...new Set(causes.map(({ forModel }) => forModel)), ...restored];
-    if (isInspectionCommand) notes.push(...homeNotes(request.command, result, this.confinement));
+    if (seesRealHome) notes.push(...homeNotes(request.command, result, this.confinement));
     return notes.length > 0 ? { ...result, notes } : result;
   }
 
