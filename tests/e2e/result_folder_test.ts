@@ -124,3 +124,11 @@ Deno.test("a run with candidates leaves the same folder, and nothing in the work
   assert.equal(result.patch.sha256, result.proof.patch_sha256);
   assert.equal(await sh("ls -A", p.work.path), "a.txt\n");
 });
+
+Deno.test("a batch's task leaves a folder of the same form, which can be resumed", async () => {
+  await using p = await repository({ steps: [FIX] });
+  await p.home.write({ "fix.yaml": JSON.stringify(p.specWith(NO_PATCH)) });
+  assert.equal((await p.agentao(["batch", p.home.at("fix.yaml"), "--out", p.home.at("all")])).code, 0);
+  assert.deepEqual(namesIn(p.home.at("all/fix")), ALL_FILES.slice(1));
+  assert.deepEqual(listed((await resumeElsewhere(p, p.home.at("all/fix"))).result), ["modified src/answer.txt"]);
+});

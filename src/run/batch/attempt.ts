@@ -1,15 +1,12 @@
-import { basename, join } from "node:path";
-import { isWithin } from "../../base/paths.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/events.ts";
 import { removeTree } from "../../os/file_writes.ts";
-import { tryLstat, unlessFailing } from "../../os/files.ts";
-import { resolveLinks } from "../../os/real_paths.ts";
+import { unlessFailing } from "../../os/files.ts";
 import { fileSessionStore, sessionFolder } from "../../records/sessions/file_store.ts";
 import type { Envelope } from "../envelope.ts";
-import { moveTree } from "../proof/move_tree.ts";
+import type { Recording } from "../out/recording.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
-import { type RunOptions, runResolvedSpec } from "../task_run.ts";
+import type { RunOptions } from "../task_run.ts";
 import { canWrite, SourceWorkspace, type WorkspaceOptions } from "./source.ts";
 import type { TaskFolder } from "./task_folder.ts";
 import type { TaskWorkspace } from "./task_workspace.ts";
@@ -19,6 +16,7 @@ export type Attempt = {
   spec: ResolvedSpec;
   fingerprint: string;
   folder: TaskFolder;
+  recording: Recording;
   workspaces: BatchWorkspaces;
   options: WorkspaceOptions & RunOptions & { signal: AbortSignal };
   /** Takes a line for the progress. */
@@ -31,7 +29,7 @@ const RESUME_PROMPT =
 
 /** Runs a task from its start or, if an earlier batch was interrupted during it, from where it stopped. */
 export async function runAttempt(attempt: Attempt): Promise<Envelope> {
-  const { spec, fingerprint, folder, workspaces, note } = attempt;
+  const { spec, fingerprint, folder, workspaces, recording, note } = attempt;
   const { out: _, ...options } = attempt.options;
   const source = await SourceWorkspace.load(spec, attempt.options);
   const resumed = await findResumable(attempt, source);
@@ -63,18 +61,21 @@ export async function runAttempt(attempt: Attempt): Promise<Envelope> {
     folder.saveStarted({ fingerprint, sessionId: event.session_id, slot: workspace?.slot });
     isSaved = true;
   }
-  const envelope = await (workspace?.run ?? runResolvedSpec)({
-    ...spec,
-    ...resumed && { resume: resumed.sessionId, prompt: RESUME_PROMPT, attachments: [] },
-    output: { ...spec.output, patch: workspace && folder.patch },
-  }, { ...options, checkpoint: folder.checkpoint, isSetUp: resumed !== undefined, onEvent });
+  const envelope = await recording.run(
+    {
+      ...spec,
+      ...resumed && { resume: resumed.sessionId, prompt: RESUME_PROMPT, attachments: [] },
+      output: { ...spec.output, patch: workspace && folder.results.pathOf("patch") },
+    },
+    { ...options, checkpoint: folder.checkpoint, isSetUp: resumed !== undefined, onEvent },
+    workspace,
+  );
 
-  const replayPath = workspace ? moveReplayOut(envelope.replay_path, workspace, folder) : envelope.replay_path;
   if (!options.signal.aborted) {
     if (isSaved) await removeSession(envelope.session_id, source, workspace);
     await workspace?.drop().catch((error) => warn(`The task's workspace was not removed: ${messageOf(error)}`));
   }
-  return { ...envelope, cwd: spec.cwd, warnings: [...warnings, ...envelope.warnings], replay_path: replayPath };
+  return { ...envelope, cwd: spec.cwd, warnings: [...warnings, ...envelope.warnings] };
 }
 
 /** What an earlier batch left of this same task, if all of it is still there. */
@@ -101,19 +102,4 @@ async function removeSession(id: string, source: SourceWorkspace, workspace: Tas
   const places = placesOf(source, workspace);
   await fileSessionStore(places).delete(id).catch(() => {});
   if (places.workingDirectory !== source.cwd) unlessFailing(() => removeTree(sessionFolder(places)!));
-}
-
-/** The workspace will be discarded, and the audit record in it must not go with it. */
-function moveReplayOut(
-  path: string | undefined,
-  workspace: TaskWorkspace,
-  folder: TaskFolder,
-): string | undefined {
-  const stored = path && workspace.storedAt(path);
-  if (!stored || !tryLstat(stored)?.isFile || !isWithin(resolveLinks(stored), workspace.folder)) {
-    return undefined;
-  }
-  const kept = join(folder.path, basename(stored));
-  moveTree(stored, kept, removeTree);
-  return kept;
 }

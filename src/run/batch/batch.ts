@@ -6,6 +6,7 @@ import { createModelClient } from "../../model/client.ts";
 import { replaceFile } from "../../os/file_writes.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { envelopeOf } from "../envelope.ts";
+import { Recording } from "../out/recording.ts";
 import { toModelOptions } from "../spec/agent_options.ts";
 import type { ResolvedSpec, SpecInput } from "../spec/load.ts";
 import type { CandidateModel } from "../spec/types.ts";
@@ -15,7 +16,7 @@ import { BatchBudget, type BatchLimits, type BatchSpending } from "./limits.ts";
 import { fingerprintSpec, loadTaskSpec, type PlanRequest, planTasks, type Task } from "./plan.ts";
 import { SourceWorkspace, type WorkspaceOptions } from "./source.ts";
 import { type BatchSummary, summarizeBatch, summarizeTask, type TaskOutcome } from "./summary.ts";
-import { prepareOutFolder, TaskFolder } from "./task_folder.ts";
+import { prepareOutFolder, TaskFolder, type TaskResult } from "./task_folder.ts";
 import { BatchWorkspaces } from "./workspaces.ts";
 
 export type BatchRequest = Omit<PlanRequest, "check" | "home"> & {
@@ -135,23 +136,26 @@ export class BatchRunner {
     }
     if (!lock || this.#reasonToStop(stop)) return { outcome: summarizeTask(task, "not_run", {}) };
 
-    folder.clearResult();
+    folder.results.clear();
+    using recording = new Recording();
     // `AbortSignal.any` would leave an entry on the batch's signal for every task.
     const controller = new AbortController();
     const forward = () => controller.abort(stop.reason);
     stop.addEventListener("abort", forward);
     const { signal } = controller;
-    const envelope = await runAttempt({
+    const ended = await runAttempt({
       spec,
       fingerprint,
       folder,
+      recording,
       workspaces: this.#workspaces,
       options: { ...options, signal, onEvent: this.#budget.watcher(controller) },
       note: (text) => observer.note(name, text),
     }).catch((error) => envelopeOf({ cwd: spec.cwd, error: failureOf(error), duration_ms: 0 }));
     stop.removeEventListener("abort", forward);
 
-    folder.write({ ...envelope, task: { name, spec: source.name, parameters, fingerprint } });
+    const result: TaskResult = { ...ended, task: { name, spec: source.name, parameters, fingerprint } };
+    const envelope = await folder.results.write(result, recording.records);
     const status = !envelope.error ? "succeeded" : signal.aborted ? "interrupted" : "failed";
     if (status !== "interrupted") await removeCheckpoint();
     return { outcome: summarizeTask(task, status, envelope), warnings: envelope.warnings };

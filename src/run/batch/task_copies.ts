@@ -107,13 +107,11 @@ export class TaskCopies implements TaskWorkspaceKind {
     let isDropped = false;
     return {
       slot: slot.number,
-      folder: slot.path,
       cwd: files.relocation.text(source.cwd),
       run: async (spec, options) => {
         const inCopy = await this.#relocated(copy, source, spec, options);
         return await runResolvedSpec(inCopy.spec, { ...inCopy.options, startsFrom });
       },
-      storedAt: (path) => path,
       drop: async () => {
         isDropped = true;
         // The reset comes at once, since the task may have filled the disk. If it fails, the next task gets a new copy.

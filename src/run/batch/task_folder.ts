@@ -1,10 +1,11 @@
 import { join } from "node:path";
 import { delay } from "../../base/time.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
-import { OWNER_ONLY_FOLDER, removeTree, replaceFile } from "../../os/file_writes.ts";
-import { tryReadDir, unlessFailing, unlessMissing } from "../../os/files.ts";
+import { OWNER_ONLY_FOLDER, removeTree } from "../../os/file_writes.ts";
+import { unlessFailing, unlessMissing } from "../../os/files.ts";
 import { Checkpoint } from "../changes/checkpoint.ts";
 import type { Envelope } from "../envelope.ts";
+import { makeIgnoredFolder, ResultFolder } from "../out/result_folder.ts";
 
 /** What `result.json` holds: a run's envelope, and which task it was. */
 export type TaskResult = Envelope & {
@@ -18,13 +19,10 @@ type StartedSession = { fingerprint: string; sessionId: string; slot?: number };
 export const WORK_FOLDER = ".work";
 const LOCK_POLL_MS = 100;
 
-/**
- * Creates the batch's folder. A new one gets a `.gitignore`, so it is never committed, searched or seen as a change.
- */
+/** Creates the batch's folder. */
 export function prepareOutFolder(out: string): void {
   try {
-    Deno.mkdirSync(out, { recursive: true });
-    if (tryReadDir(out).length === 0) Deno.writeTextFileSync(join(out, ".gitignore"), "*\n");
+    makeIgnoredFolder(out);
     Deno.mkdirSync(join(out, WORK_FOLDER), { recursive: true, mode: OWNER_ONLY_FOLDER });
   } catch (cause) {
     throw invalidInput(`--out ${out} cannot be used: ${messageOf(cause)}`, { cause });
@@ -34,18 +32,14 @@ export function prepareOutFolder(out: string): void {
 /** All that a batch keeps of one task. Only the holder of its lock may use it. */
 export class TaskFolder {
   readonly name: string;
-  readonly path: string;
-  readonly patch: string;
+  readonly results: ResultFolder;
   /** Holds the checkpoint, for as long as the task has not ended. */
   readonly work: string;
   readonly checkpoint: Checkpoint;
-  readonly #result: string;
 
   constructor(out: string, name: string) {
     this.name = name;
-    this.path = join(out, name);
-    this.patch = join(this.path, "changes.patch");
-    this.#result = join(this.path, "result.json");
+    this.results = new ResultFolder(join(out, name));
     this.work = join(out, WORK_FOLDER, name);
     this.checkpoint = new Checkpoint(join(this.work, "checkpoint"));
   }
@@ -72,17 +66,7 @@ export class TaskFolder {
 
   /** A result that cannot be read counts as none, and the task runs again. */
   read(): Partial<TaskResult> | undefined {
-    return unlessFailing(() => JSON.parse(Deno.readTextFileSync(this.#result)));
-  }
-
-  write(result: TaskResult): void {
-    replaceFile(this.#result, `${JSON.stringify(result, null, 2)}\n`);
-  }
-
-  /** Removes an earlier run's result and patch, so that they cannot be mistaken for those of the next run. */
-  clearResult(): void {
-    Deno.mkdirSync(this.path, { recursive: true });
-    for (const path of [this.#result, this.patch]) unlessMissing(() => Deno.removeSync(path));
+    return unlessFailing(() => JSON.parse(Deno.readTextFileSync(this.results.pathOf("result"))));
   }
 
   /** Renames the folder first, so that a half-removed checkpoint is never resumed. */

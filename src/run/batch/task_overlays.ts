@@ -78,9 +78,7 @@ export class TaskOverlays implements TaskWorkspaceKind {
     return {
       slot: slot.number,
       cwd: source.cwd,
-      folder,
       run: (spec, options) => overlay.run(spec, { ...options, startsFrom }),
-      storedAt: (path) => overlay.storedAt(path),
       drop: () => Promise.try(() => this.#remove(slot)),
       [Symbol.dispose]: () => slot[Symbol.dispose](),
     };

@@ -13,10 +13,6 @@ export type TaskWorkspace = Workspace & Disposable & {
   readonly slot: number;
   /** The working directory as the task sees it. */
   readonly cwd: string;
-  /** Holds all that the task has written. */
-  readonly folder: string;
-  /** Where a file that the task wrote at this path is on disk. */
-  storedAt(path: string): string;
 };
 
 export type WorkspaceRequest = {

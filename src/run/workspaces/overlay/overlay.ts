@@ -124,12 +124,6 @@ export class Overlay {
     return await runInChild(this.#launcher(passage?.path), rerouted, { signal, onEvent });
   }
 
-  /** Where a file that a run wrote at this path is on disk. */
-  storedAt(path: string): string {
-    const layer = this.layers.find(({ root }) => isWithin(path, root));
-    return layer ? join(layer.upper, relative(layer.root, path)) : path;
-  }
-
   /** An empty folder at which the child finds `ownFolder`, if the overlay covers that. */
   #openPassage(): (Disposable & { path: string }) | undefined {
     if (!this.layers.some(({ root }) => isWithin(this.#options.ownFolder, root))) return undefined;
