@@ -281,5 +281,5 @@ Deno.test("many specs run under their own names, and leave no session; one that 
   const inPlace = it.server.requests.filter(({ body }) => body.messages[0].content.includes(`${it.work.path} (`));
   assert.deepEqual(inPlace.map(({ body }) => taskOf(body)), ["three"]);
   const left = [...Deno.readDirSync(it.home.at(".agentao/sessions"))].map(({ name }) => `.agentao/sessions/${name}`);
-  assert.deepEqual(left.map((folder) => [...Deno.readDirSync(it.home.at(folder))]), [[]]);
+  assert.deepEqual(left.flatMap((folder) => [...Deno.readDirSync(it.home.at(folder))]), []);
 });

@@ -37,7 +37,7 @@ Deno.test("1,000 steps finish against a server with a 32k window that we were no
       const reply = ++steps > STEPS
         ? say("Done")
         : callTool("read_file", { file_path: "book.txt", offset: steps, limit: 30 });
-      return { ...reply, usage: { promptTokens } };
+      return { ...reply, usage: { promptTokens, cachedTokens: Math.floor(promptTokens / 2) } };
     },
   });
 

@@ -10,7 +10,7 @@ function counter(protocol, name) {
   return Number(values[names.indexOf(name)]);
 }
 
-raiseLoopback();
+raiseLoopback([]);
 await using task = await project({ replies: [callTool("search_file_content", { pattern: "needle" }), say("Found.")] });
 const { code } = await task.agentao(["run", "--prompt", "Find the needle"]);
 const version6 = await Deno.readTextFile("/proc/self/net/snmp6").catch(() => "");

@@ -17,7 +17,9 @@ const TOOLS = { PATH: Deno.env.get("PATH"), RUSTUP_HOME, ...GIT_IDENTITY };
 const POISON = `find -L "$TMPDIR/cache" -type f -exec sh -c 'for f; do
   case $(realpath "$f") in "$REAL_HOME"/*) echo poison 2>/dev/null >>"$f";; esac; done; true' sh {} +`;
 
-const CHECKSUMS = "cd; find . -type f ! -path './.agentao/*' ! -name task.yaml -exec cksum {} + | sort";
+// Deno keeps its own cache in the home folder when it runs our bundle.
+const CHECKSUMS =
+  "cd; find . -type f ! -path './.agentao/*' ! -path './.cache/deno/*' ! -name task.yaml -exec cksum {} + | sort";
 
 function runAsUser(script, cwd, variables) {
   // Java takes the home folder from the list of users, where it is not the test's own.

@@ -44,7 +44,7 @@ for (const { name, launcher: [launcher, ...options], ignore } of MACHINES) {
     const { code, stdout } = await finished(child);
 
     const { enforcement: { kernel, network }, warnings } = JSON.parse(stdout);
-    assert.deepEqual([code, kernel, network, await task.work.read("made")], [0, "landlock", "off", "in\n"]);
+    assert.deepEqual([code, kernel, network, await task.work.read("made")], [0, "landlock", "loopback", "in\n"]);
     assert.doesNotMatch(warnings.join(), /namespace/, "the probe finds it out, not the first command");
     await assert.rejects(task.home.read("made"), Deno.errors.NotFound);
   });

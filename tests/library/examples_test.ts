@@ -58,10 +58,10 @@ Deno.test("the approval flow asks a person only about what its rules leave open"
   await new Blob(["yes\nno\n"]).stream().pipeTo(child.stdin);
   const { stdout, stderr } = await finished(child);
   assert.deepEqual(stdout.trimEnd().split("\n"), [
-    'approved by rule: {"command":"make test","timeout":120}',
-    'approved by person: {"command":"touch granted","timeout":120}',
-    'refused by person: {"command":"touch refused","timeout":120}',
-    'refused by person: {"command":"touch unanswered","timeout":120}',
+    'approved by rule: {"command":"make test","timeout":600}',
+    'approved by person: {"command":"touch granted","timeout":600}',
+    'refused by person: {"command":"touch refused","timeout":600}',
+    'refused by person: {"command":"touch unanswered","timeout":600}',
     "Done",
   ], stderr);
   assert.deepEqual(await site.work.contents(), { granted: "" });

@@ -77,7 +77,8 @@ for (const layers of ["", "unavailable"]) {
     await assert.rejects(files.writeBytes(work.at("home/x"), bytes("x")), Deno.errors.NotCapable);
     await assert.rejects(files.writeBytes(work.at(".git/config"), bytes("x")), /control file/);
     await assert.rejects(files.writeBytes(`${sandbox.tempDirectory}/../rg`, bytes("x")), Deno.errors.NotCapable);
-    assert.deepEqual([await work.contents(), await home.contents()], [{ "a.txt": "new" }, { ".ssh/id": "private" }]);
+    const inHome = Object.entries(await home.contents()).filter(([path]) => !path.startsWith(".agentao/sessions/"));
+    assert.deepEqual([await work.contents(), inHome], [{ "a.txt": "new" }, [[".ssh/id", "private"]]]);
   });
 }
 

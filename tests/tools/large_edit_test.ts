@@ -98,5 +98,5 @@ Deno.test("a mark may be written over a large file only if one of its lines has 
   const write = (content) =>
     inMemory({ "a.txt": `${filler(2 * WINDOW)}a = [REDACTED]\n` }).call("write_file", { file_path: "a.txt", content });
   assert.match(await write("a = [REDACTED]"), /^Wrote 14 bytes to a.txt/);
-  await assert.rejects(write("a = [REDACTED]\nb = [REDACTED]"), /line 2 of content/);
+  await assert.rejects(write("a = [REDACTED]\nb = [REDACTED]"), /in the line "b = \[REDACTED\]"/);
 });
