@@ -1,8 +1,11 @@
 import { join, relative, sep } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import { type Fault, listPaths } from "../checks/fault.ts";
+import { isUsualScratch } from "./areas.ts";
 import type { ProverOptions, TrialResult } from "./prover.ts";
 import type { Trial } from "./trials.ts";
+
+type Suspect = { folder: string; path: string };
 
 /** The fault of checks that pass in the workspace and fail in this trial, with the files that are most likely why. */
 export function outsidePatch(options: ProverOptions, trial: Trial, { failed, isSetupAtFault }: TrialResult): Fault {
@@ -18,11 +21,13 @@ export function outsidePatch(options: ProverOptions, trial: Trial, { failed, isS
   };
 }
 
-function suspectsOf({ uncarried, setup }: ProverOptions, trial: Trial): readonly { folder: string; path: string }[] {
+function suspectsOf({ agent, uncarried, setup }: ProverOptions, trial: Trial): readonly Suspect[] {
   const withoutCaches = uncarried.filter(({ isCache }) => !isCache);
   if (withoutCaches.length > 0) return withoutCaches;
   // With a setup, the trial also replaced all that setup made, which is not the model's doing.
-  return uncarried.length > 0 || setup.length > 0 ? uncarried : trial.replacements;
+  const replaced: readonly Suspect[] = setup.length > 0 ? uncarried : trial.replacements;
+  const unusual = replaced.filter(({ folder, path }) => folder !== agent.tempDirectory || !isUsualScratch(path));
+  return unusual.length > 0 ? unusual : replaced;
 }
 
 function nameOf(path: string, { agent: { workingDirectory } }: ProverOptions): string {
