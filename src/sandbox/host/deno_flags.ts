@@ -41,6 +41,7 @@ let workerOptionsEnabled: Promise<boolean> | undefined;
 export async function probeWorkerOptions(): Promise<boolean> {
   const { fork } = await import("node:child_process");
   const attempt = fork("probe", { execPath: "/usr/bin/true", env: {} });
-  await new Promise((resolve) => attempt.once("error", resolve).once("close", resolve));
+  // "close" would also wait for the message channel, which is never used.
+  await new Promise((resolve) => attempt.once("error", resolve).once("exit", resolve));
   return attempt.spawnargs.includes("--unstable-worker-options");
 }
