@@ -92,7 +92,7 @@ Deno.test("attributes change in the writable folders as they would outside, and 
 
   const status = () => outside("stat -c '%a %u %y %z' b .ssh .", scene.home.path);
   const before = await status();
-  const refused = await json(scene, `${probe("attributes")} ~/b`);
+  const refused = await json(scene, `${probe("attributes")} ${scene.home.at("b")}`);
   assert.deepEqual(new Set(Object.values(refused)), new Set(["EPERM"]));
   assert.equal(
     (await scene.run(`HOME=${scene.home.path}; chmod 777 ~/.ssh || touch ~/.ssh || chmod 777 ~ || chattr +d ~/b`))

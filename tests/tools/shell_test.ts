@@ -2,53 +2,54 @@ import assert from "node:assert/strict";
 import { eventually } from "../support/workspace.ts";
 import { onDisk, toolbox } from "./support.ts";
 
-Deno.test("the result of a command tells how it ended", async (test) => {
-  await using disk = await onDisk({ "sub/a.txt": "inside" });
-  const run = (command, more) => disk.output("run_shell_command", { command, ...more });
-  const step = (name, fn) => test.step({ name, fn, sanitizeOps: false, sanitizeResources: false });
-
-  await step("both streams are shown, and a non-zero exit is a failure", async () => {
-    assert.deepEqual(await run("cat a.txt; echo oops >&2; exit 3", { working_directory: "sub" }), {
-      text: "STDOUT:\ninside\n\nSTDERR:\noops\n\nExit code: 3",
-      failed: true,
-      isLog: false,
-      waited: false,
-    });
-    assert.deepEqual(await run("true"), {
-      text: "Command completed with no output.",
-      failed: false,
-      isLog: true,
-      waited: false,
-    });
+function commandTest(name, body) {
+  Deno.test(name, async () => {
+    await using disk = await onDisk({ "sub/a.txt": "inside" });
+    await body((command, more) => disk.output("run_shell_command", { command, ...more }), disk);
   });
+}
 
-  await step("colours and overwritten progress are removed, and binary output is withheld", async () => {
-    assert.equal((await run(String.raw`printf '\033[31mred\033[0m\r\n10%%\r100%%\n'`)).text, "STDOUT:\nred\n100%");
-    assert.equal((await run(String.raw`printf 'a\0b\0'`)).text, "STDOUT:\na\nb");
-    assert.match((await run(String.raw`printf '\177ELF\2\1\0\0\0'`)).text, /^STDOUT:\n\[Binary output withheld/);
+commandTest("both streams are shown, and a non-zero exit is a failure", async (run) => {
+  assert.deepEqual(await run("cat a.txt; echo oops >&2; exit 3", { working_directory: "sub" }), {
+    text: "STDOUT:\ninside\n\nSTDERR:\noops\n\nExit code: 3",
+    failed: true,
+    isLog: false,
+    waited: false,
   });
+  assert.deepEqual(await run("touch made"), {
+    text: "Command completed with no output.",
+    failed: false,
+    isLog: true,
+    waited: false,
+  });
+});
 
-  await step("a flood gives its start, its end and how much was dropped", async () => {
-    const { text } = await run("echo first; yes | head -c 20000000; echo last");
-    assert.match(text, /^STDOUT:\nfirst\ny\n/);
-    assert.match(text.slice(-200), /\nlast\n\n\[19\d{6} bytes of output were dropped/);
-  });
+commandTest("colours and overwritten progress are removed, and binary output is withheld", async (run) => {
+  assert.equal((await run(String.raw`printf '\033[31mred\033[0m\r\n10%%\r100%%\n'`)).text, "STDOUT:\nred\n100%");
+  assert.equal((await run(String.raw`printf 'a\0b\0'`)).text, "STDOUT:\na\nb");
+  assert.match((await run(String.raw`printf '\177ELF\2\1\0\0\0'`)).text, /^STDOUT:\n\[Binary output withheld/);
+});
 
-  await step("a silent command is ended, with its output so far", async () => {
-    const { text, failed } = await run("sleep 300", { timeout: 0.1 });
-    assert.deepEqual([text.split(",")[0], failed], ["Timed out after 0.1 s without output", true]);
-    await assert.rejects(run("true", { timeout: 0 }), /timeout must be above 0/);
-  });
+commandTest("a flood gives its start, its end and how much was dropped", async (run) => {
+  const { text } = await run("echo first; yes | head -c 20000000; echo last");
+  assert.match(text, /^STDOUT:\nfirst\ny\n/);
+  assert.match(text.slice(-200), /\nlast\n\n\[19\d{6} bytes of output were dropped/);
+});
 
-  await step("a background command returns at once, and names its log", async () => {
-    const { text } = await run("echo serving; sleep 300", { is_background: true });
-    const [, file_path] = /PID: \d+[^]*goes to (\S+)/.exec(text);
-    await eventually(async () => (await disk.call("read_file", { file_path })).includes("serving"));
-  });
+commandTest("a silent command is ended, with its output so far", async (run) => {
+  const { text, failed } = await run("sleep 300", { timeout: 0.1 });
+  assert.deepEqual([text.split(",")[0], failed], ["Timed out after 0.1 s without output", true]);
+  await assert.rejects(run("true", { timeout: 0 }), /timeout must be above 0/);
+});
 
-  await step("a missing working directory is named", async () => {
-    await assert.rejects(run("true", { working_directory: "nope" }), /Folder not found: .*nope/);
-  });
+commandTest("a background command returns at once, and names its log", async (run, disk) => {
+  const { text } = await run("echo serving; sleep 300", { is_background: true });
+  const [, file_path] = /PID: \d+[^]*goes to (\S+)/.exec(text);
+  await eventually(async () => (await disk.call("read_file", { file_path })).includes("serving"));
+});
+
+commandTest("a missing working directory is named", async (run) => {
+  await assert.rejects(run("true", { working_directory: "nope" }), /Folder not found: .*nope/);
 });
 
 Deno.test("titles, links and every form of colour are taken out of a command's output", async () => {
