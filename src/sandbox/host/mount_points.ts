@@ -8,12 +8,14 @@ import { privateTmpIn, SYSTEM_TMP } from "../plan/mounts.ts";
 
 /** Makes a mount point for `original` at `path`, or a copy if it is a symlink. False if something else is there. */
 export function makeMountPoint(path: string, original: string, { isDirectory, isSymlink }: Deno.FileInfo): boolean {
-  unlessFailing(() => {
+  const isMade = unlessFailing(() => {
     if (isSymlink) Deno.symlinkSync(Deno.readLinkSync(original), path);
     else if (isDirectory) Deno.mkdirSync(path, { mode: 0o555 });
     else Deno.openSync(path, { write: true, createNew: true, mode: 0o444 }).close();
+    return true;
   });
-  return standsFor(path, original);
+  // What was made has to be recorded even if another program has just removed the original.
+  return isMade ?? standsFor(path, original);
 }
 
 function standsFor(path: string, original: string): boolean {
