@@ -51,7 +51,6 @@ export const RUN_CASES: readonly Case[] = [
     through: [BINARY, LIBRARY, ACP],
     run: async (scene) => (await play(scene, streaming(scene.count))).sample,
   },
-  // Before a file tool only its file is read, and before a command the whole workspace.
   changing("write", (path) => ({ name: "write_file", args: { file_path: path, content: "rewritten\n" } })),
   changing("snapshot", (path) => AGENTAO.command(`echo rewritten >${path}`)),
   {
