@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: your-org/agentao@v0.5.0
+      - uses: your-org/agentao@v2.0.0
       - name: Run this shard
         env:
           SHARD: ${{ strategy.job-index }}/${{ strategy.job-total }}

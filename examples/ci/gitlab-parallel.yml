@@ -1,7 +1,7 @@
 # One batch over four jobs. Set OPENAI_API_KEY (masked) and OPENAI_MODEL among the project's CI/CD variables.
 migrate:
   # An image of yours with agentao, git and the project's tools.
-  image: registry.example.com/agentao:0.5.0
+  image: registry.example.com/agentao:2.0.0
   parallel: 4
   timeout: 1h
   script:

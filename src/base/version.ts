@@ -1,2 +1,2 @@
 /** The product's version. A test holds it equal to the one in `deno.json`. */
-export const VERSION = "0.5.0";
+export const VERSION = "2.0.0";
