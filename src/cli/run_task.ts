@@ -1,4 +1,4 @@
-import { terminalSafe } from "../base/text.ts";
+import { oneLine, terminalSafe } from "../base/text.ts";
 import { abortable } from "../base/time.ts";
 import { findHome } from "../config/places.ts";
 import { failureOf } from "../core/errors.ts";
@@ -99,6 +99,7 @@ async function report(envelope: Envelope, format: OutputFormat, task: Task, io: 
     writeStepSummary(envelope, environment, (message) => say(`warning: ${message}`));
   }
   if (format === "text") {
+    for (const { pid, command } of envelope.kept_processes ?? []) say(`still running: ${pid} ${oneLine(command, 200)}`);
     for (const warning of envelope.warnings) say(`warning: ${warning}`);
     if (envelope.error) say(envelope.error.message);
     else printAnswer(envelope);

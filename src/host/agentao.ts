@@ -14,7 +14,7 @@ import type { EventBody, RunEvent, Todo } from "../core/events.ts";
 import type { Image, Message } from "../core/messages.ts";
 import { isValid, validateCall } from "../core/pipeline/validate.ts";
 import type { OperatorContext } from "../core/places.ts";
-import type { FileSystem, ProgramRunner } from "../core/ports/capabilities.ts";
+import type { FileSystem, KeptProcess, ProgramRunner } from "../core/ports/capabilities.ts";
 import type { ModelSettings } from "../core/ports/model.ts";
 import type {
   ActivePermissions,
@@ -359,11 +359,17 @@ export class Agentao implements AsyncDisposable {
     if (spending.child(limits).needsListPrices) await requireListPrices(models.client);
   }
 
-  /** Ends all that the agent's commands left running, and restores the control files. */
+  /** Ends all that the agent's commands left running, unless `keepProcesses` is set, and restores the control files. */
   async endProcesses(): Promise<void> {
     const { sandbox } = this.#parts.permissions;
     await sandbox.endProcesses();
     await sandbox.restoreControlFiles();
+  }
+
+  /** What `keepProcesses` has left running. Ask once the agent is closed. */
+  async keptProcesses(): Promise<KeptProcess[]> {
+    const found = await this.#parts.permissions.sandbox.keptProcesses();
+    return found.map(({ pid, command }) => ({ pid, command: this.mask(command) }));
   }
 
   /** Runs the user's own change to these files under `.agentao`, so that the sandbox does not undo it. */

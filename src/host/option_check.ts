@@ -19,6 +19,7 @@ const OTHER_OPTIONS: Readonly<Record<Exclude<keyof AgentaoOptions, keyof ModelSe
   projectInstructions: true,
   permissionMode: true,
   auto: true,
+  keepProcesses: true,
   savedMode: true,
   permissions: true,
   allowedCommands: true,
@@ -68,6 +69,7 @@ export function checkOptions(options: AgentaoOptions): void {
   requireKnownKeys("The options", options, Object.keys({ ...MODEL_SETTINGS, ...OTHER_OPTIONS }));
   requireOneOf("permissionMode", permissionMode, PERMISSION_MODES);
   if (typeof (options.auto ?? false) !== "boolean") throw invalidInput("auto must be true or false");
+  checkKeepProcesses(options);
   requireOneOf("savedMode", options.savedMode, ["any", "narrower"]);
   requireOneOf("interactionPolicy", interactionPolicy, INTERACTION_POLICIES);
   requireAmounts("budget", budget, LIMITS);
@@ -89,6 +91,14 @@ export function checkOptions(options: AgentaoOptions): void {
   }
   // An empty block is not validated, since building its schema would slow every start.
   if (!isJsonObject(sandbox) || Object.keys(sandbox).length > 0) parseWithSchema(sandboxSchema(), sandbox, "sandbox");
+}
+
+function checkKeepProcesses({ keepProcesses = false, permissionMode, shell }: AgentaoOptions): void {
+  if (typeof keepProcesses !== "boolean") throw invalidInput("keepProcesses must be true or false");
+  if (!keepProcesses) return;
+  if (permissionMode !== "full-access") throw invalidInput('keepProcesses needs permissionMode: "full-access"');
+  if (shell) throw invalidInput("keepProcesses is for the built-in shell; a shell of your own ends its own processes");
+  if (Deno.build.os !== "linux") throw invalidInput("Processes can be kept only on Linux");
 }
 
 function requireKnownKeys(place: string, value: object, known: readonly string[]): void {

@@ -35,6 +35,8 @@ export type AgentaoOptions = Partial<ModelSettings> & {
   permissionMode?: PermissionMode;
   /** Every command that no deny rule stops runs unasked, confined by the kernel sandbox, or else by your own `shell`. */
   auto?: boolean;
+  /** What the model's commands leave running, such as a server, outlives the agent. It needs `full-access` and Linux. */
+  keepProcesses?: boolean;
   /** Without `permissionMode`, starts in the mode that the settings name: `any`, or only a `narrower` one. */
   savedMode?: "any" | "narrower";
   /** Rules, as in a spec. A deny always wins. */

@@ -53,13 +53,22 @@ export class Permissions {
     const { mode, settings } = this.#clamped(requestedMode, mergeSandboxSettings(configuration, options.sandbox));
     this.#mode = mode;
     this.#settings = settings;
-    const { env } = options;
+    const { env, keepProcesses: keepsProcesses } = options;
     const addedVariables = env && {
       names: Object.keys(env),
       resolve: (inherited: Environment) => resolveCommandVariables(env, inherited, configuration),
     };
     const commands = this.#commands();
-    this.sandbox = createSandbox({ places, mode, commands, settings, environment, addedVariables, warn });
+    this.sandbox = createSandbox({
+      places,
+      mode,
+      commands,
+      settings,
+      environment,
+      addedVariables,
+      keepsProcesses,
+      warn,
+    });
   }
 
   get mode(): PermissionMode {
@@ -165,6 +174,12 @@ export class Permissions {
     }
     const { managed, warn } = this.#configuration;
     const limited = limitModeAndSandbox(managed, { mode, sandbox: settings }, warn);
+    if (this.#options.keepProcesses && limited.mode !== "full-access") {
+      const why = limited.mode === mode
+        ? `so the mode cannot become ${mode}`
+        : `which the managed policy (${managed?.path}) forbids`;
+      throw invalidInput(`Keeping processes needs full-access, ${why}`);
+    }
     // Under `auto` no rule stands in for the kernel, so its sandbox cannot be waived.
     const isWaived = this.auto && limited.sandbox.required === false;
     return { mode: limited.mode, settings: isWaived ? { ...limited.sandbox, required: true } : limited.sandbox };

@@ -1,6 +1,7 @@
 import { type Json, tryParseExactJson } from "../base/json.ts";
 import type { Failure, FailureType } from "../core/errors.ts";
 import type { CandidateResult, ReportedUsage } from "../core/events.ts";
+import type { KeptProcess } from "../core/ports/capabilities.ts";
 import type { Enforcement } from "../core/ports/permissions.ts";
 import { countRun, type Refusal, type TurnResult, type Usage } from "../core/turn.ts";
 
@@ -46,6 +47,8 @@ export type Envelope = {
   changed_lines?: number;
   /** The tries that started, in order. */
   candidates?: CandidateResult[];
+  /** With `keep_processes`: what still ran when the run ended. */
+  kept_processes?: KeptProcess[];
   refusals: Refusal[];
   enforcement?: Enforcement;
   duration_ms: number;
@@ -56,6 +59,7 @@ export type Envelope = {
 export type RunFacts =
   & Partial<Pick<Envelope, "session_id" | "model" | "output" | "error" | "replay_path" | "warnings" | "changes">>
   & Pick<Envelope, "cwd" | "verification" | "proof" | "changed_lines" | "enforcement" | "duration_ms" | "audit_head">
+  & Pick<Envelope, "kept_processes">
   & {
     turn?: TurnResult;
     /** The answer of a run that had no need to ask the model. */
@@ -129,6 +133,7 @@ export function envelopeOf({ turn, ...facts }: RunFacts): Envelope {
     verification: facts.verification,
     proof: error ? undefined : facts.proof,
     changed_lines: facts.changed_lines,
+    kept_processes: facts.kept_processes,
     refusals: turn?.refusals ?? [],
     enforcement: facts.enforcement,
     duration_ms: facts.duration_ms,

@@ -126,5 +126,10 @@ export async function buildTask(
   });
   await attachTaskTools(agent, spec);
   for (const listener of [playback?.listener, onEvent]) if (listener) agent.subscribe(listener);
-  return { agent, run: () => runTask(agent, spec, { ...options, hasMoreReplies: playback?.hasMoreReplies }) };
+  async function run(): Promise<UntimedFacts> {
+    const facts = await runTask(agent, spec, { ...options, hasMoreReplies: playback?.hasMoreReplies });
+    // The checks may have passed only thanks to a process that a fresh checkout would lack, so they prove nothing.
+    return spec.keep_processes ? { ...facts, proof: undefined, kept_processes: await agent.keptProcesses() } : facts;
+  }
+  return { agent, run };
 }

@@ -3,7 +3,7 @@ import { once } from "../base/once.ts";
 import { absolutePath, isWithin } from "../base/paths.ts";
 import { AgentaoError, invalidInput, messageOf } from "../core/errors.ts";
 import type { Places } from "../core/places.ts";
-import type { FileSystem, ProgramRunner, ShellExecutor } from "../core/ports/capabilities.ts";
+import type { FileSystem, KeptProcess, ProgramRunner, ShellExecutor } from "../core/ports/capabilities.ts";
 import type { Enforcement, PermissionMode, Policy, SandboxSettings } from "../core/ports/permissions.ts";
 import { tryLstat, unlessFailing } from "../os/files.ts";
 import { type Checkout, findCheckout } from "../os/git/checkout.ts";
@@ -14,6 +14,7 @@ import { CellSlot } from "./host/cell_slot.ts";
 import { checkDenoFlags, lacksFfi, missingFlag } from "./host/deno_flags.ts";
 import { resolveInPrivateTmp } from "./host/mount_points.ts";
 import { PrivateFolder } from "./host/private_folder.ts";
+import { sandboxId } from "./plan/command_environment.ts";
 import {
   allowedHosts,
   type Confinement,
@@ -36,6 +37,8 @@ export type SandboxOptions = {
   environment: Environment;
   /** They are for the model's and the operator's commands, and never for the programs that we run ourselves. */
   addedVariables?: AddedVariables;
+  /** What the model's commands leave running is never ended. It needs `full-access`. */
+  keepsProcesses?: boolean;
   warn(message: string): void;
 };
 
@@ -74,6 +77,8 @@ export type Sandbox = {
   /** Runs the operator's change to these files under `.agentao`, so that it is not undone like a command's. */
   changeControlFiles<T>(change: () => T | Promise<T>, paths: readonly string[]): Promise<T>;
   endProcesses(): Promise<void>;
+  /** What `keepsProcesses` has left running. Ask once the sandbox, and every one derived from it, is closed. */
+  keptProcesses(): Promise<KeptProcess[]>;
   /** Ends the processes, restores the control files and removes the temp folder. */
   close(): Promise<void>;
 };
@@ -107,6 +112,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
   const { machine, folder, warned } = shared;
   const { places, environment, addedVariables } = options;
   let { mode, commands, settings } = options;
+  const keepsProcesses = role === "agent" && options.keepsProcesses === true;
   const slot = new CellSlot(start, warn);
   const cell = () => slot.cell();
   let hidden: string[] | undefined;
@@ -163,6 +169,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
         environment,
         addedVariables,
         forOperator: request.forOperator,
+        keepsProcesses,
         warn,
       };
       return await Cell.start({ ...cellOptions, inspectsOnly: commands !== "allowed" }, closing.signal);
@@ -366,6 +373,11 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
       return ready && !ready.broken ? ready.watch.changeControlFiles(change, paths) : retired.then(change);
     },
     endProcesses: () => slot.ready?.endProcesses() ?? slot.retired,
+
+    async keptProcesses() {
+      if (!keepsProcesses) return [];
+      return (await import("./host/kept_processes.ts")).findKeptProcesses(sandboxId({ privateFolder: folder.path }));
+    },
 
     async close() {
       closing.abort(new Error("The sandbox is closed"));

@@ -78,3 +78,14 @@ Deno.test("a malformed policy, or an endpoint that it does not allow, stops the 
     assert.match(result.error.message, /\/etc\/agentao\/policy.json/);
   }
 });
+
+Deno.test("a policy that rules out full access rules out keep_processes", { ignore }, async () => {
+  await using app = await project();
+  const spec = { prompt: "Serve", permission_mode: "full-access", keep_processes: true };
+  for (const policy of [{ max_mode: "workspace-write" }, { sandbox: { network: false } }]) {
+    const { code, result } = await runUnder(JSON.stringify(policy), app, spec);
+    assert.equal(code, 2);
+    assert.match(result.error.message, /needs full-access, which the managed policy \(.*policy\.json\) forbids/);
+  }
+  assert.deepEqual(app.server.requests, []);
+});

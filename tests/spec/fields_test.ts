@@ -18,6 +18,7 @@ const SAMPLES = {
   context_tokens: [9000, { maxContextTokens: 9000 }],
   permission_mode: ["read-only", { permissionMode: "read-only" }],
   auto: [true, { auto: true, interactionPolicy: "continue" }],
+  keep_processes: [true, { keepProcesses: true, permissionMode: "full-access" }, { permission_mode: "full-access" }],
   interaction_policy: ["continue", { interactionPolicy: "continue" }],
   permissions: [{ deny: [{ tool: "a" }] }, { permissions: { allow: [], deny: [{ tool: "a", action: "deny" }] } }],
   sandbox: [{ writable: ["out"] }, { sandbox: { writable: ["/out"] } }],
@@ -42,8 +43,8 @@ async function optionsFor(fields) {
 Deno.test("each field sets its options of the agent, and no others", async () => {
   assert.deepEqual(new Set(Object.keys(SAMPLES)), new Set(SPEC_FIELDS.filter((name) => !FIELDS[name].usedBy)));
   const defaults = await optionsFor({});
-  for (const [name, [value, expected]] of Object.entries(SAMPLES)) {
-    const options = await optionsFor({ [name]: value });
+  for (const [name, [value, expected, needed]] of Object.entries(SAMPLES)) {
+    const options = await optionsFor({ ...needed, [name]: value });
     assert.notDeepEqual(options, defaults, name);
     assert.deepEqual(options, { ...defaults, ...expected }, name);
   }

@@ -92,11 +92,17 @@ export type ShellExecutor = {
   /** The shell's name as the model is told it, such as `bash`. */
   readonly shellName?: string;
   run(request: ShellRequest): Promise<ProcessResult>;
-  /** Starts a command that runs until the session ends. `logPath` is where its output goes. */
-  runBackground(request: ShellRequest): Promise<{ pid: number; logPath?: string }>;
+  /** Starts a command, and does not wait for it. */
+  runBackground(request: ShellRequest): Promise<BackgroundCommand>;
   /** Without it, a wait for a background command ends only with the text that it waits for, or with its time. */
   jobStatus?(pid: number): Promise<JobStatus>;
 };
+
+/** A command that runs until the session ends or, with `isKept`, beyond that. `logPath` is where its output goes. */
+export type BackgroundCommand = { pid: number; logPath?: string; isKept?: boolean };
+
+/** A process that was left running under `keepProcesses`. Its children are not listed. */
+export type KeptProcess = { pid: number; command: string };
 
 /** One program to run, without a shell. */
 export type ProgramRequest = Pick<ShellRequest, "cwd" | "env" | "timeoutMs" | "signal"> & {

@@ -19,6 +19,8 @@ export function describeRights(rights: Rights): string[] {
     hasShell && describeCommands(rights),
     hasOurShell && describeNetwork(rights),
     hasOurShell && describeScratchFolder(rights),
+    hasOurShell && rights.options.keepProcesses &&
+    "Processes that you leave running, such as servers, stay after you finish.",
   ].filter((line) => typeof line === "string");
 }
 

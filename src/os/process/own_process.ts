@@ -13,6 +13,7 @@ export const RUN_IN_OVERLAY_ARGUMENT = "--run-in-overlay";
 
 // This state is global because it describes the process, not an agent.
 let owned = false;
+let keepsDescendants = false;
 let subreaper: { kernel: Kernel; inherited: ReadonlySet<number> } | undefined;
 
 export function ownsProcess(): boolean {
@@ -38,20 +39,28 @@ export function takeOverProcess(): void {
   Deno.unrefTimer(setInterval(orphanReaper(kernel), REAP_INTERVAL_MS));
 }
 
+/** Makes `endAllDescendants` do nothing. Once orphaned, a daemon that is to stay cannot be told from any other. */
+export function keepDescendants(): void {
+  keepsDescendants = true;
+}
+
 /** Ends whatever we started that still runs, daemons included. */
 export async function endAllDescendants(): Promise<void> {
-  if (!subreaper || !hasChildren(subreaper.kernel)) return;
+  if (!keepsDescendants) await endAll(findDescendants);
+}
+
+/** Whatever we started that still runs. It is empty unless this process adopts orphans. */
+export function findDescendants(): number[] {
+  if (!subreaper || !hasChildren(subreaper.kernel)) return [];
   const { inherited } = subreaper;
-  await endAll(() => {
-    const table = readStatuses(processIds());
-    // All that we start gets a session of its own, and no process can return to ours.
-    const ownSession = table.find(({ pid }) => pid === Deno.pid)?.session;
-    const found = new Set(
-      findChildren(Deno.pid, table).filter((it) => it.session !== ownSession && !inherited.has(it.pid)),
-    );
-    for (const { pid } of found) findChildren(pid, table).forEach((child) => found.add(child));
-    return [...found].filter(({ zombie }) => !zombie).map(({ pid }) => pid);
-  });
+  const table = readStatuses(processIds());
+  // All that we start gets a session of its own, and no process can return to ours.
+  const ownSession = table.find(({ pid }) => pid === Deno.pid)?.session;
+  const found = new Set(
+    findChildren(Deno.pid, table).filter((it) => it.session !== ownSession && !inherited.has(it.pid)),
+  );
+  for (const { pid } of found) findChildren(pid, table).forEach((child) => found.add(child));
+  return [...found].filter(({ zombie }) => !zombie).map(({ pid }) => pid);
 }
 
 function findChildren(pid: number, table: readonly ProcessStatus[]): ProcessStatus[] {

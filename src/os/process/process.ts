@@ -28,6 +28,8 @@ export type ProcessRequest = Launch & {
   idleTimeoutMs?: number;
   /** How much of each stream to keep, start and end together. */
   maxOutputBytes?: number;
+  /** How long to wait for more output after the exit, while a job that the program left holds its pipes. */
+  drainMs?: number;
   /** Live output. Under a flood it gets a sample. */
   onOutput?: OutputListener;
   /** Takes the whole of stdout, which is then not captured. The chunk is only valid until the call has settled. */
@@ -57,6 +59,7 @@ const DEFAULT_OUTPUT_BYTES = 1 << 20;
 /** The capacity of a pipe. */
 const READ_BYTES = 1 << 16;
 const MAX_BATCHING_MS = 50;
+const DEFAULT_DRAIN_MS = 60;
 /** Linux allows one argument 128 KiB, and a character takes up to four bytes. */
 const MAX_ARGUMENT_CHARS = 32_000;
 
@@ -110,7 +113,7 @@ export function startProcess(launch: Launch): RunningProcess {
 
 /** Runs a program until it exits. That does not wait for jobs that it left in the background with its pipes. */
 export async function runProcess(request: ProcessRequest): Promise<ProcessResult> {
-  const { signal, input, groupOwner } = request;
+  const { signal, input, groupOwner, drainMs = DEFAULT_DRAIN_MS } = request;
   signal?.throwIfAborted();
   const child = spawn(request, input === undefined ? "null" : "piped");
   groupOwner?.adopt(child.pid);
@@ -133,7 +136,7 @@ export async function runProcess(request: ProcessRequest): Promise<ProcessResult
   // Several short waits, not one long one: on a busy machine each gives the pipes another turn of the event loop.
   const drained = Promise.all([stdout.ended, stderr.ended]);
   if (request.onStdout) await drained;
-  else for (let turn = 0; turn < 4 && !await settlesWithin(drained, 15); turn++);
+  else for (let turn = 0; turn < 4 && !await settlesWithin(drained, drainMs / 4); turn++);
   const result = { ...exit, ...(timedOut && { timedOut }), stdout: stdout.finish(), stderr: stderr.finish() };
   signal?.throwIfAborted();
   return result;

@@ -66,6 +66,12 @@ export class ProcessGroups {
     if (this.#timer === undefined) Deno.unrefTimer(this.#timer = setInterval(() => this.#prune(), PRUNE_INTERVAL_MS));
   }
 
+  /** Stops tracking a group that is to stay. */
+  release(leader: number): void {
+    this.#leaders.delete(leader);
+    this.onChange([...this.#leaders.keys()]);
+  }
+
   alive(): number[] {
     this.#prune();
     return [...this.#leaders.keys()].filter((leader) => Deno.build.os === "windows" || groupIsAlive(leader));

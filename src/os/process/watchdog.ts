@@ -9,6 +9,9 @@ export type Watchdog = {
   dismiss(): void;
 };
 
+/** One of the watchdog's arguments, by which a list of processes shows what it is. */
+export const WATCHDOG_NAME = "agentao-watchdog";
+
 // A daemon has left its group, but shows the mark in its environment where there is a /proc. It may fork while it is
 // being killed, so the search is repeated.
 const SCRIPT = `
@@ -25,7 +28,7 @@ export function startWatchdog(mark: string): Watchdog | undefined {
   if (Deno.build.os === "windows") return undefined;
   const child = unlessFailing(() =>
     new Deno.Command("/bin/sh", {
-      args: ["-c", SCRIPT, "agentao-watchdog", mark],
+      args: ["-c", SCRIPT, WATCHDOG_NAME, mark],
       cwd: "/",
       clearEnv: true,
       env: { PATH: "/usr/bin:/bin" },

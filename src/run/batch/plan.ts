@@ -52,6 +52,9 @@ export async function planTasks(request: PlanRequest): Promise<Task[]> {
         if (places.has(name)) throw new Error(`is the same task as ${places.get(name)}; remove one`);
         const task = { name, source, parameters: { ...request.parameters, ...values } };
         const spec = await loadTaskSpec(task, request);
+        if (spec.keep_processes) {
+          throw new Error("keep_processes cannot go with a batch, whose workspaces are used again");
+        }
         if (!checked.has(spec.cwd)) await request.check(spec);
         checked.add(spec.cwd);
         if (places.size % shard.count === shard.index) tasks.push(task);

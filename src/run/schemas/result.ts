@@ -67,6 +67,10 @@ export const resultSchema = exactly<Envelope>()(z.object({
     }))),
     "The tries that started, in order. usage and tool_calls cover them all.",
   ),
+  kept_processes: described(
+    z.optional(z.array(z.object({ pid: count, command: text }))),
+    "With keep_processes: what still ran when the run ended, without its children.",
+  ),
   refusals: described(
     z.array(z.object({ tool_name: text, args: jsonObject, reason: text })),
     "The calls that were not allowed to run.",

@@ -167,6 +167,11 @@ const TABLE: FieldTable = {
     default: false,
     agentOptions: (auto) => ({ auto }),
   },
+  keep_processes: {
+    description: "What the model leaves running, such as a server, outlives the run. It needs full-access and Linux.",
+    schema: z.boolean,
+    agentOptions: (keepProcesses) => ({ keepProcesses }),
+  },
   interaction_policy: {
     description:
       "On a refused call, reject ends the run and continue tells the model. Default: continue with auto, else reject.",

@@ -64,6 +64,12 @@ export async function loadSpec(input: SpecInput): Promise<ResolvedSpec> {
   if (merged.candidates && toLongVerification(merged.verify).commands.length === 0) {
     throw validationError([{ path: ["candidates"], message: "needs verify, which chooses among the tries" }], where);
   }
+  if (merged.keep_processes && (merged.permission_mode !== "full-access" || merged.candidates)) {
+    const message = merged.candidates
+      ? "cannot go with candidates, since one try's processes would disturb the next"
+      : "needs permission_mode: full-access, since a sandbox ends with its run";
+    throw validationError([{ path: ["keep_processes"], message }], where);
+  }
   const parameters = parameterValues(merged.parameters ?? [], input.parameters, where);
   const spec = { ...merged, ...await renderTemplates(merged, parameters, where) };
   if (!spec.prompt?.trim()) {

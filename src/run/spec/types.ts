@@ -80,6 +80,8 @@ export type Spec = {
   permission_mode?: PermissionMode;
   /** Every command that no deny rule stops runs, confined by the kernel sandbox. */
   auto?: boolean;
+  /** What the model's commands leave running outlives the run. It needs `full-access` and Linux. */
+  keep_processes?: boolean;
   /** Whether a refused call ends the run, or goes back to the model. */
   interaction_policy?: "reject" | "continue";
   permissions?: { allow?: readonly SpecRule[]; deny?: readonly SpecRule[] };

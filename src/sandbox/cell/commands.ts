@@ -10,6 +10,7 @@ import type { GuardState } from "./control_files.ts";
 /** What the cell may ask of the host, which keeps the process groups because they outlive a Worker. */
 export type HostMethods = {
   adoptGroup(leader: number): void;
+  releaseGroup(leader: number): void;
   endGroup(leader: number): Promise<void>;
   recordGuard(state: GuardState | undefined): void;
   showOutput(job: number, text: string, stream: "stdout" | "stderr"): void;
@@ -18,11 +19,16 @@ export type HostMethods = {
 };
 
 /** A program to run until it exits. `job` is its id in later messages. */
-export type Job = Launch & Pick<ProcessRequest, "input" | "timeoutMs" | "idleTimeoutMs" | "maxOutputBytes"> & {
-  job: number;
-  showsOutput?: boolean;
-  streamsStdout?: boolean;
-};
+export type Job =
+  & Launch
+  & Pick<ProcessRequest, "input" | "timeoutMs" | "idleTimeoutMs" | "maxOutputBytes" | "drainMs">
+  & {
+    job: number;
+    /** What the program leaves running is not ended with the sandbox. */
+    isKept?: boolean;
+    showsOutput?: boolean;
+    streamsStdout?: boolean;
+  };
 
 const MAX_LOG_BYTES = 16 << 20;
 /** How long an ended job's output may take to reach its log. Its children may keep the pipes open for good. */
@@ -44,20 +50,26 @@ export function cellCommands(host: Channel<HostMethods>, { mode, tempDirectory }
 
   return {
     /** `prepare` runs first, and the job can already be aborted meanwhile. */
-    async run({ job, showsOutput, streamsStdout, ...request }: Job, prepare?: () => unknown): Promise<ProcessResult> {
+    async run(
+      { job, isKept, showsOutput, streamsStdout, ...request }: Job,
+      prepare?: () => unknown,
+    ): Promise<ProcessResult> {
       checkAllowed(request.argv);
       const controller = new AbortController();
       running.set(job, controller);
+      let leader: number | undefined;
       try {
         await prepare?.();
-        return await runProcess({
+        const result = await runProcess({
           ...request,
-          groupOwner,
+          groupOwner: { ...groupOwner, adopt: (pid) => groupOwner.adopt(leader = pid) },
           signal: controller.signal,
           onOutput: showsOutput ? (text, stream) => host.notify("showOutput", job, text, stream) : undefined,
           // Waiting for the host to take each chunk keeps a fast search from piling up in the message queue.
           onStdout: streamsStdout ? (chunk) => host.call("takeStdout", job, chunk.slice()) : undefined,
         });
+        if (isKept && leader !== undefined) host.notify("releaseGroup", leader);
+        return result;
       } finally {
         running.delete(job);
       }
@@ -67,10 +79,10 @@ export function cellCommands(host: Channel<HostMethods>, { mode, tempDirectory }
 
     jobStatus: (pid: number): JobStatus => backgroundJobs.get(pid) ?? "gone",
 
-    startInBackground(launch: Launch): { pid: number; logPath: string } {
+    startInBackground(launch: Launch, isKept: boolean): { pid: number; logPath: string } {
       checkAllowed(launch.argv);
       const { pid, stdin, stdout, stderr, exited } = startProcess(launch);
-      groupOwner.adopt(pid);
+      if (!isKept) groupOwner.adopt(pid);
       stdin.close();
       const logPath = join(tempDirectory, `background-${pid}-${crypto.randomUUID().slice(-4)}.log`);
       const log = Deno.openSync(logPath, { createNew: true, append: true });

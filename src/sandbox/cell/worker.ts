@@ -66,9 +66,9 @@ function lockedMethods(
       const result = await commands.run(confined(job), () => controlFiles?.beforeCommand(isInspectionCommand));
       return { ...result, changed: controlFiles?.afterCommand(false) ?? [] };
     },
-    async startCommand(launch: Launch) {
+    async startCommand(launch: Launch, isKept: boolean) {
       await controlFiles?.beforeCommand();
-      return commands.startInBackground(confined(launch));
+      return commands.startInBackground(confined(launch), isKept);
     },
     abort: commands.abort,
     jobStatus: commands.jobStatus,

@@ -3,7 +3,13 @@ import { join } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import { delay } from "../../base/time.ts";
 import { AgentaoError, messageOf } from "../../core/errors.ts";
-import type { FileSystem, ProcessResult, ProgramRequest, ShellRequest } from "../../core/ports/capabilities.ts";
+import type {
+  BackgroundCommand,
+  FileSystem,
+  ProcessResult,
+  ProgramRequest,
+  ShellRequest,
+} from "../../core/ports/capabilities.ts";
 import type { SandboxSettings } from "../../core/ports/permissions.ts";
 import { cellWorkerUrl } from "../../libs/assets.ts";
 import { findProgram, type Launch, shellArgv, SYSTEM_PATH } from "../../os/process/process.ts";
@@ -26,6 +32,7 @@ import { CellProcess } from "./cell_process.ts";
 import { CommandWatch } from "./command_watch.ts";
 import type { Gateway } from "./gateway.ts";
 import { Jobs } from "./jobs.ts";
+import { launchToKeep, RELAY_DRAIN_MS } from "./kept_processes.ts";
 import type { RunRecord } from "./run_record.ts";
 
 /** The operator's own variables for commands. `inherited` is what a command gets anyway. */
@@ -41,6 +48,8 @@ export type CellOptions = {
   inspectsOnly: boolean;
   /** Policy does not judge the operator's commands, so all of them get the private home folder. */
   forOperator?: boolean;
+  /** What commands leave running is not ended with the cell. */
+  keepsProcesses: boolean;
   /** Tells the operator, once for each topic. */
   warn(message: string, topic?: string): void;
 };
@@ -98,6 +107,7 @@ export class Cell {
       : new Worker(cellWorkerUrl, { type: "module", deno: { permissions: cellPermissions(confinement) } });
     const methods: HostMethods = {
       adoptGroup: (leader) => this.watch.groups.add(leader),
+      releaseGroup: (leader) => this.watch.groups.release(leader),
       endGroup,
       recordGuard: (state) => options.record.setGuard(this, state),
       showOutput: (job, text, stream) => this.#jobs.showOutput(job, text, stream),
@@ -195,7 +205,8 @@ export class Cell {
     const plain = this.#prepareLaunch(request, isInspectionCommand);
     const seesRealHome = isInspectionCommand && !this.#options.forOperator;
     const prepared = seesRealHome ? undefined : await this.#toolchains.prepare(request.command, plain, signal);
-    const launch = { ...prepared?.launch ?? plain, ...limits, setsid: this.#setsid, showsOutput: !!onOutput };
+    const kept = this.#options.keepsProcesses && { ...launchToKeep(plain), isKept: true, drainMs: RELAY_DRAIN_MS };
+    const launch = { ...prepared?.launch ?? plain, ...kept, ...limits, setsid: this.#setsid, showsOutput: !!onOutput };
     this.#assertOpen();
     const start = (job: number) => this.channel.call("runCommand", { ...launch, job }, isInspectionCommand);
     const { changed, ...result } = await this.watch.follow(() => this.#jobs.run(start, { onOutput, signal }))
@@ -220,12 +231,14 @@ export class Cell {
     );
   }
 
-  async runBackground(request: ShellRequest): Promise<{ pid: number; logPath: string }> {
+  async runBackground(request: ShellRequest): Promise<BackgroundCommand> {
     const { command, signal } = request;
+    const isKept = this.#options.keepsProcesses;
     const { launch } = await this.#toolchains.prepare(command, this.#prepareLaunch(request, false), signal);
     signal?.throwIfAborted();
     this.#assertOpen();
-    return await this.watch.follow(() => this.channel.call("startCommand", launch));
+    const start = () => this.channel.call("startCommand", isKept ? launchToKeep(launch) : launch, isKept);
+    return { ...await this.watch.follow(start), ...isKept && { isKept } };
   }
 
   async endProcesses(): Promise<void> {

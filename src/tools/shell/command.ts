@@ -27,10 +27,11 @@ export async function runCommand(
   if (cwd !== context.workingDirectory) assertFolder(await context.files.stat(cwd), cwd);
 
   if (args.is_background) {
-    const { pid, logPath } = await shell.runBackground({ command, cwd, signal });
+    const { pid, logPath, isKept } = await shell.runBackground({ command, cwd, signal });
     jobs.set(pid, { logPath, shownBytes: 0 });
     const output = logPath ? ` Its output goes to ${logPath}` : "";
-    return { text: `Started in the background.\nPID: ${pid}\nPGID: ${pid}\nIt ends with this session.${output}` };
+    const lifetime = isKept ? "It keeps running after this session." : "It ends with this session.";
+    return { text: `Started in the background.\nPID: ${pid}\nPGID: ${pid}\n${lifetime}${output}` };
   }
   const timeout = timeoutSeconds(args.timeout);
   const result = await shell.run({
