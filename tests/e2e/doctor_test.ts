@@ -36,9 +36,40 @@ Deno.test("doctor reports every section without a request, a file or the key", a
   assert.equal(stdout.includes(app.environment.OPENAI_API_KEY), false);
 });
 
+Deno.test("doctor fits one screen, leads with errors, and fails when no model is set", async () => {
+  await using app = await project({
+    homeFiles: { ".agentao/settings.json": '{"replay": {"capture_flags": {"x": true}}}' },
+  });
+  const env = { OPENAI_API_KEY: undefined, OPENAI_BASE_URL: undefined, OPENAI_MODEL: undefined };
+
+  const { code, stdout } = await app.agentao(["doctor"], { env });
+  const { ok, errors } = await report(app, ["doctor"], { env });
+
+  assert.deepEqual([code, ok, errors.map(({ area }) => area)], [1, false, ["provider"]]);
+  assert.match(
+    stdout,
+    /^error: No model is set up: set OPENAI_API_KEY[^]*"agentao init"[^]*\nwarning: [^]*\nModel +None\n/,
+  );
+  const lines = stdout.trimEnd().split("\n");
+  assert.ok(lines.length <= 24 && lines.every((line) => line.length <= 80), stdout);
+});
+
+Deno.test("doctor says so when nothing is wrong", { ignore: noLandlock }, async () => {
+  await using app = await project();
+
+  const { code, stdout } = await app.agentao(["doctor"]);
+
+  assert.equal(code, 0);
+  assert.match(
+    stdout,
+    /^No problems were found\.\n\nModel +test-model \(OPENAI, with a key\) at http:.*\nSandbox +Landlock/,
+  );
+});
+
 Deno.test("doctor says in plain words what the machine gives", { ignore: noLandlock }, async () => {
   await using app = await project();
-  const said = async (hold) => (await app.agentao(["doctor"], { env: { AGENTAO_KERNEL_SANDBOX: hold } })).stdout;
+  const said = async (hold) =>
+    (await app.agentao(["doctor", "--verbose"], { env: { AGENTAO_KERNEL_SANDBOX: hold } })).stdout;
   assert.match(await said("unavailable"), /^machine\n +sandbox +None\./m);
   assert.match(
     await said("abi=1,no-namespaces,no-supervisor"),

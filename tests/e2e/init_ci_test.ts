@@ -10,7 +10,14 @@ const JOBS = ["fix", "mention", "repair", "review"];
 const actionlint = findProgram("actionlint", `${Deno.env.get("PATH")}:${root}.tools/conda/bin`);
 
 async function initialised(forge, files = {}) {
-  const it = await project({ files: { "package-lock.json": "{}", "tests/a.js": "", ...files } });
+  const it = await project({
+    files: {
+      "package.json": '{"scripts": {"test": "node tests/a.js"}}',
+      "package-lock.json": "{}",
+      "tests/a.js": "",
+      ...files,
+    },
+  });
   await sh("git init -q -b main .; git remote add origin git@forge.invalid:acme/app.git", it.work.path);
   const { code, stderr } = await it.agentao(["init", "ci", "--forge", forge]);
   assert.equal(code, 0, stderr);

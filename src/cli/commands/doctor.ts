@@ -7,7 +7,8 @@ import { summarizeMachine } from "../../sandbox/report/machine_summary.ts";
 import { defineCommand, NO_MODEL } from "../command.ts";
 import { CHECK_FLAGS, type CheckContext, isolatedAgent, runChecks } from "../doctor/checks.ts";
 import { CONFIGURATION_SECTIONS, pluginsSection } from "../doctor/file_sections.ts";
-import { endpointSection } from "../doctor/model_sections.ts";
+import { endpointSection, providerSection } from "../doctor/model_sections.ts";
+import { detailedText, summaryText } from "../doctor/report_text.ts";
 
 const COMMAND_TIMEOUT_MS = 10_000;
 
@@ -45,16 +46,21 @@ async function acpSection(): Promise<JsonObject> {
 
 export default defineCommand({
   summary: "Check the configuration, the sandbox and, with --online, the model server",
-  details: "Exits 1 if it finds an error. It changes nothing and never prints a key.",
-  flags: { ...CHECK_FLAGS, online: { help: "Also make one small tool-calling request to the model" } },
+  details: "Exits 1 if it finds an error, or if no model is set up. It changes nothing and never prints a key.",
+  flags: {
+    ...CHECK_FLAGS,
+    online: { help: "Also make one small tool-calling request to the model" },
+    verbose: { help: "Show every setting and file that was checked" },
+  },
   run: (invocation) =>
     runChecks(invocation, {
       ...CONFIGURATION_SECTIONS,
+      provider: (input) => providerSection(input, "error"),
       acp_schema: acpSection,
       plugins: pluginsSection,
       optional_deps: optionalProgramsSection,
       machine: ({ context }) => summarizeMachine(probeMachine(context.environment)),
       enforcement: enforcementSection,
       ...invocation.flags.online && { endpoint: endpointSection },
-    }),
+    }, invocation.flags.verbose ? detailedText : summaryText),
 });

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
+import type { JsonObject } from "../../base/json.ts";
 import { terminalSafe } from "../../base/text.ts";
 import {
   buildConfiguration,
@@ -12,7 +12,6 @@ import { messageOf } from "../../core/errors.ts";
 import { Agentao } from "../../host/agentao.ts";
 import type { AgentaoOptions } from "../../host/options.ts";
 import { createRedactor } from "../../policy/secrets/redactor.ts";
-import { counted } from "../../views/format.ts";
 import { maskStrings } from "../../views/log_safe.ts";
 import { CWD_FLAG, type Invocation, JSON_FLAG, TRUST_FLAG } from "../command.ts";
 
@@ -31,6 +30,7 @@ export const CHECK_FLAGS = { ...JSON_FLAG, ...CWD_FLAG, ...TRUST_FLAG } as const
 export async function runChecks(
   { flags, environment, processDirectory, pluginDirectories, stdout }: Invocation<typeof CHECK_FLAGS>,
   checks: Readonly<Record<string, Section>>,
+  asText: (report: Report) => string,
 ): Promise<number> {
   const found: Finding[] = [];
   const sections: Record<string, JsonObject> = {};
@@ -80,7 +80,7 @@ export function isolatedAgent(
 }
 
 export type Finding = { level: "info" | "warning" | "error"; area: string; message: string; source?: string };
-type Report = { ok: boolean; sections: Record<string, JsonObject>; findings: Finding[] };
+export type Report = { ok: boolean; sections: Record<string, JsonObject>; findings: Finding[] };
 
 /** Collects the findings of one section. */
 export class Findings {
@@ -102,26 +102,4 @@ export class Findings {
       this.add("error", messageOf(error), source);
     }
   }
-}
-
-function asText({ sections, findings }: Report): string {
-  const blocks = Object.entries(sections).map(([name, facts]) => {
-    const shown = Object.entries(facts).map(([key, value]) => [key, valueText(value)] as const)
-      .filter(([, text]) => text !== "");
-    const width = Math.max(...shown.map(([key]) => key.length));
-    const indent = `\n${" ".repeat(width + 4)}`;
-    const rows = shown.map(([key, text]) => `  ${key.padEnd(width)}  ${text.replaceAll("\n", indent)}`);
-    return [name, ...rows].join("\n");
-  });
-  const lines = findings.map(({ level, area, message }) => `${level}: ${area}: ${message.replaceAll("\n", "\n  ")}`);
-  const total = (level: Finding["level"]) => counted(findings.filter((it) => it.level === level).length, level);
-  return [...blocks, [...lines, `${total("error")}, ${total("warning")}`].join("\n")].join("\n\n");
-}
-
-function valueText(value: Json | undefined): string {
-  if (Array.isArray(value)) return value.map(valueText).join("\n");
-  if (typeof value === "boolean") return value ? "yes" : "no";
-  if (!isJsonObject(value)) return String(value ?? "");
-  return Object.entries(value).filter(([, member]) => member !== null)
-    .map(([key, member]) => `${key}=${valueText(member)}`).join(" ");
 }

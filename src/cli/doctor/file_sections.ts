@@ -28,7 +28,8 @@ const CAPTURE_DEFAULTS = {
 /** All that can be checked without starting or loading anything. */
 export const CONFIGURATION_SECTIONS: Readonly<Record<string, Section>> = {
   settings: settingsSection,
-  provider: providerSection,
+  // The files are valid without a model, since a spec may name it.
+  provider: (input) => providerSection(input, "warning"),
   permissions: permissionsSection,
   mcp: mcpSection,
   acp_agents: acpAgentsSection,

@@ -11,7 +11,7 @@ import { parseCallArguments } from "../../core/call_arguments.ts";
 import type { EventOf } from "../../core/events.ts";
 import type { Tool } from "../../core/tool.ts";
 import type { Agentao } from "../../host/agentao.ts";
-import { type CheckContext, type Findings, isolatedAgent } from "./checks.ts";
+import { type CheckContext, type Finding, type Findings, isolatedAgent } from "./checks.ts";
 
 const REQUEST_TIMEOUT_MS = 120_000;
 const LISTING_TIMEOUT_MS = 5000;
@@ -95,7 +95,8 @@ async function reportOtherModels(agent: Agentao, findings: Findings): Promise<vo
   findings.add("info", `The server lists ${listed}, but not "${model}"${didYouMean(model, models)}`);
 }
 
-export async function providerSection(input: CheckContext): Promise<JsonObject> {
+/** `noModel` is the level of the finding that the settings name no model. */
+export async function providerSection(input: CheckContext, noModel: Finding["level"]): Promise<JsonObject> {
   const { sources, managed, findings } = input;
   const provider = chooseProvider(sources, {});
   const variables = await findings.attempt(() => mergeProviderVariables(provider, sources, {})) ?? sources.operator;
@@ -109,9 +110,8 @@ export async function providerSection(input: CheckContext): Promise<JsonObject> 
         findings.warn(`${provider}_API_KEY is not set, which only suits a server that asks for no key`);
       }
     } catch (error) {
-      // A spec may still name the model and the URL.
       if (!(error instanceof IncompleteSettingsError)) throw error;
-      findings.warn(error.message);
+      findings.add(noModel, error.message);
     }
   });
   return {

@@ -9,16 +9,15 @@ import { tryLstat, tryReadDir, tryReadText } from "../../os/files.ts";
 import { findCheckout } from "../../os/git/checkout.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import { UsageError } from "../../views/arguments.ts";
+import { findProjectCommands, type GivenCommands, HOW_TO_NAME_COMMANDS } from "../init/project_commands.ts";
 import { workflowFiles } from "./actions.ts";
 import { pipelineText } from "./gitlab.ts";
-import { findBuildWorkflows, findOwner, guessCommands } from "./project.ts";
+import { findBuildWorkflows, findOwner } from "./project.ts";
 import { type Files, LABEL } from "./settings.ts";
 import { specFiles } from "./specs.ts";
 
-export type CiRequest = {
+export type CiRequest = GivenCommands & {
   forge: ForgeName;
-  verify?: readonly string[];
-  setup?: readonly string[];
   provider?: string;
   action?: string;
   force?: boolean;
@@ -31,23 +30,21 @@ type Setup = { files: Files; steps: string[] };
 export function initCi(request: CiRequest, directory: string): string[] {
   const { top, gitFolders: [gitFolder] = [] } = findCheckout(directory) ?? {};
   if (!top || !gitFolder) throw invalidInput(`${directory} is not in a git checkout. Run this in the project's`);
-  const guessed = guessCommands(top);
-  const { forge, verify = guessed.verify, setup = guessed.setup } = request;
-  if (verify.length === 0 || [...verify, ...setup].some((command) => !command.trim())) {
-    throw new UsageError('say how the project is tested, such as --setup "pip install -e ." --verify "pytest -q"');
-  }
+  const { forge } = request;
+  const commands = findProjectCommands(top, request);
+  if (!commands) throw new UsageError(`no test command was found; name the commands with ${HOW_TO_NAME_COMMANDS}`);
   const provider = toVariablePrefix(request.provider ?? "OPENAI");
   if (!/^[A-Z]\w*$/.test(provider)) throw new UsageError("--provider must be a prefix of variables, such as ANTHROPIC");
 
   const { files, steps } = forge === "gitlab"
     ? gitlabSetup(provider)
     : actionsSetup(forge, top, provider, request.action ?? defaultAction(gitFolder));
-  const all = { ...files, ...inFolder(`.${forge}/agentao`, specFiles({ ...guessed, setup, verify })) };
+  const all = { ...files, ...inFolder(`.${forge}/agentao`, specFiles(commands)) };
   writeAll(top, all, request.force ?? false);
   return [
     ...Object.keys(all).map((path) => `Wrote ${path}`),
     "",
-    `A change is proved with: ${[...setup, ...verify].join(" && ")}`,
+    `A change is proved with: ${[...commands.setup, ...commands.verify].join(" && ")}`,
     "Before you commit these files to the default branch:",
     ...steps.map((step) => `- ${step}`),
   ];

@@ -4,9 +4,6 @@ export type JobName = "fix" | "mention" | "repair" | "review";
 /** Files by their path from the top of the checkout. */
 export type Files = Record<string, string>;
 
-/** How a project is built and checked. */
-export type ProjectCommands = { setup: readonly string[]; verify: readonly string[]; protect: readonly string[] };
-
 export const LABEL = "agentao";
 export const MENTION = "@agentao";
 

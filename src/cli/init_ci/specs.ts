@@ -1,4 +1,5 @@
-import type { Files, ProjectCommands } from "./settings.ts";
+import { commandsAsYaml, type ProjectCommands, yamlList } from "../init/project_commands.ts";
+import type { Files } from "./settings.ts";
 
 const EVENT = `parameters: [{ name: event, required: true }]
 attachments: ["{{ event }}"]
@@ -8,8 +9,8 @@ const ANSWER_FORM =
   "Begin your answer with one line that can serve as the title of a commit, and then say what you did and why.";
 
 /** The specs of the four jobs, by file name. */
-export function specFiles({ setup, verify, protect }: ProjectCommands): Files {
-  const checks = `setup: ${list(setup)}\nverify:\n  commands: ${list(verify)}`;
+export function specFiles(commands: ProjectCommands): Files {
+  const checks = commandsAsYaml(commands);
   return {
     "fix.yaml": `# Turns a labelled issue into a change.
 prompt: |
@@ -46,7 +47,7 @@ prompt: |
 ${EVENT}
 ${checks}
   before: fail
-  protect: ${list(protect)}
+  protect: ${yamlList(commands.protect)}
 changes: { max_files: 30 }
 budget: { time: 20m }
 `,
@@ -56,8 +57,4 @@ prompt: Review this change.
 budget: { time: 10m, tokens: 2000000 }
 `,
   };
-}
-
-function list(items: readonly string[]): string {
-  return `[${items.map((item) => JSON.stringify(item)).join(", ")}]`;
 }

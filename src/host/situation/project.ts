@@ -2,6 +2,7 @@
 // sentence or close the runtime's note.
 import { dirname, join } from "node:path";
 import { isJsonObject, tryParseObject } from "../../base/json.ts";
+import { findToolchains } from "../../base/toolchains.ts";
 import type { ProgramRunner } from "../../core/ports/capabilities.ts";
 import { tryLstat, tryReadDir, tryReadText } from "../../os/files.ts";
 import { findCheckout, findGitFolder } from "../../os/git/checkout.ts";
@@ -15,27 +16,6 @@ export type ProjectSource = {
   openRunner(): ProgramRunner | undefined;
   signal: AbortSignal;
 };
-
-/** The files that show which tool a project is built with. In each row, the first that is present decides. */
-const TOOLCHAINS: readonly Readonly<Record<string, string>>[] = [
-  { "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun", "package.json": "npm" },
-  { "deno.json": "deno", "deno.jsonc": "deno" },
-  {
-    "uv.lock": "uv",
-    "poetry.lock": "poetry",
-    "pyproject.toml": "Python",
-    "setup.py": "Python",
-    "requirements.txt": "Python",
-  },
-  { "Cargo.toml": "cargo" },
-  { "go.mod": "go" },
-  { mvnw: "./mvnw", "pom.xml": "mvn" },
-  { gradlew: "./gradlew", "build.gradle": "gradle", "build.gradle.kts": "gradle" },
-  { Gemfile: "bundle" },
-  { "composer.json": "composer" },
-  { "CMakeLists.txt": "cmake" },
-  { Makefile: "make" },
-];
 
 const NOT_LISTED = [".git", ".agentao"];
 
@@ -66,7 +46,7 @@ async function describeCheckout(source: ProjectSource): Promise<string | undefin
 }
 
 function describeToolchain(names: ReadonlySet<string>, workingDirectory: string): string | undefined {
-  const tools = TOOLCHAINS.flatMap((row) => Object.entries(row).find(([file]) => names.has(file))?.[1] ?? []);
+  const tools = findToolchains(names);
   const manifest = names.has("package.json") ? readOwnFile(join(workingDirectory, "package.json")) : "";
   const { scripts, dependencies, devDependencies } = tryParseObject(manifest) ?? {};
   const hasDependencies = [dependencies, devDependencies].some((list) =>
