@@ -14,12 +14,12 @@ export async function run(argv: readonly string[], options: Deno.CommandOptions 
   if (code !== 0) throw new Error(`"${argv.slice(0, 2).join(" ")}" ended with exit code ${code}`);
 }
 
-/** Runs a program and shows its output only in the error, if it fails. `what` is the subject of that message. */
+/** Runs a program and gives its stdout. If it fails, the error has all its output, and `what` as its subject. */
 export async function runQuietly(what: string, argv: readonly string[], options: Deno.CommandOptions = {}) {
   const [program, ...args] = argv;
   const { code, stdout, stderr } = await new Deno.Command(program!, { args, cwd: root, stdin: "null", ...options })
     .output();
-  if (code === 0) return;
+  if (code === 0) return new TextDecoder().decode(stdout);
   const output = [stdout, stderr].map((bytes) => new TextDecoder().decode(bytes)).join("").trim();
   throw new Error(`${what} failed with exit code ${code}: ${output}`);
 }

@@ -6,11 +6,22 @@ import type { ModelServer } from "./model_server.ts";
 import type { Sample, Series } from "./samples.ts";
 import { CONTEXT_TOKENS, MODEL } from "./script.ts";
 
+export type Settings = {
+  scratch: string;
+  /** Where fixtures are kept between runs. */
+  fixtures: string;
+  /** The search path for programs. */
+  path: string;
+  /** A series ends after this many runs, or once they have taken `seconds` in all. So slow programs run less often. */
+  rounds: number;
+  seconds: number;
+};
+
 /** What every measurement has at hand. */
-export type Bench = { server: ModelServer; scratch: string; path: string; signal: AbortSignal };
+export type Bench = Settings & { server: ModelServer; signal: AbortSignal };
 
 /** A workspace, a home, a temp folder and the variables that lead to them and to the server. */
-export type Place = Pick<Launch, "cwd" | "env" | "signal"> & { home: string };
+export type Place = Pick<Launch, "cwd" | "env" | "signal" | "watchesMemory"> & { home: string };
 
 export async function freshPlace({ server, scratch, path, signal }: Bench, name: string): Promise<Place> {
   const folder = join(scratch, name);
@@ -39,5 +50,18 @@ export async function record(bench: Bench, series: Series, run: () => Promise<Sa
   } catch (error) {
     bench.signal.throwIfAborted();
     series.error = messageOf(error);
+  }
+}
+
+/** Runs the series in turn, so that a slow spell of the machine falls on all alike. */
+export async function takeTurns(
+  bench: Bench,
+  turns: readonly { series: Series; run(): Promise<Sample> }[],
+): Promise<void> {
+  for (let round = 0; round < bench.rounds; round++) {
+    for (const { series, run } of turns) {
+      const spentMs = series.samples.reduce((sum, { wallMs }) => sum + wallMs, 0);
+      if (spentMs < bench.seconds * 1000) await record(bench, series, run);
+    }
   }
 }

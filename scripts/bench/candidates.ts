@@ -2,8 +2,6 @@
 import { type Envelope, runSpec, type SpecCandidates } from "../../mod.ts";
 import { callTool, say, scriptedModel } from "../../testing.ts";
 import { emptyFolder, scratchFolder, writeFiles } from "../files.ts";
-import { run } from "../shell.ts";
-import { median } from "./samples.ts";
 import { times } from "./script.ts";
 import { figure, table } from "./table.ts";
 
@@ -26,7 +24,6 @@ const PLANS: readonly (readonly Model[])[] = [
   ["cheap", "cheap", "dear"],
   ["dear"],
 ];
-const TIMED_TRIES = 4;
 
 /** The chance that the try at this index is the first to pass. The index after the last stands for none. */
 function chanceOfFirstPass(plan: readonly Model[], index: number): number {
@@ -37,16 +34,13 @@ function chanceOfFirstPass(plan: readonly Model[], index: number): number {
 }
 
 /** Gives the report as Markdown. */
-export async function benchCandidates({ files, rounds }: { files: number; rounds: number }): Promise<string> {
+export async function simulateCandidates(): Promise<string> {
   await using scratch = await scratchFolder();
   const [work, home] = [`${scratch.path}/work`, `${scratch.path}/home`];
   await emptyFolder(home);
-  await writeFiles(work, [["answer", "41\n"], ...times(files, (n) => [`src/${n % 50}/${n}.txt`, `${n}\n`] as const)]);
-  const git = ["git", "-C", work, "-c", "user.name=bench", "-c", "user.email=bench@example.com"];
-  for (const args of [["init", "-q"], ["add", "-A"], ["commit", "-qm", "Start"]]) await run([...git, ...args]);
 
   /** One real run, in which the try at index `passing` writes the right answer. */
-  async function play(passing: number, candidates?: SpecCandidates): Promise<Envelope> {
+  async function play(passing: number, candidates: SpecCandidates): Promise<Envelope> {
     const steps = times(passing + 1, (index) => [
       callTool("write_file", { file_path: "answer", content: index === passing ? "42\n" : "43\n" }),
       say("Done"),
@@ -85,14 +79,6 @@ export async function benchCandidates({ files, rounds }: { files: number; rounds
     ]);
   }
 
-  const samples = { plain: [] as number[], one: [] as number[], several: [] as number[] };
-  for (let round = 0; round < rounds; round++) {
-    samples.plain.push((await play(0)).duration_ms);
-    samples.one.push((await play(0, { count: TIMED_TRIES })).duration_ms);
-    samples.several.push((await play(TIMED_TRIES - 1, { count: TIMED_TRIES })).duration_ms);
-  }
-  const [plain, one, several] = [median(samples.plain)!, median(samples.one)!, median(samples.several)!];
-
   const prices = (model: Model) => `${model} ${ASSUMED_PRICES[model].input} and ${ASSUMED_PRICES[model].output}`;
   return [
     "SIMULATION: no real model was asked. These chances that one try passes are assumed:",
@@ -108,12 +94,5 @@ export async function benchCandidates({ files, rounds }: { files: number; rounds
     } out ` +
     `for a try, and the USD for a million of each: ${prices("cheap")}, ${prices("dear")}.`,
     table(["Tries", "Solved", "Mean tries", "USD a task", "USD a solved task"], 1, rows),
-    `MEASURED: tries in turn, in a checkout of ${figure(files)} files, with a model that answers at once. ` +
-    `Median of ${rounds}.`,
-    table(["Run", "ms"], 1, [
-      ["Without candidates", figure(plain)],
-      ["With candidates, the first try passes", figure(one)],
-      ["Each further try, with its checks and the restore", figure((several - one) / (TIMED_TRIES - 1))],
-    ]),
   ].join("\n\n");
 }

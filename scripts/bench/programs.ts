@@ -8,11 +8,24 @@ import type { Installed } from "./peers/install.ts";
 
 export type Builds = { folder: string; runtimeFromNpm: boolean };
 
-/** Our binary and bundle. What is not given is built. */
-export async function ourPrograms(builds: Builds, given: { binary?: string; bundle?: string }): Promise<Installed[]> {
-  const entryPoint = given.bundle ? await Deno.realPath(given.bundle) : await bundle(resolve(builds.folder, "bundle"));
-  const binary = given.binary ? await Deno.realPath(given.binary) : await compiled(builds, entryPoint, "agentao");
-  return bothForms(builds, binary, entryPoint);
+/** Our binary and bundle, as far as they are wanted. What is not given is built. */
+export async function ourPrograms(
+  builds: Builds,
+  wanted: readonly string[],
+  given: { binary?: string; bundle?: string },
+): Promise<Installed[]> {
+  let built: Promise<string> | undefined;
+  const entryPoint = () =>
+    built ??= given.bundle ? Deno.realPath(given.bundle) : bundle(resolve(builds.folder, "bundle"));
+  const programs: Installed[] = [];
+  if (wanted.includes("binary")) {
+    const path = given.binary
+      ? await Deno.realPath(given.binary)
+      : await compiled(builds, await entryPoint(), "agentao");
+    programs.push(asBinary(builds, path));
+  }
+  if (wanted.includes("bundle")) programs.push(asBundle(await entryPoint()));
+  return programs;
 }
 
 /** A program that does nothing, in the same two forms: the part of our start that is Deno's. */
@@ -23,14 +36,15 @@ export async function emptyPrograms(builds: Builds): Promise<Installed[]> {
     [LAUNCHER_FILE, CELL_FILE, SUPERVISOR_FILE, SPANS_FILE, `${ASSET_FOLDER}/none`].map((name) => [name, ""]),
   );
   const entryPoint = join(folder, LAUNCHER_FILE);
-  return bothForms(builds, await compiled(builds, entryPoint, "empty"), entryPoint);
+  return [asBinary(builds, await compiled(builds, entryPoint, "empty")), asBundle(entryPoint)];
 }
 
-function bothForms({ runtimeFromNpm }: Builds, binary: string, entryPoint: string): Installed[] {
-  return [
-    { name: "binary", version: runtimeFromNpm ? NPM_RUNTIME_VERSION : Deno.version.deno, argv: [binary] },
-    { name: "bundle", version: Deno.version.deno, argv: bundleCommand(entryPoint) },
-  ];
+function asBinary({ runtimeFromNpm }: Builds, path: string): Installed {
+  return { name: "binary", version: runtimeFromNpm ? NPM_RUNTIME_VERSION : Deno.version.deno, argv: [path] };
+}
+
+function asBundle(entryPoint: string): Installed {
+  return { name: "bundle", version: Deno.version.deno, argv: bundleCommand(entryPoint) };
 }
 
 async function compiled({ folder, runtimeFromNpm }: Builds, entryPoint: string, name: string): Promise<string> {

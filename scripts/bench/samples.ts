@@ -1,5 +1,17 @@
-/** The figures of one checked run. `stepMs` is the usual time from one request to the next. */
-export type Sample = { wallMs: number; peakMb: number; stepMs?: number; firstRequestBytes?: number; bareMs?: number };
+/** The figures of one checked run. */
+export type Sample = {
+  wallMs: number;
+  /** The resident size of the largest process, or in a watched run of all processes together. */
+  peakMb: number;
+  /** The processor time of the program, and of the processes that it waited for. */
+  cpuMs: number;
+  /** The processor time of the benchmark itself, which serves the model's replies and reads the output. */
+  harnessMs: number;
+  /** The usual time from one request to the next. */
+  stepMs?: number;
+  /** The time of a step's work when it is done with no agent. */
+  bareMs?: number;
+};
 
 /** The runs of one thing, or the reason why they do not count. */
 export type Series = { samples: Sample[]; error?: string };
@@ -18,7 +30,8 @@ export function mediansOf({ samples, error }: Series): Partial<Sample> {
     wallMs: of("wallMs"),
     peakMb: of("peakMb"),
     stepMs: of("stepMs"),
-    firstRequestBytes: of("firstRequestBytes"),
+    cpuMs: of("cpuMs"),
+    harnessMs: of("harnessMs"),
     bareMs: of("bareMs"),
   };
 }

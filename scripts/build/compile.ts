@@ -51,10 +51,11 @@ async function compileEntryPoint(options: CompileOptions): Promise<void> {
   ];
   if (!options.runtimeFromNpm) {
     const command = [Deno.execPath(), "compile", "--include", ASSET_FOLDER, ...args];
-    return await runQuietly("Compiling", command, { cwd }).catch((cause) => {
+    await runQuietly("Compiling", command, { cwd }).catch((cause) => {
       if (!/\bdenort-\S+\.zip/.test(messageOf(cause))) throw cause;
       throw new NoRuntimeError("Deno's runtime could not be downloaded; try --runtime-from-npm", { cause });
     });
+    return;
   }
   if (target !== NPM_RUNTIME_TARGET) throw new Error(`--runtime-from-npm can build only for ${NPM_RUNTIME_TARGET}`);
   const env = { DENORT_BIN: await writeRuntimeWithAssets(cwd), AGENTAO_DENO_VERSION: NPM_RUNTIME_VERSION };

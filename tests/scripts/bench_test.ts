@@ -26,11 +26,10 @@ Deno.test("a run counts only if it made every request and sent back each result"
 });
 
 Deno.test("ratios are of medians, to the fastest peer that did the work", () => {
-  const row = (role, times, error) => ({
-    role,
-    workload: "w",
+  const row = (isOurs, times, error) => ({
+    isOurs,
     ...mediansOf({ samples: times.map((wallMs) => ({ wallMs })), error }),
   });
-  const rows = [row("ours", [900, 40, 50]), row("peer", [90, 110]), row("peer", [400]), row("peer", [1], "failed")];
+  const rows = [row(true, [900, 40, 50]), row(false, [90, 110]), row(false, [400]), row(false, [1], "failed")];
   assert.deepEqual(withRatios(rows).map(({ ratio }) => ratio), [0.5, 1, 4, undefined]);
 });

@@ -1,5 +1,5 @@
 import { figure } from "../table.ts";
-import { labelOf, type Row } from "./compare.ts";
+import { EMPTY_PROGRAM, type Row } from "./compare.ts";
 
 const WIDTH = 720;
 const MARGIN = 20;
@@ -22,7 +22,12 @@ export function chartOf(rows: readonly Row[]): string {
   const title = "Median wall time against a scripted model; shorter is better";
   let y = MARGIN + LINE / 2;
   const shapes = [`<text x="${MARGIN}" y="${y}">${title}</text>`];
-  for (const [workload, group] of Map.groupBy(rows.filter(({ role }) => role !== "floor"), (row) => row.workload)) {
+  for (
+    const [workload, group] of Map.groupBy(
+      rows.filter(({ workload }) => workload !== EMPTY_PROGRAM.title),
+      (row) => row.workload,
+    )
+  ) {
     y += LINE * 1.5;
     shapes.push(`<text class="heading" x="${MARGIN}" y="${y}">${workload}</text>`);
     const longest = Math.max(...group.map(({ wallMs = 0 }) => wallMs), 1);
@@ -30,8 +35,10 @@ export function chartOf(rows: readonly Row[]): string {
       y += LINE;
       const length = Math.round(BAR_ROOM * (row.wallMs ?? 0) / longest);
       shapes.push(
-        `<text x="${BAR_START - 10}" y="${y}" text-anchor="end">${labelOf(row)}</text>`,
-        `<rect class="${row.role}" x="${BAR_START}" y="${y - 12}" width="${length}" height="15" rx="2"/>`,
+        `<text x="${BAR_START - 10}" y="${y}" text-anchor="end">${row.agent}</text>`,
+        `<rect class="${row.isOurs ? "ours" : "peer"}" x="${BAR_START}" y="${
+          y - 12
+        }" width="${length}" height="15" rx="2"/>`,
         `<text x="${BAR_START + length + 8}" y="${y}">${row.error ? "failed" : `${figure(row.wallMs)} ms`}</text>`,
       );
     }

@@ -1,122 +1,121 @@
-import { emptyFolder, writeFiles } from "../../files.ts";
-import { type Bench, freshPlace, type Place, record } from "../bench.ts";
+import { type Bench, freshPlace, record, takeTurns } from "../bench.ts";
+import { borrowFixture } from "../fixtures.ts";
 import { measure } from "../measure.ts";
-import { median, mediansOf, ratio, type Sample, type Series } from "../samples.ts";
-import { figure, table } from "../table.ts";
+import { mediansOf, ratio, type Sample, type Series } from "../samples.ts";
+import { figure, grid, table } from "../table.ts";
+import { AGENTS, type Contestant, isOurs, runAgent } from "./agents.ts";
 import type { Installed } from "./install.ts";
-import { MANNERS } from "./manners.ts";
-import { type Workload, WORKLOADS, WORKSPACE } from "./workloads.ts";
+import { ONE_REQUEST, type Workload, WORKLOADS } from "./workloads.ts";
 
 export type ComparisonPlan = {
-  ours: Installed[];
-  peers: Installed[];
+  agents: string[];
+  programs: Installed[];
   /** An empty program on each of our runtimes. */
   floors: Installed[];
   workloads: string[];
-  rounds: number;
 };
 
 export type Row = Series & Partial<Sample> & {
   workload: string;
-  name: string;
-  version: string;
-  role: "ours" | "peer" | "floor";
-  sandbox: boolean;
+  agent: string;
+  isOurs: boolean;
+  /** The peak of all its processes together, from a run of its own. */
+  allProcessesMb?: number;
   /** The wall time as a share of the fastest peer's. */
   ratio?: number;
 };
 
-/** Runs every program on every workload, in turn, so that a slow spell of the machine falls on all alike. */
-export async function compare(bench: Bench, plan: ComparisonPlan): Promise<Row[]> {
-  const workloads = WORKLOADS.filter(({ name }) => plan.workloads.includes(name));
-  const entries: { row: Row; run(): Promise<Sample> }[] = [];
-  const enter = (role: Row["role"], { name, version }: Installed, workload: string, run: () => Promise<Sample>) => {
-    const sandbox = role !== "floor" && MANNERS[name]!.sandbox;
-    entries.push({ row: { workload, name, version, role, sandbox, samples: [] }, run });
-  };
+export const EMPTY_PROGRAM = { name: "empty", title: "An empty program" } as const;
 
-  const empty = await freshPlace(bench, "floor");
-  for (const floor of plan.floors) {
-    enter("floor", floor, "Empty program", async () => {
-      const { wallMs, peakMb } = await measure({ ...empty, argv: floor.argv });
-      return { wallMs, peakMb };
-    });
-  }
-  const agents = await Promise.all(
-    [...plan.ours, ...plan.peers].map(async (agent) => ({ agent, place: await freshPlace(bench, agent.name) })),
+/** The chosen agents, each with a home of its own. */
+export function contestantsOf(
+  bench: Bench,
+  { agents, programs }: Pick<ComparisonPlan, "agents" | "programs">,
+): Promise<Contestant[]> {
+  return Promise.all(
+    AGENTS.filter(({ name }) => agents.includes(name)).map(async (agent) => {
+      const { argv, version } = programs.find(({ name }) => name === agent.program)!;
+      const title = isOurs(agent) ? agent.title : `${agent.title} ${version}`;
+      return { ...agent, title, argv, version, place: await freshPlace(bench, agent.name) };
+    }),
   );
-  for (const workload of workloads) {
-    for (const { agent, place } of agents) {
-      enter(
-        plan.ours.includes(agent) ? "ours" : "peer",
-        agent,
-        workload.title,
-        () => runAgent(bench, agent, place, workload),
-      );
-    }
-  }
+}
 
+export async function compare(bench: Bench, plan: ComparisonPlan): Promise<Row[]> {
+  const agents = await contestantsOf(bench, plan);
   // A first start fills the caches in an agent's home, which then stays. A failure shows again in the first round.
-  for (const { agent, place } of agents) {
-    await record(bench, { samples: [] }, () => runAgent(bench, agent, place, WORKLOADS[0]!));
+  for (const agent of agents) await record(bench, { samples: [] }, () => runAgent(bench, agent, ONE_REQUEST));
+
+  const rows = await measureFloors(bench, plan);
+  for (const workload of WORKLOADS.filter(({ name }) => plan.workloads.includes(name))) {
+    const measured = await compareOn(bench, workload, agents);
+    console.error(`${detailsTable(workload, measured)}\n`);
+    rows.push(...measured);
   }
-  // With long workloads in between, a machine may drop an idle program from its page cache before each short run.
-  for (const [workload, turns] of Map.groupBy(entries, ({ row }) => row.workload)) {
-    console.error(workload);
-    for (let round = 0; round < plan.rounds; round++) for (const { row, run } of turns) await record(bench, row, run);
-  }
-  return withRatios(entries.map(({ row }) => ({ ...row, ...mediansOf(row) })));
+  return rows;
 }
 
-async function runAgent({ server }: Bench, agent: Installed, place: Place, workload: Workload): Promise<Sample> {
-  const manner = MANNERS[agent.name]!;
-  const { args, homeFiles, env } = manner.launch({ home: place.home, url: server.url });
-  await emptyFolder(place.cwd);
-  await writeFiles(place.cwd, WORKSPACE);
-  await writeFiles(place.home, Object.entries(homeFiles));
-  const script = workload.script(manner);
-  server.load(script, manner.api);
-
-  const { wallMs, peakMb, output } = await measure({
-    ...place,
-    argv: [...agent.argv, ...args],
-    env: { ...env, ...place.env },
+async function measureFloors(bench: Bench, { floors }: ComparisonPlan): Promise<Row[]> {
+  const place = await freshPlace(bench, "floor");
+  const turns = floors.map(({ name, argv }) => {
+    const agent = AGENTS.find((agent) => agent.name === name)!.title;
+    const series: Row = { workload: EMPTY_PROGRAM.title, agent, isOurs: true, samples: [] };
+    return { series, run: async () => (await measure({ ...place, argv })).sample };
   });
-  const { firstRequestBytes, gapsMs } = server.checkedExchange();
-  if (!output.includes(script.answer)) throw new Error("it did not print the whole answer");
-  if (manner === MANNERS.binary && JSON.parse(output).enforcement?.kernel === "none") {
-    throw new Error("this machine has no kernel sandbox for it");
-  }
-  return { wallMs, peakMb, firstRequestBytes, stepMs: median(gapsMs) };
+  await takeTurns(bench, turns);
+  return turns.map(({ series }) => ({ ...series, ...mediansOf(series), allProcessesMb: mediansOf(series).peakMb }));
 }
 
+async function compareOn(bench: Bench, workload: Workload, agents: Contestant[]): Promise<Row[]> {
+  using fixture = workload.fixture && await borrowFixture(bench.fixtures, ...workload.fixture);
+  const turns = agents.filter(({ workloads }) => workloads?.includes(workload) ?? true).map((agent) => {
+    const series: Row = { workload: workload.title, agent: agent.title, isOurs: isOurs(agent), samples: [] };
+    const place = { ...agent.place, cwd: fixture?.path ?? agent.place.cwd };
+    const run = (watchesMemory = false) => runAgent(bench, { ...agent, place: { ...place, watchesMemory } }, workload);
+    return { series, run };
+  });
+  // The run for memory is not timed, so it also brings the program and the workspace into the page cache.
+  for (const { series, run } of turns) {
+    await record(bench, series, () => run(true));
+    series.allProcessesMb = series.samples.pop()?.peakMb;
+  }
+  await takeTurns(bench, turns);
+  return withRatios(turns.map(({ series }) => ({ ...series, ...mediansOf(series) })));
+}
+
+/** The rows are those of one workload. */
 export function withRatios(rows: readonly Row[]): Row[] {
-  return rows.map((row) => {
-    const peers = rows.flatMap(({ role, workload, wallMs }) =>
-      role === "peer" && workload === row.workload ? wallMs ?? [] : []
-    );
-    return { ...row, ratio: ratio(row.wallMs, peers.length > 0 ? Math.min(...peers) : undefined) };
-  });
+  const peers = rows.flatMap(({ isOurs, wallMs }) => isOurs ? [] : wallMs ?? []);
+  return rows.map((row) => ({ ...row, ratio: ratio(row.wallMs, peers.length > 0 ? Math.min(...peers) : undefined) }));
 }
 
-export function labelOf({ name, version, role }: Row): string {
-  if (role === "peer") return `${name === "python" ? "Python Agentao" : name === "codex" ? "Codex" : name} ${version}`;
-  return role === "ours" ? `Agentao ${name}` : `${name}, Deno ${version}`;
-}
-
-export function comparisonTable(rows: readonly Row[]): string {
+function detailsTable({ name }: Workload, rows: readonly Row[]): string {
   return table(
-    ["Workload", "Program", "Sandbox", "Wall ms", "To fastest peer", "Step ms", "Peak MB", "First request, bytes"],
-    3,
+    [name, "Runs", "Wall ms", "To fastest peer", "Step ms", "CPU ms", "Harness CPU ms", "Largest MB", "All MB"],
+    1,
     rows.map((row) => [
-      row.workload,
-      labelOf(row),
-      row.role === "floor" ? "" : row.sandbox ? "on" : "off",
+      row.agent,
+      figure(row.samples.length),
       row.error ? "failed" : figure(row.wallMs),
       figure(row.ratio, 2),
       figure(row.stepMs, 1),
+      figure(row.cpuMs),
+      figure(row.harnessMs),
       figure(row.peakMb),
-      figure(row.firstRequestBytes),
+      figure(row.allProcessesMb),
     ]),
   );
+}
+
+export function comparisonTables(rows: readonly Row[]): string[] {
+  const gridOf = (corner: string, cell: (row: Row) => string) =>
+    grid(
+      [corner],
+      rows.map((row) => ({ labels: [row.workload], column: row.agent, text: row.error ? "failed" : cell(row) })),
+    );
+  const share = ({ isOurs, ratio }: Row) => isOurs && ratio !== undefined ? ` (${figure(ratio, 2)})` : "";
+  return [
+    gridOf("Wall ms (to the fastest peer)", (row) => figure(row.wallMs) + share(row)),
+    gridOf("Peak MB of all processes", (row) => figure(row.allProcessesMb)),
+  ];
 }

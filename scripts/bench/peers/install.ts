@@ -1,47 +1,66 @@
 import { join } from "node:path";
-import { messageOf } from "../../../src/core/errors.ts";
-import { exists, run } from "../../shell.ts";
+import { exists, run, runQuietly } from "../../shell.ts";
+import { isolated } from "../isolation.ts";
 
 /** An installed program, ready to be measured. */
 export type Installed = { name: string; version: string; argv: string[] };
 
-type Peer = { name: string; version: string; install(folder: string, version: string): Promise<string> };
+/** A registry, and a folder that it installs into. */
+type Installer = {
+  /** Readies the folder, and gives the registry's latest version, whichever Node or Python that needs. */
+  latest(folder: string, name: string): Promise<string>;
+  install(folder: string, name: string, version: string): Promise<unknown>;
+};
 
-/** Versions are pinned: given an older Node, npm would silently choose an older release. */
+const NPM: Installer = {
+  async latest(folder, name) {
+    if (!await exists(join(folder, "node/bin/node"))) {
+      const source = ["--override-channels", "--channel", "conda-forge"];
+      await outputOf(folder, ["micromamba", "create", "--yes", "--prefix", join(folder, "node"), ...source, "nodejs"]);
+    }
+    return await outputOf(folder, ["npm", "view", name, "dist-tags.latest"]);
+  },
+  install(folder, name, version) {
+    const flags = [
+      "--prefix",
+      folder,
+      "--save-exact",
+      "--engine-strict",
+      "--ignore-scripts",
+      "--no-audit",
+      "--no-fund",
+    ];
+    return outputOf(folder, ["npm", "install", ...flags, `${name}@${version}`]);
+  },
+};
+
+const pip = (folder: string, ...args: string[]) =>
+  outputOf(folder, [join(folder, "python/bin/pip"), "--disable-pip-version-check", ...args]);
+
+const PIP: Installer = {
+  async latest(folder, name) {
+    if (!await exists(join(folder, "python"))) await run(["python3", "-m", "venv", join(folder, "python")]);
+    return versionIn(await pip(folder, "index", "versions", "--ignore-requires-python", name));
+  },
+  install: (folder, name, version) => pip(folder, "install", `${name}[cli]==${version}`),
+};
+
+/** `program` is a path in the peers' folder. */
+export type Peer = { name: string; installer: Installer; packageName: string; program: string };
+
+const { arch } = Deno.build;
+const CODEX_PACKAGE = `@openai/codex-linux-${arch === "x86_64" ? "x64" : "arm64"}`;
+
 export const PEERS: readonly Peer[] = [
   {
     name: "codex",
-    version: "0.177.4",
-    async install(folder, version) {
-      await installFromNpm(folder, "@openai/codex", version);
-      // The program itself, so that the start of its launcher, on Node, does not count against it.
-      const { arch } = Deno.build;
-      const platform = `@openai/codex-linux-${arch === "x86_64" ? "x64" : "arm64"}`;
-      return join(folder, "node_modules", platform, `vendor/${arch}-unknown-linux-musl/bin/codex`);
-    },
+    installer: NPM,
+    packageName: "@openai/codex",
+    // The program itself, so that the start of its launcher, on Node, does not count against it.
+    program: `node_modules/${CODEX_PACKAGE}/vendor/${arch}-unknown-linux-musl/bin/codex`,
   },
-  {
-    name: "pi",
-    version: "1.11.0",
-    async install(folder, version) {
-      if (!await exists(join(folder, "node/bin/node"))) {
-        const source = ["--override-channels", "--channel", "conda-forge"];
-        await quietly(["micromamba", "create", "--yes", "--prefix", join(folder, "node"), ...source, "nodejs>=22.19"]);
-      }
-      await installFromNpm(folder, "@earendil-works/pi-coding-agent", version);
-      return join(folder, "node_modules/.bin/pi");
-    },
-  },
-  {
-    name: "python",
-    version: "0.5.17",
-    async install(folder, version) {
-      const pip = join(folder, "python/bin/pip");
-      if (!await exists(pip)) await quietly(["python3", "-m", "venv", join(folder, "python")]);
-      await quietly([pip, "install", "--quiet", "--disable-pip-version-check", `agentao[cli]==${version}`]);
-      return join(folder, "python/bin/agentao");
-    },
-  },
+  { name: "pi", installer: NPM, packageName: "@earendil-works/pi-coding-agent", program: "node_modules/.bin/pi" },
+  { name: "python", installer: PIP, packageName: "agentao", program: "python/bin/agentao" },
 ];
 
 /** The search path with the peers' own Node first. */
@@ -49,28 +68,30 @@ export function pathWithNode(folder: string): string {
   return `${join(folder, "node/bin")}:${Deno.env.get("PATH")}`;
 }
 
-/** Installs what the folder lacks. A peer that cannot be installed is left out, with a notice. */
-export async function installPeers(peers: readonly Peer[], folder: string): Promise<Installed[]> {
+/**
+ * Brings a peer to its latest version, or throws. Asked for no version, npm and pip silently choose an older release if
+ * the latest needs a newer Node or Python.
+ */
+export async function installPeer({ name, installer, packageName, program }: Peer, folder: string): Promise<Installed> {
   await Deno.mkdir(folder, { recursive: true });
-  const installed: Installed[] = [];
-  for (const { name, version, install } of peers) {
-    await install(folder, version).then(
-      (program) => installed.push({ name, version, argv: [program] }),
-      (error) => console.error(`bench: ${name} is left out, since it could not be installed: ${messageOf(error)}`),
-    );
+  const [argv, latest] = [[join(folder, program)], await installer.latest(folder, packageName)];
+  const installed = async () => versionIn(await outputOf(folder, isolated([...argv, "--version"])));
+  if (await installed().catch(() => undefined) !== latest) {
+    console.error(`Installing ${packageName} ${latest}`);
+    await installer.install(folder, packageName, latest);
+    const version = await installed();
+    if (version !== latest) throw new Error(`${name} is at ${version} after installing the latest version, ${latest}`);
   }
-  return installed;
+  console.error(`${name} ${latest} is the latest version`);
+  return { name, version: latest, argv };
 }
 
-async function installFromNpm(folder: string, name: string, version: string): Promise<void> {
-  const manifest = join(folder, "node_modules", name, "package.json");
-  if (await exists(manifest) && JSON.parse(await Deno.readTextFile(manifest)).version === version) return;
-  console.error(`Installing ${name} ${version}`);
-  const flags = ["--prefix", folder, "--save-exact", "--ignore-scripts", "--no-audit", "--no-fund"];
-  await quietly(["npm", "install", ...flags, `${name}@${version}`], { PATH: pathWithNode(folder) });
+function versionIn(text: string): string {
+  const version = text.match(/\d+\.\d+[\w.-]*/)?.[0];
+  if (!version) throw new Error(`There is no version in "${text}"`);
+  return version;
 }
 
-/** Stdout is kept for the results. */
-function quietly(argv: string[], env?: Record<string, string>): Promise<void> {
-  return run(argv, { stdout: "null", env });
+async function outputOf(folder: string, argv: readonly string[]): Promise<string> {
+  return (await runQuietly(argv.join(" "), argv, { cwd: folder, env: { PATH: pathWithNode(folder) } })).trim();
 }

@@ -5,33 +5,47 @@ import type { Api } from "../wire.ts";
 
 type ToolUse = Omit<Call, "expect">;
 
+/** A command that must pass after the run, and the file that gets the run's patch. */
+export type Proof = { check: string; patch: string };
+
 /** How an agent is started with no person and no network, and what it calls its tools. */
 export type Manner = {
   api: Api;
-  sandbox: boolean;
+  /** Whether it runs a check and writes a patch by itself. Otherwise a shell does both after it. */
+  proves: boolean;
   launch(
-    place: { home: string; url: string },
+    task: { home: string; url: string; proof?: Proof },
   ): { args: string[]; homeFiles: Record<string, string>; env?: Environment };
   command(command: string): ToolUse;
   read(path: string): ToolUse;
+  search(word: string): ToolUse;
 };
 
 export const AGENTAO: Manner = {
   api: "chat",
-  sandbox: true,
-  launch: ({ home }) => ({
-    args: ["run", "--spec", join(home, "task.yaml"), "--format", "json"],
-    homeFiles: {
-      "task.yaml": `prompt: ${PROMPT}\nmax_iterations: 500\npermissions:\n  allow:\n    - tool: run_shell_command\n`,
-    },
-  }),
+  proves: true,
+  launch({ home, proof }) {
+    const spec = {
+      prompt: PROMPT,
+      max_iterations: 500,
+      permissions: { allow: [{ tool: "run_shell_command" }] },
+      ...proof && { verify: { commands: [proof.check] }, output: { patch: proof.patch } },
+    };
+    return {
+      args: ["run", "--spec", join(home, "task.yaml"), "--format", "json"],
+      homeFiles: {
+        "task.yaml": Object.entries(spec).map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`).join(""),
+      },
+    };
+  },
   command: (command) => ({ name: "run_shell_command", args: { command } }),
   read: (file_path) => ({ name: "read_file", args: { file_path } }),
+  search: (pattern) => ({ name: "search_file_content", args: { pattern } }),
 };
 
-const CODEX: Manner = {
+export const CODEX: Manner = {
   api: "responses",
-  sandbox: true,
+  proves: false,
   launch: ({ url }) => ({
     args: ["exec", "--sandbox", "workspace-write", "--skip-git-repo-check", PROMPT],
     homeFiles: {
@@ -55,13 +69,14 @@ const CODEX: Manner = {
     },
   }),
   command: (cmd) => ({ name: "exec_command", args: { cmd } }),
-  // It has no tool for reading.
+  // It has no tools for reading and searching.
   read: (path) => CODEX.command(`cat '${path}'`),
+  search: (word) => CODEX.command(`rg -n ${word} .`),
 };
 
-const PI: Manner = {
+export const PI: Manner = {
   api: "chat",
-  sandbox: false,
+  proves: false,
   launch({ url }) {
     const models = [{ id: MODEL, contextWindow: CONTEXT_TOKENS }];
     const bench = { api: "openai-completions", baseUrl: url, apiKey: "$OPENAI_API_KEY", models };
@@ -73,12 +88,8 @@ const PI: Manner = {
   },
   command: (command) => ({ name: "bash", args: { command } }),
   read: (path) => ({ name: "read", args: { path } }),
+  // Its tool for searching is off by default.
+  search: (word) => PI.command(`rg -n ${word} .`),
 };
 
-export const MANNERS: Readonly<Record<string, Manner>> = {
-  binary: AGENTAO,
-  bundle: AGENTAO,
-  codex: CODEX,
-  pi: PI,
-  python: { ...AGENTAO, sandbox: false },
-};
+export const PYTHON: Manner = { ...AGENTAO, proves: false };

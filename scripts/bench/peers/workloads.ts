@@ -1,32 +1,131 @@
-import { calling, echoing, type Script, streaming, times } from "../script.ts";
+import { emptyFolder, writeFiles } from "../../files.ts";
+import { CHECKOUT, type Fixture, LOG, LOG_FILE, NODE_PROJECT, resetCheckout, sourcePath } from "../fixtures.ts";
+import { type Call, calling, echoing, type Script, streaming, times } from "../script.ts";
 import type { Manner } from "./manners.ts";
 
-export type Workload = { name: string; title: string; script(manner: Manner): Script };
+export type Workload = {
+  name: string;
+  title: string;
+  /** The workspace. By default it is empty. */
+  fixture?: readonly [Fixture, count: number];
+  /** Readies the workspace for a run. Not timed. */
+  reset?(cwd: string): Promise<void>;
+  script(manner: Manner): Script;
+  /** For a script that writes: a command that passes only after it, and how many files then differ from the commit. */
+  outcome?: { check: string; changedFiles: number };
+  /** Whether the check and a patch are part of the timed work. */
+  isProved?: boolean;
+};
 
-const FILES = 100;
+/** Runs a command, and then prints a mark that shows its success. */
+function running(manner: Manner, command: string, index: number): Call {
+  const mark = echoing(index);
+  return { ...manner.command(`${command} && ${mark.command}`), expect: mark.expect };
+}
+
+const NOTES = 100;
 const LINES = 128;
 
 const lineOf = (file: number, line: number) => `line ${line} of file ${file} `;
 
-/** Every workload runs among these files, of 8 kB each. */
-export const WORKSPACE: readonly [string, string][] = times(FILES, (file) => [
+/** Files of 8 kB each. */
+const NOTE_FILES: readonly [string, string][] = times(NOTES, (file) => [
   `note-${file}.txt`,
   times(LINES, (line) => `${lineOf(file, line + 1).padEnd(63, ".")}\n`).join(""),
 ]);
 
-export const WORKLOADS: readonly Workload[] = [
-  { name: "one-request", title: "One request", script: () => calling([]) },
+async function reset(cwd: string): Promise<void> {
+  await emptyFolder(cwd);
+  await writeFiles(cwd, NOTE_FILES);
+}
+
+export const ONE_REQUEST: Workload = { name: "one-request", title: "One request", reset, script: () => calling([]) };
+
+/** These run among the notes, outside git. */
+export const BASIC_WORKLOADS: readonly Workload[] = [
+  ONE_REQUEST,
   {
     name: "commands",
     title: "20 commands",
+    reset,
     script: (manner) =>
       calling(times(20, echoing).map(({ command, expect }) => ({ ...manner.command(command), expect }))),
   },
   {
     name: "reads",
-    title: `${FILES} reads`,
+    title: `${NOTES} reads`,
+    reset,
     script: (manner) =>
-      calling(WORKSPACE.map(([path], file) => ({ ...manner.read(path), expect: lineOf(file, LINES) }))),
+      calling(NOTE_FILES.map(([path], file) => ({ ...manner.read(path), expect: lineOf(file, LINES) }))),
   },
-  { name: "stream", title: "20,000 chunks", script: () => streaming(20_000) },
+  { name: "stream", title: "20,000 chunks", reset, script: () => streaming(20_000) },
+];
+
+const MIX: Workload = {
+  name: "mix",
+  title: "30 searches, reads and commands, 1,000 files",
+  fixture: [CHECKOUT, 1000],
+  reset: resetCheckout,
+  script: (manner) =>
+    calling(
+      times(10, (index) => {
+        const file = 101 * index;
+        return [
+          { ...manner.search(`marker_${index}_`), expect: `file-${file}.` },
+          { ...manner.read(sourcePath(file)), expect: `compute(${31 * file})` },
+          running(manner, `wc -l ${sourcePath(file)}`, index),
+        ];
+      }).flat(),
+    ),
+};
+
+const LOUD: Workload = {
+  name: "loud",
+  title: "3 commands that print 20 MB each",
+  fixture: [LOG, 20],
+  script: (manner) => calling(times(3, (index) => running(manner, `cat ${LOG_FILE}`, index))),
+};
+
+function writes(name: string, title: string, fixture: Workload["fixture"]): Workload {
+  const paths = times(10, (index) => sourcePath(101 * index));
+  return {
+    name,
+    title: `10 commands that write, ${title}`,
+    fixture,
+    reset: resetCheckout,
+    script: (manner) => calling(paths.map((path, index) => running(manner, `echo edited >> ${path}`, index))),
+    outcome: { check: `test $(cat ${paths.join(" ")} | grep -c edited) = 10`, changedFiles: 10 },
+  };
+}
+
+const MANY_FILES: Workload = {
+  name: "many-files",
+  title: "Make, edit, touch and delete 1,000 files each",
+  fixture: [CHECKOUT, 5000],
+  reset: resetCheckout,
+  script: (manner) =>
+    calling([
+      "mkdir generated && seq 1000 | split -l 1 -a 3 - generated/line-",
+      "git ls-files package-0 | xargs sed -i s/compute/edited/",
+      "git ls-files package-1 | xargs touch",
+      "git ls-files package-2 | xargs rm",
+    ].map((command, index) => running(manner, command, index))),
+  outcome: {
+    check: `test $(ls generated | wc -l) = 1000 && grep -q edited ${sourcePath(999)} && test ! -e ${sourcePath(2999)}`,
+    changedFiles: 3000,
+  },
+};
+
+export const WORKLOADS: readonly Workload[] = [
+  ...BASIC_WORKLOADS,
+  MIX,
+  LOUD,
+  ...[
+    writes("writes", "50,000 files", [CHECKOUT, 50_000]),
+    writes("node-modules", "100,000 ignored files", [NODE_PROJECT, 100_000]),
+    MANY_FILES,
+  ].flatMap((plain) => [
+    plain,
+    { ...plain, name: `${plain.name}-proved`, title: `${plain.title}, with a check and a patch`, isProved: true },
+  ]),
 ];

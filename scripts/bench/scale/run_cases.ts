@@ -5,7 +5,7 @@ import { emptyFolder, writeFiles } from "../../files.ts";
 import { root } from "../../shell.ts";
 import { AGENTAO } from "../peers/manners.ts";
 import { type Call, calling, streaming, times } from "../script.ts";
-import { MEMORIES, REPOSITORY, sourcePath, sourceText } from "./fixtures.ts";
+import { CHECKOUT, MEMORIES, sourcePath, sourceText } from "../fixtures.ts";
 import { type Case, command, play, type Scene } from "./scene.ts";
 import { NOTE_FILES, readingNote } from "./tool_cases.ts";
 import { ACP, BINARY, LIBRARY, specFile } from "./ways.ts";
@@ -30,7 +30,7 @@ function changing(name: string, rewriting: (path: string) => Omit<Call, "expect"
     unit: "files",
     counts: [500, 50_000],
     through: [BINARY, LIBRARY],
-    fixture: REPOSITORY,
+    fixture: CHECKOUT,
     async run(scene) {
       const [path, patch] = [sourcePath(0), join(scene.place.home, "change.patch")];
       await writeFiles(scene.place.cwd, [[path, sourceText(0)]]);

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { emptyFolder } from "../../files.ts";
-import { type Bench, freshPlace, record } from "../bench.ts";
+import { type Bench, freshPlace, takeTurns } from "../bench.ts";
 import { mediansOf, ratio, type Sample, type Series } from "../samples.ts";
 import { figure, table } from "../table.ts";
-import { fixtureIn } from "./fixtures.ts";
+import { borrowFixture } from "../fixtures.ts";
 import { RUN_CASES } from "./run_cases.ts";
 import type { Case, Scene } from "./scene.ts";
 import { TOOL_CASES } from "./tool_cases.ts";
@@ -11,27 +11,24 @@ import { BINARY, type Tools } from "./ways.ts";
 
 export type ScalePlan = {
   tools: Tools;
-  /** Where fixtures are kept between runs. */
-  fixtures: string;
-  /** Whether the ten-times ones are kept there too. */
+  /** Whether the ten-times fixtures are kept between runs, as the others are. */
   keepsAll: boolean;
   cases: string[];
   sizes: string[];
   ways: string[];
-  rounds?: number;
 };
 
 export type ScaleRow = Series & Partial<Sample> & { name: string; size: string; input: string; through: string };
 
-type Size = { name: string; countOf(counts: Case["counts"]): number; rounds: number; isKept: boolean };
+type Size = { name: string; countOf(counts: Case["counts"]): number; isKept: boolean };
 
 export const CASES: readonly Case[] = [...TOOL_CASES, ...RUN_CASES];
 
 /** The kept fixtures take about 2 GB. The ten-times ones take 17 GB, so by default only one exists at a time. */
 export const SIZES: readonly Size[] = [
-  { name: "small", countOf: ([small]) => small, rounds: 3, isKept: true },
-  { name: "large", countOf: ([, large]) => large, rounds: 3, isKept: true },
-  { name: "ten-times", countOf: ([, large]) => 10 * large, rounds: 1, isKept: false },
+  { name: "small", countOf: ([small]) => small, isKept: true },
+  { name: "large", countOf: ([, large]) => large, isKept: true },
+  { name: "ten-times", countOf: ([, large]) => 10 * large, isKept: false },
 ];
 
 export async function measureAtScale(bench: Bench, plan: ScalePlan): Promise<ScaleRow[]> {
@@ -43,7 +40,7 @@ export async function measureAtScale(bench: Bench, plan: ScalePlan): Promise<Sca
     previous = feature;
     for (const size of SIZES.filter(({ name }) => plan.sizes.includes(name))) {
       rows.push(
-        ...await measureCase(bench, plan, feature, size, size.isKept || plan.keepsAll ? plan.fixtures : passing),
+        ...await measureCase(bench, plan, feature, size, size.isKept || plan.keepsAll ? bench.fixtures : passing),
       );
     }
   }
@@ -66,18 +63,21 @@ async function measureCase(
   if (entries.length === 0) return [];
   console.error(`${feature.name}: ${input}`);
   const place = await freshPlace(bench, "scale");
-  if (feature.fixture) place.cwd = await fixtureIn(store, feature.fixture, count);
+  using fixture = feature.fixture && await borrowFixture(store, feature.fixture, count);
+  place.cwd = fixture?.path ?? place.cwd;
   const scene: Scene = { count, place, server: bench.server, tools: plan.tools, way: BINARY };
 
   let prepared: Promise<unknown> | undefined;
-  for (let round = 0; round < (plan.rounds ?? size.rounds); round++) {
-    for (const { way, row } of entries) {
-      await record(bench, row, async () => {
+  await takeTurns(
+    bench,
+    entries.map(({ way, row }) => ({
+      series: row,
+      async run() {
         await (prepared ??= feature.prepare?.(scene));
         return await feature.run({ ...scene, way });
-      });
-    }
-  }
+      },
+    })),
+  );
   return entries.map(({ row }) => ({ ...row, ...mediansOf(row) }));
 }
 

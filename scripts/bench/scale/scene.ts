@@ -5,7 +5,7 @@ import { measure } from "../measure.ts";
 import type { ModelServer } from "../model_server.ts";
 import { median, type Sample } from "../samples.ts";
 import { PROMPT, type Script } from "../script.ts";
-import type { Fixture } from "./fixtures.ts";
+import type { Fixture } from "../fixtures.ts";
 import type { Tools, Way } from "./ways.ts";
 
 /** One case at one size, through one interface. */
@@ -37,14 +37,13 @@ export async function play(
     max_iterations: script.steps.length + 1,
     permissions: { allow: [{ tool: "run_shell_command" }] },
   };
-  const { wallMs, peakMb, output, envelope } = await way.run({ ...defaults, ...spec }, place, tools);
-  const { lastRequest, firstRequestBytes, gapsMs } = server.checkedExchange();
+  const { sample, output, envelope } = await way.run({ ...defaults, ...spec }, place, tools);
+  const { lastRequest, gapsMs } = server.checkedExchange();
   assert.ok(output === script.answer, "the answer did not arrive whole");
-  return { sample: { wallMs, peakMb, firstRequestBytes, stepMs: median(gapsMs) }, lastRequest, envelope };
+  return { sample: { ...sample, stepMs: median(gapsMs) }, lastRequest, envelope };
 }
 
 /** Runs another command of the binary. */
 export async function command({ place, tools }: Scene, args: readonly string[]): Promise<Sample> {
-  const { wallMs, peakMb } = await measure({ ...place, argv: [tools.binary, ...args] });
-  return { wallMs, peakMb };
+  return (await measure({ ...place, argv: [tools.binary, ...args] })).sample;
 }

@@ -6,7 +6,7 @@ import { measure } from "../measure.ts";
 import { AGENTAO } from "../peers/manners.ts";
 import { median, type Sample } from "../samples.ts";
 import { type Call, calling, echoing, times } from "../script.ts";
-import { LINES_PER_MEGABYTE, LOG, LOG_FILE, MARKERS, TREE, writeLog } from "./fixtures.ts";
+import { LINES_PER_MEGABYTE, LOG, LOG_FILE, MARKERS, TREE, writeLog } from "../fixtures.ts";
 import { type Case, play, type Scene } from "./scene.ts";
 import { ACP, BINARY, LIBRARY } from "./ways.ts";
 
@@ -28,9 +28,9 @@ function searching(name: string, query: (index: number) => { call: Omit<Call, "e
       const bare: number[] = [];
       for (const { ripgrep } of queries) {
         const argv = [scene.tools.ripgrep, "--no-config", "--hidden", ...ripgrep, "."];
-        const { wallMs, output } = await measure({ ...scene.place, argv });
+        const { sample, output } = await measure({ ...scene.place, argv });
         assert.equal(output.trimEnd().split("\n").length, matches);
-        bare.push(wallMs);
+        bare.push(sample.wallMs);
       }
       const script = calling(queries.map(({ call }) => ({ ...call, expect: `Found ${matches} ` })));
       return { ...(await play(scene, script, READ_ONLY)).sample, bareMs: median(bare) };
@@ -106,7 +106,10 @@ export const TOOL_CASES: readonly Case[] = [
     name: "last-page",
     // This brings the file into the page cache, if it fits there.
     prepare: countLines,
-    run: async (scene) => ({ bareMs: (await countLines(scene)).wallMs, ...await readingPage(scene, scene.count - 1) }),
+    run: async (scene) => ({
+      bareMs: (await countLines(scene)).sample.wallMs,
+      ...await readingPage(scene, scene.count - 1),
+    }),
   },
   {
     name: "edit",
