@@ -1,25 +1,22 @@
 import { dirname, join } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { fileURLToPath } from "node:url";
 import { cellWorkerUrl, installedRipgrep, readTemplateEngine, supervisorWorkerUrl } from "../../src/libs/assets.ts";
 import { readModelTable } from "../../src/model/catalogue/table.ts";
 import { removeTree } from "../../src/os/file_writes.ts";
-import { rewriteAsScript } from "./rewrite.ts";
-import { readFromPackage, root, run } from "../shell.ts";
+import { readFromPackage } from "../shell.ts";
 import { checkBytecode, clearBytecode, recordBytecode } from "./bytecode.ts";
 import {
   ASSET_FOLDER,
   CELL_FILE,
   LAUNCHER_FILE,
   MODEL_TABLE_ASSET,
-  PROGRAM,
   REHEARSAL_FILE,
   RIPGREP_ASSET,
-  SEPARATE_LIBRARIES,
-  sourceAsset,
   SPANS_FILE,
   SUPERVISOR_FILE,
   TEMPLATE_ENGINE_ASSET,
 } from "./layout.ts";
+import { runBundler, writeScripts } from "./scripts.ts";
 import { programName, RIPGREP_PLATFORMS } from "./targets.ts";
 
 /** Deno's flags for the program. It gives its tools fewer permissions, in a Worker. */
@@ -40,24 +37,14 @@ export async function bundle(folder: string, target: string = Deno.build.target)
   removeTree(folder);
   await Deno.mkdir(join(folder, ASSET_FOLDER), { recursive: true });
 
-  const importMap = join(folder, "import_map.json");
-  const sourceUrl = (path: string) => pathToFileURL(join(root, path)).href;
-  const imports = {
-    [sourceUrl("src/libs/assets.ts")]: import.meta.resolve("./bundled_assets.ts"),
-    [sourceUrl("src/model/catalogue/table.ts")]: import.meta.resolve("./bundled_model_table.ts"),
-  };
-  await Deno.writeTextFile(importMap, JSON.stringify({ imports }));
-  const separate = SEPARATE_LIBRARIES.map((name) => `--external=*/libs/${name}.ts`);
   // The first call installs Deno's bundler. It runs alone, since concurrent installations collide.
   await bundleModule("scripts/build/launcher.ts", join(folder, LAUNCHER_FILE));
   await Promise.all([
-    bundleScript(folder, PROGRAM, "src/cli/main.ts", [`--import-map=${importMap}`, ...separate]),
-    ...SEPARATE_LIBRARIES.map((name) => bundleScript(folder, name, `src/libs/${name}.ts`)),
+    writeScripts(join(folder, ASSET_FOLDER)),
     bundleModule(fileURLToPath(cellWorkerUrl), join(folder, CELL_FILE)),
     bundleModule(fileURLToPath(supervisorWorkerUrl), join(folder, SUPERVISOR_FILE)),
     bundleModule("scripts/build/rehearsal.ts", join(folder, REHEARSAL_FILE)),
   ]);
-  await Deno.remove(importMap);
 
   await Deno.writeFile(asset(TEMPLATE_ENGINE_ASSET), readTemplateEngine());
   await Deno.writeTextFile(asset(MODEL_TABLE_ASSET), JSON.stringify(await readModelTable()));
@@ -71,14 +58,8 @@ export async function bundle(folder: string, target: string = Deno.build.target)
   return join(folder, LAUNCHER_FILE);
 }
 
-function bundleModule(entryPoint: string, output: string, flags: readonly string[] = []): Promise<void> {
-  return run([Deno.execPath(), "bundle", "--quiet", "--minify", ...flags, "--output", output, entryPoint]);
-}
-
-async function bundleScript(folder: string, name: string, entryPoint: string, flags: string[] = []): Promise<void> {
-  const output = join(folder, ASSET_FOLDER, sourceAsset(name));
-  await bundleModule(entryPoint, output, ["--format=cjs", ...flags]);
-  await Deno.writeTextFile(output, rewriteAsScript(name, await Deno.readTextFile(output)));
+function bundleModule(entryPoint: string, output: string): Promise<void> {
+  return runBundler(["--output", output, entryPoint]);
 }
 
 /** The command line that runs a bundle on this Deno. */

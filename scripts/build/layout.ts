@@ -14,15 +14,15 @@ export const RIPGREP_ASSET = "rg";
 export const MODEL_TABLE_ASSET = "models";
 export const TEMPLATE_ENGINE_ASSET = "minijinja";
 
-/** The script that holds our own code, and the libraries that every run needs. */
+/** The script that holds what every run needs. */
 export const PROGRAM = "program";
 
 /** Makes the launcher report whether V8 accepts the bytecode of the scripts that are named after it. */
 export const CHECK_BYTECODE_FLAG = "--check-bytecode";
 
 /**
- * The libraries that a run does not load at its start. Each is a script of its own, which keeps the program's quick to
- * load. `tests/scripts/build_test.ts` compares this list with the module graph.
+ * The libraries that a run does not load at its start. Each is bundled alone, since code that it shared with the program
+ * would be loaded at every start. `tests/scripts/build_test.ts` compares this list with the module graph.
  */
 export const SEPARATE_LIBRARIES: readonly string[] = [
   ...[
@@ -39,8 +39,7 @@ export const SEPARATE_LIBRARIES: readonly string[] = [
   ...["terminal_ui", "unbash", "diff", "ipaddr", "ignore", "picomatch", "config_formats", "aws_signature"],
 ];
 
-export const SCRIPTS: readonly string[] = [PROGRAM, ...SEPARATE_LIBRARIES];
-
 // With `.js`, Deno's compiler would take a script for a module.
-export const sourceAsset = (script: string): string => `${script}.txt`;
+export const SOURCE_SUFFIX = ".txt";
+export const sourceAsset = (script: string): string => `${script}${SOURCE_SUFFIX}`;
 export const bytecodeAsset = (script: string): string => `${script}.bytecode`;

@@ -50,7 +50,7 @@ for (const [index, [name, , expected]] of STEPS.entries()) {
   console.error(`The result of ${name} lacks "${expected}": ${toolResults[index]}`);
   Deno.exit(1);
 }
-for (const [name, { script }] of loadedScripts) {
+for (const [name, script] of loadedScripts) {
   Deno.writeFileSync(join(Deno.args[0]!, bytecodeAsset(name)), script.createCachedData());
 }
 Deno.exit(0);

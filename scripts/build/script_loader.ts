@@ -1,7 +1,6 @@
-// Runs the bundled program. It is a classic script, not a module, because only for a script can V8 be handed
+// Runs the bundled program. It consists of classic scripts, not of modules, because only for a script can V8 be handed
 // bytecode that was compiled at build time, and compiling is most of what a short run would cost.
 import path from "node:path";
-import process from "node:process";
 import util from "node:util";
 import { Script } from "node:vm";
 import { readAsset } from "./asset_reader.ts";
@@ -9,13 +8,17 @@ import { bytecodeAsset, PROGRAM, sourceAsset } from "./layout.ts";
 
 export type Program = { main(args: readonly string[]): Promise<number> };
 
-/** Imported statically, because `process.getBuiltinModule` first loads all of Node's module system. */
-const ALWAYS_NEEDED: Readonly<Record<string, unknown>> = { "node:path": path, "node:util": util };
+/** Runs a module, and returns its exports. */
+type ModuleCode = (load: typeof require, bundleUrl: string, read: typeof readAsset) => unknown;
 
-export const loadedScripts = new Map<string, { script: Script; exports: unknown }>();
+export const loadedScripts = new Map<string, Script>();
+const moduleCode = new Map<string, ModuleCode>();
+/** These two are imported statically, because `process.getBuiltinModule` first loads all of Node's module system. */
+const moduleExports = new Map<string, unknown>([["node:path", path], ["node:util", util]]);
 
 export function loadProgram(): Program {
-  return loadScript(PROGRAM) as Program;
+  loadScript(PROGRAM);
+  return require("main") as Program;
 }
 
 export function acceptsBytecode(name: string): boolean {
@@ -28,18 +31,17 @@ function compileScript(name: string): Script {
   return new Script(new TextDecoder().decode(readAsset(sourceAsset(name))), options);
 }
 
-function loadScript(name: string): unknown {
-  if (!loadedScripts.has(name)) {
-    const script = compileScript(name);
-    const module = { exports: {} };
-    script.runInThisContext()(module, module.exports, require, import.meta.url, readAsset);
-    loadedScripts.set(name, { script, exports: module.exports });
-  }
-  return loadedScripts.get(name)!.exports;
+function loadScript(name: string): void {
+  const script = compileScript(name);
+  loadedScripts.set(name, script);
+  for (const [module, code] of Object.entries<ModuleCode>(script.runInThisContext())) moduleCode.set(module, code);
 }
 
-/** Gives a built-in module, or one of the libraries that are scripts of their own. */
-function require(specifier: string): unknown {
-  const [, library] = /\/libs\/(\w+)\.ts$/.exec(specifier) ?? [];
-  return library === undefined ? ALWAYS_NEEDED[specifier] ?? process.getBuiltinModule(specifier) : loadScript(library);
+/** A module that is not in the first script has a script of its own, with the same name. */
+function require(name: string): unknown {
+  if (moduleExports.has(name)) return moduleExports.get(name);
+  if (name.startsWith("node:")) return globalThis.process.getBuiltinModule(name);
+  if (!moduleCode.has(name)) loadScript(name);
+  moduleExports.set(name, moduleCode.get(name)!(require, import.meta.url, readAsset));
+  return moduleExports.get(name);
 }
