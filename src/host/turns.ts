@@ -109,7 +109,11 @@ export class Turns {
     return {
       id,
       emit: (event: EventBody) => events.emit(event, from),
-      recordRequest: (request: RecordedRequest) => this.#parts.recorder.log?.recordRequest?.(redactor.scrub(request)),
+      recordRequest: (request: RecordedRequest) => {
+        const { log } = this.#parts.recorder;
+        log?.offerRequest?.(() => redactor.scrub(request));
+        log?.recordRequest?.(redactor.scrub(request));
+      },
       warn: warnings.add,
       tally: emptyTally(),
       budget,

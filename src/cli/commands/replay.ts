@@ -6,8 +6,10 @@ import { invalidInput, messageOf } from "../../core/errors.ts";
 import { lstatIfPresent, unlessMissing } from "../../os/files.ts";
 import { readReplayEvents } from "../../records/replay/decode.ts";
 import { findReplay, type ReplayFile, replayFiles } from "../../records/replay/folder.ts";
+import { readRequestDetails } from "../../records/replay/request_details.ts";
 import { type ChainCheck, verifyReplay } from "../../records/replay/verify.ts";
 import { UsageError } from "../../views/arguments.ts";
+import { atifTrajectory } from "../../views/atif/trajectory.ts";
 import { htmlReport } from "../../views/report/page.ts";
 import { readPatch } from "../../views/report/patch.ts";
 import { textReport } from "../../views/report/text.ts";
@@ -77,14 +79,37 @@ const report = defineCommand({
       return 0;
     }
     const target = resolve(processDirectory, out);
-    writePage(target, page, path);
+    writeOutput(target, page, path);
     return printResult(invocation, { json: () => ({ path, report: target }), text: () => `Wrote ${target}` });
   },
 });
 
+const exportCommand = defineCommand({
+  summary: "Write a replay in another tool's format",
+  ...ON_ONE_REPLAY,
+  flags: {
+    ...RECORD_FLAGS,
+    format: { value: "FORMAT", choices: ["atif"], help: "atif, which is Harbor's trajectory format (the default)" },
+    out: { value: "FILE", short: "o", help: "Where to write it (default: standard output)" },
+  },
+  async run(invocation) {
+    const { flags: { out }, processDirectory, stdout } = invocation;
+    const path = resolveReplayPath(invocation);
+    const chain = verifyReplay(path, { key: await findAuditKey(invocation) });
+    const trajectory = atifTrajectory(readTimeline(path), readRequestDetails(path), chain);
+    if (out === undefined) {
+      stdout.json(trajectory);
+      return 0;
+    }
+    const target = resolve(processDirectory, out);
+    writeOutput(target, `${JSON.stringify(trajectory, null, 2)}\n`, path);
+    return printResult(invocation, { json: () => ({ path, export: target }), text: () => `Wrote ${target}` });
+  },
+});
+
 export default {
-  summary: "List, show, verify or report on recorded runs",
-  subcommands: { list, show, verify, report },
+  summary: "List, show, verify, report on or export recorded runs",
+  subcommands: { list, show, verify, report, export: exportCommand },
 } satisfies CommandGroup;
 
 /** The key that a run here would sign with, which may come from the user's `.env`. */
@@ -133,13 +158,13 @@ function describeCheck(path: string, { ok, lines, head, complete, hmac, problems
   ];
 }
 
-/** The page often goes into the workspace, where the run could have left a symlink or a pipe under its name. */
-function writePage(target: string, page: string, replayPath: string): void {
+/** The file often goes into the workspace, where the run could have left a symlink or a pipe under its name. */
+function writeOutput(target: string, text: string, replayPath: string): void {
   const present = lstatIfPresent(target);
   if (present && !present.isFile) throw invalidInput(`--out: ${target} is not a regular file. Name another file`);
   if (present && Deno.realPathSync(target) === Deno.realPathSync(replayPath)) {
     throw invalidInput(`--out: ${target} is the replay itself. Name another file`);
   }
   Deno.mkdirSync(dirname(target), { recursive: true });
-  Deno.writeTextFileSync(target, page);
+  Deno.writeTextFileSync(target, text);
 }

@@ -12,6 +12,8 @@ export type AuditLog = {
   record(event: RunEvent): void;
   /** For a log that wants whole requests: each follows its `llm_call_started`. A failure is for `record` to throw. */
   recordRequest?(request: RecordedRequest): void;
+  /** The same, for a log that wants only some requests. Masking a long one is slow, so it is done by `read`. */
+  offerRequest?(read: () => RecordedRequest): void;
   /** Ends the record and gives the hash of its last line. */
   close(): string | undefined;
 };

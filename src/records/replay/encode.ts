@@ -1,7 +1,8 @@
 import type { JsonObject } from "../../base/json.ts";
-import type { RunEvent } from "../../core/events.ts";
-import type { Message } from "../../core/messages.ts";
+import type { EventOf, RunEvent } from "../../core/events.ts";
+import { type Message, withoutReminders } from "../../core/messages.ts";
 import type { RecordedRequest } from "../../core/ports/audit.ts";
+import type { ToolSchema } from "../../core/ports/model.ts";
 import { hostEventsOf } from "../host_events.ts";
 import type { ReplayEntry } from "./format.ts";
 
@@ -21,12 +22,47 @@ export function requestEntry(attempt: number, { system, messages, tools }: Recor
   const payload = {
     attempt,
     messages: [{ role: "system", content: system }, ...messages.map(asChatMessage)],
-    tools: tools.map(({ name, description, parameters }) => ({
-      type: "function",
-      function: { name, description, parameters },
-    })),
+    tools: tools.map(asChatTool),
   };
   return { kind: "llm_call_io", payload };
+}
+
+/**
+ * Picks out what a request holds that no event carries. At a turn's start, that is the system text, the tools and the
+ * prompt as it was sent. The history is added where the lines so far do not give it: after a resume or a compaction.
+ */
+export function contextTracker() {
+  const startingTurns = new Set<string | undefined>();
+  const knownHistories = new Set<string | undefined>();
+  /** The main agent's conversation spans its turns, whereas a sub-agent's is one turn. */
+  const conversationOf = ({ agent, turn_id }: RunEvent) => agent === undefined ? undefined : turn_id;
+  return {
+    follow(event: RunEvent): void {
+      if (event.type === "turn_started") startingTurns.add(event.turn_id);
+      if (event.type === "context_compressed") knownHistories.delete(conversationOf(event));
+    },
+    entries(request: EventOf<"llm_call_started">, read: () => RecordedRequest): ReplayEntry[] {
+      if (request.purpose !== "step") return [];
+      const startsTurn = startingTurns.delete(request.turn_id);
+      const isKnown = knownHistories.has(conversationOf(request));
+      if (isKnown && !startsTurn) return [];
+      knownHistories.add(conversationOf(request));
+      const { system, messages, tools } = read();
+      const prompt = messages.findLast(({ role, content }) => role === "user" && withoutReminders(content));
+      const payload = {
+        attempt: request.attempt,
+        system,
+        tools: tools.map(asChatTool),
+        prompt: startsTurn && prompt ? asChatMessage(prompt) : undefined,
+        history: isKnown || (startsTurn && prompt === messages[0]) ? undefined : messages.map(asChatMessage),
+      };
+      return [{ kind: "llm_call_context", payload }];
+    },
+  };
+}
+
+function asChatTool({ name, description, parameters }: ToolSchema): JsonObject {
+  return { type: "function", function: { name, description, parameters } };
 }
 
 function encodeEvent(event: RunEvent): ReplayEntry[] {

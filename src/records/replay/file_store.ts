@@ -44,15 +44,20 @@ function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey 
   let failure: Error | undefined;
   let closed = false;
 
+  function deferringFailure(write: () => void): void {
+    try {
+      if (!closed && !failure) write();
+    } catch (cause) {
+      failure = writeError(path, cause);
+    }
+  }
+
   return {
     path,
-    recordRequest: !settings.capture_flags?.capture_full_llm_io ? undefined : (request) => {
-      try {
-        if (!closed && !failure) recorder.recordRequest(request);
-      } catch (cause) {
-        failure = writeError(path, cause);
-      }
-    },
+    offerRequest: (read) => deferringFailure(() => recorder.offerRequest(read)),
+    recordRequest: settings.capture_flags?.capture_full_llm_io
+      ? (request) => deferringFailure(() => recorder.recordRequest(request))
+      : undefined,
     record(event) {
       if (closed) throw new Error("The replay is closed");
       if (failure) throw failure;

@@ -1,10 +1,11 @@
 import { jsonLine, type JsonObject } from "../../base/json.ts";
 import { clip, endsOf } from "../../base/text.ts";
+import { VERSION } from "../../base/version.ts";
 import type { ReplaySettings } from "../../config/settings.ts";
 import type { RunEvent } from "../../core/events.ts";
 import type { RecordedRequest } from "../../core/ports/audit.ts";
 import { GENESIS, seal, sha256 } from "./chain.ts";
-import { entryEncoder, requestEntry } from "./encode.ts";
+import { contextTracker, entryEncoder, requestEntry } from "./encode.ts";
 import { REPLAY_VERSION, type ReplayEntry } from "./format.ts";
 import { countMarks, redactPayload } from "./redact.ts";
 import { type JoinedStream, streamJoiner } from "./streams.ts";
@@ -36,6 +37,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
     capture_plugin_hook_output_full: false,
   };
   const encode = entryEncoder(captureFlags.capture_llm_delta);
+  const contexts = contextTracker();
   const streams = streamJoiner();
   const redactionHits: Record<string, number> = {};
   const truncationHits: Record<string, number> = {};
@@ -118,6 +120,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
       created_at: timestamp(),
       capture_flags: captureFlags,
       signed: Boolean(auditKey),
+      agentao_version: VERSION,
     },
   });
 
@@ -128,7 +131,11 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
       if ("chunk" in event) return streams.add(event);
       writeStreams(streams.endedBy(event));
       writeEntries(encode(event), event);
+      contexts.follow(event);
       if (event.type === "llm_call_started") lastRequest = event;
+    },
+    offerRequest(read: () => RecordedRequest): void {
+      if (lastRequest && captureFlags.capture_llm_delta) writeEntries(contexts.entries(lastRequest, read), lastRequest);
     },
     recordRequest(request: RecordedRequest): void {
       if (lastRequest) writeEntries([requestEntry(lastRequest.attempt, request)], lastRequest);

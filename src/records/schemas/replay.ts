@@ -20,6 +20,7 @@ const OWN_PAYLOADS: Record<string, Shape> = {
     created_at: time,
     capture_flags: captureFlags,
     signed: flag,
+    agentao_version: z.optional(text),
   },
   replay_footer: {
     closed_at: time,
@@ -38,6 +39,13 @@ const OWN_PAYLOADS: Record<string, Shape> = {
     delta_start_index: count,
     total_messages: count,
     added_messages: z.array(jsonObject),
+  },
+  llm_call_context: {
+    attempt: count,
+    system: text,
+    tools: z.array(jsonObject),
+    prompt: described(z.optional(jsonObject), "In a turn's first request: its prompt, as it was sent."),
+    history: described(z.optional(z.array(jsonObject)), "After a resume or a compaction: all the request's messages."),
   },
   llm_call_io: { attempt: count, messages: z.array(jsonObject), tools: z.array(jsonObject) },
   // A request that failed has none of a reply's fields.

@@ -70,6 +70,7 @@ export function buildTimeline(events: Iterable<RunEvent>): Timeline {
       follow(event, time);
     } else if (event.type === "assistant_thought_chunk") {
       thoughts.set(event.turn_id, (thoughts.get(event.turn_id) ?? "") + event.chunk);
+      timeline.items.push(event);
     } else if (event.type === "llm_call_started" || event.type === "llm_call_retrying") {
       thoughts.delete(event.turn_id);
       timeline.items.push(event);
