@@ -44,7 +44,7 @@ export const sourceText = (file: number): string =>
     times(12, (line) => `export const value${line} = compute(${file * 31 + line});\n`).join("")
   }`;
 
-function* sources(count: number): Iterable<[string, string]> {
+export function* sources(count: number): Iterable<[string, string]> {
   for (let file = 0; file < count; file++) yield [sourcePath(file), sourceText(file)];
 }
 
@@ -65,7 +65,7 @@ function* commitOf(files: Iterable<readonly [string, string]>): Iterable<string>
 }
 
 /** `git add` would write a file for each object or, when told to pack them, take quadratic time. */
-export async function makeCheckout(cwd: string, files: Iterable<readonly [string, string]>): Promise<void> {
+async function makeCheckout(cwd: string, files: Iterable<readonly [string, string]>): Promise<void> {
   await git(cwd, "init", "--quiet", "--initial-branch=main");
   const args = ["-c", "pack.compression=0", "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--depth=0"];
   const importing = new Deno.Command("git", { cwd, env: GIT_ENVIRONMENT, args, stdin: "piped" }).spawn();
@@ -85,6 +85,20 @@ export async function resetCheckout(cwd: string): Promise<void> {
 }
 
 export const CHECKOUT: Fixture = { name: "checkout", make: (folder, files) => makeCheckout(folder, sources(files)) };
+
+const DIFF_LINES_PER_FILE = 20;
+
+/** A checkout of a branch. The count is that of the added and removed lines in its diff from `main`. */
+export const BRANCH: Fixture = {
+  name: "branch",
+  async make(folder, lines) {
+    const files = [...sources(lines / DIFF_LINES_PER_FILE)];
+    await makeCheckout(folder, files);
+    await git(folder, "switch", "--quiet", "--create", "topic");
+    await writeFiles(folder, files.map(([path, text]) => [path, text.replace(/(value\d) =/g, "$1: number =")]));
+    await git(folder, "commit", "--quiet", "--all", "--message=Add types");
+  },
+};
 
 const PROJECT_FILES = 1000;
 const FILES_PER_DEPENDENCY = 50;

@@ -7,7 +7,7 @@ import { ModelServer } from "./model_server.ts";
 import { chartOf } from "./peers/chart.ts";
 import { compare, type ComparisonPlan, comparisonTables } from "./peers/compare.ts";
 import type { Series } from "./samples.ts";
-import { measureAtScale, type ScalePlan, scaleTable } from "./scale/scale.ts";
+import { measureAtScale, type ScalePlan, scaleTables } from "./scale/scale.ts";
 import { withTable } from "./table.ts";
 
 export type Plan = {
@@ -30,7 +30,7 @@ await script("bench", async () => {
   }
   if (plan.scale) {
     const rows = await measureAtScale(bench, plan.scale);
-    await report(plan, rows, [scaleTable(rows)], ({ name, input, through }) => `${name}, ${input}, ${through}`);
+    await report(plan, rows, scaleTables(rows), ({ title, input, through }) => `${title}, ${input}, ${through}`);
   }
 });
 

@@ -39,9 +39,9 @@ const HELP = `Usage: deno task bench [OPTIONS]           Agentao beside other ag
 
 With --scale:
   --case NAMES                   ${namesOf(CASES).join(", ")}
-  --size NAMES                   ${namesOf(SIZES).join(", ")} (default: the first two)
+  --size NAMES                   ${namesOf(SIZES).join(", ")} (default: those of the manual)
   --through NAMES                ${namesOf(WAYS).join(", ")}
-  --keep-fixtures                Also keep the ten-times fixtures in the cache (17 GB), as the others are
+  --keep-fixtures                Also keep the fixtures of other sizes in the cache (17 GB)
 
 NAMES are separated by commas. It needs Linux, unshare, ip and GNU time, and exits 1 if a run did not do its work.`;
 
@@ -72,7 +72,7 @@ await script("bench", async () => {
   const agents = chosen("--agent", values.agent, AGENTS);
   const workloads = namesOf(chosen("--workload", values.workload, WORKLOAD_CHOICES));
   const cases = namesOf(chosen("--case", values.case, CASES));
-  const sizes = namesOf(chosen("--size", values.size ?? ["small", "large"], SIZES));
+  const sizes = values.size && namesOf(chosen("--size", values.size, SIZES));
   const ways = namesOf(chosen("--through", values.through, WAYS));
   const cache = resolve(
     values.cache ?? join(Deno.env.get("XDG_CACHE_HOME") ?? join(homedir(), ".cache"), "agentao-bench"),

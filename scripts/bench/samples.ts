@@ -11,6 +11,8 @@ export type Sample = {
   stepMs?: number;
   /** The time of a step's work when it is done with no agent. */
   bareMs?: number;
+  /** The peak of all its processes in each tenth of a long run. */
+  tenthsMb?: number[];
 };
 
 /** The runs of one thing, or the reason why they do not count. */

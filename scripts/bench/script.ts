@@ -9,6 +9,10 @@ export type Script = {
   answer: string;
   /** The reply to each request that offers no tools, which is how a summary is asked for. By default none is due. */
   summary?: string;
+  /** How many conversations play it, in turn or side by side. By default one does. */
+  conversations?: number;
+  /** Sees each request other than for a summary. The time that it takes counts against the agent. */
+  observe?(body: Uint8Array, index: number): void;
 };
 
 export const PROMPT = "Do the task.";

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { tempWorkspace } from "../support/workspace.ts";
 import { git } from "./gitea_server.ts";
 import { checkExchange, hasDescription } from "./github_description.ts";
 import { gitWithInput, mockForge, paged } from "./mock_forge.ts";
@@ -84,10 +85,16 @@ function routes(forge, state) {
       created({ sha: await plumbing(["hash-object", "-w", "--stdin"], Uint8Array.fromBase64(body.content)) }),
     async [`POST ${REPO}/git/trees`]({ body }) {
       await plumbing(["read-tree", body.base_tree]);
-      for (const { path, mode, sha, content } of body.tree) {
-        const id = content === undefined ? sha : await plumbing(["hash-object", "-w", "--stdin"], content);
-        await plumbing(["update-index", "--index-info"], `${id ? `${mode} ${id}` : `0 ${"0".repeat(40)}`}\t${path}\n`);
-      }
+      // One git for all files, since the benchmark times `publish` against this mock.
+      const texts = body.tree.flatMap(({ content }) => content ?? []);
+      await using folder = await tempWorkspace({ ...texts });
+      const paths = texts.map((_, index) => `${folder.at(String(index))}\n`).join("");
+      const ids = (await plumbing(["hash-object", "-w", "--no-filters", "--stdin-paths"], paths)).split("\n");
+      const entries = body.tree.map(({ path, mode, sha, content }) => {
+        const id = content === undefined ? sha : ids.shift();
+        return `${id ? `${mode} ${id}` : `0 ${"0".repeat(40)}`}\t${path}\n`;
+      });
+      await plumbing(["update-index", "--index-info"], entries.join(""));
       return created({ sha: await plumbing(["write-tree"]) });
     },
     async [`POST ${REPO}/git/commits`]({ body: { tree, parents, message, author, committer } }) {

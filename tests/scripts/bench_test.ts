@@ -21,7 +21,7 @@ Deno.test("a run counts only if it made every request and sent back each result"
     await post([{ role: "tool", tool_call_id, content }]);
     return server.checkedExchange();
   }
-  assert.equal((await play("all the text")).firstRequest, '{"messages":[]}');
+  assert.match((await play("all the text")).lastRequest, /all the text/);
   await assert.rejects(play("No such file"), /read should give "the text"/);
 });
 

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import type { Spec } from "../../../mod.ts";
+import type { Environment, Spec } from "../../../mod.ts";
 import { emptyFolder, writeFiles } from "../../files.ts";
 import { root } from "../../shell.ts";
-import { AGENTAO } from "../peers/manners.ts";
-import { type Call, calling, streaming, times } from "../script.ts";
-import { CHECKOUT, MEMORIES, sourcePath, sourceText } from "../fixtures.ts";
-import { type Case, command, play, type Scene } from "./scene.ts";
+import type { Sample } from "../samples.ts";
+import { calling, type Script, streaming, times } from "../script.ts";
+import { CHECKOUT, MEMORIES, resetCheckout } from "../fixtures.ts";
+import { REWRITE, VERIFY } from "./change_cases.ts";
+import { type Case, command, play, type Scene, withVariables } from "./scene.ts";
 import { NOTE_FILES, readingNote } from "./tool_cases.ts";
 import { ACP, BINARY, LIBRARY, specFile } from "./ways.ts";
 
@@ -23,38 +24,52 @@ async function longRun(scene: Scene, spec: Partial<Spec> = {}): Promise<void> {
   await play(scene, { ...calling([]), steps }, { prompt: FIRST_PROMPT, ...spec });
 }
 
-/** One file of a large repository is rewritten, which `changes` and the patch have to show. */
-function changing(name: string, rewriting: (path: string) => Omit<Call, "expect">): Case {
+/** Runs a batch with a row for each task, and checks that all of them succeeded. */
+async function batch(scene: Scene, tasks: number, script: Script, spec: Partial<Spec> = {}): Promise<Sample> {
+  const { place, server } = scene;
+  const [rows, out] = [join(place.home, "rows.csv"), join(place.home, "results")];
+  await Deno.writeTextFile(rows, ["item", ...times(tasks, (n) => `item-${n}`)].join("\n"));
+  await emptyFolder(out);
+  const file = await specFile(place, {
+    prompt: "Look at {{ item }}.",
+    parameters: [{ name: "item", required: true }],
+    ...spec,
+  });
+  server.load({ ...script, conversations: tasks });
+  const { sample } = await command(scene, ["batch", file, "--params", rows, "--out", out, "--quiet"]);
+  server.checkedExchange();
+  const statuses = [...Deno.readDirSync(out)].filter(({ name, isDirectory }) => isDirectory && !name.startsWith("."))
+    .map(({ name }) => JSON.parse(Deno.readTextFileSync(join(out, name, "result.json"))).status);
+  assert.deepEqual(statuses, times(tasks, () => "ok"));
+  return sample;
+}
+
+/** Each task's check fails at first, which shows that it did not get the change of an earlier one. */
+function batchInCheckout(name: string, title: string, variables: Environment): Case {
   return {
     name,
+    title,
     unit: "files",
-    counts: [500, 50_000],
-    through: [BINARY, LIBRARY],
+    counts: [500, 5000],
+    through: [BINARY],
     fixture: CHECKOUT,
-    async run(scene) {
-      const [path, patch] = [sourcePath(0), join(scene.place.home, "change.patch")];
-      await writeFiles(scene.place.cwd, [[path, sourceText(0)]]);
-      const write = { ...rewriting(path), expect: "" };
-      const { sample, envelope } = await play(scene, calling([write]), { output: { patch } });
-      assert.deepEqual(envelope?.changes, [{ path, kind: "modified" }]);
-      assert.match(await Deno.readTextFile(patch), /^\+rewritten$/m);
-      return sample;
-    },
+    prepare: ({ place }) => resetCheckout(place.cwd),
+    run: (scene) => batch(withVariables(scene, variables), 10, calling([REWRITE]), { verify: VERIFY }),
   };
 }
 
 export const RUN_CASES: readonly Case[] = [
   {
     name: "stream",
+    title: "A streamed answer",
     unit: "chunks",
     counts: [1, 20_000],
     through: [BINARY, LIBRARY, ACP],
     run: async (scene) => (await play(scene, streaming(scene.count))).sample,
   },
-  changing("write", (path) => ({ name: "write_file", args: { file_path: path, content: "rewritten\n" } })),
-  changing("snapshot", (path) => AGENTAO.command(`echo rewritten >${path}`)),
   {
     name: "resume",
+    title: "Resuming a session",
     unit: "calls",
     counts: [100, 2000],
     through: [BINARY, LIBRARY],
@@ -68,6 +83,7 @@ export const RUN_CASES: readonly Case[] = [
   },
   {
     name: "memories",
+    title: "Recall",
     unit: "memories",
     counts: [100, 10_000],
     through: [BINARY, LIBRARY, ACP],
@@ -83,6 +99,7 @@ export const RUN_CASES: readonly Case[] = [
   },
   {
     name: "skills",
+    title: "Activating a skill",
     unit: "skills",
     counts: [10, 200],
     through: [BINARY, LIBRARY, ACP],
@@ -111,6 +128,7 @@ export const RUN_CASES: readonly Case[] = [
   },
   {
     name: "mcp",
+    title: "MCP calls",
     unit: "calls",
     counts: [10, 200],
     through: [BINARY, LIBRARY],
@@ -123,32 +141,18 @@ export const RUN_CASES: readonly Case[] = [
   },
   {
     name: "batch",
+    title: "A batch",
     unit: "tasks",
-    counts: [10, 200],
+    counts: [10, 100],
     through: [BINARY],
     prepare: ({ place }) => writeFiles(place.cwd, NOTE_FILES),
-    async run(scene) {
-      const { count, place, server } = scene;
-      const [rows, out] = [join(place.home, "rows.csv"), join(place.home, "results")];
-      await Deno.writeTextFile(rows, ["item", ...times(count, (n) => `item-${n}`)].join("\n"));
-      await emptyFolder(out);
-      const spec = await specFile(place, {
-        prompt: "Look at {{ item }}.",
-        parameters: [{ name: "item", required: true }],
-      });
-      server.load(calling([]));
-      const sample = await command(scene, ["batch", spec, "--params", rows, "--out", out, "--quiet"]);
-      server.checkedExchange(count);
-      const statuses = [...Deno.readDirSync(out)].filter(({ name, isDirectory }) =>
-        isDirectory && !name.startsWith(".")
-      )
-        .map(({ name }) => JSON.parse(Deno.readTextFileSync(join(out, name, "result.json"))).status);
-      assert.deepEqual(statuses, times(count, () => "ok"));
-      return sample;
-    },
+    run: (scene) => batch(scene, scene.count, calling([])),
   },
+  batchInCheckout("batch-overlays", "10 proved tasks, in overlays", {}),
+  batchInCheckout("batch-copies", "10 proved tasks, in copies", { AGENTAO_KERNEL_SANDBOX: "no-namespaces" }),
   {
     name: "report",
+    title: "The HTML report",
     unit: "calls",
     counts: [100, 2000],
     through: [BINARY],
@@ -156,7 +160,7 @@ export const RUN_CASES: readonly Case[] = [
     async run(scene) {
       const page = join(scene.place.home, "report.html");
       await Deno.writeTextFile(page, "");
-      const sample = await command(scene, ["replay", "report", "latest", "--out", page]);
+      const { sample } = await command(scene, ["replay", "report", "latest", "--out", page]);
       assert.equal((await Deno.readTextFile(page)).match(/This is note \d+\./g)?.length, scene.count);
       return sample;
     },

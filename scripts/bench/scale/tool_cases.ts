@@ -3,11 +3,12 @@ import { join } from "node:path";
 import type { Spec } from "../../../mod.ts";
 import { writeFiles } from "../../files.ts";
 import { measure } from "../measure.ts";
+import { residentMbBelow } from "../memory.ts";
 import { AGENTAO } from "../peers/manners.ts";
 import { median, type Sample } from "../samples.ts";
-import { type Call, calling, echoing, times } from "../script.ts";
+import { type Call, calling, echoing, type Script, times } from "../script.ts";
 import { LINES_PER_MEGABYTE, LOG, LOG_FILE, MARKERS, TREE, writeLog } from "../fixtures.ts";
-import { type Case, play, type Scene } from "./scene.ts";
+import { type Case, play, type Scene, withVariables } from "./scene.ts";
 import { ACP, BINARY, LIBRARY } from "./ways.ts";
 
 /** A run that cannot write takes no snapshot, which has a case of its own. */
@@ -16,9 +17,14 @@ const READ_ONLY: Partial<Spec> = { permission_mode: "read-only" };
 const STEPPING_CONTEXT_TOKENS = 32_768;
 
 /** Three calls, so that the usual step leaves out the first one's start of the sandbox, and the same in bare ripgrep. */
-function searching(name: string, query: (index: number) => { call: Omit<Call, "expect">; ripgrep: string[] }): Case {
+function searching(
+  name: string,
+  title: string,
+  query: (index: number) => { call: Omit<Call, "expect">; ripgrep: string[] },
+): Case {
   return {
     name,
+    title,
     unit: "files",
     counts: [1000, 100_000],
     through: [BINARY, LIBRARY, ACP],
@@ -47,14 +53,20 @@ async function readingPage(scene: Scene, megabyte: number): Promise<Sample> {
 const PAGING = { unit: "MB", counts: [10, 1000], through: [BINARY, LIBRARY], fixture: LOG } as const;
 const countLines = ({ place }: Scene) => measure({ ...place, argv: ["wc", "--lines", LOG_FILE] });
 
-function commanding(name: string, sandboxed: boolean): Case {
+function echoingCall(index: number): Call {
+  const { command, expect } = echoing(index);
+  return { ...AGENTAO.command(command), expect };
+}
+
+function commanding(name: string, title: string, sandboxed: boolean): Case {
   return {
     name,
+    title,
     unit: "commands",
     counts: [9, 90],
     through: sandboxed ? [BINARY, LIBRARY, ACP] : [BINARY],
     async run(scene) {
-      const calls = times(scene.count, echoing).map(({ command, expect }) => ({ ...AGENTAO.command(command), expect }));
+      const calls = times(scene.count, echoingCall);
       const { sample, envelope } = await play(
         scene,
         calling(calls),
@@ -76,34 +88,59 @@ export const readingNote = (index: number): Call => ({
   expect: `This is note ${index % NOTES}.`,
 });
 
-function stepping(name: string, spec: Partial<Spec>): Case {
+function stepping(name: string, title: string, spec: Partial<Spec>): Case {
   return {
     name,
+    title,
     unit: "reads",
     counts: [100, 1000],
     through: spec.permission_mode ? [BINARY] : [BINARY, LIBRARY],
     prepare: ({ place }) => writeFiles(place.cwd, NOTE_FILES),
-    async run(scene) {
-      const env = { ...scene.place.env, AGENTAO_CONTEXT_TOKENS: String(STEPPING_CONTEXT_TOKENS) };
-      const script = { ...calling(times(scene.count, readingNote)), summary: "Notes were read." };
-      return (await play({ ...scene, place: { ...scene.place, env } }, script, spec)).sample;
-    },
+    run: (scene) => playInWindow(scene, calling(times(scene.count, readingNote)), spec),
   };
 }
 
+async function playInWindow(scene: Scene, script: Script, spec: Partial<Spec> = {}): Promise<Sample> {
+  const narrowed = withVariables(scene, { AGENTAO_CONTEXT_TOKENS: String(STEPPING_CONTEXT_TOKENS) });
+  return (await play(narrowed, { ...script, summary: "Notes were read." }, spec)).sample;
+}
+
+/** Memory rises and falls with each garbage collection, so it is read often, and each tenth of the run gives its peak. */
+const STEPS_PER_READING = 20;
+
+const LONG_RUN: Case = {
+  name: "long-run",
+  title: "A long run, every tenth step a command",
+  unit: "steps",
+  counts: [1000, 10_000],
+  through: [BINARY],
+  prepare: ({ place }) => writeFiles(place.cwd, NOTE_FILES),
+  async run(scene) {
+    const tenthsMb = times(10, () => 0);
+    function observe(_body: Uint8Array, index: number): void {
+      if (index % STEPS_PER_READING !== STEPS_PER_READING - 1) return;
+      const tenth = Math.floor(10 * index / scene.count);
+      tenthsMb[tenth] = Math.max(tenthsMb[tenth]!, residentMbBelow(Deno.pid));
+    }
+    const calls = times(scene.count, (step) => step % 10 === 0 ? echoingCall(step) : readingNote(step));
+    return { ...await playInWindow(scene, { ...calling(calls), observe }), tenthsMb };
+  },
+};
+
 export const TOOL_CASES: readonly Case[] = [
-  searching("search", (index) => ({
+  searching("search", "Three searches", (index) => ({
     call: { name: "search_file_content", args: { pattern: `marker_${index}_` } },
     ripgrep: ["--line-number", "--fixed-strings", `marker_${index}_`],
   })),
-  searching("glob", (index) => ({
+  searching("glob", "Three globs", (index) => ({
     call: { name: "glob", args: { pattern: `**/*.kind${index}` } },
     ripgrep: ["--files", `--glob=*.kind${index}`],
   })),
-  { ...PAGING, name: "first-page", run: (scene) => readingPage(scene, 0) },
+  { ...PAGING, name: "first-page", title: "The first page of a file", run: (scene) => readingPage(scene, 0) },
   {
     ...PAGING,
     name: "last-page",
+    title: "The last page of a file",
     // This brings the file into the page cache, if it fits there.
     prepare: countLines,
     run: async (scene) => ({
@@ -113,6 +150,7 @@ export const TOOL_CASES: readonly Case[] = [
   },
   {
     name: "edit",
+    title: "An edit",
     unit: "MB",
     counts: [1, 20],
     through: [BINARY, LIBRARY, ACP],
@@ -127,6 +165,7 @@ export const TOOL_CASES: readonly Case[] = [
   },
   {
     name: "output",
+    title: "A command's output",
     unit: "MB",
     counts: [10, 1000],
     through: [BINARY, LIBRARY, ACP],
@@ -136,8 +175,9 @@ export const TOOL_CASES: readonly Case[] = [
       return (await play(scene, calling([{ ...AGENTAO.command(flood), expect }]))).sample;
     },
   },
-  stepping("steps", {}),
-  stepping("steps-unconfined", { permission_mode: "full-access" }),
-  commanding("commands", true),
-  commanding("commands-unconfined", false),
+  stepping("steps", "Reads, in a 32k window", {}),
+  stepping("steps-unconfined", "Reads in `full-access`", { permission_mode: "full-access" }),
+  LONG_RUN,
+  commanding("commands", "Commands", true),
+  commanding("commands-unconfined", "Commands in `full-access`", false),
 ];

@@ -14,7 +14,7 @@ export type Tools = { binary: string; ripgrep: string; denoCache: string };
 export type Outcome = Measured & { envelope?: Envelope };
 
 /** One of our interfaces. Each runs a task in a process of its own, from start to exit. */
-export type Way = { name: string; run(spec: Spec, place: Place, tools: Tools): Promise<Outcome> };
+export type Way = { name: string; title: string; run(spec: Spec, place: Place, tools: Tools): Promise<Outcome> };
 
 export async function specFile({ home }: Place, spec: Spec): Promise<string> {
   await writeFiles(home, [["task.json", JSON.stringify(spec)]]);
@@ -29,6 +29,7 @@ function withEnvelope(measured: Measured): Outcome {
 
 export const BINARY: Way = {
   name: "binary",
+  title: "Binary",
   async run(spec, place, { binary }) {
     const argv = [binary, "run", "--spec", await specFile(place, spec), "--format", "json"];
     return withEnvelope(await measure({ ...place, argv }));
@@ -37,6 +38,7 @@ export const BINARY: Way = {
 
 export const LIBRARY: Way = {
   name: "library",
+  title: "Library",
   async run(spec, place, { denoCache }) {
     const flags = ["--allow-all", "--no-check", "--cached-only", "--config", join(root, "deno.json")];
     const argv = [
@@ -53,6 +55,7 @@ export const LIBRARY: Way = {
 /** An editor has no spec: of it, only the prompt and the allow rules, as the user's own, have an effect. */
 export const ACP: Way = {
   name: "acp",
+  title: "ACP",
   async run({ prompt, permissions }, place, { binary }) {
     const rules = permissions?.allow?.map((rule) => ({ ...rule, action: "allow" })) ?? [];
     await writeFiles(place.home, [[".agentao/permissions.json", JSON.stringify({ rules })]]);
