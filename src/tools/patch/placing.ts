@@ -4,11 +4,15 @@ import { type Hunk, oldLinesOf } from "./envelope.ts";
 
 const MAX_LISTED_LINES = 10;
 
+type Normalizer = (line: string) => string;
+
+const trimmed: Normalizer = (line) => line.trim();
+
 /** Ways to compare lines, from the strictest. The first that finds a hunk at all is used. */
-const NORMALIZERS: readonly ((line: string) => string)[] = [
+const NORMALIZERS: readonly Normalizer[] = [
   (line) => line,
   (line) => line.trimEnd(),
-  (line) => line.trim(),
+  trimmed,
   (line) => foldTypography(line).trim(),
 ];
 
@@ -26,7 +30,7 @@ export class HunkError extends Error {
 
 /** Gives the hunks in the order of the file. It throws if one fits nowhere, or could be meant for several places. */
 export function placeHunks(lines: readonly string[], hunks: readonly Hunk[]): PlacedHunk[] {
-  const finder = new HunkFinder(lines);
+  const finder = new HunkFinder(lines, hunks);
   let from = 0;
   const placed = hunks.map((hunk, index) => {
     const [number, old] = [index + 1, oldLinesOf(hunk)];
@@ -62,10 +66,12 @@ export function placeHunks(lines: readonly string[], hunks: readonly Hunk[]): Pl
 }
 
 class HunkFinder {
-  /** The file's lines under each normalizer, made on first use. */
-  readonly #normalized: string[][] = [];
+  readonly #quoted: readonly string[];
+  readonly #indexes = new Map<Normalizer, Map<string, number[]>>();
 
-  constructor(readonly lines: readonly string[]) {}
+  constructor(readonly lines: readonly string[], hunks: readonly Hunk[]) {
+    this.#quoted = hunks.flatMap((hunk) => [...hunk.anchors, ...oldLinesOf(hunk)]);
+  }
 
   /** Every line from `from` on where the hunk could start. An anchor that is not in the file is passed over. */
   find(hunk: Hunk, from: number): { starts: number[]; isAnchored: boolean } {
@@ -92,23 +98,39 @@ class HunkFinder {
 
   /** An anchor is a whole line, or else a part of one, such as `class Parser`. */
   #findAnchor(text: string, from: number): number | undefined {
+    const whole = this.#placesOf(text, trimmed).find((at) => at >= from);
+    if (whole !== undefined) return whole;
     const asWords = new RegExp(`(?<!\\w)${RegExp.escape(text)}(?!\\w)`);
-    const whole = this.lines.findIndex((line, index) => index >= from && line.trim() === text);
-    const found = whole >= 0 ? whole : this.lines.findIndex((line, index) => index >= from && asWords.test(line));
-    return found < 0 ? undefined : found;
+    for (let at = from; at < this.lines.length; at++) {
+      if (this.lines[at]!.includes(text) && asWords.test(this.lines[at]!)) return at;
+    }
   }
 
   #findLines(wanted: readonly string[], from: number): number[] {
-    for (const [level, normalize] of NORMALIZERS.entries()) {
-      const lines = this.#normalized[level] ??= this.lines.map(normalize);
+    for (const normalize of NORMALIZERS) {
       const needle = wanted.map(normalize);
+      // The hunk's rarest line leaves the fewest places to compare.
+      const rarest = wanted.map((line, offset) => ({ offset, places: this.#placesOf(line, normalize) }))
+        .reduce((best, other) => other.places.length < best.places.length ? other : best);
       const starts: number[] = [];
-      for (let at = lines.indexOf(needle[0]!, from); at >= 0; at = lines.indexOf(needle[0]!, at + 1)) {
-        if (needle.every((line, index) => line === lines[at + index])) starts.push(at);
+      for (const place of rarest.places) {
+        const start = place - rarest.offset;
+        if (start < from || start + needle.length > this.lines.length) continue;
+        if (needle.every((line, index) => line === normalize(this.lines[start + index]!))) starts.push(start);
         if (starts.length === MAX_LISTED_LINES) break;
       }
       if (starts.length > 0) return starts;
     }
     return [];
+  }
+
+  /** Where the file has a line that a hunk quotes. One pass over the file finds them for all the hunks. */
+  #placesOf(quoted: string, normalize: Normalizer): readonly number[] {
+    if (!this.#indexes.has(normalize)) {
+      const index = new Map(this.#quoted.map((line): [string, number[]] => [normalize(line), []]));
+      this.lines.forEach((line, at) => index.get(normalize(line))?.push(at));
+      this.#indexes.set(normalize, index);
+    }
+    return this.#indexes.get(normalize)!.get(normalize(quoted))!;
   }
 }
