@@ -1,4 +1,4 @@
-import { basename, dirname, join, relative } from "node:path";
+import { basename, join, relative, sep } from "node:path";
 import { parentsOf } from "../base/paths.ts";
 import { clip } from "../base/text.ts";
 import type { DirectoryEntry } from "../core/ports/capabilities.ts";
@@ -37,18 +37,34 @@ export async function baseInstructions(
 
 /** A commit's files, as if it were checked out at `top`. */
 async function filesOfCommit(history: History, commit: string, top: string): Promise<InstructionSource["files"]> {
-  const entries = new Map<string, DirectoryEntry>();
-  for (const file of await history.paths(commit)) {
-    for (const path of [...parentsOf(file), file]) {
-      const kind = path === file ? "file" : "directory";
-      entries.set(join(top, path), { name: basename(path), kind, size: 0, modifiedMs: 0 });
+  const files = new Set(await history.paths(commit));
+  // The top folder is "". Git's paths are split as text, since normalizing each would take most of a review's time.
+  const namesIn = new Map<string, string[]>([["", []]]);
+  function add(path: string): void {
+    const slash = path.lastIndexOf("/");
+    const folder = path.slice(0, Math.max(slash, 0));
+    if (!namesIn.has(folder)) {
+      namesIn.set(folder, []);
+      add(folder);
     }
+    namesIn.get(folder)!.push(path.slice(slash + 1));
   }
-  const byFolder = Map.groupBy(entries, ([path]) => dirname(path));
+  files.forEach(add);
+
+  const inCommit = (path: string) => relative(top, path).replaceAll(sep, "/");
+  const entryOf = (path: string, name: string): DirectoryEntry => (
+    { name, kind: files.has(path) ? "file" : "directory", size: 0, modifiedMs: 0 }
+  );
   return {
     realPath: (path) => Promise.resolve(path),
-    stat: (path) => Promise.resolve(entries.get(path)),
-    listDir: (folder) => Promise.resolve((byFolder.get(folder) ?? []).map(([, entry]) => entry)),
-    readBytes: (path) => history.readFile(commit, relative(top, path).replaceAll("\\", "/")),
+    stat(path) {
+      const own = inCommit(path);
+      return Promise.resolve(files.has(own) || namesIn.has(own) ? entryOf(own, basename(path)) : undefined);
+    },
+    listDir(folder) {
+      const own = inCommit(folder);
+      return Promise.resolve((namesIn.get(own) ?? []).map((name) => entryOf(own ? `${own}/${name}` : name, name)));
+    },
+    readBytes: (path) => history.readFile(commit, inCommit(path)),
   };
 }

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { JsonObject } from "../base/json.ts";
+import { once } from "../base/once.ts";
 import type { BudgetLimits } from "../core/budget.ts";
 import * as z from "../libs/zod.ts";
 import { removeTree } from "../os/file_writes.ts";
@@ -42,14 +43,18 @@ export async function runReview(
     return { envelope: await recordFailure(error, request, spec.cwd), isWhole: false };
   }
 
-  const { plan, range } = prepared;
+  const { plan, range, files } = prepared;
+  // The parts share it, since compiling the schema would be much of what each costs.
+  const check = once(() =>
+    new OutputCheck(z.toJSONSchema(reviewSchema) as JsonObject, (answer) => misplacedFindings(answer as Review, files))
+  );
   const envelopes: Envelope[] = [];
   using recordings = new DisposableStack();
   let records: RunRecords = {};
   for (const index of plan.parts.keys()) {
     const budget = budgetLeft(spec.budget, envelopes, performance.now() - startedAt);
     const recording = folder && recordings.use(new Recording());
-    const part = await reviewPart({ ...prepared, spec: { ...prepared.spec, budget } }, index, recording);
+    const part = await reviewPart({ ...prepared, spec: { ...prepared.spec, budget } }, index, check(), recording);
     records = recording?.records ?? {};
     const isLast = part.error !== undefined || index === plan.parts.length - 1;
     // The last part's replay and session are those of the whole folder.
@@ -72,12 +77,14 @@ function prepareFolder(out: string, workspace: string): ResultFolder {
   return folder;
 }
 
-async function reviewPart(prepared: PreparedReview, index: number, recording?: Recording): Promise<Envelope> {
+async function reviewPart(
+  prepared: PreparedReview,
+  index: number,
+  check: OutputCheck,
+  recording?: Recording,
+): Promise<Envelope> {
   const { range, files, plan: { parts } } = prepared;
-  const check = new OutputCheck(
-    z.toJSONSchema(reviewSchema) as JsonObject,
-    (answer) => misplacedFindings(answer as Review, files),
-  );
+  check.output = undefined;
   const spec = { ...prepared.spec, prompt: partPrompt(prepared.spec.prompt, { range, files, parts, index }) };
   const options = { ...prepared.options, extend: () => [check] };
   const envelope = await (recording ? recording.run(spec, options) : runResolvedSpec(spec, options));
