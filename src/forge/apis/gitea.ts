@@ -5,7 +5,15 @@ import type { Forge, Thread, User } from "../forge.ts";
 import { markerOf } from "../marker.ts";
 import { filesOf } from "./diffs.ts";
 import { type Connection, ForgeRefusal, ifRefused, RestClient } from "./rest_client.ts";
-import { hasWriteRole, type Needs, pullRequestSchema, sharedApi, textOrEmpty, userSchema } from "./shared_api.ts";
+import {
+  hasWriteRole,
+  type Needs,
+  pullRequestSchema,
+  sharedApi,
+  submitReview,
+  textOrEmpty,
+  userSchema,
+} from "./shared_api.ts";
 
 const NEEDS: Needs = {
   read: "the scope read:repository",
@@ -115,18 +123,10 @@ export function gitea(connection: Connection): Forge {
       }));
     },
 
-    async addReview({ number, commit }, comments) {
-      await dropPendingReview(number);
-      await client.send({
-        to: `review #${number}`,
-        needs: NEEDS.writePulls,
-        method: "POST",
-        path: `${root}/pulls/${number}/reviews`,
-        body: {
-          event: "COMMENT",
-          commit_id: commit,
-          comments: comments.map(({ path, line, body }) => ({ path, body, new_position: line })),
-        },
+    async addReview(pullRequest, comments) {
+      await dropPendingReview(pullRequest.number);
+      await submitReview(client, { repo, needs: NEEDS.writePulls }, pullRequest, {
+        comments: comments.map(({ path, line, body }) => ({ path, body, new_position: line })),
       });
     },
   };

@@ -7,7 +7,7 @@ import { cureForPush } from "../branches.ts";
 import type { ChangedFile, Forge, Thread } from "../forge.ts";
 import { hunksOf } from "./diffs.ts";
 import { type Connection, createOnce, ForgeRefusal, ifRefused, RestClient } from "./rest_client.ts";
-import { hasWriteRole, type Needs, pullRequestSchema, sharedApi, textOrEmpty } from "./shared_api.ts";
+import { hasWriteRole, type Needs, pullRequestSchema, sharedApi, submitReview, textOrEmpty } from "./shared_api.ts";
 
 const NEEDS: Needs = {
   read: "the permission contents: read",
@@ -176,24 +176,16 @@ export function github(connection: Connection): Forge {
       }
     },
 
-    addReview: ({ number, commit }, comments) =>
-      client.send({
-        to: `review #${number}`,
-        needs: NEEDS.writePulls,
-        method: "POST",
-        path: `${root}/pulls/${number}/reviews`,
-        body: {
-          event: "COMMENT",
-          commit_id: commit,
-          body: `Agentao reviewed ${commit}.`,
-          comments: comments.map(({ path, line, endLine, body }) => ({
-            path,
-            body,
-            line: endLine,
-            side: "RIGHT",
-            ...endLine > line && { start_line: line, start_side: "RIGHT" },
-          })),
-        },
+    addReview: (pullRequest, comments) =>
+      submitReview(client, { repo, needs: NEEDS.writePulls }, pullRequest, {
+        body: `Agentao reviewed ${pullRequest.commit}.`,
+        comments: comments.map(({ path, line, endLine, body }) => ({
+          path,
+          body,
+          line: endLine,
+          side: "RIGHT",
+          ...endLine > line && { start_line: line, start_side: "RIGHT" },
+        })),
       }),
 
     suggestionInfo: () => "suggestion",

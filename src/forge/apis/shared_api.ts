@@ -1,4 +1,5 @@
 // The part of GitHub's API that Gitea and Forgejo have too.
+import type { JsonObject } from "../../base/json.ts";
 import * as z from "../../libs/zod.ts";
 import type { Comment, Forge, PullRequest, User } from "../forge.ts";
 import type { RestClient } from "./rest_client.ts";
@@ -130,6 +131,22 @@ export function sharedApi(client: RestClient, repo: string, needs: Needs) {
       }));
     },
   } satisfies Partial<Forge>;
+}
+
+/** Submits a review that neither approves nor rejects. `fields` hold its comments, in the forge's own form. */
+export function submitReview(
+  client: RestClient,
+  { repo, needs }: { repo: string; needs: string },
+  { number, commit }: Pick<PullRequest, "number" | "commit">,
+  fields: JsonObject,
+): Promise<void> {
+  return client.send({
+    to: `review #${number}`,
+    needs,
+    method: "POST",
+    path: `/repos/${repo}/pulls/${number}/reviews`,
+    body: { event: "COMMENT", commit_id: commit, ...fields },
+  });
 }
 
 /** Whether a user may push, by the forge's own account of their role. */
