@@ -54,3 +54,22 @@ Deno.test("file_pattern takes a list, and brackets in a route match themselves",
     assert.equal(await t.call("glob", { pattern }), `Found 1 file(s):\n${names[index]}`);
   }
 });
+
+Deno.test("ripgrep's filter by name loses no file that the glob matches", async () => {
+  const names = ["test_a.py", "d/test_.py", "d/test_é.py", "d/test_x.", "d/b.js", "d/e/b.ts", "1", "2", "1..2"];
+  await using t = await onDisk(Object.fromEntries(names.map((name) => [name, "hit"])));
+  const counts = {
+    "**/test_*.py": 3,
+    "**/test_*": 4,
+    "**/*.": 1,
+    "**/test_?.py": 2,
+    "**/*e*.{py,js}": 3,
+    "{**/*.js,d/e/*.{ts,tsx}}": 2,
+    "{d,d/e}/b.{js,ts}": 2,
+    "{d/*.js,d/e/**}": 2,
+    "{1..2}": 2,
+  };
+  for (const [pattern, count] of Object.entries(counts)) {
+    assert.match(await t.call("glob", { pattern }), new RegExp(`^Found ${count} `), pattern);
+  }
+});

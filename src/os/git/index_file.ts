@@ -1,4 +1,5 @@
 // Reads the names in git's index, in versions 2 to 4 of its format, so that no program has to run.
+import { Buffer } from "node:buffer";
 import { dirname, join, resolve } from "node:path";
 import type { FileSystem } from "../../core/ports/capabilities.ts";
 
@@ -20,19 +21,23 @@ export async function locateIndex(checkout: string, files: Files): Promise<strin
   return resolve(checkout, (await readText(dotGit, files)).replace(/^gitdir:/, "").trim(), "index");
 }
 
-/** The regular files that an index tracks, relative to its checkout. It throws if the index cannot be read. */
+/**
+ * The regular files that an index tracks, relative to its checkout. One with a conflict comes several times. It throws if
+ * the index cannot be read.
+ */
 export async function trackedFiles(indexPath: string, files: Files): Promise<string[]> {
   const bytes = await files.readBytes(indexPath);
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-  const decoder = new TextDecoder();
+  // With a character for each byte, names can be cut out of one text. Decoding each by itself takes far longer.
+  const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
   const [version, count] = [view.getUint32(4), view.getUint32(8)];
-  if (decoder.decode(bytes.subarray(0, 4)) !== "DIRC" || version < 2 || version > 4) {
+  if (!text.startsWith("DIRC") || version < 2 || version > 4) {
     throw new Error(`${indexPath} is not a git index of a known version`);
   }
   const hashBytes = await usesSha256(dirname(indexPath), files) ? 32 : 20;
 
-  const paths = new Set<string>();
-  const name: number[] = [];
+  const paths: string[] = [];
+  let name = "";
   for (let entry = 0, start = HEADER_BYTES; entry < count; entry++) {
     let at = start + STAT_BYTES + hashBytes;
     const isExtended = view.getUint16(at) & HAS_EXTENDED_FLAGS;
@@ -43,14 +48,18 @@ export async function trackedFiles(indexPath: string, files: Files): Promise<str
       // A name is given as how many bytes to drop from the end of the one before, and what to add.
       let dropped = view.getUint8(at) & 0x7f;
       while (view.getUint8(at++) & 0x80) dropped = ((dropped + 1) << 7) | (view.getUint8(at) & 0x7f);
-      name.length -= dropped;
-    } else name.length = 0;
-    while (view.getUint8(at) !== 0) name.push(view.getUint8(at++));
-    if (isRegular && !isAbsent && name.length > 0) paths.add(decoder.decode(new Uint8Array(name)));
+      name = name.slice(0, name.length - dropped);
+    } else name = "";
+    const end = text.indexOf("\0", at);
+    if (end < 0) throw new Error(`${indexPath} is cut off`);
+    name += text.slice(at, end);
+    if (isRegular && !isAbsent && name !== "") {
+      paths.push(/[^\0-\x7f]/.test(name) ? Buffer.from(name, "latin1").toString() : name);
+    }
     // Before version 4, NULs pad an entry to a multiple of eight bytes.
-    start = version === 4 ? at + 1 : start + ((at - start + 8) & ~7);
+    start = version === 4 ? end + 1 : start + ((end - start + 8) & ~7);
   }
-  return [...paths];
+  return paths;
 }
 
 async function usesSha256(gitFolder: string, files: Files): Promise<boolean> {

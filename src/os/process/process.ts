@@ -199,7 +199,7 @@ function watchLimits({ timeoutMs = Infinity, idleTimeoutMs = Infinity }: Process
 
 /**
  * Pauses between reads while output is sparse, since a read costs far more than its bytes do. Once a read finds the
- * pipe half full, the pauses stop for good, because they could block the program.
+ * pipe half full, long pauses stop for good, because they could block the program. A short one still follows a tiny read.
  */
 function batchReads(take: (chunk: Uint8Array) => void | Promise<void>, exited: Promise<unknown>) {
   const started = performance.now();
@@ -209,6 +209,7 @@ function batchReads(take: (chunk: Uint8Array) => void | Promise<void>, exited: P
     await take(chunk);
     // The pause is a fraction of the time so far, so that it cannot slow a short run down much.
     if (trickles) await settlesWithin(exited, Math.min((performance.now() - started) / 4, MAX_BATCHING_MS));
+    else if (chunk.length < READ_BYTES / 16) await delay(1);
   };
 }
 

@@ -93,7 +93,7 @@ function scopeArguments({ listed = [""], skipped, depth, names, checkout, inheri
     ...inheritsIgnores ? [] : ["--no-ignore-parent"],
     ...depth < Infinity ? [`--max-depth=${depth}`] : [],
     // Unlike `--glob`, a type does not bring ignored files back.
-    ...names ? [`--type-add=wanted:${names}`, "--type=wanted"] : [],
+    ...names ? [...names.map((name) => `--type-add=wanted:${name}`), "--type=wanted"] : [],
     ...skipped.map((name) => `--glob=!${name}${name === ".git" ? "" : "/"}`),
     "--",
     ...listed.map((path) => `./${path}`),

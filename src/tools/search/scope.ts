@@ -5,9 +5,13 @@ import type { ToolContext } from "../../core/tool.ts";
 import { assertFile, assertFolder } from "../files/assertions.ts";
 import { onOneLine, shownPath } from "../output.ts";
 import { SKIPPED_FOLDERS } from "./skipped_folders.ts";
-import type { Target } from "./target.ts";
+import { splitPatterns, type Target } from "./target.ts";
 
 const MAX_GLOB_CHARS = 1000;
+/** Such as `test_*.py` or `*.{ts,js}`. Two stars or two dots together could mean more, as could a `?` beyond ASCII. */
+const SIMPLE_NAME = /^(?!.*(?:\*\*|\.\.))[\w.*-]+(?:\{[\w.-]+(?:,[\w.-]+)+\})?$/;
+/** ripgrep's types never match a name that ends with a dot. */
+const MAY_END_WITH_DOT = /[.*](?:$|[,}])/;
 
 /** The files of one search. Paths are relative to `root` and use `/`. */
 export type Scope = {
@@ -19,8 +23,8 @@ export type Scope = {
   skipped: readonly string[];
   /** How many levels deep the glob can match. */
   depth: number;
-  /** A simple glob that the name of every wanted file matches, if there is one. ripgrep filters by it. */
-  names?: string;
+  /** Simple globs, one of which the name of every wanted file matches, if there are such. ripgrep filters by them. */
+  names?: readonly string[];
   /** The top of the repository that `root` is in. There, git's rules say how far a `.gitignore` reaches. */
   checkout?: string;
   /** Whether the ignore files of the folders above `root` apply. */
@@ -80,19 +84,30 @@ export async function resolveScope(target: Target, context: ToolContext): Promis
   const isInside = isWithin(root, workingDirectory);
   const shownRoot = root === workingDirectory ? "" : join(shownPath(root, context), sep);
   const checkout = foldersDownTo(start).findLast((_, index) => repositories[index]);
-  const isPlain = !/[!(]|\{[^}]*\//.test(glob);
   return {
     root,
     listed: file ? [file] : undefined,
     skipped: SKIPPED_FOLDERS.filter((name) => !glob.split(/[/{},]/).includes(name)),
-    depth: isPlain && !glob.includes("**") ? glob.split("/").length : Infinity,
-    names: isPlain ? /(?:^|\/)(\*?[\w.-]+(?:\{[\w.-]+(?:,[\w.-]+)+\})?)$/.exec(glob)?.[1] : undefined,
+    depth: isPlain(glob) && !glob.includes("**") ? glob.split("/").length : Infinity,
+    names: namesOf(glob),
     checkout,
     inheritsIgnores: checkout !== undefined || (root !== workingDirectory && isInside),
     mayRead,
     includes: (path) => matchesGlob(path) && mayRead(path),
     shown: (path) => onOneLine(isInside ? shownRoot + native(path) : shownPath(prefix + path, context)),
   };
+}
+
+/** Whether each slash in the glob separates two levels of every path that it matches. */
+function isPlain(glob: string): boolean {
+  return !/[!(]|\{[^}]*\//.test(glob);
+}
+
+/** The last part of each of the glob's alternatives, if ripgrep would read them all as we do. */
+function namesOf(glob: string): string[] | undefined {
+  const listed = splitPatterns(/^\{((?:[^{}[\]\\]|\{[^{}[\]\\]*\})*)\}$/.exec(glob)?.[1] ?? "");
+  const names = (listed.length > 1 ? listed : [glob]).map((it) => isPlain(it) ? it.slice(it.lastIndexOf("/") + 1) : "");
+  return names.every((name) => SIMPLE_NAME.test(name) && !MAY_END_WITH_DOT.test(name)) ? names : undefined;
 }
 
 /** The folders from the top of the file system down to this one. */

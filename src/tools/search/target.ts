@@ -16,9 +16,14 @@ export function parseTarget(pattern: string, directory?: string): Target {
   return { directory, path, glob: pattern.slice(end) };
 }
 
+/** Splits a list of globs at the commas that are in no braces or brackets. */
+export function splitPatterns(list: string): string[] {
+  return list.split(/,(?![^{[]*[}\]])/);
+}
+
 /** As with grep's `--include`, a pattern without a slash is for names at any depth. Commas separate patterns. */
 export function searchTarget({ file_pattern, directory }: { file_pattern?: string; directory?: string }): Target {
-  const patterns = (file_pattern ?? "").split(/,(?![^{[]*[}\]])/).map((pattern) => pattern.trim()).filter(Boolean);
+  const patterns = splitPatterns(file_pattern ?? "").map((pattern) => pattern.trim()).filter(Boolean);
   const [first = "**/*", ...others] = patterns.map((it) => it.includes("/") ? it : it.replace(/^!?/, "$&**/"));
   if (others.length === 0) return parseTarget(first, directory);
   if (patterns.some((pattern) => /^(?:!|\/|~\/|\.\.\/)/.test(pattern))) {

@@ -2,8 +2,8 @@
 import { join, relative, sep } from "node:path";
 import type { FileSystem } from "../../core/ports/capabilities.ts";
 import { locateIndex, trackedFiles } from "../../os/git/index_file.ts";
-import { SKIPPED_FOLDERS } from "./skipped_folders.ts";
 import type { Engine, Scope } from "./scope.ts";
+import { SKIPPED_FOLDERS } from "./skipped_folders.ts";
 
 /** For each file system and searched folder, the tracked files that a walk passes over, while the index has `stamp`. */
 const known = new WeakMap<FileSystem, Map<string, { stamp: string; paths: string[] }>>();
@@ -22,7 +22,8 @@ export async function ignoredTrackedFiles(scope: Scope, engine: Engine, files: F
   if (byRoot.get(root)?.stamp !== stamp) {
     const prefix = root === checkout ? "" : `${relative(checkout, root).replaceAll(sep, "/")}/`;
     const tracked = await trackedFiles(indexPath, files).catch(() => []);
-    const missed = new Set(tracked.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length)));
+    const missed = new Set<string>();
+    for (const path of tracked) if (path.startsWith(prefix)) missed.add(path.slice(prefix.length));
     const everything = { ...scope, skipped: SKIPPED_FOLDERS, depth: Infinity, names: undefined, includes: () => true };
     if (missed.size > 0) await engine.files(everything, (path) => void missed.delete(path));
     byRoot.set(root, { stamp, paths: [...missed] });
