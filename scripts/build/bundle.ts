@@ -24,9 +24,9 @@ export const RUNTIME_FLAGS: readonly string[] = [
   "--allow-all",
   "--no-prompt",
   "--unstable-worker-options",
-  // With a young generation of 8 MB, a short run ends before its first garbage collection.
-  // The supervisor collects its garbage early, which keeps it from ever touching that much.
-  "--v8-flags=--min-semi-space-size=8,--expose-gc",
+  // Each thread has a young generation of its own. Letting those grow costs 10 to 45 MB in a run, and gains no speed.
+  // The supervisor collects its garbage early, so that it never touches even this much.
+  "--v8-flags=--min-semi-space-size=2,--max-semi-space-size=2,--expose-gc",
   "--no-config",
   "--no-lock",
 ];

@@ -19,7 +19,9 @@ export function frozenCopy<T>(value: T): T {
 }
 
 export function isJsonObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value) && !RAW_JSON.isRawJSON(value);
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return false;
+  // A stream asks this several times for each chunk, and `isRawJSON` is slow.
+  return !("rawJSON" in value && RAW_JSON.isRawJSON(value));
 }
 
 /** The value of JSON text, or undefined if it is not JSON. */

@@ -13,9 +13,7 @@ import type { ResolvedOptions } from "./resolve_options.ts";
 import type { Session } from "./session.ts";
 import { describeSituation } from "./situation/situation.ts";
 import { systemText, turnPreamble } from "./system_text.ts";
-
-/** The sandbox's Worker starts this long into a turn, while the model is thinking. An instant answer needs none. */
-const WARM_UP_DELAY_MS = 25;
+import { warmUpWhenIdle } from "./warm_up.ts";
 
 /** Sets up the turns of an agent and of its sub-agents. They all run on the one loop. */
 export class Turns {
@@ -33,12 +31,17 @@ export class Turns {
     const { permissions } = this.#parts;
     const ended = new AbortController();
     using deadline = timeLimit(limits.timeMs, AbortSignal.any([signal, ended.signal]));
-    const turn = this.#current = await this.#mainTurn(session, deadline.signal, maxIterations ?? options.maxIterations);
-    const warmUp = options.filesystem ? undefined : setTimeout(() => permissions.sandbox.warmUp(), WARM_UP_DELAY_MS);
+    const plain = await this.#mainTurn(session, deadline.signal, maxIterations ?? options.maxIterations);
+    const warmUp = options.filesystem ? undefined : warmUpWhenIdle(() => permissions.sandbox.warmUp());
+    function emit(event: EventBody): void {
+      plain.emit(event);
+      warmUp?.follow(event);
+    }
+    const turn = this.#current = { ...plain, emit };
     try {
       return await runTurn(turn, { ...input, preamble: await this.#preamble(turn) });
     } finally {
-      clearTimeout(warmUp);
+      warmUp?.cancel();
       // Cancels any work of the turn that is still running.
       ended.abort();
       this.#current = undefined;

@@ -114,7 +114,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
   let { mode, commands, settings } = options;
   const keepsProcesses = role === "agent" && options.keepsProcesses === true;
   const slot = new CellSlot(start, warn);
-  const cell = () => slot.cell();
+  const cell = async () => (await Promise.all([slot.cell(), shared.prepare?.()]))[0];
   let hidden: string[] | undefined;
   const stores = () => hidden ??= hiddenPaths(places, settings);
   /** What `sandbox.unreadable` named when the cell started. A file that is made or replaced later needs a new mount. */
@@ -152,7 +152,6 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
       plan(),
       import("./host/cell.ts"),
       predecessorsClosed,
-      shared.prepare?.(),
     ]);
     await checkDenoFlags(request, [folder.path, ...confinement.writable]);
     folder.make();
@@ -315,7 +314,8 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
 
     warmUp() {
       // What fails here fails again on first use, where it can be reported.
-      cell().then((started) => {
+      shared.prepare?.().catch(() => {});
+      slot.cell().then((started) => {
         if (commands !== "allowed") return;
         started.channel.notify("surveyControlFiles");
         return hasSupervisor(started);

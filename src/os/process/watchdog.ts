@@ -1,6 +1,7 @@
 // A process that is killed with SIGKILL cannot end its commands. A small shell does: it holds the other end of a pipe,
 // which the system closes however this process ends.
 import { unlessFailing } from "../files.ts";
+import { findSetsid } from "./setsid.ts";
 
 export type Watchdog = {
   /** Replaces the list of process groups to kill. */
@@ -26,14 +27,16 @@ done`;
 /** `mark` is a `NAME=value` that only the watched processes have. Undefined where there is no POSIX shell. */
 export function startWatchdog(mark: string): Watchdog | undefined {
   if (Deno.build.os === "windows") return undefined;
+  // In a session of its own, it survives a kill of our whole group.
+  const setsid = findSetsid();
+  const args = ["-c", SCRIPT, WATCHDOG_NAME, mark];
   const child = unlessFailing(() =>
-    new Deno.Command("/bin/sh", {
-      args: ["-c", SCRIPT, WATCHDOG_NAME, mark],
+    new Deno.Command(setsid ?? "/bin/sh", {
+      args: setsid ? ["/bin/sh", ...args] : args,
       cwd: "/",
       clearEnv: true,
       env: { PATH: "/usr/bin:/bin" },
-      // In a session of its own, it survives a kill of our whole group.
-      detached: true,
+      detached: !setsid,
       stdin: "piped",
       stdout: "null",
       stderr: "null",

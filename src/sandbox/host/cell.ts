@@ -12,8 +12,9 @@ import type {
 } from "../../core/ports/capabilities.ts";
 import type { SandboxSettings } from "../../core/ports/permissions.ts";
 import { cellWorkerUrl } from "../../libs/assets.ts";
-import { findProgram, type Launch, shellArgv, SYSTEM_PATH } from "../../os/process/process.ts";
+import { type Launch, shellArgv, SYSTEM_PATH } from "../../os/process/process.ts";
 import { endGroup } from "../../os/process/process_group.ts";
+import { findSetsid } from "../../os/process/setsid.ts";
 import { parseCommandLine } from "../../policy/shell/command_line.ts";
 import { isInspection } from "../../policy/shell/inspection.ts";
 import { BACKENDS } from "../backends/table.ts";
@@ -69,7 +70,7 @@ export class Cell {
   readonly #toolchains: Toolchains;
   /** The commands' environment: under `true` for inspection commands, and under `false` for all others. */
   readonly #environments = new Map<boolean, Environment>();
-  readonly #setsid = Deno.build.os === "linux" ? findProgram("setsid", SYSTEM_PATH) : undefined;
+  readonly #setsid = findSetsid();
   readonly #jobs = new Jobs((job) => this.channel.notify("abort", job));
   readonly #createdAt = performance.now();
   #isLocked = false;

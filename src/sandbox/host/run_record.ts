@@ -16,6 +16,7 @@ export class RunRecord {
   readonly #privateFolder: string;
   /** The state of each cell's guard on control files. */
   readonly #guards = new Map<object, GuardState>();
+  #written?: string;
   #open?: { stem: string; lock: Deno.FsFile; heartbeat: ReturnType<typeof setInterval>; madeFolders: string[] };
 
   constructor(places: Places, privateFolder: string) {
@@ -49,7 +50,7 @@ export class RunRecord {
   remove(): void {
     if (!this.#open) return;
     const { stem, lock, heartbeat, madeFolders } = this.#open;
-    this.#open = undefined;
+    this.#open = this.#written = undefined;
     clearInterval(heartbeat);
     // A folder goes only if it is empty.
     for (const path of [`${stem}.json`, `${stem}.lock`, ...madeFolders]) unlessFailing(() => Deno.removeSync(path));
@@ -66,7 +67,9 @@ export class RunRecord {
     };
     const encode = (_key: string, value: unknown) =>
       value instanceof Uint8Array ? value.toBase64() : value instanceof Map ? [...value] : value;
-    replaceFile(`${this.#open.stem}.json`, JSON.stringify(record, encode), OWNER_ONLY_FILE);
+    const text = JSON.stringify(record, encode);
+    if (text !== this.#written) replaceFile(`${this.#open.stem}.json`, text, OWNER_ONLY_FILE);
+    this.#written = text;
   }
 }
 

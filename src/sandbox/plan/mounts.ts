@@ -69,7 +69,8 @@ export function planMounts(request: MountRequest): MountPlan {
   const hasPrivateTmp = request.wantsPrivateTmp && !isWritable(SYSTEM_TMP) && tryLstat(SYSTEM_TMP)?.isDirectory &&
     !hidden.some((path) => isWithin(SYSTEM_TMP, path));
   const privateTmp = hasPrivateTmp ? privateTmpIn(request.tempDirectory) : undefined;
-  const outermost = hidden.filter((path) => !hidden.some((other) => other !== path && isWithin(path, other)));
+  const allHidden = new Set(hidden);
+  const outermost = hidden.filter((path) => !ancestorsOf(path).some((folder) => allHidden.has(folder)));
   const covered = outermost.filter((path) => isWritable(path) && tryLstat(path));
   const locked = request.locksControlFiles ? listLockable(request).filter(isWritable) : [];
   // Otherwise a command could move a folder aside with the mount in it, and make a new one in its place.

@@ -42,6 +42,7 @@ export class Toolchains {
   /** The workspace, the checkout's top and the workspace's subfolders, each with the names in it. */
   #projects?: Map<string, Set<string>>;
   #npmrc?: Environment;
+  readonly #inPlace = new Map<string, boolean>();
   /** Commands that start together must not fill one cache twice. */
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -77,7 +78,7 @@ export class Toolchains {
       if (cache.isMovedOnlyWhenNeeded && !isNeeded && !tryLstat(path)) continue;
       const written = (cache === PNPM_STORE && pnpm?.store) || cache.original(user);
       const original = absolutePath(written, { workingDirectory: launch.cwd, home: user.home });
-      if (this.#isWritable(original)) continue;
+      if (this.#staysInPlace(original)) continue;
       if (cache === PYTHON_USER_BASE && isNeeded) {
         if (installsIntoSystemPython(command, launch.env, (folder) => this.#isWritable(folder))) env.PIP_USER = "1";
         else if (!tryLstat(path)) continue;
@@ -94,7 +95,7 @@ export class Toolchains {
   async #moveHome(environment: Environment, yielder: Yielder): Promise<Environment> {
     const { backend, tempDirectory } = this.#confinement;
     const home = environment.HOME;
-    if (!home || !isAbsolute(home) || backend.name === "none" || this.#isWritable(home)) return {};
+    if (!home || !isAbsolute(home) || backend.name === "none" || this.#staysInPlace(home)) return {};
     const path = privateHomeIn(tempDirectory);
     await this.#fill(path, resolveLinksOrKeep(home), { mirror: HOME_MIRROR }, yielder);
     return homeVariables(environment, home, path);
@@ -160,6 +161,12 @@ export class Toolchains {
     const copy = join(this.#confinement.privateFolder, `npmrc-${crypto.randomUUID().slice(-4)}`);
     replaceFile(copy, npmrcWithoutCredentials(text, environment));
     return { NPM_CONFIG_USERCONFIG: copy, npm_config_userconfig: copy };
+  }
+
+  /** Whether commands may write to this folder of the user's. Filling a cache does not rely on the remembered answer. */
+  #staysInPlace(original: string): boolean {
+    if (!this.#inPlace.has(original)) this.#inPlace.set(original, this.#isWritable(original));
+    return this.#inPlace.get(original)!;
   }
 
   #isWritable(path: string): boolean {
