@@ -1,16 +1,20 @@
-// Usage: deno task eval [--task NAME]... [--requests N] [--time DURATION] [--logs DIR] [--json]
-//                       [--candidates N] [--escalate MODEL]
+// Usage: deno task eval [--suite bugs|small] [--task NAME]... [--check] [--binary FILE] [--json]
+//                       [--requests N] [--time DURATION] [--candidates N] [--escalate MODEL] [--pricing IN,OUT[,CACHED]]
+//                       [--out DIR] [--logs DIR] [--cache DIR] [--unreadable PATH]...
 //                       [--local [--server FILE] [--gguf FILE] [--threads N]]
 // Scores the model that the environment names, or with --local one that llama.cpp runs here. See docs/evaluation.md.
-import { resolve } from "node:path";
-import type { Envelope, Failure } from "../../mod.ts";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import type { PricingSettings } from "../../mod.ts";
+import { withCandidateFlags } from "../../src/run/spec/candidates.ts";
 import { scratchFolder } from "../files.ts";
 import { chosen, interruption, positiveInteger, script } from "../options.ts";
 import { startLlamaServer } from "../real_server/llama_server.ts";
-import { withCandidateFlags } from "../../src/run/spec/candidates.ts";
-import { scoresByTries } from "./by_tries.ts";
-import { runTask, TASKS } from "./run_task.ts";
+import { root, toolsFolder } from "../shell.ts";
+import { BUGS, bugTasks } from "./bugs/tasks.ts";
+import { reportOf, reportOfTask, summaryLines, taskLine, type TaskReport } from "./report.ts";
+import { checkTask, runTask, whyInconclusive } from "./run_task.ts";
+import { SMALL_TASKS } from "./small/tasks.ts";
 
 const LOCAL_CONTEXT_TOKENS = 16_384;
 const LOCAL_SETTINGS = {
@@ -21,23 +25,41 @@ const LOCAL_SETTINGS = {
   LLM_EXTRA_BODY: '{"stop": ["</function_call>"]}',
 };
 
-/** A failure that says nothing about the model, since the endpoint, the settings or this machine are at fault. */
-function findInconclusive({ error, candidates = [] }: Envelope): Failure | undefined {
-  return [error, ...candidates.map((one) => one.error)].find((failure) =>
-    ["runtime_error", "invalid_spec", "sandbox_unavailable", "interrupted"].includes(failure?.type ?? "")
-  );
+const SUITES = [{ name: "bugs", tasks: BUGS }, { name: "small", tasks: SMALL_TASKS }];
+const FROM_SOURCE = [Deno.execPath(), "run", "-A", "--no-check", "--config", `${root}deno.json`, `${root}cli.ts`];
+
+function chosenNames(suites: string[] | undefined, tasks: string[] | undefined, defaultSuite: string): Set<string> {
+  // A task that is named is looked for in every suite.
+  const searched = chosen("--suite", suites ?? (tasks ? undefined : [defaultSuite]), SUITES);
+  const known = searched.flatMap((suite): readonly { name: string }[] => suite.tasks);
+  return new Set(chosen("--task", tasks, known).map(({ name }) => name));
+}
+
+function parsePricing(text: string): PricingSettings {
+  if (!/^\d+(\.\d+)?(,\d+(\.\d+)?){1,2}$/.test(text)) {
+    throw new Error(`--pricing must be two or three prices, such as 1.25,10 or 1.25,10,0.125, and is "${text}"`);
+  }
+  const [input, output, cached_input] = text.split(",").map(Number);
+  return { input: input!, output: output!, cached_input };
 }
 
 await script("eval", async () => {
   const { values } = parseArgs({
     args: Deno.args,
     options: {
+      suite: { type: "string", multiple: true },
       task: { type: "string", multiple: true },
-      requests: { type: "string", default: "12" },
+      check: { type: "boolean", default: false },
+      binary: { type: "string" },
+      requests: { type: "string" },
       time: { type: "string" },
       candidates: { type: "string" },
       escalate: { type: "string" },
+      pricing: { type: "string" },
+      out: { type: "string" },
       logs: { type: "string" },
+      cache: { type: "string", default: join(toolsFolder, "eval") },
+      unreadable: { type: "string", multiple: true, default: [] },
       json: { type: "boolean", default: false },
       local: { type: "boolean", default: false },
       server: { type: "string" },
@@ -45,58 +67,64 @@ await script("eval", async () => {
       threads: { type: "string", default: "1" },
     },
   });
-  const tasks = chosen("--task", values.task, TASKS);
-  const maxRequests = positiveInteger("--requests", values.requests);
+  const { check, local, escalate, out, logs, cache, gguf } = values;
+  const names = chosenNames(values.suite, values.task, local ? "small" : "bugs");
   const count = values.candidates === undefined ? undefined : positiveInteger("--candidates", values.candidates);
-  const { escalate } = values;
-  const candidates = count || escalate ? withCandidateFlags({}, { count, escalate }) : undefined;
   const threads = positiveInteger("--threads", values.threads);
-  const { server: program, gguf, logs, time = values.local ? "2h" : "5m" } = values;
-  if (!values.local && (program || gguf)) throw new Error("--server and --gguf need --local");
-  if (logs) await Deno.mkdir(logs, { recursive: true });
+  if (!local && (values.server || gguf)) throw new Error("--server and --gguf need --local");
+  if (check && (local || count || escalate)) {
+    throw new Error("--check uses no model, so it cannot go with --local, --candidates or --escalate");
+  }
+  const settings = {
+    program: values.binary ? [await Deno.realPath(values.binary)] : FROM_SOURCE,
+    requests: values.requests === undefined ? undefined : positiveInteger("--requests", values.requests),
+    time: values.time ?? (local ? "2h" : undefined),
+    candidates: count || escalate ? withCandidateFlags({}, { count, escalate }) : undefined,
+    pricing: values.pricing === undefined ? undefined : parsePricing(values.pricing),
+    // The cache holds the later releases, and what an earlier evaluation kept may hold its solutions.
+    unreadable: [cache, out, logs, ...values.unreadable].flatMap((path) => path ? resolve(path) : []),
+  };
+  for (const folder of [out, logs]) if (folder) await Deno.mkdir(folder, { recursive: true });
 
+  const isChosen = ({ name }: { name: string }) => names.has(name);
+  const tasks = [...await bugTasks(BUGS.filter(isChosen), resolve(cache)), ...SMALL_TASKS.filter(isChosen)];
   await using scratch = await scratchFolder();
-  await using server = values.local
-    ? await startLlamaServer({ program, gguf, threads, model: "smollm3", contextTokens: LOCAL_CONTEXT_TOKENS })
+  await using server = local
+    ? await startLlamaServer({
+      program: values.server,
+      gguf,
+      threads,
+      model: "smollm3",
+      contextTokens: LOCAL_CONTEXT_TOKENS,
+    })
     : undefined;
   const signal = interruption();
-  const environment = server
-    ? { ...LOCAL_SETTINGS, ...Deno.env.toObject(), ...server.environment, LLM_PROVIDER: "OPENAI" }
-    : Deno.env.toObject();
+  const environment = server &&
+    { ...LOCAL_SETTINGS, ...Deno.env.toObject(), ...server.environment, LLM_PROVIDER: "OPENAI" };
 
-  const results = [];
+  const reports: TaskReport[] = [];
   for (const task of tasks) {
-    const logFile = logs && resolve(logs, `${task.name}.jsonl`);
-    // One folder for all tasks keeps the prompt's start the same, and so in the server's cache.
-    const result = await runTask(task, {
+    const outcome = await (check ? checkTask : runTask)(task, {
+      ...settings,
+      // One folder for all tasks keeps the prompt's start the same, and so in the server's cache.
       folder: scratch.path,
-      maxRequests,
-      time,
-      candidates,
+      out: out && resolve(out, task.name),
+      logFile: logs && resolve(logs, `${task.name}.jsonl`),
       environment,
-      logFile,
       signal,
     });
-    const inconclusive = findInconclusive(result);
-    if (inconclusive) throw new Error(`No score, since ${task.name} could not run: ${inconclusive.message}`);
-    const passed = result.status === "ok";
-    results.push({ name: task.name, kind: task.kind, passed, result });
-    const cost = `${result.tool_calls} calls, ${Math.round(result.duration_ms / 1000)} s`;
-    const columns = [passed ? "pass" : "FAIL", task.kind.padEnd(8), task.name.padEnd(22), cost.padEnd(16)];
-    if (result.candidates) columns.push(`${result.candidates.length} tries`);
-    console.error([...columns, result.error?.type ?? ""].join("  ").trimEnd());
+    const reason = whyInconclusive(outcome);
+    if (reason) throw new Error(`No score, since ${task.name} could not run: ${reason}`);
+    const report = reportOfTask(task, outcome);
+    reports.push(report);
+    console.error(taskLine(report));
+    if (check && !report.passed) console.error(outcome.result.error?.message);
   }
 
-  const model = results[0]!.result.candidates?.[0]?.model ?? results[0]!.result.model;
-  const passed = results.filter(({ passed }) => passed).length;
-  const byTries = candidates && scoresByTries(results.map(({ result }) => result));
-  const total = results.length;
-  if (values.json) {
-    return console.log(JSON.stringify({ model, passed, total, by_tries: byTries, tasks: results }, null, 2));
-  }
-  console.log(`${model}: ${passed} of ${total} tasks passed`);
-  for (const { tries, passed, tokens, cost_usd } of byTries ?? []) {
-    const cost = cost_usd === undefined ? "" : `, ${cost_usd} USD`;
-    console.log(`  up to try ${tries}: ${passed} of ${total}, ${tokens} tokens${cost}`);
-  }
+  const report = reportOf(reports);
+  const { passed, total } = report;
+  if (check && passed < total) Deno.exitCode = 1;
+  if (values.json) console.log(JSON.stringify(report, null, 2));
+  else if (check) console.log(`${passed} of ${total} tasks fail untouched and pass with their solution`);
+  else console.log(summaryLines(report).join("\n"));
 });

@@ -1,48 +1,103 @@
-import { type Envelope, type RunOptions, runSpec, type SpecCandidates } from "../../mod.ts";
-import { emptyFolder, writeFiles } from "../files.ts";
-import { EDITS } from "./edits.ts";
-import { checkScript } from "./judge.ts";
-import { QUESTIONS } from "./questions.ts";
-import { REPAIRS } from "./repairs.ts";
-import { ANSWER_FILE, type Task } from "./task.ts";
+import { join } from "node:path";
+import type { Envelope, Failure, PricingSettings, RunEvent, Spec, SpecCandidates } from "../../mod.ts";
+import { emptyFolder } from "../files.ts";
+import type { Folders, Task } from "./task.ts";
 
-export const TASKS: readonly Task[] = [...REPAIRS, ...EDITS, ...QUESTIONS];
-
-const CHECK_FILE = "check.sh";
-
-export type TaskOptions = RunOptions & {
-  /** The workspace. What it holds is removed first. */
+export type TaskOptions = {
+  /** The command that starts Agentao. */
+  program: readonly string[];
+  /** The task is built here. What the folder holds is removed first. */
   folder: string;
-  maxRequests: number;
-  /** A duration, as in a spec. */
-  time: string;
+  /** Variables to add to our own. */
+  environment?: Record<string, string>;
+  requests?: number;
+  time?: string;
   candidates?: SpecCandidates;
+  pricing?: PricingSettings;
+  /** Paths to hide from the model, since they may hold a solution. */
+  unreadable?: string[];
+  /** Where to keep the run's result folder and its events. */
+  out?: string;
+  logFile?: string;
+  signal?: AbortSignal;
 };
 
-/** Gives the model one task in a fresh workspace. It has passed if the result's status is `ok`. */
-export async function runTask(
-  task: Task,
-  { folder, maxRequests, time, candidates, ...options }: TaskOptions,
-): Promise<Envelope> {
-  const files = { ...task.files, [CHECK_FILE]: await checkScript(task) };
+/** A run's result, and the number of requests that the model answered in it. */
+export type Outcome = { result: Envelope; steps: number };
+
+/** Failures that say nothing about the model, since the endpoint, the settings or this machine are at fault. */
+const INCONCLUSIVE: readonly Failure["type"][] = [
+  "runtime_error",
+  "invalid_spec",
+  "sandbox_unavailable",
+  "setup_failed",
+  "interrupted",
+];
+
+/** Gives the model one task in a fresh workspace. It is solved if the result's status is `ok`. */
+export async function runTask(task: Task, options: TaskOptions): Promise<Outcome> {
+  const spec = await task.build(await emptyFolders(options.folder));
+  return await runProgram(task, spec, [], options);
+}
+
+/** Plays a task's reference solution in place of a model, after a run of its checks on the untouched workspace. */
+export async function checkTask(task: Task, options: TaskOptions): Promise<Outcome> {
+  const folders = await emptyFolders(options.folder);
+  const spec = await task.build(folders);
+  const replies = [{ tool_calls: await task.solve(folders) }, { content: "Done." }];
+  const script = join(options.folder, "solution.jsonl");
+  const lines = replies.map((payload) => `${JSON.stringify({ kind: "llm_call_completed", payload })}\n`);
+  await Deno.writeTextFile(script, lines.join(""));
+  const verify = { ...spec.verify, before: "fail", attempts: 1 } as const;
+  return await runProgram(task, { ...spec, verify }, ["--playback", script], options);
+}
+
+/** Why the outcome can count neither as solved nor as failed, if that is so. */
+export function whyInconclusive({ result }: Outcome): string | undefined {
+  if (result.proof?.before === "passed") return "its checks pass without any change";
+  const failures = [result, ...result.candidates ?? []].map(({ error }) => error);
+  return failures.find((failure) => failure && INCONCLUSIVE.includes(failure.type))?.message;
+}
+
+async function emptyFolders(folder: string): Promise<Folders> {
   await emptyFolder(folder);
-  await writeFiles(folder, Object.entries(files));
-  const isQuestion = task.kind === "question";
-  const open = isQuestion ? [] : task.solution.map(({ file }) => file);
-  return await runSpec({
-    prompt: isQuestion ? `${task.prompt} Write the answer, and nothing else, to ${ANSWER_FILE}.` : task.prompt,
-    cwd: folder,
-    permissions: { allow: [{ tool: "run_shell_command" }] },
-    interaction_policy: "continue",
+  const folders = { workspace: join(folder, "workspace"), support: join(folder, "support") };
+  for (const path of Object.values(folders)) await Deno.mkdir(path);
+  return folders;
+}
+
+async function runProgram(task: Task, taskSpec: Spec, flags: string[], options: TaskOptions): Promise<Outcome> {
+  const { program, folder, candidates, pricing, unreadable, out = join(folder, "result"), signal } = options;
+  const spec: Spec = {
+    ...taskSpec,
+    cwd: join(folder, "workspace"),
     tools: { disabled: ["web_fetch", "web_search"] },
-    max_iterations: maxRequests,
-    budget: { time },
+    sandbox: { unreadable },
+    max_iterations: options.requests ?? task.limits.requests,
+    budget: { time: options.time ?? task.limits.time },
     candidates,
-    verify: {
-      commands: [`sh ${CHECK_FILE}`],
-      attempts: 2,
-      timeout: "10s",
-      protect: Object.keys(files).filter((file) => !open.includes(file)),
-    },
-  }, { isolated: true, ...options });
+    pricing,
+  };
+  const specFile = join(folder, "task.json");
+  await Deno.writeTextFile(specFile, JSON.stringify(spec, null, 2));
+  const { logFile = join(folder, "events.jsonl") } = options;
+  // The program appends to the log, and an earlier run's requests must not be counted.
+  await Deno.writeTextFile(logFile, "", { mode: 0o600 });
+
+  signal?.throwIfAborted();
+  const outputFlags = ["--format", "json", "--quiet", "--out", out, "--log-file", logFile];
+  const { code, stdout, stderr } = await new Deno.Command(program[0]!, {
+    args: [...program.slice(1), "run", specFile, "--isolated", ...outputFlags, ...flags],
+    cwd: folder,
+    env: options.environment,
+    stdin: "null",
+    signal,
+  }).output();
+  if (stdout.length === 0) {
+    throw new Error(`${task.name} ended with exit code ${code} and no result: ${new TextDecoder().decode(stderr)}`);
+  }
+  const result: Envelope = JSON.parse(new TextDecoder().decode(stdout));
+  const lines = (await Deno.readTextFile(logFile)).split("\n").filter(Boolean);
+  const events = lines.map((line): RunEvent => JSON.parse(line));
+  return { result, steps: events.filter(({ type }) => type === "llm_call_completed").length };
 }

@@ -1,24 +1,23 @@
-/** Files by their relative path. */
-export type Files = Readonly<Record<string, string>>;
+import type { Spec, SpecVerification } from "../../mod.ts";
+import type { JsonObject } from "../../src/base/json.ts";
 
-/** One replacement, made wherever `from` occurs in the file. */
-export type Edit = { file: string; from: string; to: string };
+/** Where a task is built. Both folders are empty at first, and commands can read both. */
+export type Folders = { workspace: string; support: string };
 
-/**
- * A small job and its reference solution. The model may change only the files that the solution changes, and the
- * script that judges it needs a POSIX shell and its usual utilities.
- */
-export type Task =
-  & { name: string; prompt: string; files: Files }
-  & (
-    /** Any fix passes that makes each command print what is expected. */
-    | { kind: "repair"; expected: Readonly<Record<string, string>>; solution: readonly Edit[] }
-    /** The files must come out as the solution leaves them. */
-    | { kind: "edit"; solution: readonly Edit[] }
-    /** The answer goes into a file. */
-    | { kind: "question"; answer: string }
-  );
+export type TaskSpec = Omit<Spec, "verify"> & { verify: SpecVerification };
 
-export const ANSWER_FILE = "answer.txt";
+/** A tool call, as a script for `--playback` has it. */
+export type ScriptedCall = { name: string; arguments: JsonObject };
 
-export const lines = (...lines: string[]): string => lines.map((line) => `${line}\n`).join("");
+/** One job for a model, whichever suite it belongs to. */
+export type Task = {
+  name: string;
+  /** What the report shows beside the name: a small task's kind, or a bug's language. */
+  kind: string;
+  /** The limits that hold unless a flag gives others. `time` is a duration, as in a spec. */
+  limits: { requests: number; time: string };
+  /** Fills the workspace, and returns the spec to run in it. */
+  build(folders: Folders): Promise<TaskSpec>;
+  /** The tool calls that solve the built task. This may put the answer where a model could read it. */
+  solve(folders: Folders): Promise<ScriptedCall[]>;
+};

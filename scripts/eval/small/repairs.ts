@@ -1,6 +1,6 @@
-import { lines, type Task } from "./task.ts";
+import { lines, type SmallTask } from "./small_task.ts";
 
-export const REPAIRS: readonly Task[] = [
+export const REPAIRS: readonly SmallTask[] = [
   {
     kind: "repair",
     name: "wrong-operator",

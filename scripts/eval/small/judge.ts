@@ -1,13 +1,12 @@
-import { ANSWER_FILE, lines, type Task } from "./task.ts";
-
-const quoted = (text: string) => `'${text.replaceAll("'", `'\\''`)}'`;
+import { quoted } from "../../../src/cli/completions/outline.ts";
+import { ANSWER_FILE, lines, type SmallTask } from "./small_task.ts";
 
 /** The script that judges a task. The model can read it, so answers and edited files are in it only as checksums. */
-export async function checkScript(task: Task): Promise<string> {
+export async function checkScript(task: SmallTask): Promise<string> {
   return lines("failed=0", 'fail() { printf "%s\\n" "$1"; failed=1; }', ...await checksOf(task), 'exit "$failed"');
 }
 
-async function checksOf(task: Task): Promise<string[]> {
+async function checksOf(task: SmallTask): Promise<string[]> {
   switch (task.kind) {
     case "repair":
       return Object.entries(task.expected).flatMap(([command, output]) => [

@@ -1,8 +1,8 @@
-import { lines, type Task } from "./task.ts";
+import { lines, type SmallTask } from "./small_task.ts";
 
 const requests = Array.from({ length: 400 }, (_, index) => `GET /page/${index} ${index % 11 === 0 ? 500 : 200}`);
 
-export const QUESTIONS: readonly Task[] = [
+export const QUESTIONS: readonly SmallTask[] = [
   {
     kind: "question",
     name: "read-a-value",

@@ -1,8 +1,8 @@
-import { lines, type Task } from "./task.ts";
+import { lines, type SmallTask } from "./small_task.ts";
 
 const limits = Array.from({ length: 120 }, (_, index) => `queue_${index + 1}=${(index * 37) % 90 + 10}`);
 
-export const EDITS: readonly Task[] = [
+export const EDITS: readonly SmallTask[] = [
   {
     kind: "edit",
     name: "change-a-value",
