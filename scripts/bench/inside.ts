@@ -4,6 +4,7 @@ import { interruption, script } from "../options.ts";
 import type { Settings } from "./bench.ts";
 import { requireLoopbackOnly } from "./isolation.ts";
 import { ModelServer } from "./model_server.ts";
+import type { Lineup } from "./peers/agents.ts";
 import { chartOf } from "./peers/chart.ts";
 import { compare, type ComparisonPlan, comparisonTables } from "./peers/compare.ts";
 import type { Series } from "./samples.ts";
@@ -15,6 +16,7 @@ export type Plan = {
   json?: boolean;
   page?: string;
   comparison?: ComparisonPlan;
+  tokens?: Lineup;
   scale?: ScalePlan;
 };
 
@@ -27,6 +29,12 @@ await script("bench", async () => {
     const rows = await compare(bench, plan.comparison);
     await report(plan, rows, comparisonTables(rows), ({ workload, agent }) => `${workload}, ${agent}`);
     if (plan.page) await Deno.writeTextFile(plan.page.replace(/(\.md)?$/, ".svg"), chartOf(rows));
+  }
+  if (plan.tokens) {
+    // The tokenizer is large, and a larger process takes longer to start the programs that it times.
+    const { countInputTokens, tokenTable } = await import("./tokens/tokens.ts");
+    const rows = await countInputTokens(bench, plan.tokens);
+    await report(plan, rows, [tokenTable(rows)], ({ job, model, agent }) => `${job}, ${model}, ${agent}`);
   }
   if (plan.scale) {
     const rows = await measureAtScale(bench, plan.scale);

@@ -21,7 +21,15 @@ const namesOf = (items: readonly { name: string }[]) => items.map(({ name }) => 
 
 const WORKLOAD_CHOICES = [EMPTY_PROGRAM, ...WORKLOADS];
 
+/** The flags that only some modes take. */
+const MODE_FLAGS = {
+  "the comparison": ["agent", "peers-dir", "bundle", "workload", "rounds", "seconds"],
+  "--tokens": ["tokens", "agent", "peers-dir", "bundle"],
+  "--scale": ["case", "size", "through", "keep-fixtures", "rounds", "seconds"],
+};
+
 const HELP = `Usage: deno task bench [OPTIONS]           Agentao beside other agents
+       deno task bench --tokens [OPTIONS]  The input tokens that each is billed for the same 30 steps
        deno task bench --scale [OPTIONS]   Agentao's features on growing inputs
        deno task bench --candidates        A simulation of what more tries buy
 
@@ -50,7 +58,15 @@ await script("bench", async () => {
   const { values } = parseArgs({
     args: Deno.args,
     options: {
-      ...{ help: flag, scale: flag, candidates: flag, json: flag, "runtime-from-npm": flag, "keep-fixtures": flag },
+      ...{
+        help: flag,
+        tokens: flag,
+        scale: flag,
+        candidates: flag,
+        json: flag,
+        "runtime-from-npm": flag,
+        "keep-fixtures": flag,
+      },
       ...{ binary: text, bundle: text, rounds: text, seconds: text, cache: text, "peers-dir": text, page: text },
       ...{ workload: list, agent: list, case: list, size: list, through: list },
     },
@@ -60,16 +76,14 @@ await script("bench", async () => {
     if (Deno.args.length > 1) throw new Error("--candidates takes no options");
     return console.log(await (await import("./candidates.ts")).simulateCandidates());
   }
-  const foreign = values.scale
-    ? ["workload", "agent", "peers-dir", "bundle"]
-    : ["case", "size", "through", "keep-fixtures"];
-  const misplaced = foreign.find((name) => name in values);
-  if (misplaced) throw new Error(`--${misplaced} ${values.scale ? "does not go with" : "needs"} --scale`);
+  const mode = values.scale ? "--scale" : values.tokens ? "--tokens" : "the comparison";
+  const misplaced = Object.values(MODE_FLAGS).flat().find((name) => name in values && !MODE_FLAGS[mode].includes(name));
+  if (misplaced) throw new Error(`--${misplaced} does not go with ${mode}`);
   if (Deno.build.os !== "linux" || !await exists(TIME_PROGRAM)) throw new Error(`It needs Linux and ${TIME_PROGRAM}`);
 
   const rounds = positiveInteger("--rounds", values.rounds ?? (values.scale ? "3" : "9"));
   const seconds = positiveInteger("--seconds", values.seconds ?? "3");
-  const agents = chosen("--agent", values.agent, AGENTS);
+  const agents = chosen("--agent", values.agent ?? (values.tokens ? ["binary", "codex", "pi"] : undefined), AGENTS);
   const workloads = namesOf(chosen("--workload", values.workload, WORKLOAD_CHOICES));
   const cases = namesOf(chosen("--case", values.case, CASES));
   const sizes = values.size && namesOf(chosen("--size", values.size, SIZES));
@@ -94,16 +108,21 @@ await script("bench", async () => {
     page: values.page && await Deno.realPath(values.page),
   };
   if (values.scale) {
-    // The library runs from source, and inside there is no network to fetch its packages.
-    await run([Deno.execPath(), "install", "--quiet", "--entrypoint", "mod.ts"]);
+    await fetchPackagesOf("mod.ts");
     const tools = { binary: programs[0]!.argv[0]!, ripgrep, denoCache: await denoCache() };
     plan.scale = { tools, keepsAll: values["keep-fixtures"] ?? false, cases, sizes, ways };
   } else {
     for (const peer of PEERS.filter(({ name }) => wanted.includes(name))) {
       programs.push(await installPeer(peer, peersFolder));
     }
-    const floors = workloads.includes(EMPTY_PROGRAM.name) ? await emptyPrograms(builds) : [];
-    plan.comparison = { agents: namesOf(agents), programs, floors, workloads };
+    const lineup = { agents: namesOf(agents), programs };
+    if (values.tokens) {
+      await fetchPackagesOf("scripts/bench/tokens/tokens.ts");
+      plan.tokens = lineup;
+    } else {
+      const floors = workloads.includes(EMPTY_PROGRAM.name) ? await emptyPrograms(builds) : [];
+      plan.comparison = { ...lineup, floors, workloads };
+    }
   }
 
   const inside = fileURLToPath(import.meta.resolve("./inside.ts"));
@@ -115,4 +134,9 @@ await script("bench", async () => {
 
 async function denoCache(): Promise<string> {
   return JSON.parse(await runQuietly("deno info", [Deno.execPath(), "info", "--json"])).denoDir;
+}
+
+/** What runs from source inside the namespace has no network to fetch its packages. */
+function fetchPackagesOf(entryPoint: string): Promise<void> {
+  return run([Deno.execPath(), "install", "--quiet", "--entrypoint", entryPoint]);
 }

@@ -3,9 +3,10 @@
 import Anthropic from "npm:@anthropic-ai/sdk@0.137.0";
 import OpenAI from "npm:openai@7.83.0";
 import { createModelClient } from "../../src/model/client.ts";
+import { median } from "./samples.ts";
 import { MODEL, streaming } from "./script.ts";
 import { figure, table } from "./table.ts";
-import { render, type StreamFormat } from "./wire.ts";
+import { type Api, render } from "./wire.ts";
 
 const CHUNKS = 20_000;
 const RUNS = 15;
@@ -19,7 +20,7 @@ const server = Deno.serve(
 const endpoint = { baseURL: `http://127.0.0.1:${server.addr.port}`, apiKey: "none" };
 const asked = { model: MODEL, stream: true } as const;
 
-const SDK_READERS: Record<StreamFormat, () => Promise<string>> = {
+const SDK_READERS: Record<Api, () => Promise<string>> = {
   async chat() {
     const stream = await new OpenAI(endpoint).chat.completions.create({ ...asked, messages: [] });
     return await joined(stream, (chunk) => chunk.choices[0]?.delta.content ?? "");
@@ -40,7 +41,7 @@ async function joined<Event>(stream: AsyncIterable<Event>, textOf: (event: Event
   return text;
 }
 
-async function readWithOurClient(api: StreamFormat): Promise<string> {
+async function readWithOurClient(api: Api): Promise<string> {
   const client = createModelClient({ model: MODEL, baseUrl: endpoint.baseURL, api }, {});
   const observer = { text() {}, thought() {}, retry() {}, warn() {} };
   const { signal } = new AbortController();
@@ -57,7 +58,7 @@ async function medianMs(read: () => Promise<string>): Promise<string> {
     times.push(performance.now() - startedAt);
     if (text !== answer) throw new Error("A reader gave another text than the server sent");
   }
-  return figure(times.sort((one, other) => one - other)[Math.floor(RUNS / 2)]);
+  return figure(median(times));
 }
 
 const rows = [];

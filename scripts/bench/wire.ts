@@ -1,15 +1,13 @@
 import type { JsonObject } from "../../src/base/json.ts";
 import { type Call, MODEL } from "./script.ts";
 
-export type Api = "chat" | "responses";
-/** No agent is timed over Messages, so it is rendered only for a reply without calls. */
-export type StreamFormat = Api | "messages";
+export type Api = "chat" | "responses" | "messages";
 export type Reply = { id: string; text: string; calls: readonly (Call & { id: string })[] };
 
 const wordsOf = (text: string) => text.split(/(?<= )/).filter(Boolean);
 
 /** A reply as the body of an event stream. */
-export function render(api: StreamFormat, reply: Reply): Uint8Array<ArrayBuffer> {
+export function render(api: Api, reply: Reply): Uint8Array<ArrayBuffer> {
   const events = api === "chat"
     ? [...chunksOf(reply).map((chunk) => `data: ${JSON.stringify(chunk)}`), "data: [DONE]"]
     : (api === "messages" ? messageEventsOf : eventsOf)(reply).map((event) =>
@@ -61,27 +59,47 @@ function eventsOf({ id, text, calls }: Reply): JsonObject[] {
   ];
 }
 
-type Entry = { tool_call_id?: string; content?: unknown; call_id?: string; output?: unknown };
+function messageEventsOf({ id, text, calls }: Reply): JsonObject[] {
+  const usage = { input_tokens: 100, output_tokens: 10 };
+  const blocks: { start: JsonObject; deltas: JsonObject[] }[] = [
+    ...text === "" ? [] : [{
+      start: { type: "text", text: "" },
+      deltas: wordsOf(text).map((text) => ({ type: "text_delta", text })),
+    }],
+    ...calls.map(({ id, name, args }) => ({
+      start: { type: "tool_use", id, name, input: {} },
+      deltas: [{ type: "input_json_delta", partial_json: JSON.stringify(args) }],
+    })),
+  ];
+  return [
+    { type: "message_start", message: { id, type: "message", role: "assistant", model: MODEL, content: [], usage } },
+    ...blocks.flatMap(({ start, deltas }, index): JsonObject[] => [
+      { type: "content_block_start", index, content_block: start },
+      ...deltas.map((delta) => ({ type: "content_block_delta", index, delta })),
+      { type: "content_block_stop", index },
+    ]),
+    { type: "message_delta", delta: { stop_reason: calls.length > 0 ? "tool_use" : "end_turn" }, usage },
+    { type: "message_stop" },
+  ];
+}
+
+type Entry = {
+  tool_call_id?: string;
+  call_id?: string;
+  tool_use_id?: string;
+  content?: string | Entry[];
+  output?: unknown;
+};
 
 /** The tool results in a request's body, each as JSON text, by the id of their call. */
 export function resultsIn(body: string): Map<string | undefined, string> {
   const { messages, input }: { messages?: Entry[]; input?: Entry[] } = JSON.parse(body);
   return new Map(
-    (messages ?? input ?? []).map((entry) => [
-      entry.tool_call_id ?? entry.call_id,
+    (messages ?? input ?? []).flatMap((entry) => [entry, ...Array.isArray(entry.content) ? entry.content : []]).map((
+      entry,
+    ) => [
+      entry.tool_call_id ?? entry.call_id ?? entry.tool_use_id,
       JSON.stringify(entry.output ?? entry.content ?? ""),
     ]),
   );
-}
-
-function messageEventsOf({ id, text }: Reply): JsonObject[] {
-  const usage = { input_tokens: 100, output_tokens: 10 };
-  return [
-    { type: "message_start", message: { id, type: "message", role: "assistant", model: MODEL, content: [], usage } },
-    { type: "content_block_start", index: 0, content_block: { type: "text", text: "" } },
-    ...wordsOf(text).map((text) => ({ type: "content_block_delta", index: 0, delta: { type: "text_delta", text } })),
-    { type: "content_block_stop", index: 0 },
-    { type: "message_delta", delta: { stop_reason: "end_turn" }, usage },
-    { type: "message_stop" },
-  ];
 }

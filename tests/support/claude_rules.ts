@@ -1,11 +1,9 @@
 // Anthropic's documented rules for a request and for the prompt cache, applied to scripted replies.
-import { createHash } from "node:crypto";
+import { asBlocks, claudeCache, messagesPrefixes } from "../../scripts/bench/tokens/prompt_cache.ts";
 
 const MAX_MARKERS = 4;
-const LOOKBACK_BLOCKS = 20;
-const MIN_CACHED_TOKENS = 1024;
 
-const asBlocks = (content) => typeof content === "string" ? [{ type: "text", text: content }] : content ?? [];
+const estimateTokens = (block) => Math.ceil(JSON.stringify(block).length / 4);
 const invalid = (message) =>
   Response.json({ type: "error", error: { type: "invalid_request_error", message } }, { status: 400 });
 
@@ -15,46 +13,22 @@ const invalid = (message) =>
  * request is first translated, as a gateway would.
  */
 export function claudeRules(script) {
-  const cache = new Set();
+  const cache = claudeCache();
   const refusals = [];
 
   async function replies(sent, request) {
     const isChat = request.url.endsWith("/chat/completions");
     const body = isChat ? fromChat(sent) : sent;
-    const prefixes = prefixesOf(body);
+    const prefixes = messagesPrefixes(body, estimateTokens);
     const problem = findProblem(body, prefixes);
     if (problem) {
       refusals.push(problem);
       return invalid(problem);
     }
-    const marked = [...prefixes.keys()].filter((index) => prefixes[index].block.cache_control);
-    const reachable = marked.flatMap((index) => prefixes.slice(Math.max(0, index + 1 - LOOKBACK_BLOCKS), index + 1));
-    const cachedTokens = Math.max(0, ...reachable.filter(({ hash }) => cache.has(hash)).map(({ tokens }) => tokens));
-    const written = marked.map((index) => prefixes[index]).filter(({ tokens }) => tokens >= MIN_CACHED_TOKENS);
-    for (const { hash } of written) cache.add(hash);
-    const cacheWriteTokens = Math.max(0, (written.at(-1)?.tokens ?? 0) - cachedTokens);
-    const { tokens: promptTokens, hash: signature } = prefixes.at(-1);
-    return { ...await script(body), signature, usage: { promptTokens, cachedTokens, cacheWriteTokens } };
+    const usage = cache(prefixes);
+    return { ...await script(body), signature: prefixes.at(-1).hash, usage };
   }
   return { replies, refusals };
-}
-
-/** For each block, in the order tools, system, messages: the hash and the size of the request up to its end. */
-function prefixesOf({ model, tools = [], system, messages, thinking, output_config }) {
-  // A change in the settings of thinking invalidates the messages, but not the tools or the system text.
-  const places = [
-    ...[...tools, ...asBlocks(system)].map((block) => ({ block, context: model })),
-    ...messages.flatMap(({ role, content }) =>
-      asBlocks(content).map((block) => ({ block, context: [role, thinking, output_config] }))
-    ),
-  ];
-  let [hash, tokens] = ["", 0];
-  return places.map(({ block, context }) => {
-    const text = JSON.stringify({ ...block, cache_control: undefined });
-    const hashBefore = hash;
-    hash = createHash("sha256").update(hash + JSON.stringify(context) + text).digest("hex");
-    return { block, hashBefore, hash, tokens: tokens += Math.ceil(text.length / 4) };
-  });
 }
 
 function findProblem({ max_tokens, messages, tools = [] }, prefixes) {

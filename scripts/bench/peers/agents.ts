@@ -4,11 +4,12 @@ import type { Envelope } from "../../../mod.ts";
 import type { Environment } from "../../../src/base/json.ts";
 import { writeFiles } from "../../files.ts";
 import { runQuietly } from "../../shell.ts";
-import type { Bench, Place } from "../bench.ts";
+import { type Bench, freshPlace, type Place } from "../bench.ts";
 import { measure } from "../measure.ts";
 import { median, type Sample } from "../samples.ts";
+import { MODEL } from "../script.ts";
 import type { Installed } from "./install.ts";
-import { AGENTAO, CODEX, type Manner, PI, PYTHON } from "./manners.ts";
+import { AGENTAO, CODEX, type Manner, PI, PYTHON, type Route } from "./manners.ts";
 import { BASIC_WORKLOADS, type Workload } from "./workloads.ts";
 
 /** One column of the comparison. `program` names what is installed. */
@@ -37,27 +38,49 @@ export const AGENTS: readonly Agent[] = [
 export const isOurs = ({ manner }: Agent): boolean => manner === AGENTAO;
 
 /** An agent that is installed and has a home. */
-export type Contestant = Agent & Pick<Installed, "argv" | "version"> & { place: Place };
+export type Contestant = Agent & { argv: string[]; place: Place };
+
+/** The names of the chosen agents, and the programs that they need. */
+export type Lineup = { agents: string[]; programs: Installed[] };
+
+/** The chosen agents, each with a home of its own. */
+export function contestantsOf(
+  bench: Bench,
+  { agents, programs }: Lineup,
+): Promise<Contestant[]> {
+  return Promise.all(
+    AGENTS.filter(({ name }) => agents.includes(name)).map(async (agent) => {
+      const { argv, version } = programs.find(({ name }) => name === agent.program)!;
+      const title = isOurs(agent) ? agent.title : `${agent.title} ${version}`;
+      return { ...agent, title, argv, place: await freshPlace(bench, agent.name) };
+    }),
+  );
+}
 
 /** What a CI job would do after an agent that proves nothing itself. Its arguments are the check, the patch and the agent. */
 const PROVING_SCRIPT = '"${@:3}" && bash -c "$1" && git add -A && git diff --cached --binary > "$2"';
 
 /** Runs a workload once, and throws unless the work was really done. */
-export async function runAgent({ server }: Bench, agent: Contestant, workload: Workload): Promise<Sample> {
+export async function runAgent(
+  { server }: Bench,
+  agent: Contestant,
+  workload: Workload,
+  route: Route = { api: agent.manner.apis[0], model: MODEL },
+): Promise<Sample> {
   const { manner, place } = agent;
   const { outcome, isProved } = workload;
   const proof = isProved ? { check: outcome!.check, patch: join(place.home, "change.patch") } : undefined;
-  const { args, homeFiles, env } = manner.launch({ home: place.home, url: server.url, proof });
+  const { args, homeFiles, env } = manner.launch({ home: place.home, url: server.url, route, proof });
   await workload.reset?.(place.cwd);
   await writeFiles(place.home, [...Object.entries(homeFiles), ["change.patch", ""]]);
   const script = workload.script(manner);
-  server.load(script, manner.api);
+  server.load(script, route.api);
 
   const wrapper = proof && !manner.proves ? ["bash", "-c", PROVING_SCRIPT, "bash", proof.check, proof.patch] : [];
   const { sample, output } = await measure({
     ...place,
     argv: [...wrapper, ...agent.argv, ...args],
-    env: { ...env, ...agent.env, ...place.env },
+    env: { ...place.env, ...env, ...agent.env },
   });
 
   const { gapsMs } = server.checkedExchange();

@@ -3,13 +3,11 @@ import { borrowFixture } from "../fixtures.ts";
 import { measure } from "../measure.ts";
 import { mediansOf, ratio, type Sample, type Series } from "../samples.ts";
 import { figure, grid, table } from "../table.ts";
-import { AGENTS, type Contestant, isOurs, runAgent } from "./agents.ts";
+import { AGENTS, type Contestant, contestantsOf, isOurs, type Lineup, runAgent } from "./agents.ts";
 import type { Installed } from "./install.ts";
 import { ONE_REQUEST, type Workload, WORKLOADS } from "./workloads.ts";
 
-export type ComparisonPlan = {
-  agents: string[];
-  programs: Installed[];
+export type ComparisonPlan = Lineup & {
   /** An empty program on each of our runtimes. */
   floors: Installed[];
   workloads: string[];
@@ -26,20 +24,6 @@ export type Row = Series & Partial<Sample> & {
 };
 
 export const EMPTY_PROGRAM = { name: "empty", title: "An empty program" } as const;
-
-/** The chosen agents, each with a home of its own. */
-export function contestantsOf(
-  bench: Bench,
-  { agents, programs }: Pick<ComparisonPlan, "agents" | "programs">,
-): Promise<Contestant[]> {
-  return Promise.all(
-    AGENTS.filter(({ name }) => agents.includes(name)).map(async (agent) => {
-      const { argv, version } = programs.find(({ name }) => name === agent.program)!;
-      const title = isOurs(agent) ? agent.title : `${agent.title} ${version}`;
-      return { ...agent, title, argv, version, place: await freshPlace(bench, agent.name) };
-    }),
-  );
-}
 
 export async function compare(bench: Bench, plan: ComparisonPlan): Promise<Row[]> {
   const agents = await contestantsOf(bench, plan);

@@ -1,20 +1,23 @@
 import { join } from "node:path";
 import type { Environment } from "../../../src/base/json.ts";
-import { type Call, CONTEXT_TOKENS, MODEL, PROMPT } from "../script.ts";
+import { type Call, CONTEXT_TOKENS, PROMPT } from "../script.ts";
 import type { Api } from "../wire.ts";
 
 type ToolUse = Omit<Call, "expect">;
+
+export type Route = { api: Api; model: string };
 
 /** A command that must pass after the run, and the file that gets the run's patch. */
 export type Proof = { check: string; patch: string };
 
 /** How an agent is started with no person and no network, and what it calls its tools. */
 export type Manner = {
-  api: Api;
+  /** It is timed over the first. */
+  apis: readonly [Api, ...Api[]];
   /** Whether it runs a check and writes a patch by itself. Otherwise a shell does both after it. */
   proves: boolean;
   launch(
-    task: { home: string; url: string; proof?: Proof },
+    task: { home: string; url: string; route: Route; proof?: Proof },
   ): { args: string[]; homeFiles: Record<string, string>; env?: Environment };
   command(command: string): ToolUse;
   read(path: string): ToolUse;
@@ -22,9 +25,9 @@ export type Manner = {
 };
 
 export const AGENTAO: Manner = {
-  api: "chat",
+  apis: ["chat", "responses", "messages"],
   proves: true,
-  launch({ home, proof }) {
+  launch({ home, route, proof }) {
     const spec = {
       prompt: PROMPT,
       max_iterations: 500,
@@ -36,6 +39,7 @@ export const AGENTAO: Manner = {
       homeFiles: {
         "task.yaml": Object.entries(spec).map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`).join(""),
       },
+      env: { OPENAI_API: route.api, OPENAI_MODEL: route.model },
     };
   },
   command: (command) => ({ name: "run_shell_command", args: { command } }),
@@ -44,13 +48,13 @@ export const AGENTAO: Manner = {
 };
 
 export const CODEX: Manner = {
-  api: "responses",
+  apis: ["responses"],
   proves: false,
-  launch: ({ url }) => ({
+  launch: ({ url, route }) => ({
     args: ["exec", "--sandbox", "workspace-write", "--skip-git-repo-check", PROMPT],
     homeFiles: {
       ".codex/config.toml": Object.entries({
-        "model": MODEL,
+        "model": route.model,
         "model_context_window": CONTEXT_TOKENS,
         "model_provider": "bench",
         "model_providers.bench.name": "bench",
@@ -75,14 +79,20 @@ export const CODEX: Manner = {
 };
 
 export const PI: Manner = {
-  api: "chat",
+  apis: ["chat", "responses", "messages"],
   proves: false,
-  launch({ url }) {
-    const models = [{ id: MODEL, contextWindow: CONTEXT_TOKENS }];
-    const bench = { api: "openai-completions", baseUrl: url, apiKey: "$OPENAI_API_KEY", models };
+  launch({ url, route }) {
+    const models = [{ id: route.model, contextWindow: CONTEXT_TOKENS }];
+    // Its own providers know the real models, and need only be pointed at the server.
+    const [name, settings] = ({
+      chat: ["bench", { baseUrl: url, api: "openai-completions", models }],
+      responses: ["openai", { baseUrl: url }],
+      messages: ["anthropic", { baseUrl: new URL(url).origin }],
+    } as const)[route.api];
+    const providers = { [name]: { ...settings, apiKey: "$OPENAI_API_KEY" } };
     return {
-      args: ["--model", `bench/${MODEL}`, "-p", PROMPT],
-      homeFiles: { ".pi/agent/models.json": JSON.stringify({ providers: { bench } }) },
+      args: ["--model", `${name}/${route.model}`, "-p", PROMPT],
+      homeFiles: { ".pi/agent/models.json": JSON.stringify({ providers }) },
       env: { PI_OFFLINE: "1", PI_TELEMETRY: "0" },
     };
   },
@@ -92,4 +102,4 @@ export const PI: Manner = {
   search: (word) => PI.command(`rg -n ${word} .`),
 };
 
-export const PYTHON: Manner = { ...AGENTAO, proves: false };
+export const PYTHON: Manner = { ...AGENTAO, apis: ["chat"], proves: false };

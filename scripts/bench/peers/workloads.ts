@@ -1,5 +1,14 @@
 import { emptyFolder, writeFiles } from "../../files.ts";
-import { CHECKOUT, type Fixture, LOG, LOG_FILE, NODE_PROJECT, resetCheckout, sourcePath } from "../fixtures.ts";
+import {
+  CHECKOUT,
+  type Fixture,
+  LOG,
+  LOG_FILE,
+  NODE_PROJECT,
+  resetCheckout,
+  sourcePath,
+  sourceText,
+} from "../fixtures.ts";
 import { type Call, calling, echoing, type Script, streaming, times } from "../script.ts";
 import type { Manner } from "./manners.ts";
 
@@ -34,10 +43,12 @@ const NOTE_FILES: readonly [string, string][] = times(NOTES, (file) => [
   times(LINES, (line) => `${lineOf(file, line + 1).padEnd(63, ".")}\n`).join(""),
 ]);
 
-async function reset(cwd: string): Promise<void> {
+async function rewrite(cwd: string, files: readonly [string, string][]): Promise<void> {
   await emptyFolder(cwd);
-  await writeFiles(cwd, NOTE_FILES);
+  await writeFiles(cwd, files);
 }
+
+const reset = (cwd: string) => rewrite(cwd, NOTE_FILES);
 
 export const ONE_REQUEST: Workload = { name: "one-request", title: "One request", reset, script: () => calling([]) };
 
@@ -129,3 +140,26 @@ export const WORKLOADS: readonly Workload[] = [
     { ...plain, name: `${plain.name}-proved`, title: `${plain.title}, with a check and a patch`, isProved: true },
   ]),
 ];
+
+/** 156 lines of code. */
+const moduleText = (module: number) => times(12, (part) => sourceText(12 * module + part)).join("");
+
+/** The steps whose tokens are counted. Ten times over: a search, a read, and tests that print 40 lines. */
+function job(name: string, title: string, linesOfFifthTest: number): Workload {
+  return {
+    name,
+    title,
+    reset: (cwd) => rewrite(cwd, times(100, (module) => [`src/module-${module}.ts`, moduleText(module)])),
+    script: (manner) =>
+      calling(
+        times(10, (index) => [
+          { ...manner.search(`marker_${12 * index % 100}_`), expect: `module-${index}.ts` },
+          { ...manner.read(`src/module-${index}.ts`), expect: `compute(${31 * 12 * index})` },
+          running(manner, `seq -f 'test compute::value_%g ... ok' ${index === 4 ? linesOfFifthTest : 40}`, index),
+        ]).flat(),
+      ),
+  };
+}
+
+/** Agents cut a long output at different lengths, which outweighs their other differences. So there is a job without. */
+export const JOBS: readonly Workload[] = [job("quiet", "Short outputs", 40), job("loud", "One long output", 4000)];
