@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
+import { VERSION } from "../../src/base/version.ts";
 import { checkPositionals, parseArguments } from "../../src/views/arguments.ts";
 import { COMMON_FLAGS } from "../../src/cli/command.ts";
 import { loadCommands } from "../../src/cli/commands.ts";
 import topLevel from "../../src/cli/commands/top_level.ts";
 import { parseDocument } from "../../src/config/documents/documents.ts";
 import { load } from "../spec/support.ts";
-import { blocksIn, faultsIn, root } from "./pages.ts";
+import { blocksIn, faultsIn, pages, root } from "./pages.ts";
 
 /** The words of each command in the shell examples. Brackets mark optional words, which count as given. */
 const commandLines = blocksIn("sh").flatMap(({ page, text }) =>
@@ -53,4 +54,11 @@ Deno.test("every task that an example runs exists", async () => {
   const { tasks } = JSON.parse(await Deno.readTextFile(new URL("deno.json", root)));
   const runs = commandLines.filter(({ words }) => words[0] === "scripts/deno" && words[1] === "task");
   assert.deepEqual(await faultsIn(runs, ({ words }) => assert.ok(words[2] in tasks, "no such task")), []);
+});
+
+Deno.test("every archive, tag and version line in the manual is of this version", async () => {
+  const versions = pages.flatMap(({ page, text }) =>
+    Array.from(text.matchAll(/agentao(?:-|@v| )(\d+\.\d+\.\d+)/g), ([, text]) => ({ page, text }))
+  );
+  assert.deepEqual(await faultsIn(versions, ({ text }) => assert.equal(text, VERSION)), []);
 });
