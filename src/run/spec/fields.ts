@@ -136,7 +136,7 @@ const TABLE: FieldTable = {
     modelOptions: (baseUrl) => ({ baseUrl }),
   },
   api: {
-    description: "Chat Completions or Responses. Default: responses for OpenAI's own endpoint, else chat.",
+    description: "Chat Completions, Responses or Anthropic's Messages. The default depends on the endpoint.",
     schema: () => z.enum(MODEL_API_NAMES),
     modelOptions: (api) => ({ api }),
   },
