@@ -1,6 +1,7 @@
 // Each toolchain works confined with no settings, against a registry of the test's own, and an honest fix is proved.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { findProgram } from "../../src/os/process/process.ts";
 import { GIT_IDENTITY, noLandlock } from "../sandbox/support.ts";
 import { say } from "../support/model_server.ts";
 import { finished, project } from "../support/program.ts";
@@ -115,4 +116,20 @@ for (const [name, toolchain] of Object.entries(PROJECTS)) {
     assert.doesNotMatch(outputs[1], /\//);
     assert.deepEqual(changed, ["src/answer.txt"]);
   });
+}
+
+const noPyenv = !/pyenv\/shims/.test(findProgram("pip", TOOLS.PATH) ?? "");
+
+for (const AGENTAO_KERNEL_SANDBOX of ["", "no-namespaces"]) {
+  Deno.test(
+    `pip install succeeds through pyenv's read-only shims ${AGENTAO_KERNEL_SANDBOX}`.trim(),
+    { ignore: noLandlock || noPyenv },
+    async () => {
+      // pyenv rewrites its shims after any call that has the word "install", so nothing needs to be installed.
+      const setup = ["pip install --help", "sh -c 'python3 -m pip install --help'"];
+      await using scene = await project({ replies: [say("Done.")], env: { AGENTAO_KERNEL_SANDBOX } });
+      const { result } = await scene.run(allowingCommands({ setup }));
+      assert.equal(result.error, undefined);
+    },
+  );
 }

@@ -16,7 +16,7 @@ import { HOME_MIRROR, homeVariables } from "./home.ts";
 import { javaVariables } from "./java.ts";
 import { mirrorEntry, type MirrorRules } from "./mirror.ts";
 import { PnpmRecords } from "./pnpm.ts";
-import { installsIntoSystemPython } from "./python.ts";
+import { findPyenvShims, installsIntoSystemPython, writePyenvHooks } from "./python.ts";
 import { mavenSettingsWithoutCredentials, npmrcWithoutCredentials } from "./registry_settings.ts";
 import {
   type Cache,
@@ -42,6 +42,7 @@ export class Toolchains {
   /** The workspace, the checkout's top and the workspace's subfolders, each with the names in it. */
   #projects?: Map<string, Set<string>>;
   #npmrc?: Environment;
+  #pyenvHooks?: string;
   readonly #inPlace = new Map<string, boolean>();
   /** Commands that start together must not fill one cache twice. */
   #queue: Promise<unknown> = Promise.resolve();
@@ -65,6 +66,7 @@ export class Toolchains {
       ...findInstalled(user),
       ...javaVariables(launch.env, this.#confinement),
       ...this.#npmrc ??= this.#copyNpmrc(user),
+      ...this.#pyenvVariables(launch.env),
       ...await this.#moveHome(launch.env, yielder),
     };
     const pnpm = PNPM_INSTALLS.test(command)
@@ -89,6 +91,13 @@ export class Toolchains {
       if (cache === PNPM_STORE) finish = await pnpm?.lend(original, path);
     }
     return { launch: { ...launch, env }, finish };
+  }
+
+  #pyenvVariables(environment: Environment): Environment {
+    const shims = findPyenvShims(environment);
+    if (shims === undefined || this.#staysInPlace(shims)) return {};
+    this.#pyenvHooks ??= writePyenvHooks(this.#confinement.privateFolder);
+    return { PYENV_HOOK_PATH: [this.#pyenvHooks, environment.PYENV_HOOK_PATH].filter(Boolean).join(":") };
   }
 
   /** A home folder that commands can write to is used as it is. */
