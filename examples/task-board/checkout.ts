@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { git } from "./git.ts";
 
 /** A commit's files in a temporary folder. It has no `.git`, so an agent in it cannot write to the repository. */
 export class Checkout {
@@ -21,14 +22,10 @@ export class Checkout {
     return checkout;
   }
 
-  /** Takes the files as they are now, and gives their diff. */
-  async stage(): Promise<string> {
+  /** Commits the files as they are now, and moves no branch. Undefined if they are unchanged. */
+  async commit(message: string): Promise<string | undefined> {
     await this.#git("add", "--all");
-    return await this.#git("diff", "--cached", this.#base);
-  }
-
-  /** Commits what was staged, and moves no branch. */
-  async commit(message: string): Promise<string> {
+    if (!await this.#git("diff", "--cached", "--name-only", this.#base)) return undefined;
     return await this.#git("commit-tree", await this.#git("write-tree"), "-p", this.#base, "-m", message);
   }
 
@@ -36,13 +33,7 @@ export class Checkout {
     return Deno.remove(this.#scratch, { recursive: true });
   }
 
-  async #git(...args: string[]): Promise<string> {
-    const { success, stdout } = await new Deno.Command("git", {
-      args: ["-C", this.#repository, "--work-tree", this.folder, ...args],
-      env: { GIT_INDEX_FILE: join(this.#scratch, "index") },
-      stderr: "inherit",
-    }).output();
-    if (!success) throw new Error(`git ${args[0]} failed`);
-    return new TextDecoder().decode(stdout).trim();
+  #git(...args: string[]): Promise<string> {
+    return git(this.#repository, args, { GIT_WORK_TREE: this.folder, GIT_INDEX_FILE: join(this.#scratch, "index") });
   }
 }
