@@ -31,6 +31,7 @@ export const TASK_FLAGS = {
   skill: { value: "NAME", repeatable: true, help: "A skill to activate, in place of the spec's list" },
   resume: { value: "ID|DIR", help: 'Continue a session: its id, "latest", or a folder that --out wrote' },
   replay: { negatable: true, help: "Record the run in .agentao/replays" },
+  "replay-root": { value: "DIR", help: "Record the run in DIR/.agentao/replays, outside the workspace" },
   playback: { value: "FILE", help: "Take the model's replies from a replay, and really run the tools" },
   ...TRUST_FLAG,
   isolated: { help: "Load no user or project configuration but deny rules, and keep no state" },
@@ -43,6 +44,7 @@ type TaskFlags = FlagValues<typeof TASK_FLAGS>;
 export function taskSettings(flags: TaskFlags, processDirectory: string): Omit<Task, "input"> {
   const path = (name: string | undefined) => name && resolve(processDirectory, name);
   if (flags.out === "") throw new UsageError("--out needs a value (DIR)");
+  if (flags["replay-root"] === "") throw new UsageError("--replay-root needs a value (DIR)");
   return {
     folders: {
       out: path(flags.out),
@@ -55,6 +57,7 @@ export function taskSettings(flags: TaskFlags, processDirectory: string): Omit<T
       isolated: flags.isolated,
       playback: path(flags.playback),
       logFile: path(flags["log-file"]),
+      replayRoot: path(flags["replay-root"]),
     },
   };
 }
@@ -84,7 +87,7 @@ export function specOverrides(flags: TaskFlags & { prompt?: string }, processDir
     max_iterations: iterations === undefined ? undefined : Number(iterations),
     skills: flags.skill,
     resume: flags.resume,
-    replay: flags.replay,
+    replay: flags.replay ?? (flags["replay-root"] === undefined ? undefined : true),
     verify: (flags.verify || flags.protect) && withoutUnset({ commands: flags.verify, protect: flags.protect }),
     candidates: candidateOverrides(flags),
     output: Object.keys(output).length > 0 ? output : undefined,

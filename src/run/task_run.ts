@@ -28,6 +28,8 @@ export type RunOptions = {
   /** A model of your own, in place of the spec's. */
   llmClient?: ModelClient;
   logFile?: string;
+  /** Holds `.agentao/replays` in place of the workspace. */
+  replayRoot?: string;
   signal?: AbortSignal;
   onEvent?: EventListener;
 };
@@ -58,8 +60,6 @@ export type TaskOptions =
     isRelayed?: boolean;
     /** The try of the recording that `playback` repeats. */
     playbackTry?: number;
-    /** Holds the replay in place of the workspace. */
-    replayRoot?: string;
   };
 
 /** Runs a spec from its setup to its patch. However far it gets, the envelope tells all that happened. */

@@ -188,6 +188,17 @@ Deno.test("a failed run says how it failed", async () => {
   assert.deepEqual([early.extra.outcome, early.steps.at(-1).message], ["setup_failed", "Ended with setup_failed"]);
 });
 
+Deno.test("--replay-root records outside the workspace, also beside a result folder", async () => {
+  await using site = await project({ replies: () => say("Done") });
+  for (const more of [[], ["--out", site.home.at("result")]]) {
+    const args = ["--replay-root", site.home.at("logs"), "--isolated", ...more];
+    const { result } = await site.run({ prompt: "Go" }, { args });
+    const { stdout } = await site.agentao(["replay", "export", "latest", "--cwd", site.home.at("logs")]);
+    assert.equal(JSON.parse(stdout).session_id, result.session_id);
+  }
+  assert.deepEqual([...Deno.readDirSync(site.work.path)], []);
+});
+
 Deno.test("a reply that broke off is kept, and marked as no part of the conversation", async () => {
   const lines = Object.entries({
     user_message: { content: "Go" },

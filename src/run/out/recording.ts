@@ -30,7 +30,7 @@ export class Recording implements Disposable {
     const base = headCommit(spec.cwd);
     const envelope = await run({ ...spec, replay: true }, {
       ...options,
-      replayRoot: this.#replayRoot,
+      replayRoot: this.#replayRoot ?? options.replayRoot,
       extend: (agent, checks) => [this.#noteAtClose(agent, checks), ...options.extend?.(agent, checks) ?? []],
     });
     const noted = this.#bySession.get(envelope.session_id) ?? await storedRecords(envelope.session_id, cwd, options);
