@@ -14,7 +14,7 @@ import { findSecrets } from "./secrets.ts";
 const MAY_HOLD_SECRETS = new RegExp(
   String.raw`^(\.(npmrc|yarnrc(\.yml)?|pypirc|netrc|git-credentials|envrc|dev\.vars|sentryclirc|vault-token)|` +
     String.raw`.+\.(env|tfvars)|gha-creds-.+\.json|(auth|credentials)\.(json|toml)|(gradle|local)\.properties|` +
-    String.raw`settings\.xml|nuget\.config|pip\.conf|kubeconfig)$`,
+    String.raw`settings\.xml|nuget\.config|pip\.conf|bunfig\.toml|kubeconfig)$`,
   "i",
 );
 

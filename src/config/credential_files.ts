@@ -9,6 +9,7 @@ import { decodeBasicPassword, isLong, secretsInSettings } from "../policy/secret
 /** Tools cannot work without these files, or the operator often opens them. So their credentials are masked. */
 const SETTINGS_UNDER_HOME = [
   ".bundle/config",
+  ".bunfig.toml",
   ".cache/huggingface/token",
   ".cargo/config.toml",
   ".condarc",

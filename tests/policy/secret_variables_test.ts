@@ -63,3 +63,31 @@ Deno.test("credentials are found in the settings of common tools, and references
     "//a/:_authToken=${NODE_AUTH_TOKEN}\ntoken = var.deploy_token\nsigning.secretKeyRingFile=/keys/ring.gpg";
   assert.deepEqual(secretsInSettings(referring), []);
 });
+
+Deno.test("a credential inside a connection string, a query or a list of flags is masked", () => {
+  const variables = {
+    ConnectionStrings__Default: `Server=db;User Id=sa;Password=${FAKE};Encrypt=true`,
+    ODBC: `Driver={SQL}; Uid=sa; Pwd=${FAKE}`,
+    STORAGE: `AccountName=shop;AccountKey=${FAKE};EndpointSuffix=example`,
+    JDBC_URL: `jdbc:postgresql://db/shop?user=robot&password=${FAKE}&ssl=true`,
+    BLOB_URL: `https://files.example/c?sv=2024-11-04&sig=${FAKE}`,
+    MAVEN_OPTS: `-Xmx2g -Drepo.password=${FAKE}`,
+    EXTRA_ARGS: `--verbose --api-token=${FAKE}`,
+    BUNDLE_GEMS__EXAMPLE__COM: `robot:${FAKE}`,
+    MINIO_SECRETKEY: FAKE,
+  };
+  for (const [name, value] of Object.entries(variables)) {
+    assert.deepEqual(secretsInVariables({ [name]: value }), [FAKE], name);
+  }
+  assert.deepEqual(secretsInSettings(`BUNDLE_GEMS__EXAMPLE__COM: "robot:${FAKE}"`), [FAKE]);
+});
+
+Deno.test("parameters that only mention a credential are not masked", () => {
+  const variables = {
+    CI_COMMIT_MESSAGE: "Read it once; token=readTokenFromRequest; password=askForPassword(user)",
+    SONAR_OPTS: "-Dsonar.projectKey=acme-shop-frontend --password=$DATABASE_PASSWORD --key=certs/client-key.pem",
+    BUNDLE_BUILD__PG: "--with-pg-config=/usr/bin/pg_config",
+    MINISIGN_PUBKEY: FAKE,
+  };
+  assert.deepEqual(secretsInVariables(variables), []);
+});

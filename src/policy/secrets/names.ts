@@ -22,9 +22,9 @@ const SETTING_WORD = new RegExp(
 /** Keys that identify or route something, and open nothing. */
 const ORDINARY_KEY = /(^|_)(CACHE|FOREIGN|IDEMPOTENCY|ISSUE|PARTITION|PRIMARY|PROJECT|PUBLIC|ROUTING|SHARD|SORT)_KEY$/;
 
-/** Words that are used for secrets and for much else. */
+/** Words that are used for secrets and for much else, also at the end of another word, as in `MINIO_SECRETKEY`. */
 const AMBIGUOUS_WORD =
-  /(^|_)(AUTH|AUTHORIZATION|BEARER|COOKIE|DSN|HOOK|KEYS?|PASS|PAT|SALT|SAS|SECRETS|TOKENS|WEBHOOK)(_|$)/;
+  /(^|_)(AUTH|AUTHORIZATION|BEARER|COOKIE|DSN|HOOK|KEYS?|PASS|PAT|SALT|SAS|SECRETS|TOKENS|WEBHOOK)(_|$)|(?<!PUB|PUBLIC|HOST|CACHE)KEY$/;
 
 /** `npmAuthToken` and `npm-auth.token` both give `NPM_AUTH_TOKEN`. */
 function wordsOf(name: string): string {

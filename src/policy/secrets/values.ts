@@ -56,7 +56,8 @@ export function secretsInVariables(variables: Environment): string[] {
   const secrets = Object.entries(variables).flatMap(([name, value]) => {
     if (!isLong(value) || looksLikePath(value)) return [];
     // A secret such as DOCKER_AUTH_CONFIG is a document, of which a command may print just one field.
-    return isSecretVariable(name, value) ? [value.trim(), ...secretsInSettings(value)] : secretsInText(value);
+    if (isSecretVariable(name, value)) return [value.trim(), ...secretsInSettings(value)];
+    return [...secretsInText(value), ...secretsInBundlerLogin(name, value)];
   });
   return [...new Set(secrets)].filter(isLong);
 }
@@ -71,9 +72,28 @@ const ASSIGNMENTS = [
 /** The credentials in a tool's settings, whether those are INI, YAML, TOML, JSON or XML. */
 export function secretsInSettings(text: string): string[] {
   const assigned = ASSIGNMENTS.flatMap((pattern) => [...text.matchAll(pattern)])
-    .filter(([, name, value]) => isLiteral(value!) && isSecretVariable(name!, value!))
-    .map(([, , value]) => value!);
+    .filter(([, , value]) => isLiteral(value!))
+    .flatMap(([, name, value]) => isSecretVariable(name!, value!) ? value! : secretsInBundlerLogin(name!, value!));
   return [...new Set([...assigned, ...assigned.flatMap(decodeBasicPassword), ...secretsInText(text)])].filter(isLong);
+}
+
+/** Bundler names a login after its host: `BUNDLE_GEMS__EXAMPLE__COM=user:token`. */
+function secretsInBundlerLogin(name: string, value: string): string[] {
+  return /^BUNDLE_\w+__/.test(name) && !/[/\s]/.test(value) ? value.split(":").filter(looksGenerated) : [];
+}
+
+/** A member of a connection string, a query or a list of flags: `;Password=x`, `&sig=x`, `-Drepo.token=x`. */
+const PARAMETER = /(?:^|[;?&] ?|(?<!\S)(?:--|-D))([\w.-]{1,128})=["']?([^\s;&"']{1,4096})/g;
+
+/** Any text may be searched, such as a commit message, so the value has to look generated unless it is a password. */
+function secretsInParameters(text: string): string[] {
+  return [...text.matchAll(PARAMETER)]
+    .filter(([, name, value]) =>
+      /passw(or)?d$|^pwd$/i.test(name!)
+        ? isLiteral(value!) && !value!.includes("(")
+        : isCredentialField(name!) && isLiteral(value!) && looksGenerated(percentDecoded(value!))
+    )
+    .flatMap(([, , value]) => [value!, percentDecoded(value!)]);
 }
 
 /** Not a path, and not a reference such as `${NPM_TOKEN}` or `var.token`. */
@@ -81,14 +101,15 @@ function isLiteral(value: string): boolean {
   return !looksLikePath(value) && !/^[$%{<]|^[a-z_]+(\.[a-z_]+)+$/.test(value);
 }
 
-/** The credentials that show by their form: tokens of known formats, and those in URLs and `Authorization` headers. */
+/** The credentials that show by their form: tokens of known formats, and those in URLs, parameters and headers. */
 function secretsInText(text: string): string[] {
   const captures = (pattern: RegExp) => Array.from(text.matchAll(pattern), (match) => match[1]!);
   const headers = captures(/(?:authorization|-token):[ \t]{0,8}(?:\w{5,6} )?([\w.~+/=-]{12,4096})/gi);
   // A URL may have a token as its user name. Real user names are shorter.
   const userNames = captures(/https?:\/\/([\w-]{32,256})(?::[\w-]{0,20})?@/g);
   const passwords = passwordsInUrls(text).filter(isLiteral);
-  return [...findTokens(text), ...headers, ...headers.flatMap(decodeBasicPassword), ...passwords, ...userNames];
+  const inHeaders = [...headers, ...headers.flatMap(decodeBasicPassword)];
+  return [...findTokens(text), ...inHeaders, ...passwords, ...userNames, ...secretsInParameters(text)];
 }
 
 /** The password in `user:password`, written in base64. */
