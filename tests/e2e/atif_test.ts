@@ -221,6 +221,17 @@ Deno.test("a reply that broke off is kept, and marked as no part of the conversa
   });
 });
 
+Deno.test("a compaction whose new context was not recorded claims only its summary", async () => {
+  const lines = Object.entries({
+    llm_call_completed: { purpose: "summary", content: "So far, little." },
+    context_compressed: { method: "summary" },
+  }).map(([kind, payload]) => JSON.stringify({ kind, payload }));
+  await using site = await project({ files: { old: lines.join("\n") } });
+  const { extra, observation } = (await exported(site, "old")).steps[1];
+  assert.deepEqual(extra.context_management, { type: "compaction", boundary: "truncate" });
+  assert.deepEqual(observation.results, [{ content: "So far, little." }]);
+});
+
 const RELEASED = `${root}tests/fixtures/replays/version-1.3.jsonl`;
 
 Deno.test("a released replay and a Python one are exported, and say what they lack", async () => {

@@ -231,8 +231,9 @@ class ThreadBuilder {
   /** A sub-agent that ran has its ending in its own trajectory. One that never began has only this event. */
   #endDelegation(thread: Thread, event: EventOf<"subagent_completed">): void {
     const index = this.#waiting.findIndex((waiting) => waiting.event.task_id === event.task_id);
-    if (index >= 0) thread.steps.push(describedStep(event)!);
-    if (index >= 0) this.#waiting.splice(index, 1);
+    if (index < 0) return;
+    this.#waiting.splice(index, 1);
+    thread.steps.push(describedStep(event)!);
   }
 }
 
