@@ -2,7 +2,6 @@ import { join, resolve } from "node:path";
 import { bundle, bundleCommand } from "../build/bundle.ts";
 import { compile } from "../build/compile.ts";
 import { ASSET_FOLDER, CELL_FILE, LAUNCHER_FILE, SPANS_FILE, SUPERVISOR_FILE } from "../build/layout.ts";
-import { NPM_RUNTIME_VERSION } from "../build/npm_runtime.ts";
 import { writeFiles } from "../files.ts";
 import type { Installed } from "./peers/install.ts";
 
@@ -22,7 +21,7 @@ export async function ourPrograms(
     const path = given.binary
       ? await Deno.realPath(given.binary)
       : await compiled(builds, await entryPoint(), "agentao");
-    programs.push(asBinary(builds, path));
+    programs.push(asBinary(path));
   }
   if (wanted.includes("bundle")) programs.push(asBundle(await entryPoint()));
   return programs;
@@ -36,16 +35,11 @@ export async function emptyPrograms(builds: Builds): Promise<Installed[]> {
     [LAUNCHER_FILE, CELL_FILE, SUPERVISOR_FILE, SPANS_FILE, `${ASSET_FOLDER}/none`].map((name) => [name, ""]),
   );
   const entryPoint = join(folder, LAUNCHER_FILE);
-  return [asBinary(builds, await compiled(builds, entryPoint, "empty")), asBundle(entryPoint)];
+  return [asBinary(await compiled(builds, entryPoint, "empty")), asBundle(entryPoint)];
 }
 
-function asBinary({ runtimeFromNpm }: Builds, path: string): Installed {
-  return { name: "binary", version: runtimeFromNpm ? NPM_RUNTIME_VERSION : Deno.version.deno, argv: [path] };
-}
-
-function asBundle(entryPoint: string): Installed {
-  return { name: "bundle", version: Deno.version.deno, argv: bundleCommand(entryPoint) };
-}
+const asBinary = (path: string): Installed => ({ name: "binary", argv: [path] });
+const asBundle = (entryPoint: string): Installed => ({ name: "bundle", argv: bundleCommand(entryPoint) });
 
 async function compiled({ folder, runtimeFromNpm }: Builds, entryPoint: string, name: string): Promise<string> {
   const output = join(folder, name);

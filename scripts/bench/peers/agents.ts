@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Envelope } from "../../../mod.ts";
 import type { Environment } from "../../../src/base/json.ts";
 import { writeFiles } from "../../files.ts";
-import { runQuietly } from "../../shell.ts";
+import { run, runQuietly } from "../../shell.ts";
 import { type Bench, freshPlace, type Place } from "../bench.ts";
 import { measure } from "../measure.ts";
 import { median, type Sample } from "../samples.ts";
@@ -51,7 +51,7 @@ export function contestantsOf(
   return Promise.all(
     AGENTS.filter(({ name }) => agents.includes(name)).map(async (agent) => {
       const { argv, version } = programs.find(({ name }) => name === agent.program)!;
-      const title = isOurs(agent) ? agent.title : `${agent.title} ${version}`;
+      const title = version ? `${agent.title} ${version}` : agent.title;
       return { ...agent, title, argv, place: await freshPlace(bench, agent.name) };
     }),
   );
@@ -73,6 +73,8 @@ export async function runAgent(
   const { args, homeFiles, env } = manner.launch({ home: place.home, url: server.url, route, proof });
   await workload.reset?.(place.cwd);
   await writeFiles(place.home, [...Object.entries(homeFiles), ["change.patch", ""]]);
+  // Otherwise an agent that waits for its own files to reach the disk would wait for the reset's too.
+  await run(["sync", "--file-system", place.cwd]);
   const script = workload.script(manner);
   server.load(script, route.api);
 

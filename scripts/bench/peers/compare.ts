@@ -2,7 +2,7 @@ import { type Bench, freshPlace, record, takeTurns } from "../bench.ts";
 import { borrowFixture } from "../fixtures.ts";
 import { measure } from "../measure.ts";
 import { mediansOf, ratio, type Sample, type Series } from "../samples.ts";
-import { figure, grid, table } from "../table.ts";
+import { type Cell, figure, grid, table } from "../table.ts";
 import { AGENTS, type Contestant, contestantsOf, isOurs, type Lineup, runAgent } from "./agents.ts";
 import type { Installed } from "./install.ts";
 import { ONE_REQUEST, type Workload, WORKLOADS } from "./workloads.ts";
@@ -15,6 +15,7 @@ export type ComparisonPlan = Lineup & {
 
 export type Row = Series & Partial<Sample> & {
   workload: string;
+  goal?: number;
   agent: string;
   isOurs: boolean;
   /** The peak of all its processes together, from a run of its own. */
@@ -53,7 +54,13 @@ async function measureFloors(bench: Bench, { floors }: ComparisonPlan): Promise<
 async function compareOn(bench: Bench, workload: Workload, agents: Contestant[]): Promise<Row[]> {
   using fixture = workload.fixture && await borrowFixture(bench.fixtures, ...workload.fixture);
   const turns = agents.filter(({ workloads }) => workloads?.includes(workload) ?? true).map((agent) => {
-    const series: Row = { workload: workload.title, agent: agent.title, isOurs: isOurs(agent), samples: [] };
+    const series: Row = {
+      workload: workload.title,
+      goal: workload.goal,
+      agent: agent.title,
+      isOurs: isOurs(agent),
+      samples: [],
+    };
     const place = { ...agent.place, cwd: fixture?.path ?? agent.place.cwd };
     const run = (watchesMemory = false) => runAgent(bench, { ...agent, place: { ...place, watchesMemory } }, workload);
     return { series, run };
@@ -92,14 +99,12 @@ function detailsTable({ name }: Workload, rows: readonly Row[]): string {
 }
 
 export function comparisonTables(rows: readonly Row[]): string[] {
-  const gridOf = (corner: string, cell: (row: Row) => string) =>
-    grid(
-      [corner],
-      rows.map((row) => ({ labels: [row.workload], column: row.agent, text: row.error ? "failed" : cell(row) })),
-    );
+  const cells = (text: (row: Row) => string): Cell[] =>
+    rows.map((row) => ({ labels: [row.workload], column: row.agent, text: row.error ? "failed" : text(row) }));
   const share = ({ isOurs, ratio }: Row) => isOurs && ratio !== undefined ? ` (${figure(ratio, 2)})` : "";
+  const goals = rows.map(({ workload, goal }) => ({ labels: [workload], column: "Goal", text: figure(goal, 2) }));
   return [
-    gridOf("Wall ms (to the fastest peer)", (row) => figure(row.wallMs) + share(row)),
-    gridOf("Peak MB of all processes", (row) => figure(row.allProcessesMb)),
+    grid(["Wall time, ms"], [...goals, ...cells((row) => figure(row.wallMs) + share(row))]),
+    grid(["Peak memory, MB"], cells((row) => figure(row.allProcessesMb))),
   ];
 }

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { exists, run, runQuietly } from "../../shell.ts";
 import { isolated } from "../isolation.ts";
 
-/** An installed program, ready to be measured. */
-export type Installed = { name: string; version: string; argv: string[] };
+/** An installed program, ready to be measured. Only a peer has a version. */
+export type Installed = { name: string; version?: string; argv: string[] };
 
 /** A registry, and a folder that it installs into. */
 type Installer = {

@@ -15,6 +15,8 @@ import type { Manner } from "./manners.ts";
 export type Workload = {
   name: string;
   title: string;
+  /** The share of the fastest peer's wall time that we aim for. */
+  goal?: number;
   /** The workspace. By default it is empty. */
   fixture?: readonly [Fixture, count: number];
   /** Readies the workspace for a run. Not timed. */
@@ -50,7 +52,13 @@ async function rewrite(cwd: string, files: readonly [string, string][]): Promise
 
 const reset = (cwd: string) => rewrite(cwd, NOTE_FILES);
 
-export const ONE_REQUEST: Workload = { name: "one-request", title: "One request", reset, script: () => calling([]) };
+export const ONE_REQUEST: Workload = {
+  name: "one-request",
+  title: "One request",
+  goal: 0.45,
+  reset,
+  script: () => calling([]),
+};
 
 /** These run among the notes, outside git. */
 export const BASIC_WORKLOADS: readonly Workload[] = [
@@ -58,6 +66,7 @@ export const BASIC_WORKLOADS: readonly Workload[] = [
   {
     name: "commands",
     title: "20 commands",
+    goal: 0.3,
     reset,
     script: (manner) =>
       calling(times(20, echoing).map(({ command, expect }) => ({ ...manner.command(command), expect }))),
@@ -65,16 +74,18 @@ export const BASIC_WORKLOADS: readonly Workload[] = [
   {
     name: "reads",
     title: `${NOTES} reads`,
+    goal: 0.3,
     reset,
     script: (manner) =>
       calling(NOTE_FILES.map(([path], file) => ({ ...manner.read(path), expect: lineOf(file, LINES) }))),
   },
-  { name: "stream", title: "20,000 chunks", reset, script: () => streaming(20_000) },
+  { name: "stream", title: "20,000 chunks", goal: 0.3, reset, script: () => streaming(20_000) },
 ];
 
 const MIX: Workload = {
   name: "mix",
-  title: "30 searches, reads and commands, 1,000 files",
+  title: "30 mixed steps",
+  goal: 0.45,
   fixture: [CHECKOUT, 1000],
   reset: resetCheckout,
   script: (manner) =>
@@ -92,7 +103,8 @@ const MIX: Workload = {
 
 const LOUD: Workload = {
   name: "loud",
-  title: "3 commands that print 20 MB each",
+  title: "3 outputs of 20 MB",
+  goal: 0.5,
   fixture: [LOG, 20],
   script: (manner) => calling(times(3, (index) => running(manner, `cat ${LOG_FILE}`, index))),
 };
@@ -101,7 +113,8 @@ function writes(name: string, title: string, fixture: Workload["fixture"]): Work
   const paths = times(10, (index) => sourcePath(101 * index));
   return {
     name,
-    title: `10 commands that write, ${title}`,
+    title: `10 writes, ${title}`,
+    goal: 0.5,
     fixture,
     reset: resetCheckout,
     script: (manner) => calling(paths.map((path, index) => running(manner, `echo edited >> ${path}`, index))),
@@ -111,7 +124,8 @@ function writes(name: string, title: string, fixture: Workload["fixture"]): Work
 
 const MANY_FILES: Workload = {
   name: "many-files",
-  title: "Make, edit, touch and delete 1,000 files each",
+  title: "Changing 4,000 files",
+  goal: 0.5,
   fixture: [CHECKOUT, 5000],
   reset: resetCheckout,
   script: (manner) =>
@@ -137,7 +151,7 @@ export const WORKLOADS: readonly Workload[] = [
     MANY_FILES,
   ].flatMap((plain) => [
     plain,
-    { ...plain, name: `${plain.name}-proved`, title: `${plain.title}, with a check and a patch`, isProved: true },
+    { ...plain, name: `${plain.name}-proved`, title: `${plain.title}, proved`, isProved: true },
   ]),
 ];
 
