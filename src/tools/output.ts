@@ -43,9 +43,12 @@ export function onOneLine(name: string): string {
   return /[\n\r]/.test(name) ? JSON.stringify(name) : name;
 }
 
-/** A line of a file with its number, as `read_file` shows it. */
+/**
+ * A line of a file with its number, as `read_file` shows it. Padding the number would cost an eighth more tokens. The
+ * space tells it from a table's first column, should the model copy it into a file.
+ */
 export function numberLine(number: number, line: string): string {
-  return `${String(number).padStart(6)}\t${line}`;
+  return `${number} \t${line}`;
 }
 
 /** A matching line as it is shown. A long one, as in minified code, is cut to the text around the match at `index`. */

@@ -35,9 +35,9 @@ Deno.test("the program finds, reads, edits and runs, and keeps secrets out of al
   const [found, matches, page, overwrite, edit, flood] = app.server.toolResults();
   assert.equal(found, "Found 1 file(s):\nsrc/settings.ini");
   assert.equal(matches, "Found 1 match(es):\nsrc/settings.ini:2:limit=1");
-  assert.match(page, /1\tkey=\[REDACTED\]\n/);
+  assert.match(page, /1 \tkey=\[REDACTED\]\n/);
   assert.match(overwrite, /stands for a secret/);
-  assert.match(edit, /^Replaced 1 .* at line 2\n +1\tkey=\[REDACTED\]\n +2\tlimit=2\n/);
+  assert.match(edit, /^Replaced 1 .* at line 2\n1 \tkey=\[REDACTED\]\n2 \tlimit=2\n/);
   assert.match(flood, /STDOUT:\nfirst\n[^]*bytes of output were dropped[^]*Exit code: 3/);
   assert.ok(flood.length < 45_000);
   const saved = await Deno.readFile(app.work.at("src/settings.ini"));

@@ -26,6 +26,7 @@ Deno.test("characters that the model only misquoted stay as the file has them", 
 Deno.test("no text of our own display gets into a file, unless the model says that it means it", async () => {
   const { call, text } = inMemory({ "a.py": "x = 1\n" });
   const displayed = [
+    "1 \tx = 1\n",
     "     1\tx = 1\n",
     "1\ta\n2\tb\n3\tc\n",
     "key = [REDACTED]",
@@ -97,7 +98,7 @@ Deno.test("an edit shows the lines around it", async () => {
   const { report } = await replaced("1\n2\n3\nfour\n5\n6\n7\n", "four", "4");
   assert.equal(
     report,
-    "Replaced 1 occurrence(s) in f, at line 4\n     2\t2\n     3\t3\n     4\t4\n     5\t5\n     6\t6",
+    "Replaced 1 occurrence(s) in f, at line 4\n2 \t2\n3 \t3\n4 \t4\n5 \t5\n6 \t6",
   );
   assert.equal((await replaced("a\n", "a", "b\n".repeat(500))).report.split("\n").length, 12);
 });

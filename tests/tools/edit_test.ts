@@ -73,10 +73,10 @@ Deno.test("text that is not there gets the most similar lines, or another hint",
   const code = "import x\n\nfunction total(items) {\n  return sum(items);\n}\n";
   await assert.rejects(replaced(code, "function total(list) {\n  return sum(items)", "x"), {
     message: "old_text was not found in a.txt. The most similar text is:\n" +
-      "     3\tfunction total(items) {\n     4\t  return sum(items);",
+      "3 \tfunction total(items) {\n4 \t  return sum(items);",
   });
   await assert.rejects(replaced(code, "nothing alike", "x"), /Read the file again/);
-  await assert.rejects(replaced(code, "     1\timport x", "x"), /Leave out the line numbers/);
+  await assert.rejects(replaced(code, "1 \timport x", "x"), /Leave out the line numbers/);
   await assert.rejects(replaced(code, "", "x"), /old_text is empty/);
   await assert.rejects(replaced(code, "import", "import"), /are the same/);
   await assert.rejects(replaced("a\0b", "a", "c"), /binary/);
@@ -120,7 +120,7 @@ Deno.test("a preview shows the change that the call then makes, and makes none",
   assert.deepEqual(await preview("replace", args), change);
   assert.equal(await text("a.txt"), "é\nb\n");
   assert.deepEqual(await output("replace", args), {
-    text: "Replaced 1 occurrence(s) in a.txt, at line 2\n     1\té\n     2\tc",
+    text: "Replaced 1 occurrence(s) in a.txt, at line 2\n1 \té\n2 \tc",
     change,
   });
   assert.equal(await preview("replace", args), undefined);

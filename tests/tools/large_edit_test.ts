@@ -37,7 +37,7 @@ Deno.test("the whole of a large file counts for an ambiguity, the strictest fit 
   const edit = { old_text: "one two\nthree", new_text: "four" };
   await assert.rejects(assertEdit(`one two\nthree\n${far}one two\nthree`, edit, ""), /occurs 2 times .* lines 1, 2051/);
   await assertEdit(`one two \nthree\n${far}one two\nthree`, edit, `one two \nthree\n${far}four`);
-  await assert.rejects(assertEdit(`${far}one, two\nthree`, edit, ""), /is:\n {2}2049\tone, two\n {2}2050\tthree$/);
+  await assert.rejects(assertEdit(`${far}one, two\nthree`, edit, ""), /is:\n2049 \tone, two\n2050 \tthree$/);
 });
 
 Deno.test("no preview shows only a part of an edit", async () => {

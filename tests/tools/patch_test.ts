@@ -48,7 +48,7 @@ Deno.test("a faulty patch changes nothing, and says which hunk failed and why", 
   const cases = [
     [
       update("-let total = 2;", "+a"),
-      /Hunk 2 of f failed: .*not in the file. The most similar text is:\n +1\tlet total = 1;/,
+      /Hunk 2 of f failed: .*not in the file. The most similar text is:\n1 \tlet total = 1;/,
     ],
     [update("oops"), /line 9 of the patch is "oops", but in hunk 2 of f, every line must start with/],
     [update("-y", "+w"), /Hunk 2 of f failed: it overlaps hunk 1/],

@@ -17,19 +17,19 @@ Deno.test("a file reads the same however it was saved", async () => {
     utf16("één\n日本\n", "be"),
   ];
   for (const content of saved) {
-    assert.equal(await read(content), "File: a.txt (2 lines)\nShowing lines 1-2\n     1\téén\n     2\t日本");
+    assert.equal(await read(content), "File: a.txt (2 lines)\nShowing lines 1-2\n1 \téén\n2 \t日本");
   }
 });
 
 Deno.test("a stray byte does not make a file binary, but a NUL does", async () => {
-  assert.match(await read(bytes("caf", [0xe9], "\n")), /1\tcaf\ufffd$/);
+  assert.match(await read(bytes("caf", [0xe9], "\n")), /1 \tcaf\ufffd$/);
   assert.equal(await read(bytes("PK", [0, 1])), "Binary file: a.txt (4 bytes)");
 });
 
 Deno.test("a page says where to continue, and the edges of a file are explained", async () => {
   assert.equal(
     await read("a\nb\nc\nd\n", { offset: 2, limit: 2 }),
-    "File: a.txt (4 lines)\nShowing lines 2-3\n     2\tb\n     3\tc\n[More lines follow. Continue with offset=4.]",
+    "File: a.txt (4 lines)\nShowing lines 2-3\n2 \tb\n3 \tc\n[More lines follow. Continue with offset=4.]",
   );
   assert.match(await read("x\n".repeat(2001)), /Continue with offset=2001\.\]$/);
   assert.equal(await read(""), "File: a.txt (0 lines)\nThe file is empty.");
@@ -45,7 +45,7 @@ Deno.test("following the pages gives every line once, and no page passes the lim
       for (let offset = 1; offset;) {
         const page = await read(`\ufeff${lines.join("\r\n")}\r\n`, { offset }, { maxResultChars: 1500 });
         assert.ok(page.length <= 1500);
-        seen.push(...page.split("\n").filter((row) => /^ +\d+\t/.test(row)).map((row) => row.slice(7)));
+        seen.push(...page.split("\n").flatMap((row) => /^\d+ \t(.*)/s.exec(row)?.[1] ?? []));
         offset = Number(/offset=(\d+)\.\]$/.exec(page)?.[1]);
       }
       assert.deepEqual(seen, lines);
@@ -57,13 +57,13 @@ Deno.test("following the pages gives every line once, and no page passes the lim
 Deno.test("a character or a line ending that straddles two reads stays whole", async () => {
   for (const pad of [1, 2, 3, 4, 5]) {
     const page = await read(`${"x".repeat(128 * 1024 - pad - 1)}\n😀\r\nend`, { offset: 2 });
-    assert.equal(page, "File: a.txt (3 lines)\nShowing lines 2-3\n     2\t😀\n     3\tend");
+    assert.equal(page, "File: a.txt (3 lines)\nShowing lines 2-3\n2 \t😀\n3 \tend");
   }
 });
 
 Deno.test("a huge line is cut before a word, so that half a secret cannot escape masking", async () => {
   const page = await read(`${"a ".repeat(995)}sk-0123456789abcdefghij ${"b".repeat(3_000_000)}\nnext`);
-  assert.match(page, /a a {2}\[3000024 more characters\]\n {5}2\tnext\n\[Long lines are cut/);
+  assert.match(page, /a a {2}\[3000024 more characters\]\n2 \tnext\n\[Long lines are cut/);
 });
 
 Deno.test("the first page of an endless file takes a bounded number of reads", async () => {
@@ -137,7 +137,7 @@ Deno.test("a page deep in a large file has the right lines, wherever the reads e
     const page = (offset) => tools.call("read_file", { file_path: "a.txt", offset, limit: 1 });
     for (const offset of [atSeam, atSeam + 1, atSeam + 2, lines.length]) {
       const [heading, , line] = (await page(offset)).split("\n");
-      assert.deepEqual([heading, line.trimStart()], ["File: a.txt (120000 lines)", `${offset}\t${lines[offset - 1]}`]);
+      assert.deepEqual([heading, line], ["File: a.txt (120000 lines)", `${offset} \t${lines[offset - 1]}`]);
     }
     await assert.rejects(page(200_000), /has 120000 lines/);
   }

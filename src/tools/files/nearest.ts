@@ -12,7 +12,7 @@ const WORD = /[\p{L}\p{N}_]+/gu;
 export async function explainMissingText(document: Document, text: string, context: ToolContext): Promise<string> {
   const placeholder = explainPlaceholder(text);
   if (placeholder) return `${placeholder}: quote only the text before it or after it.`;
-  if (/^ *\d+\t/.test(text)) return "Leave out the line numbers that read_file puts before each line.";
+  if (/^ *\d+ ?\t/.test(text)) return "Leave out the line numbers that read_file puts before each line.";
   const { units } = document.head;
   if (units === "") return "The file is empty.";
   if (units.includes("\r") && !units.includes("\n")) {

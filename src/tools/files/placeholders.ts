@@ -13,8 +13,8 @@ const PLACEHOLDERS: [RegExp, string][] = [
   [/^\[More lines follow\. Continue with offset=\d+\.\]$/m, "the rest of the file"],
 ];
 
-/** A line number as `read_file` prints it, padded to six characters. */
-const PADDED_NUMBER = /^(?=[ \d]{6}\t) +\d+\t/;
+/** A line number as `read_file` prints it, or as `cat -n` does, padded to six characters. */
+const LINE_NUMBER = /^(?:\d+ |(?=[ \d]{6}\t) +\d+)\t/;
 /** Files whose lines may well start with a number and a tab. */
 const TABLE_FILE = /\.(?:tsv|tab|csv|txt|dat|out|log)$|(?:^|[\\/])[^.\\/]*$/i;
 
@@ -56,13 +56,13 @@ export async function assertRealContent(name: string, content: string, old: Docu
   let isNumbered = false;
   for await (const window of old.windows(old.codec.encode(content).length + 1)) {
     eachLine(window, (line, start, end) => {
-      isNumbered ||= /^ *\d+\t/.test(line);
+      isNumbered ||= /^ *\d+ ?\t/.test(line);
       if (suspects.has(line) && ownsIndex(window, start) && holdsValidText(window, { start, end })) {
         suspects.delete(line);
       }
     });
   }
-  refuse(name, suspects.values().find(({ kind }) => !(isNumbered && kind === PADDED_NUMBER)));
+  refuse(name, suspects.values().find(({ kind }) => !(isNumbered && kind === LINE_NUMBER)));
 }
 
 function findPlaceholder(line: string): Suspect | undefined {
@@ -78,8 +78,8 @@ function suspectsIn(name: string, lines: readonly string[], shrinks: boolean): S
   const countsOn = (index: number) => numberOf(lines[index + 1]) === numberOf(lines[index]) + 1;
   const isTable = TABLE_FILE.test(name);
   return lines.flatMap((line, index) => {
-    if (PADDED_NUMBER.test(line) || (!isTable && index === 0 && countsOn(0) && countsOn(1))) {
-      return { line, kind: PADDED_NUMBER, reason: "the number at the start is read_file's, and no part of the file" };
+    if (LINE_NUMBER.test(line) || (!isTable && index === 0 && countsOn(0) && countsOn(1))) {
+      return { line, kind: LINE_NUMBER, reason: "the number at the start is read_file's, and no part of the file" };
     }
     if (shrinks && line.length < 200 && ELISION.test(line)) {
       return { line, kind: ELISION, reason: "the comment stands for text that is left out, and that would be lost" };
