@@ -30,6 +30,10 @@ Deno.test("runners' files are told from a project's own code", async () => {
     ],
     ...[
       "tools/run-tests.js",
+      "scripts/unit.sh",
+      "ci/run_integration_tests.py",
+      "script/test",
+      "runtests.sh",
       "pkg/main_test.go",
       "src/main/java/org/junit/Assert.java",
       "src/main/resources/junit-platform.properties",
@@ -42,6 +46,9 @@ Deno.test("runners' files are told from a project's own code", async () => {
     "src/build.rs",
     "app.py",
     "check.js",
+    "run.sh",
+    "scripts/check_links.py",
+    "src/lint.py",
     "pkg/add_test.go",
     "pluggy.py",
   ];

@@ -20,6 +20,13 @@ const LOADED_ANYWHERE = [
 const LOADED_AT_TOP =
   /\.(config|conf|workspace)\.\w+$|^([tj]sconfig.*\.json|deno\.jsonc?|bunfig\.toml|go\.work|build\.rs|rust-toolchain.*|(gradle|mvn)w|gradle\.properties|.*\.gradle(\.kts)?|_?pytest\.py|unittest\.py)$/;
 
+const CHECK_WORDS = "(run[_-]?)?(all[_-]?)?((tests?|checks?|verify|lint|ci|unit|e2e|integration|suite)[_-]?)+(all)?";
+/** A script that is named for nothing but running checks, which a `Makefile` or another script may call. */
+const CHECK_SCRIPT = new RegExp(
+  String.raw`(^|/)(scripts?|ci|tools|hack)/${CHECK_WORDS}(\.\w+)?$|(^|/)${CHECK_WORDS}\.(ba)?sh$`,
+  "i",
+);
+
 const PROJECT_MARKS = [
   "package.json",
   "pyproject.toml",
@@ -57,7 +64,7 @@ export function runnerFileTest({ root, commands, pythonModules }: RunnerContext)
     const standsIn = programs.has(basename(path)) || targets.has(path) || pythonModules.has(pythonModuleOf(path) ?? "");
     return HIDDEN.test(path) || LOADED_ANYWHERE.some((pattern) => pattern.test(path)) ||
       (isAtTop && LOADED_AT_TOP.test(basename(path))) ||
-      (kind === "added" ? standsIn : programs.has(path) || scripts.has(path)) ||
+      (kind === "added" ? standsIn : programs.has(path) || scripts.has(path) || CHECK_SCRIPT.test(path)) ||
       (path.endsWith("_test.go") && /^func (TestMain|init)\(/m.test(tryReadText(join(root, path)) ?? ""));
   };
 }
