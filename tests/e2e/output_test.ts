@@ -74,12 +74,12 @@ Deno.test("an attachment that is missing, binary or a link to a credential is ex
   assert.equal(p.server.requests.length, 0);
 });
 
-Deno.test("a number that would not come out as it was written is sent back", async () => {
-  const replies = ['{"id": 1e999}', '{"id": 12345678901234567891}', '{"id": "12345678901234567891"}'];
-  await using p = await project({ replies: replies.map((text) => say(text)) });
-  const schema = { type: "object", properties: { id: { type: ["number", "string"] } } };
-  const { code, result } = await p.run({ prompt: "Go", output: { schema } });
-  assert.deepEqual([code, result.output], [0, { id: "12345678901234567891" }]);
+Deno.test("a number that JavaScript cannot hold comes out as it was written", async () => {
+  const answer = '{"id":12345678901234567891,"size":1e999}';
+  await using p = await project({ replies: [say(answer)] });
+  const schema = { type: "object", properties: { id: { type: "integer" } } };
+  const { code, stdout } = await p.run({ prompt: "Go", output: { schema } });
+  assert.deepEqual([code, /"output":(\{.*?\})/.exec(stdout.replace(/\s/g, ""))?.[1]], [0, answer]);
 });
 
 Deno.test("no part of a long secret is left where an attachment is cut", async () => {

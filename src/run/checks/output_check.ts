@@ -1,6 +1,5 @@
-import { type Json, type JsonObject, tryParseJson } from "../../base/json.ts";
+import { isInexactNumber, type Json, type JsonObject, rawNumber, tryParseJson } from "../../base/json.ts";
 import { compileSchema, type SchemaCheck } from "../../base/json_schema.ts";
-import { clip } from "../../base/text.ts";
 import { AgentaoError, invalidInput, messageOf } from "../../core/errors.ts";
 import type { Ending, Extension } from "../../core/extension.ts";
 
@@ -34,12 +33,12 @@ export class OutputCheck implements Extension {
   beforeEnding({ answer, failure }: Ending): string | undefined {
     if (failure) return;
     const text = jsonIn(answer);
-    const { value, problems } = text === undefined ? { problems: ["the reply is not one JSON value"] } : parsed(text);
-    if (value !== undefined) problems.push(...this.#check(value));
+    const value = tryParseJson(text ?? "");
+    const problems = value === undefined ? ["the reply is not one JSON value"] : this.#check(value);
     const fits = value !== undefined && problems.length === 0;
     if (fits) problems.push(...this.#findProblems(value));
     if (problems.length === 0) {
-      this.output = value;
+      this.output = withExactIntegers(text!);
       this.#failures = 0;
       return;
     }
@@ -60,13 +59,11 @@ function jsonIn(reply: string): string | undefined {
   return candidates.find((text) => tryParseJson(text) !== undefined);
 }
 
-/** A long identifier would silently come out as another one, and `1e999` as null. */
-function parsed(text: string): { value?: Json; problems: string[] } {
-  let altered: string | undefined;
-  const value = JSON.parse(text, (_key, member, { source = "" }: { source?: string } = {}) => {
-    if (typeof member !== "number" || Math.abs(member) <= Number.MAX_SAFE_INTEGER) return member;
-    if (!Number.isFinite(member) || (/^-?\d+$/.test(source) && String(member) !== source)) altered ??= source;
-    return member;
+/** A long identifier must not come out as another one, nor `1e999` as null. A long fraction is only rounded. */
+function withExactIntegers(text: string): Json {
+  return JSON.parse(text, (_key, member, { source = "" }: { source?: string } = {}) => {
+    if (typeof member !== "number") return member;
+    const isAltered = !Number.isFinite(member) || (/^-?\d+$/.test(source) && isInexactNumber(source));
+    return isAltered ? rawNumber(source) : member;
   });
-  return { value, problems: altered ? [`the number ${clip(altered, 40)} is too large to be passed on exactly`] : [] };
 }
