@@ -40,12 +40,12 @@ export function structuredText(value: unknown): string | undefined {
 
 function marked(bytes: Buffer, byLine: boolean): Uint8Array {
   if (!bytes.includes('"structuredContent"')) return bytes;
-  const text = bytes.toString("latin1");
+  const text = new TextDecoder().decode(bytes);
   const messages = (byLine ? text.split(/(?<=\n)/) : [text]).map((message) => {
     const start = message.indexOf('"structuredContent"');
     if (start < 0 || message[start - 1] === "\\") return message;
     const mark = (token: string) => isInexactNumber(token) ? `"${MARK}${token}"` : token;
     return message.slice(0, start) + message.slice(start).replace(STRING_OR_NUMBER, mark);
   });
-  return Buffer.from(messages.join(""), "latin1");
+  return new TextEncoder().encode(messages.join(""));
 }
