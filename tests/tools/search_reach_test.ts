@@ -47,7 +47,16 @@ for (
 Deno.test("file_pattern takes a list, and brackets in a route match themselves", async () => {
   const names = ["app/[[...slug]]/page.tsx", "app/[id]/route.ts", "app/[...all]/x.md"];
   await using t = await onDisk(Object.fromEntries(names.map((name) => [name, "hit"])));
-  for (const file_pattern of ["*.ts,*.tsx", "*.{ts,js}, app/**/*.tsx"]) {
+  for (
+    const file_pattern of [
+      "*.ts,*.tsx",
+      "*.ts *.tsx",
+      "*.ts|*.tsx",
+      "**/*.ts; **/*.tsx",
+      "@(*.ts|*.tsx)",
+      "*.{ts,js}, app/**/*.tsx",
+    ]
+  ) {
     assert.match(await search(t, { pattern: "hit", file_pattern }), /^Found 2 /);
   }
   for (const [index, pattern] of ["app/[[...slug]]/*", "app/[id]/*.[jt]s", "**/[...all]/**"].entries()) {

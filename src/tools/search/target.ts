@@ -16,14 +16,18 @@ export function parseTarget(pattern: string, directory?: string): Target {
   return { directory, path, glob: pattern.slice(end) };
 }
 
+/** What models write in place of a comma, as in `*.ts *.tsx` and `*.ts|*.tsx`. */
+const OTHER_SEPARATOR = /(?<=\.\w+|\})[ ;|]+(?=\*)(?![^(]*\))/g;
+
 /** Splits a list of globs at the commas that are in no braces or brackets. */
 export function splitPatterns(list: string): string[] {
   return list.split(/,(?![^{[]*[}\]])/);
 }
 
-/** As with grep's `--include`, a pattern without a slash is for names at any depth. Commas separate patterns. */
+/** As with grep's `--include`, a pattern without a slash is for names at any depth. It may be a list of patterns. */
 export function searchTarget({ file_pattern, directory }: { file_pattern?: string; directory?: string }): Target {
-  const patterns = splitPatterns(file_pattern ?? "").map((pattern) => pattern.trim()).filter(Boolean);
+  const patterns = splitPatterns(file_pattern?.replace(OTHER_SEPARATOR, ",") ?? "").map((pattern) => pattern.trim())
+    .filter(Boolean);
   const [first = "**/*", ...others] = patterns.map((it) => it.includes("/") ? it : it.replace(/^!?/, "$&**/"));
   if (others.length === 0) return parseTarget(first, directory);
   if (patterns.some((pattern) => /^(?:!|\/|~\/|\.\.\/)/.test(pattern))) {
