@@ -1,6 +1,6 @@
 // A mount needs a file or folder to go on. The machine's entries of /tmp get theirs in the commands' private /tmp, where
 // they are told from the commands' own files by this: they have a namesake in /tmp, and no permission to write.
-import { basename, join, relative, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import { tryLstat, tryReadDir, tryReadText, unlessFailing } from "../../os/files.ts";
 import { MAX_LINKS, resolveLinks } from "../../os/real_paths.ts";
@@ -27,7 +27,12 @@ function standsFor(path: string, original: string): boolean {
 
 /** A mount point outlasts its namesake, so they are also listed, in the private folder, where commands cannot write. */
 export function recordMountPoints(privateTmp: string, paths: readonly string[]): void {
-  Deno.writeTextFileSync(recordOf(privateTmp), paths.map((path) => `${path}\0`).join(""), { append: true });
+  Deno.writeTextFileSync(recordOf(privateTmp), paths.map((path) => `${entryFor(path)}\0`).join(""), { append: true });
+}
+
+/** Commands can replace a symlink, since nothing is mounted on it, so it is recorded with its target. */
+function entryFor(path: string): string {
+  return tryLstat(path)?.isSymlink ? `${path} -> ${unlessFailing(() => Deno.readLinkSync(path))}` : path;
 }
 
 function recordOf(privateTmp: string): string {
@@ -42,8 +47,8 @@ export function listTempFolder(tempDirectory: string): string[] {
   function isMountPoint(path: string): boolean {
     const info = tryLstat(path);
     if (path === privateTmp) return info?.isDirectory === true;
-    if (!recorded.has(path)) return false;
-    return info?.isSymlink ? standsFor(path, join(SYSTEM_TMP, basename(path))) : info?.isDirectory || info?.size === 0;
+    if (!recorded.has(entryFor(path))) return false;
+    return info !== undefined && (info.isSymlink || info.isDirectory || info.size === 0);
   }
   const list = (path: string): string[] =>
     !isMountPoint(path) ? [path] : tryLstat(path)?.isDirectory ? pathsIn(path).flatMap(list) : [];
