@@ -138,3 +138,27 @@ Deno.test("a rule with a character that nobody sees gives a warning that names i
     assert.equal(warningsFor(shell("deny", pattern)), "");
   }
 });
+
+Deno.test("a suggested rule names the subcommand, also where options come before it", async () => {
+  await using at = await fixture();
+  const policy = at.policy("workspace-write", {}, { attended: false });
+  const wanted = {
+    "npm run lint -- --fix": "^npm run lint( |$)",
+    "python3 -m pytest -q": "^python3 -m pytest( |$)",
+    "python3 -c 'print(1)'": "^python3 -c( |$)",
+    "git -C api push": "^git -C api push( |$)",
+    "npx -y prettier": "^npx -y prettier( |$)",
+    "uv run --frozen pytest": "^uv run --frozen pytest( |$)",
+    "git -c a=b commit": "^git -c a=b commit$",
+  };
+  for (const [command, pattern] of Object.entries(wanted)) {
+    assert.equal((await policy.command(command)).suggestedRule.args.command, pattern);
+  }
+});
+
+Deno.test("a line is credited to the rule that allows it, not to the inspection commands beside it", async () => {
+  await using at = await fixture({ "api/": "" });
+  const rule = shell("allow", "^npm test$");
+  const verdict = await at.policy("workspace-write", { spec: [rule] }).command("cd api && CI=1 npm test 2>&1 | tail");
+  assert.deepEqual([verdict.action, verdict.rule], ["allow", rule]);
+});

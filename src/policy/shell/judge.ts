@@ -130,7 +130,11 @@ class LineJudge {
       const remainder = { call: this.#callWith({ resolved: [{ text: "" }], others: [] }) };
       rulings.push(await this.#judgePart(remainder) ?? READ_ONLY);
     }
-    return rulings.reduce((a, b) => severityRank(b) < severityRank(a) ? b : a);
+    // Among equals, the inspection list says least about why the line may run.
+    const [gravest] = rulings.toSorted((a, b) =>
+      severityRank(a) - severityRank(b) || Number(a.rule === INSPECTION_LIST) - Number(b.rule === INSPECTION_LIST)
+    );
+    return gravest!;
   }
 
   #unparsableLine(): Step {
