@@ -43,6 +43,13 @@ export function stripEscapeSequences(text: string): string {
   return text.replace(ESCAPE_SEQUENCE, "");
 }
 
+/** The text that a terminal would be left with: no colours, and only the last state of a progress bar. */
+export function asDisplayed(output: string): string {
+  const text = stripEscapeSequences(output).replaceAll("\0", "\n");
+  if (!text.includes("\r")) return text;
+  return text.split("\n").map((line) => line.split("\r").findLast((part) => part !== "") ?? "").join("\n");
+}
+
 // deno-lint-ignore no-control-regex
 const CONTROL_CHARACTERS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 

@@ -155,7 +155,7 @@ export type EventBody =
   /** One of the operator's own commands has run. */
   | {
     type: "command_completed";
-    stage: "setup" | "verify";
+    stage: "setup" | "verify" | "user";
     command: string;
     exit_code: number | null;
     duration_ms: number;

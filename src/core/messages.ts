@@ -42,6 +42,11 @@ export function reminder(text: string): string {
   return `<system-reminder>\n${text}\n</system-reminder>`;
 }
 
+/** For untrusted text that goes into a reminder, which it must not be able to close. */
+export function escapeReminderTags(text: string): string {
+  return text.replace(/<(?=\/?system-reminder)/gi, "&lt;");
+}
+
 /** A message's text as a person should see it. */
 export function withoutReminders(text: string): string {
   return text.replace(/<system-reminder>[^]*?<\/system-reminder>\s*/g, "").trim();

@@ -6,12 +6,17 @@ import type { ResolvedOptions } from "./resolve_options.ts";
 
 /** Commands of the operator's own. They run in the sandbox, but policy does not judge them. */
 export type OperatorCommands = {
-  /** `setup` may write to the workspace and use the network in any mode; `verify` has the agent's own rights. */
-  stage: "setup" | "verify";
+  /**
+   * `setup` may write to the workspace and use the network in any mode. `verify` has the agent's own rights, and so has
+   * `user`, which is for a command that a person typed.
+   */
+  stage: "setup" | "verify" | "user";
   commands: readonly string[];
   env?: Environment;
   /** The limit on each command. */
   timeoutMs?: number;
+  /** Gets the output while a command runs, masked. If it comes too fast, this gets only a part. */
+  onOutput?(chunk: string): void;
   signal?: AbortSignal;
 };
 
@@ -34,13 +39,17 @@ export async function runOperatorCommands(
 ): Promise<CommandReport[]> {
   const { stage, env, timeoutMs, signal } = request;
   const { maxResultChars } = resolved.window;
-  const sandbox = permissions.operatorSandbox(stage);
+  const sandbox = permissions.operatorSandbox(stage === "setup" ? "setup" : "verify");
   const reports: CommandReport[] = [];
   try {
     for (const command of request.commands) {
       const startedAt = performance.now();
       const cwd = resolved.workingDirectory;
-      const ended = await (resolved.options.shell ?? sandbox.shell).run({ command, cwd, env, timeoutMs, signal });
+      const live = resolved.redactor.stream();
+      const onOutput = request.onOutput && ((chunk: string) => request.onOutput!(live.push(chunk)));
+      const shell = resolved.options.shell ?? sandbox.shell;
+      const ended = await shell.run({ command, cwd, env, timeoutMs, onOutput, signal });
+      request.onOutput?.(live.flush());
       const printed = [
         ...[ended.stdout, ended.stderr].map((stream) => capturedText(stream).trimEnd()),
         ...ended.notes ?? [],

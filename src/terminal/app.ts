@@ -8,11 +8,14 @@ import { type Agentao, buildFromEnvironment } from "../host/agentao.ts";
 import type { Features } from "../host/features.ts";
 import type { EnvironmentOptions } from "../host/options.ts";
 import type { PromptCommand } from "../views/prompt_commands.ts";
+import { SessionChanges } from "./changes/session_changes.ts";
 import { GoalLoop } from "./goal.ts";
+import { PathIndex } from "./path_index.ts";
 import { PlanMode } from "./plan.ts";
 import { ProjectFiles } from "./project_files.ts";
 import { answerQuestion, approvalByUser } from "./questions.ts";
 import { TaskRecord } from "./task_record.ts";
+import { UserCommands } from "./user_commands.ts";
 import type { View } from "./view.ts";
 
 /** The state that slash commands work on: the agent, the view, and what the terminal keeps beside the conversation. */
@@ -23,6 +26,11 @@ export class TerminalApp implements AsyncDisposable {
   readonly plan = new PlanMode(this);
   readonly goal = new GoalLoop(this);
   readonly task = new TaskRecord();
+  readonly userCommands = new UserCommands(this);
+  readonly changes: SessionChanges;
+  readonly paths: PathIndex;
+  /** Whether the input that is being handled was typed as one line, and neither pasted nor piped. */
+  isInputTyped = false;
   /** The staged images, which are sent with the next message. */
   images: Image[] = [];
   /** Absent until the agent has started, which the prompt does not wait for. */
@@ -49,10 +57,12 @@ export class TerminalApp implements AsyncDisposable {
     this.agent = agent;
     this.view = view;
     this.files = new ProjectFiles(agent);
+    this.changes = new SessionChanges(agent);
+    this.paths = new PathIndex(agent);
     this.usualMode = agent.settings.mode === "read-only" ? "read-only" : "workspace-write";
     this.usualNetwork = agent.sandboxSettings.network ?? false;
     agent.subscribe((event) => view.showEvent(event));
-    agent.attach({ extensions: [this.plan, this.goal, this.task] });
+    agent.attach({ extensions: [this.plan, this.goal, this.task, this.changes, this.userCommands] });
     if (!view.canAsk) return;
     agent.attach({
       approval: approvalByUser(this),
@@ -106,6 +116,8 @@ export class TerminalApp implements AsyncDisposable {
   async [Symbol.asyncDispose](): Promise<void> {
     this.isLeaving = true;
     this.#lifetime.abort();
+    this.paths[Symbol.dispose]();
+    await using _changes = this.changes;
     await Promise.all([this.acpAgents?.close(), this.agent.close()]);
   }
 }

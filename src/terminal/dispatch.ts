@@ -4,6 +4,7 @@ import type { PromptCommand } from "../views/prompt_commands.ts";
 import type { TerminalApp } from "./app.ts";
 import { acp, sendToAgent } from "./commands/acp.ts";
 import { agent, agents } from "./commands/agents.ts";
+import { diff, undo } from "./commands/changes.ts";
 import { compact, context, copy, image, markdown, status, todos } from "./commands/conversation.ts";
 import { crystallize } from "./commands/crystallize.ts";
 import { exportSpec } from "./commands/export_spec.ts";
@@ -15,10 +16,12 @@ import { model, provider, temperature, thinking } from "./commands/model.ts";
 import { mode, permissions, sandbox } from "./commands/permissions.ts";
 import { plan } from "./commands/plan.ts";
 import { replay } from "./commands/replay.ts";
+import { run } from "./commands/run.ts";
 import { clear, exit, newSession, resume, sessions } from "./commands/sessions.ts";
 import { firstWord, listForms, selectForm, type SlashCommand } from "./slash_command.ts";
-import type { Completion } from "./view.ts";
+import type { Completion, Input } from "./view.ts";
 
+const PREFIXES = "!COMMAND runs a shell command · @ completes a path";
 const KEYS = "Enter sends · Alt-Enter or Ctrl-J adds a line · Tab completes · Ctrl-C stops the turn · Ctrl-D leaves";
 
 const help: SlashCommand = {
@@ -31,13 +34,14 @@ const help: SlashCommand = {
     const name = typed.replace(/^\//, "");
     if (name) return view.printTable(listForms(findCommand(name, app) ?? unknownCommand(name, app)));
     view.printTable(allCommands(app).map(({ name, summary, actions }) => [`/${name}${actions ? " …" : ""}`, summary]));
-    view.print(`/help COMMAND shows the forms of a command.\n${KEYS}`, "note");
+    view.print(`/help COMMAND shows the forms of a command.\n${PREFIXES}\n${KEYS}`, "note");
   },
 };
 
 /** The built-in commands. Dispatch, `/help`, completion and docs/terminal.md all follow this table. */
 export const SLASH_COMMANDS: readonly SlashCommand[] = [
   ...[help, status, exit, newSession, clear, resume, sessions],
+  ...[diff, undo, run],
   ...[model, provider, temperature, thinking],
   ...[mode, permissions, sandbox],
   ...[plan, goal, todos, exportSpec],
@@ -72,10 +76,21 @@ export function unknownCommand(typed: string, app: TerminalApp): never {
 /** A first word with a second slash is a path, so that line is a message and not a command. */
 const COMMAND = /^\/[^\s/]+(\s|$)/;
 
+/** `![` starts an image in Markdown, and `!!` or `!=` no command either. */
+const SHELL_COMMAND = /^!\s*[^\s[!=]/;
+
 /** Handles one line of input. An error is shown, and the session goes on. */
-export async function handleInput(input: string, app: TerminalApp, signal: AbortSignal): Promise<void> {
+export async function handleInput({ text: input, isTyped, signal }: Input, app: TerminalApp): Promise<void> {
+  app.isInputTyped = isTyped;
   try {
     if (COMMAND.test(input)) return await runCommand(input.slice(1), app, signal);
+    if (SHELL_COMMAND.test(input)) {
+      if (isTyped || app.view.canAsk) return await app.userCommands.run(input.slice(1).trim(), signal);
+      app.view.print(
+        "A piped line that starts with ! is sent as a message. To run a command, write /run COMMAND.",
+        "warning",
+      );
+    }
     // A faulty acp.json was reported at the start, and must not hold up every message.
     const addressed = (await app.loadAcpAgents().catch(() => undefined))?.addressedIn(input);
     if (addressed) await sendToAgent(app, addressed.name, addressed.text, signal);
@@ -83,6 +98,8 @@ export async function handleInput(input: string, app: TerminalApp, signal: Abort
   } catch (error) {
     if (signal.aborted) app.view.print("Stopped.", "warning");
     else app.view.print(app.agent.mask(messageOf(error)), "error");
+  } finally {
+    app.paths.forget();
   }
 }
 

@@ -1,12 +1,14 @@
 import type { RemoteUpdate } from "../acp/client/remote_agent.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
+import type { FileChange } from "../core/tool.ts";
 import { MAX_DOCUMENT_BYTES } from "../os/files.ts";
+import { changeHeading, diffLines } from "../views/diff.ts";
 import { table } from "../views/format.ts";
 import { logSafe } from "../views/log_safe.ts";
 import type { Streams } from "../views/output.ts";
 import { Progress } from "../views/progress.ts";
-import type { Choice, FrontEnd, Rows, Tone } from "./view.ts";
+import type { Choice, FrontEnd, Input, Rows, Tone } from "./view.ts";
 
 /**
  * For pipes and dumb terminals: each line is a message or a command, answers go to stdout and the rest to stderr.
@@ -17,26 +19,28 @@ export class LineMode implements FrontEnd {
   readonly #streams: Streams;
   readonly #progress: Progress;
   readonly #lines: AsyncIterator<string>;
+  readonly #isTyped: boolean;
   #remoteText = "";
 
-  constructor(input: ReadableStream<Uint8Array<ArrayBuffer>>, streams: Streams) {
+  constructor(stdin: Pick<typeof Deno.stdin, "readable" | "isTerminal">, streams: Streams) {
     this.#streams = streams;
     this.#progress = new Progress(streams.stderr, false);
-    this.#lines = readLines(input);
+    this.#lines = readLines(stdin.readable);
+    this.#isTyped = stdin.isTerminal();
   }
 
   open(): void {
     this.print("agentao: no terminal, so each line is one message or command. For one task, use -p.", "warning");
   }
 
-  async nextInput(): Promise<{ text: string; signal: AbortSignal } | undefined> {
+  async nextInput(): Promise<Input | undefined> {
     if (this.#remoteText) this.print(this.#remoteText);
     this.#remoteText = "";
     await this.#streams.stdout.flush();
     while (!this.#streams.stdout.failure) {
       const { done, value } = await this.#lines.next();
       if (done) break;
-      if (value.trim()) return { text: value.trim(), signal: new AbortController().signal };
+      if (value.trim()) return { text: value.trim(), isTyped: this.#isTyped, signal: new AbortController().signal };
     }
   }
 
@@ -55,6 +59,10 @@ export class LineMode implements FrontEnd {
 
   printMarkdown(text: string): void {
     this.print(text);
+  }
+
+  printChanges(changes: readonly FileChange[]): void {
+    for (const change of changes) this.print([changeHeading(change), ...diffLines(change)].join("\n"));
   }
 
   /** Line output cannot be redrawn, so there is no live table. */

@@ -29,6 +29,7 @@ export async function runTerminal(
       workingDirectory: agent.workingDirectory,
       status: () => currentStatus(app),
       complete: (line) => completeLine(line, app),
+      completePath: (typed) => app.paths.complete(typed),
       history: inputHistory(agent),
     });
     if (resume !== undefined) await frontEnd.showHistory(agent.history);
@@ -36,7 +37,7 @@ export async function runTerminal(
     while (!app.isLeaving) {
       const input = await abortable(frontEnd.nextInput(), stop.signal);
       if (!input) break;
-      await handleInput(input.text, app, AbortSignal.any([input.signal, stop.signal]));
+      await handleInput({ ...input, signal: AbortSignal.any([input.signal, stop.signal]) }, app);
       stop.signal.throwIfAborted();
     }
   } finally {
@@ -55,7 +56,7 @@ async function createFrontEnd(environment: Environment, streams: Streams, stop: 
       colour: !environment.NO_COLOR,
       onHangUp: () => stop.abort(new AgentaoError({ type: "interrupted", message: "The terminal is gone" })),
     })
-    : new (await import("./line_mode.ts")).LineMode(Deno.stdin.readable, streams);
+    : new (await import("./line_mode.ts")).LineMode(Deno.stdin, streams);
 }
 
 /** This is called for every frame, so it must not read any file. */

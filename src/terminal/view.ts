@@ -25,6 +25,7 @@ export type View = {
   print(text: string, tone?: Tone): void;
   printTable(rows: Rows): void;
   printMarkdown(text: string): void;
+  printChanges(changes: readonly FileChange[]): void;
   /** Keeps a table up to date under the conversation, until the result is disposed of. */
   showLive(rows: () => Rows): Disposable | undefined;
   showEvent(event: RunEvent): void;
@@ -55,14 +56,25 @@ export type InputContext = {
   status(): Status;
   /** What the last word of a slash command, or of an `@name`, could become. */
   complete(line: string): Completion[];
+  /** The paths that the text after an `@` could mean. */
+  completePath(typed: string): Promise<string[]>;
   history: { read(): string[]; add(input: string): void };
+};
+
+/** A message or a command. */
+export type Input = {
+  text: string;
+  /** It was typed as one line, and neither pasted nor piped. */
+  isTyped: boolean;
+  /** By this the user stops its work. */
+  signal: AbortSignal;
 };
 
 /** A view that also takes the user's input. */
 export type FrontEnd = View & {
   open(context: InputContext): void;
-  /** The next message or command, with a signal by which the user stops its work. Undefined at the end of input. */
-  nextInput(): Promise<{ text: string; signal: AbortSignal } | undefined>;
+  /** Undefined at the end of input. */
+  nextInput(): Promise<Input | undefined>;
   /** Restores the terminal's settings. */
   close(): void;
 };

@@ -132,3 +132,35 @@ Deno.test("without a terminal each line is an input, nothing is approved, and th
   assert.deepEqual(await app.work.contents(), {});
   assert.equal((await app.agentao([])).code, 0);
 });
+
+testWithCommands("a typed command runs live and can be stopped, and a pasted one asks first", async () => {
+  await using app = await project();
+  await using session = await terminal(app);
+  await session.type("!printf 'step %s\\n' one; sleep 600");
+  await session.sees("sleep 600");
+  await session.press("Enter");
+  await session.sees("step one");
+  await session.press("C-c");
+  await session.sees(/step one[^]*Stopped/);
+
+  await session.paste("!touch pasted");
+  await session.sees("!touch pasted");
+  await session.press("Enter");
+  await session.sees(/Run it as a command\?[^]*↑↓ and Enter/);
+  await session.press("Escape");
+  await session.sees("Declined");
+  await assert.rejects(app.work.read("pasted"));
+});
+
+Deno.test("piped lines can show and undo a change", async () => {
+  await using app = await project({
+    files: { "a.txt": "old\n" },
+    replies: [callTool("write_file", { file_path: "a.txt", content: "new\n" }), say("Done.")],
+  });
+  const { stdout } = await app.agentao([], { input: "Edit it\n/diff\n/undo\n" });
+  assert.match(
+    stdout,
+    /a\.txt\n@@ -1,1 \+1,1 @@\n-old\n\+new\nmodified {2}a\.txt {2}\+1 -1\nUndid .*\n {2}restored {2}a\.txt\n$/,
+  );
+  assert.equal(await app.work.read("a.txt"), "old\n");
+});

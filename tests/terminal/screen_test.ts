@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { tableBlock } from "../../src/terminal/screen/blocks.ts";
-import { completionProvider } from "../../src/terminal/screen/prompt.ts";
+import { completionProvider } from "../../src/terminal/screen/completion.ts";
 import { Conversation } from "../../src/terminal/screen/conversation.ts";
 import { choiceDialog, textDialog } from "../../src/terminal/screen/dialogs.ts";
 import { wholeDiff } from "../../src/terminal/screen/calls.ts";

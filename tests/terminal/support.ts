@@ -1,5 +1,6 @@
 import { handleInput } from "../../src/terminal/dispatch.ts";
 import { TerminalApp } from "../../src/terminal/app.ts";
+import { changeHeading, diffLines } from "../../src/views/diff.ts";
 import { scriptedModel } from "../../testing.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 
@@ -22,6 +23,8 @@ export async function openTerminal(
     print: (text, tone) => printed.push(tone === "error" ? `error: ${text}` : text),
     printTable: (rows) => printed.push(...rows.map((row) => row.join(" | "))),
     printMarkdown: (text) => printed.push(text),
+    printChanges: (changes) =>
+      printed.push(...changes.flatMap((change) => [changeHeading(change), ...diffLines(change)])),
     showEvent: (event) => events.push(event),
     showLive: (rows) => void live.push(rows()),
     showHistory() {},
@@ -41,6 +44,9 @@ export async function openTerminal(
     questions,
     events,
     live,
+    view,
+    /** Without it, an input counts as pasted or piped. */
+    isTyping: true,
     app: await open(),
     get agent() {
       return session.app.agent;
@@ -48,7 +54,7 @@ export async function openTerminal(
     /** Gives what was printed. */
     async type(input, signal = new AbortController().signal) {
       printed = [];
-      await handleInput(input, session.app, signal);
+      await handleInput({ text: input, isTyped: session.isTyping, signal }, session.app);
       return printed.join("\n");
     },
     async restart() {

@@ -2,6 +2,7 @@ import { clip, oneLine } from "../../base/text.ts";
 import { abortable } from "../../base/time.ts";
 import { defineTool } from "../../core/define_tool.ts";
 import { AgentaoError, invalidInput } from "../../core/errors.ts";
+import { escapeReminderTags } from "../../core/messages.ts";
 import type { Tool } from "../../core/tool.ts";
 import * as z from "../../libs/zod.ts";
 import { type AgentTask, hasEnded, report } from "./task.ts";
@@ -60,8 +61,7 @@ export class BackgroundTasks {
     return unseen.map((entry) => {
       entry.reported = true;
       const { task } = entry;
-      // The note is wrapped in a system-reminder tag, which a child's text must not be able to close.
-      const result = clip(task.result, MAX_NOTICE_CHARS).replace(/<(?=\/?system-reminder)/gi, "&lt;");
+      const result = escapeReminderTags(clip(task.result, MAX_NOTICE_CHARS));
       const rest = task.result.length > MAX_NOTICE_CHARS ? "\ncheck_background_agent gives the whole result." : "";
       return `${heading(task)}\n${report({ ...task, result })}${rest}`;
     }).join("\n\n") || undefined;

@@ -152,7 +152,7 @@ export const EVENT_SCHEMAS: { [Type in EventType]: z.ZodMiniType<Fields<Type>> }
   permission_mode_changed: z.object({ previous: mode, current: mode }),
   plugin_hook_fired: z.object({ hook_name: text, plugin: text, outcome: text, detail: maybe(z.string()) }),
   command_completed: z.object({
-    stage: oneOf("verify", "setup"),
+    stage: oneOf("verify", "setup", "user"),
     command: text,
     exit_code: z.catch(z.nullable(z.number()), null),
     duration_ms: count,

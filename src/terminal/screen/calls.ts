@@ -1,4 +1,4 @@
-import { stripEscapeSequences } from "../../base/text.ts";
+import { asDisplayed } from "../../base/text.ts";
 import type { RunEvent, Todo, ToolOutcome } from "../../core/events.ts";
 import type { FileChange } from "../../core/tool.ts";
 import { changeHeading, diffLines } from "../../views/diff.ts";
@@ -64,15 +64,12 @@ function lastLines(output: string, theme: Theme): Block {
   return clipped(shown, theme.note);
 }
 
-/**
- * Gives the lines that a terminal would show: without escape sequences, and with only the last state of a progress bar.
- */
 function visibleLines(output: string): string[] {
-  const text = stripEscapeSequences(output).trimEnd();
-  return text ? text.split("\n").map((line) => line.split("\r").findLast(Boolean) ?? "") : [];
+  const text = asDisplayed(output).trimEnd();
+  return text ? text.split("\n") : [];
 }
 
-/** All of a change, with long lines wrapped, for a person who has to decide on it. */
+/** All of a change, with long lines wrapped, for a person who has to judge it. */
 export function wholeDiff(change: FileChange, theme: Theme): Block {
   const heading = paragraph(changeHeading(change), theme.strong);
   const lines = diffLines(change).map((line) => {

@@ -1,22 +1,25 @@
-import {
-  type AutocompleteProvider,
-  CombinedAutocompleteProvider,
-  Editor,
-  matchesKey,
-  type TUI,
-} from "../../libs/terminal_ui.ts";
-import type { InputContext } from "../view.ts";
-import { clipped, inline, marked, printable } from "./blocks.ts";
+import { Editor, matchesKey, type TUI } from "../../libs/terminal_ui.ts";
+import type { Input, InputContext } from "../view.ts";
+import { clipped, marked, printable } from "./blocks.ts";
+import { completionProvider } from "./completion.ts";
 import type { Theme } from "./theme.ts";
+
+const PASTE_START = "\x1b[200~";
+
+type Sent = Omit<Input, "signal">;
 
 /** The editor, and the messages that were sent while the agent was busy. */
 export class Prompt {
   readonly #editor: Editor;
   readonly #theme: Theme;
-  readonly #queued: string[] = [];
-  #deliver: ((text: string | undefined) => void) | undefined;
+  readonly #queued: Sent[] = [];
+  #deliver: ((sent: Sent | undefined) => void) | undefined;
   #complete: InputContext["complete"] = () => [];
   #previousKey = "";
+  /** Something has been pasted into the draft. */
+  #hasPaste = false;
+  /** The draft began within the piece of input that is being read. That shows a paste that the terminal does not mark. */
+  #isDraftFresh = false;
 
   constructor(tui: TUI, theme: Theme) {
     this.#theme = theme;
@@ -32,8 +35,9 @@ export class Prompt {
       if (!text) return;
       editor.addToHistory(text);
       context.history.add(text);
-      if (this.#deliver) this.#deliverInput(text);
-      else this.#queued.push(text);
+      const sent = { text, isTyped: !this.#hasPaste && !this.#isDraftFresh && !text.includes("\n") };
+      if (this.#deliver) this.#deliverInput(sent);
+      else this.#queued.push(sent);
     };
   }
 
@@ -42,7 +46,7 @@ export class Prompt {
   }
 
   /** The next message. Undefined after `end`. */
-  next(): Promise<string | undefined> {
+  next(): Promise<Sent | undefined> {
     return this.#queued.length > 0
       ? Promise.resolve(this.#queued.shift())
       : new Promise((resolve) => this.#deliver = resolve);
@@ -60,11 +64,14 @@ export class Prompt {
   takeBackQueued(): void {
     if (this.#queued.length === 0) return;
     const editor = this.#editor;
-    editor.setText([...this.#queued.splice(0), editor.getExpandedText()].filter(Boolean).join("\n"));
+    const queued = this.#queued.splice(0);
+    this.#hasPaste ||= queued.some(({ isTyped }) => !isTyped);
+    editor.setText([...queued.map(({ text }) => text), editor.getExpandedText()].filter(Boolean).join("\n"));
   }
 
   handleKey(data: string): void {
     const editor = this.#editor;
+    this.#noteOrigin(data);
     const follows = (key: "escape" | "up" | "down" | "tab") => matchesKey(this.#previousKey, key);
     const isEnter = matchesKey(data, "enter");
     const closesList = matchesKey(data, "escape") && editor.isShowingAutocomplete();
@@ -82,7 +89,7 @@ export class Prompt {
   render(width: number, isUnderDialog: boolean): string[] {
     const { note } = this.#theme;
     this.#editor.focused = !isUnderDialog;
-    const queued = this.#queued.flatMap((text) => marked(note("queued: "), clipped([text], note))(width));
+    const queued = this.#queued.flatMap(({ text }) => marked(note("queued: "), clipped([text], note))(width));
     return isUnderDialog && !this.hasDraft ? queued : [...queued, ...this.#editor.render(width)];
   }
 
@@ -98,41 +105,17 @@ export class Prompt {
     if (name) editor.setText(name);
   }
 
-  #deliverInput(text: string | undefined): void {
-    this.#deliver?.(text);
+  #noteOrigin(data: string): void {
+    if (!this.hasDraft) {
+      this.#hasPaste = false;
+      this.#isDraftFresh = true;
+      queueMicrotask(() => this.#isDraftFresh = false);
+    }
+    this.#hasPaste ||= data.includes(PASTE_START);
+  }
+
+  #deliverInput(sent: Sent | undefined): void {
+    this.#deliver?.(sent);
     this.#deliver = undefined;
   }
-}
-
-/** Completes commands and their arguments as they are typed, and paths on Tab. */
-export function completionProvider({ workingDirectory, complete }: InputContext): AutocompleteProvider {
-  const paths = new CombinedAutocompleteProvider([], workingDirectory);
-  const wordsFor = (line: string, row: number) => row === 0 && /^[/@]/.test(line) ? complete(line) : [];
-  return {
-    async getSuggestions(lines, row, column, options) {
-      const line = lines[row]?.slice(0, column) ?? "";
-      const prefix = line.slice(line.lastIndexOf(" ") + 1);
-      const words = wordsFor(line, row).map(({ value, description }) => ({
-        value,
-        label: value,
-        description: description && inline(description),
-      }));
-      const found = words.length > 0
-        ? { items: words, prefix }
-        : options.force && await paths.getSuggestions(lines, row, column, options);
-      if (!found) return null;
-      // A file's name can hold an escape sequence.
-      const items = found.items.filter(({ value, label }) => inline(value + label) === value + label);
-      return items.length > 0 ? { items, prefix: found.prefix } : null;
-    },
-
-    applyCompletion(lines, row, column, item, prefix) {
-      const line = lines[row] ?? "";
-      if (!wordsFor(line.slice(0, column), row).some(({ value }) => value === item.value)) {
-        return paths.applyCompletion(lines, row, column, item, prefix);
-      }
-      const start = `${line.slice(0, column).replace(/\S*$/, "")}${item.value} `;
-      return { lines: lines.with(row, start + line.slice(column)), cursorLine: row, cursorCol: start.length };
-    },
-  };
 }

@@ -3,8 +3,9 @@ import type { RemoteUpdate } from "../../acp/client/remote_agent.ts";
 import { VERSION } from "../../base/version.ts";
 import type { RunEvent } from "../../core/events.ts";
 import type { Message } from "../../core/messages.ts";
+import type { FileChange } from "../../core/tool.ts";
 import { matchesKey, ProcessTerminal, setCapabilities, TuiMainScreen, visibleWidth } from "../../libs/terminal_ui.ts";
-import type { Choice, FrontEnd, InputContext, Rows, Status, Tone } from "../view.ts";
+import type { Choice, FrontEnd, Input, InputContext, Rows, Status, Tone } from "../view.ts";
 import { type Block, fitted, inline, marked, paragraph, stacked, tableBlock } from "./blocks.ts";
 import { wholeDiff } from "./calls.ts";
 import { Conversation, FRAME_MS } from "./conversation.ts";
@@ -67,16 +68,16 @@ export class Screen implements FrontEnd {
     this.#tui.renderNow();
   }
 
-  async nextInput(): Promise<{ text: string; signal: AbortSignal } | undefined> {
+  async nextInput(): Promise<Input | undefined> {
     this.#endWork();
-    const text = await this.#prompt.next();
-    if (text === undefined) return undefined;
-    this.#conversation.showInput(text);
+    const sent = await this.#prompt.next();
+    if (!sent) return undefined;
+    this.#conversation.showInput(sent.text);
     const animation = setInterval(() => this.#tui.requestRender(), FRAME_MS);
     this.#work = { stop: new AbortController(), startedAt: performance.now(), animation };
     const { signal } = this.#work.stop;
     await this.#conversation.transcript.prepareMarkdown();
-    return { text, signal };
+    return { ...sent, signal };
   }
 
   close(): void {
@@ -100,6 +101,10 @@ export class Screen implements FrontEnd {
 
   printMarkdown(text: string): void {
     this.#changed.transcript.addMarkdown(text);
+  }
+
+  printChanges(changes: readonly FileChange[]): void {
+    for (const change of changes) this.#add(wholeDiff(change, this.#theme));
   }
 
   showLive(rows: () => Rows): Disposable {

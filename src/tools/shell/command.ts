@@ -1,4 +1,4 @@
-import { stripEscapeSequences } from "../../base/text.ts";
+import { asDisplayed } from "../../base/text.ts";
 import type { CapturedOutput, ProcessResult } from "../../core/ports/capabilities.ts";
 import type { ToolContext, ToolOutput } from "../../core/tool.ts";
 import { capturedText } from "../../os/process/output_capture.ts";
@@ -101,11 +101,4 @@ export function formatOutput(label: string, output: CapturedOutput): string | un
 function isBinaryOutput(text: string): boolean {
   // deno-lint-ignore no-control-regex
   return text.includes("\0") && /[\x01-\x06\ufffd]|\0\0\0/.test(text);
-}
-
-/** The text that a terminal would be left with: no colours, and only the last state of a progress bar. */
-function asDisplayed(output: string): string {
-  const text = stripEscapeSequences(output).replaceAll("\0", "\n");
-  if (!text.includes("\r")) return text;
-  return text.split("\n").map((line) => line.split("\r").findLast((part) => part !== "") ?? "").join("\n");
 }
