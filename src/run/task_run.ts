@@ -64,7 +64,7 @@ export type TaskOptions =
 
 /** Runs a spec from its setup to its patch. However far it gets, the envelope tells all that happened. */
 export async function runResolvedSpec(spec: ResolvedSpec, options: TaskOptions): Promise<Envelope> {
-  if (spec.candidates) return await (await import("./candidates/candidates_run.ts")).runCandidates(spec, options);
+  if (spec.candidates) return await (await import("./candidates/start.ts")).runCandidates(spec, options);
   return await timedEnvelope(spec, async () => {
     const { agent, run } = await buildTask(spec, options);
     await using _agent = agent;

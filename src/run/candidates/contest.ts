@@ -4,7 +4,9 @@ import type { CandidateResult } from "../../core/events.ts";
 import { failureOfTurn } from "../../core/loop.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
 
-export type ContestOptions = Pick<NonNullable<ResolvedSpec["candidates"]>, "parallel" | "pick"> & {
+export type Candidates = NonNullable<ResolvedSpec["candidates"]>;
+
+export type ContestOptions = Pick<Candidates, "parallel" | "pick"> & {
   /** The tries that are still to run, in order. */
   pending: readonly number[];
   /** The tries that an earlier run finished. */
