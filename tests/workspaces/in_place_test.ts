@@ -145,3 +145,15 @@ Deno.test("a restore spares an open log, and the commits of another working tree
     "Start\n M code.txt\nprogress\n",
   );
 });
+
+Deno.test("a restore point gives back small files that together fill several writes", { ignore }, async () => {
+  const sizes = [0, 1 << 20, 700_000, 1, 700_000, 348_576, 5];
+  const files = sizes.map((size, index) => [`work/${index}`, new Uint8Array(size).fill(index)]);
+  await using made = await tempWorkspace(Object.fromEntries(files));
+  const point = await RestorePoint.take(made.at("point"), { roots: [made.at("work")], leaveOut: [] });
+
+  await sh(made.path, "rm -r work");
+  await point.restore();
+
+  for (const [name, bytes] of files) assert.deepEqual(await Deno.readFile(made.at(name)), bytes, name);
+});

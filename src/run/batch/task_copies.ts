@@ -69,7 +69,8 @@ export class TaskCopies implements TaskWorkspaceKind {
 
   /** Prefers a copy that has the task's setup. A copy of something else makes room for a new one. */
   #takeIdle({ source, setup }: WorkspaceRequest): Copy | undefined {
-    const fitting = this.#idle.filter(({ sourceKey }) => sourceKey === keyOf(source));
+    const key = keyOf(source);
+    const fitting = this.#idle.filter(({ sourceKey }) => sourceKey === key);
     const copy = fitting.find(({ setupKey }) => setupKey === setup?.key) ?? fitting[0];
     const [taken] = this.#idle.splice(copy ? this.#idle.indexOf(copy) : 0, 1);
     if (!copy) taken?.slot.remove();

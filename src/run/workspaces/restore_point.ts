@@ -30,6 +30,8 @@ export type TakeOptions = {
   earlier?: RestorePoint;
   /** Where the file may have been copied from. It is not saved if that has the same size and time. */
   originalOf?(path: string): string | undefined;
+  /** Only this process will use the point, so it cannot be loaded later. */
+  isTransient?: boolean;
 };
 
 export type RestoreOptions = {
@@ -58,7 +60,7 @@ export class RestorePoint {
     try {
       const earlier = new Map(options.earlier && options.earlier.#manifest.roots);
       const manifest = await recordTrees(folder, scope, earlier, options);
-      new Checkpoint(folder).save("manifest", manifest);
+      if (!options.isTransient) new Checkpoint(folder).save("manifest", manifest);
       return new RestorePoint(manifest);
     } catch (error) {
       removeTree(folder);
@@ -190,6 +192,7 @@ async function recordTrees(
 
   const manifest: Manifest = { version: VERSION, leaveOut, roots: [] };
   for (const root of roots) manifest.roots.push([root, await recordEntry(root, earlierRoots.get(root))]);
+  writer.flush();
   return manifest;
 }
 

@@ -11,13 +11,15 @@ export type SavedContents = { file: string; offset?: number; modifiedMs?: number
 const LARGE_FILE_BYTES = 1 << 20;
 const GIT_PACK = /[\\/]objects[\\/]pack[\\/]pack-\w+\.\w+$/;
 
-/** Saves files into a folder. */
+/** Saves files into a folder. The last ones are there only after `flush`. */
 export class ContentsWriter implements Disposable {
   readonly #folder: string;
   readonly #archivePath: string;
   readonly #archive: Deno.FsFile;
   readonly #buffer = new Uint8Array(LARGE_FILE_BYTES);
-  #offset = 0;
+  /** How much the archive has, and how much more waits in the buffer. */
+  #written = 0;
+  #buffered = 0;
   #largeFiles = 0;
 
   constructor(folder: string) {
@@ -28,12 +30,21 @@ export class ContentsWriter implements Disposable {
 
   save(path: string, size: number): SavedContents {
     if (size > LARGE_FILE_BYTES) return this.#saveLarge(path);
+    if (this.#buffered + size > this.#buffer.length) this.flush();
+    const offset = this.#written + this.#buffered;
     using source = Deno.openSync(path);
-    const bytes = readAt(source, 0, this.#buffer.subarray(0, size));
-    if (bytes.length < size) throw new Error(`${path} changed while it was being saved`);
-    writeAll(this.#archive, bytes);
-    this.#offset += size;
-    return { file: this.#archivePath, offset: this.#offset - size };
+    for (const end = this.#buffered + size; this.#buffered < end;) {
+      const count = source.readSync(this.#buffer.subarray(this.#buffered, end));
+      if (!count) throw new Error(`${path} changed while it was being saved`);
+      this.#buffered += count;
+    }
+    return { file: this.#archivePath, offset };
+  }
+
+  flush(): void {
+    writeAll(this.#archive, this.#buffer.subarray(0, this.#buffered));
+    this.#written += this.#buffered;
+    this.#buffered = 0;
   }
 
   [Symbol.dispose](): void {

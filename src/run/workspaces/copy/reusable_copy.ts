@@ -4,7 +4,7 @@ import { isWithin, parentsOf } from "../../../base/paths.ts";
 import { tryReadDir } from "../../../os/files.ts";
 import { findCheckout } from "../../../os/git/checkout.ts";
 import { Checkpoint } from "../../changes/checkpoint.ts";
-import { RestorePoint } from "../restore_point.ts";
+import { RestorePoint, type TakeOptions } from "../restore_point.ts";
 import { Relocation } from "./relocation.ts";
 import { type CopyOptions, copyTree, initEmptyRepository } from "./tree.ts";
 
@@ -68,7 +68,8 @@ export class ReusableCopy {
     return cover(original);
   }
 
-  #take(name: string, options: Parameters<typeof RestorePoint.take>[2]): Promise<RestorePoint> {
-    return RestorePoint.take(join(this.#folder, name), { roots: [this.relocation.copy], leaveOut: [] }, options);
+  #take(name: string, options: TakeOptions): Promise<RestorePoint> {
+    const scope = { roots: [this.relocation.copy], leaveOut: [] };
+    return RestorePoint.take(join(this.#folder, name), scope, { ...options, isTransient: true });
   }
 }
