@@ -117,7 +117,8 @@ export async function mockForge(apiPath, routesFor, check = () => {}) {
 
 export async function gitWithInput(cwd, args, input, env = {}) {
   const child = new Deno.Command("git", { args, cwd, env, stdin: "piped", stdout: "piped" }).spawn();
-  await new Blob([input]).stream().pipeTo(child.stdin).catch(() => {});
+  // Not awaited, since git may not take more input until its output is read.
+  new Blob([input]).stream().pipeTo(child.stdin).catch(() => {});
   const { success, stdout } = await child.output();
   assert.ok(success, `git ${args[0]} failed`);
   return stdout;
