@@ -1,8 +1,9 @@
 // Finds a checkout's `.env` file and secrets before any tool runs. No file in it may fail or block the run.
-import { dirname, join } from "node:path";
+import { dirname, join, sep } from "node:path";
 import { Yielder } from "../base/yielder.ts";
 import { messageOf } from "../core/errors.ts";
-import { tryReadDir, unlessFailing } from "../os/files.ts";
+import { unlessFailing } from "../os/files.ts";
+import { type FolderEntry, openFolderReader, PORTABLE_READER } from "../os/folder_reader.ts";
 import { findCheckout, findCommonGitFolder, findGitFolder } from "../os/git/checkout.ts";
 import { isEnvFile } from "../policy/protected_paths.ts";
 import { isLong } from "../policy/secrets/values.ts";
@@ -40,7 +41,9 @@ export async function inspectCheckout(
 ): Promise<CheckoutSecrets> {
   const nearest = findNearestEnvFile(workingDirectory);
   const envFile = nearest ? await tryReadEnvFile(nearest, warn, true) : undefined;
-  const others = tryReadDir(workingDirectory).filter(({ name }) => join(workingDirectory, name) !== nearest);
+  const others = (PORTABLE_READER.list(workingDirectory) ?? []).filter(({ name }) =>
+    join(workingDirectory, name) !== nearest
+  );
   const secrets = [
     ...findGitSecrets(workingDirectory),
     ...secretsInEnvFile(envFile),
@@ -69,14 +72,15 @@ export async function findNestedSecrets(
   warn: (message: string) => void,
   signal: AbortSignal,
 ): Promise<string[]> {
+  using reader = openFolderReader();
   const secrets = new Set<string>();
   const yielder = new Yielder(signal, WORK_BETWEEN_PAUSES_MS);
   // Breadth first and the working directory first, so that the cap drops the files that are farthest away.
   const folders = new Set([workingDirectory, findCheckout(workingDirectory)?.top ?? workingDirectory]);
   for (const folder of folders) {
-    const entries = tryReadDir(folder);
-    for (const { name, isDirectory } of entries) {
-      if (isDirectory && !INSTALLED_FOLDERS.has(name)) folders.add(join(folder, name));
+    const entries = reader.list(folder + sep) ?? [];
+    for (const { name, kind } of entries) {
+      if (kind === "folder" && !INSTALLED_FOLDERS.has(name)) folders.add(join(folder, name));
     }
     if (folder === workingDirectory) continue;
     for (const secret of await findSecretsIn(folder, entries)) secrets.add(secret);
@@ -87,9 +91,9 @@ export async function findNestedSecrets(
 }
 
 /** The secrets in one folder's `.env` files and tool settings. */
-async function findSecretsIn(folder: string, entries: Deno.DirEntry[], warn?: (message: string) => void) {
-  const names = entries.filter(({ name, isDirectory }) =>
-    !isDirectory && (isEnvFile(name) || MAY_HOLD_SECRETS.test(name))
+async function findSecretsIn(folder: string, entries: FolderEntry[], warn?: (message: string) => void) {
+  const names = entries.filter(({ name, kind }) =>
+    kind !== "folder" && (isEnvFile(name) || MAY_HOLD_SECRETS.test(name))
   )
     .map(({ name }) => name).sort().slice(0, MAX_FILES_IN_FOLDER);
   const secrets = [];

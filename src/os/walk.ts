@@ -1,10 +1,7 @@
 import { Yielder } from "../base/yielder.ts";
-import { tryLstat, unlessFailing } from "./files.ts";
-import { changeTimeMs } from "./stamps.ts";
-import { UndecodableNames } from "./undecodable_names.ts";
-
-/** Differs after a write, whatever is done to the file's times, unless the clock has not ticked since the last one. */
-export type Stamp = { inode: number; size: number; changedMs: number; modifiedMs?: number };
+import { type EntryStatus, type FolderEntry, openFolderReader, PORTABLE_READER, statusOf } from "./folder_reader.ts";
+import type { Stamp } from "./stamps.ts";
+import { isUndecodable } from "./undecodable_names.ts";
 
 /** A file or a symlink, from the outside. */
 export type FileStatus = Stamp & {
@@ -25,8 +22,6 @@ export type Selector<Scope> = {
 /** The path of the walk's own folder, if that is closed. */
 export const ROOT = "./";
 
-const UNKNOWN: Stamp = { inode: 0, size: 0, changedMs: 0 };
-
 /** Paths start at `root` and have forward slashes. A folder is visited only if it is closed, and then ends in one. */
 export async function walk<Scope>(
   root: string,
@@ -34,46 +29,56 @@ export async function walk<Scope>(
   visit: (path: string, status: FileStatus) => void,
   signal?: AbortSignal,
 ): Promise<void> {
-  using undecodableNames = new UndecodableNames();
+  using reader = openFolderReader();
   const pace = new Yielder(signal);
+
+  /** Visits one entry, and says whether it is a folder to walk. */
+  function take(folder: string, place: string, { name, kind }: FolderEntry, scope: Scope): boolean {
+    const path = folder + name;
+    const isFolder = kind === "folder";
+    if (isUndecodable(name)) {
+      if (!selector.takes(path, isFolder, scope)) return false;
+      visit(isFolder ? `${path}/` : path, closed(reader.status(place, name)));
+      return false;
+    }
+    if (isFolder) return selector.takes(path, true, scope);
+    const target = kind === "symlink" && selector.follows?.(path) ? statusOf(Deno.statSync(place + name)) : undefined;
+    if (target?.kind === "file") visitFile(path, target);
+    else if (selector.takes(path, false, scope)) visitFile(path, reader.status(place, name));
+    return target?.kind === "folder";
+  }
 
   async function walkFolder(folder: string, outer: Scope | undefined): Promise<void> {
     const place = `${root}/${folder}`;
-    const entries = unlessFailing(() => [...Deno.readDirSync(place)]);
-    if (!entries) return visit(folder || ROOT, closed(stampOf(tryLstat(place))));
+    const entries = reader.list(place);
+    if (!entries) return visit(folder || ROOT, closed(PORTABLE_READER.status(place, "")));
     const scope = await selector.enter(folder, (name) => entries.some((entry) => entry.name === name), outer);
-    const undecodable = undecodableNames.entriesOf(place);
-    for (const { name, isFolder, stamp } of undecodable) {
-      if (selector.takes(folder + name, isFolder, scope)) visit(folder + name + (isFolder ? "/" : ""), closed(stamp));
-    }
-    for (const { name, isDirectory, isSymlink } of entries) {
-      // A later Deno lists an undecodable name too, in a spelling that leads nowhere.
-      if (name === ".git" || (undecodable.length > 0 && !tryLstat(place + name))) continue;
-      const path = folder + name;
-      const target = isSymlink && selector.follows?.(path) ? Deno.statSync(place + name) : undefined;
-      if (target?.isFile) visitFile(path, target);
-      else if (!isDirectory && selector.takes(path, false, scope)) visitFile(path, tryLstat(place + name));
-      if (isDirectory ? selector.takes(path, true, scope) : target?.isDirectory) await walkFolder(`${path}/`, scope);
+    const subfolders: string[] = [];
+    for (const entry of entries) {
+      if (entry.name !== ".git" && take(folder, place, entry, scope)) subfolders.push(`${folder}${entry.name}/`);
       if (pace.isPauseDue) await pace.pause();
     }
+    for (const subfolder of subfolders) await walkFolder(subfolder, scope);
   }
 
-  function visitFile(path: string, info: Deno.FileInfo | undefined): void {
-    if (!info) return visit(path, closed(UNKNOWN));
-    if (!info.isFile && !info.isSymlink) return;
-    const { inode, size, changedMs, modifiedMs } = stampOf(info);
-    const mode = info.isSymlink ? "120000" : (info.mode ?? 0) & 0o100 ? "100755" : "100644";
-    visit(path, { inode, size, changedMs, modifiedMs, mode });
+  function visitFile(path: string, status: EntryStatus | undefined): void {
+    const mode = status && modeOf(status);
+    if (!status) visit(path, closed(undefined));
+    else if (mode) {
+      const { inode, size, changedMs, modifiedMs } = status;
+      visit(path, { inode, size, changedMs, modifiedMs, mode });
+    }
   }
 
   await walkFolder("", undefined);
 }
 
-function closed(stamp: Stamp): FileStatus {
-  return { ...stamp, mode: "100644", closed: true };
+/** Undefined for what git cannot hold. */
+export function modeOf({ kind, isExecutable }: EntryStatus): FileStatus["mode"] | undefined {
+  return kind === "symlink" ? "120000" : kind !== "file" ? undefined : isExecutable ? "100755" : "100644";
 }
 
-function stampOf(info: Deno.FileInfo | undefined): Stamp {
-  if (!info) return UNKNOWN;
-  return { inode: info.ino ?? 0, size: info.size, changedMs: changeTimeMs(info), modifiedMs: info.mtime?.getTime() };
+function closed(status: EntryStatus | undefined): FileStatus {
+  const { inode = 0, size = 0, changedMs = 0, modifiedMs } = status ?? {};
+  return { inode, size, changedMs, modifiedMs, mode: "100644", closed: true };
 }

@@ -1,4 +1,4 @@
-import { dirname, join, resolve } from "node:path";
+import { dirname, join, relative, resolve, sep } from "node:path";
 import { tryLstat, tryReadText, unlessFailing } from "../files.ts";
 import { resolveLinks } from "../real_paths.ts";
 import { parseGitConfig } from "./config_file.ts";
@@ -13,6 +13,12 @@ export function findCheckout(folder: string): Checkout | undefined {
   if (info?.isDirectory && tryLstat(join(dotGit, "HEAD"))) return { top: folder, gitFolders: [dotGit] };
   if (info && !info.isDirectory) return { top: folder, gitFolders: verifyLinkedGitFolders(folder) };
   return dirname(folder) === folder ? undefined : findCheckout(dirname(folder));
+}
+
+/** A folder's path from the top of its checkout, as git writes it: empty, or with a slash at the end. */
+export function prefixOf(folder: string, top: string): string {
+  const below = relative(top, folder);
+  return below && `${below.replaceAll(sep, "/")}/`;
 }
 
 /** Follows a `.git` in a real folder, through a symlink or a `gitdir:` line. The result may be any folder at all. */

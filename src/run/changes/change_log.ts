@@ -3,7 +3,7 @@ import { messageOf } from "../../core/errors.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import { OWNER_ONLY_FOLDER } from "../../os/file_writes.ts";
 import { tryLstat, unlessFailing } from "../../os/files.ts";
-import { findCheckout } from "../../os/git/checkout.ts";
+import { findCheckout, prefixOf } from "../../os/git/checkout.ts";
 import { headMark } from "../../os/git/head.ts";
 import type { Checkpoint } from "./checkpoint.ts";
 import { type Author, Ledger } from "./ledger.ts";
@@ -159,11 +159,11 @@ export class ChangeLog implements AsyncDisposable {
   async patch(signal?: AbortSignal): Promise<Patch> {
     const { agent } = this.#options;
     const { buildPatch } = await import("./patch/build_patch.ts");
-    const below = relative(findCheckout(agent.workingDirectory)?.top ?? agent.workingDirectory, agent.workingDirectory);
+    const root = agent.workingDirectory;
     return this.#patch ??= await buildPatch(this.work, {
       store: this.store,
       spool: this.#spool ??= new Spool(),
-      prefix: below && `${below.replaceAll(sep, "/")}/`,
+      prefix: prefixOf(root, findCheckout(root)?.top ?? root),
       commit: this.facts.commit,
       findSecrets: (text) => agent.findSecrets(text),
       signal,

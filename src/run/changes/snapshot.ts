@@ -1,7 +1,7 @@
 import { createHash, type Hash } from "node:crypto";
 import { parentsOf } from "../../base/paths.ts";
 import { unlessFailing } from "../../os/files.ts";
-import { CLOCK_STEP_MS } from "../../os/stamps.ts";
+import { isSameStamp, isSettled } from "../../os/stamps.ts";
 import { type FileStatus, ROOT, type Selector, walk } from "../../os/walk.ts";
 import type { Change } from "../envelope.ts";
 import { contentsOfFile, readWhole } from "./contents.ts";
@@ -71,8 +71,7 @@ export async function differencesFrom<Scope>(
     const was = before.get(path);
     if (was) seen.add(was);
     if (status.closed) closedNow.add(path);
-    const looksSame = was !== undefined && was.mode === status.mode && was.inode === status.inode &&
-      was.size === status.size && was.changedMs === status.changedMs;
+    const looksSame = was !== undefined && was.mode === status.mode && isSameStamp(was, status);
     if (looksSame && !was.isFresh) return;
     const now = read(path, status);
     const isSame = was?.id && now.id ? was.id === now.id && was.mode === now.mode : looksSame;
@@ -100,7 +99,7 @@ function fileReader(
   { spool, maxBytes, onlyFresh }: Reading,
 ): (path: string, status: FileStatus) => FileState {
   const buffer = new Uint8Array(PIECE_BYTES);
-  const settledBefore = Date.now() - CLOCK_STEP_MS;
+  const beganMs = Date.now();
 
   function idOf(path: string, { mode, size }: FileStatus, keeper: Spool | undefined): string | undefined {
     if (mode === "120000") {
@@ -124,7 +123,7 @@ function fileReader(
 
   return (path, status) => {
     const { mode, inode, size, changedMs, modifiedMs, closed } = status;
-    const isFresh = changedMs >= settledBefore;
+    const isFresh = !isSettled(changedMs, beganMs);
     const isRead = !closed && size <= maxBytes && (isFresh || !onlyFresh);
     const keeper = isRead ? spool : undefined;
     const offset = keeper?.size;

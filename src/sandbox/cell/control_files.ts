@@ -4,6 +4,7 @@ import { basename, dirname, join, relative, sep } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import { OWN_FOLDER_NAME } from "../../core/places.ts";
 import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
+import { type FolderReader, PORTABLE_READER } from "../../os/folder_reader.ts";
 import { findGitFolder } from "../../os/git/checkout.ts";
 import { projectPath } from "../../os/project_folder.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
@@ -73,11 +74,12 @@ export class ControlFiles {
   constructor(
     { workspace, checkout, home, writable }: GuardedPlaces,
     record: (state: GuardState | undefined) => Promise<void>,
+    reader: FolderReader = PORTABLE_READER,
   ) {
     this.#writable = writable;
     this.#record = record;
     this.#home = home;
-    this.#search = new MarkerSearch(workspace);
+    this.#search = new MarkerSearch(workspace, reader);
     this.#workspace = workspace;
     this.#ownFolder = projectPath(workspace);
     const tops = [workspace, ...(checkout?.gitFolders.length ? [checkout.top] : [])];

@@ -1,4 +1,5 @@
 // The cell: the Worker in which file and process operations run. It is bundled alone, and has to stay small.
+import { openFolderReader } from "../../os/folder_reader.ts";
 import type { Launch } from "../../os/process/process.ts";
 import type { ProcessFilter } from "../backends/backend.ts";
 import { Channel } from "../channel.ts";
@@ -33,22 +34,23 @@ function lock(
   const beforeSeccomp = () => holder = holderLaunch && startHolder(holderLaunch, (pid) => host.call("mapIds", pid));
   const processFilter = confinement.systemCalls ? lockThread(confinement, contents, beforeSeccomp) : undefined;
   const installSupervision = isSupervised(confinement) ? prepareSupervision(confinement) : undefined;
+  const needsGuard = confinement.mode === "workspace-write" && confinement.runsCommands;
+  const controlFiles = needsGuard
+    ? new ControlFiles(confinement, (state) => host.call("recordGuard", state), openFolderReader())
+    : undefined;
   Deno.permissions.revokeSync({ name: "ffi" });
-  methods = lockedMethods(confinement, holder, processFilter, installSupervision);
+  methods = lockedMethods(confinement, controlFiles, holder, processFilter, installSupervision);
   return { holdsLivenessLock: livenessLock !== undefined };
 }
 
 function lockedMethods(
   confinement: Confinement,
+  controlFiles?: ControlFiles,
   holder?: Holder,
   processFilter?: ProcessFilter,
   installSupervision?: () => number,
 ) {
   const commands = cellCommands(host, confinement);
-  const needsGuard = confinement.mode === "workspace-write" && confinement.runsCommands;
-  const controlFiles = needsGuard
-    ? new ControlFiles(confinement, (state) => host.call("recordGuard", state))
-    : undefined;
   let listener: number | undefined;
   function confined<T extends Launch>(launch: T): T {
     if (installSupervision && listener === undefined) throw new Error("No command may start before the supervisor");

@@ -4,7 +4,7 @@ import type { Environment } from "../../../base/json.ts";
 import { oneLine } from "../../../base/text.ts";
 import type { ProgramRunner } from "../../../core/ports/capabilities.ts";
 import { capturedText } from "../../../os/process/output_capture.ts";
-import { decodeName, encodeName } from "../../../os/undecodable_names.ts";
+import { decodeNames, encodeName } from "../../../os/undecodable_names.ts";
 
 /** A working tree and the folders in which git keeps its data. A linked worktree has its own beside the common one. */
 export type Repository = { top: string; gitFolder: string; commonFolder: string };
@@ -98,16 +98,8 @@ export class Git {
 
   /** The fields that git prints under `-z`. */
   async fields(args: readonly string[], call?: GitCall): Promise<string[]> {
-    return splitFields((await this.run(args, call)).stdout);
+    return decodeNames((await this.run(args, call)).stdout);
   }
-}
-
-export function splitFields(bytes: Uint8Array): string[] {
-  const fields: string[] = [];
-  for (let start = 0, end; (end = bytes.indexOf(0, start)) >= 0; start = end + 1) {
-    fields.push(decodeName(bytes.subarray(start, end)));
-  }
-  return fields;
 }
 
 /** Fields as git reads them under `-z`. */

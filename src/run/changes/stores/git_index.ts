@@ -1,11 +1,12 @@
-import { Buffer } from "node:buffer";
 import { join, relative, sep } from "node:path";
 import { tryLstat, unlessFailing, unlessMissing } from "../../../os/files.ts";
-import { findGitFolder } from "../../../os/git/checkout.ts";
+import { findGitFolder, prefixOf } from "../../../os/git/checkout.ts";
+import { IndexFile } from "../../../os/git/index_file.ts";
+import { copyIndex, type DatedIndex, findStaleFiles, readIndex } from "../../../os/git/stale_files.ts";
 import { fileStamp } from "../../../os/stamps.ts";
-import { decodeName, isUndecodable } from "../../../os/undecodable_names.ts";
+import { decodeNames, isUndecodable } from "../../../os/undecodable_names.ts";
 import { HUGE_FILE_BYTES, TOO_LARGE, UNREADABLE } from "../snapshot.ts";
-import { type Git, inPairs, joinFields, type Repository, splitFields } from "./git.ts";
+import { type Git, type GitCall, inPairs, joinFields, type Repository } from "./git.ts";
 import type { FileVersion, StoreOptions } from "./tree_store.ts";
 
 /** What a look at the working tree found. */
@@ -17,9 +18,6 @@ export type Staging = {
   unread: Map<string, FileVersion>;
 };
 
-/** A line of `ls-files -v -s` for a file that git has been told not to look at, or for a submodule. */
-const SPECIAL_ENTRY = /\0(?:([a-zS]) (?!160000)|. 160000 )[^\t]*\t([^\0]*)(?=\0)/g;
-
 /** Keeps our own copy of git's index in step with the working tree. Only files whose stamps have changed are read. */
 export class GitIndex {
   /** The submodules' folders. Our index holds their files as plain ones, so that an edit there is seen. */
@@ -28,50 +26,61 @@ export class GitIndex {
   readonly #repository: Repository;
   readonly #options: StoreOptions;
   readonly #usersIndex: string;
+  /** The workspace's path from the top of the checkout. */
+  readonly #prefix: string;
   #usersIndexStamp: string | undefined;
+  /** When the files were last compared with our index. Git also rewrites it without looking at them. */
+  #stagedMs = 0;
+  /** Our index as it was last read, until we have git change it. */
+  #parsed: IndexFile | undefined;
 
   constructor(git: Git, repository: Repository, options: StoreOptions) {
     this.#git = git;
     this.#repository = repository;
     this.#options = options;
     this.#usersIndex = join(repository.gitFolder, "index");
+    this.#prefix = prefixOf(options.root, repository.top);
   }
 
   /** Starts from the user's index, without the marks that would keep git from seeing a write. */
   async copyUsersIndex(signal?: AbortSignal): Promise<void> {
     this.#usersIndexStamp = this.#stampUsersIndex();
-    copyIndex(this.#usersIndex, this.#git.index);
-    const marked: string[] = [];
-    let rest = "\0";
-    const onStdout = (chunk: Uint8Array) => {
-      const text = rest + Buffer.from(chunk).toString("latin1");
-      rest = text.slice(text.lastIndexOf("\0"));
-      for (const [, mark, name] of text.matchAll(SPECIAL_ENTRY)) {
-        const path = decodeName(Buffer.from(name!, "latin1"));
-        if (!mark) this.submodules.push(path);
-        // A sparse checkout marks the files that it has left out, and those have not been deleted.
-        else if (mark.toUpperCase() !== "S" || tryLstat(this.#at(path))) marked.push(path);
-      }
-    };
-    await this.#git.run(["ls-files", "-z", "-v", "-s"], { onStdout, signal });
+    this.copyFrom(this.#usersIndex);
+    if (this.#read()?.index.isPartial) await this.#rewrite(["--force-write-index"], { signal });
+    const { submodules = [], marked = [] } = this.#read()?.index ?? {};
+    const fromRoot = (path: string) => path.startsWith(this.#prefix) ? path.slice(this.#prefix.length) : [];
+    this.submodules = submodules.flatMap(fromRoot);
+    // A sparse checkout marks the files that it has left out, and those have not been deleted.
+    const present = marked.filter(({ path, isSkipped }) => !isSkipped || tryLstat(join(this.#repository.top, path)))
+      .flatMap(({ path }) => fromRoot(path));
     await this.#update(["--force-remove"], this.submodules, signal);
-    for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"]) await this.#update([flag], marked, signal);
+    for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"]) await this.#update([flag], present, signal);
+  }
+
+  /** Takes another index for ours. The copy has the present time, so that git has no cause to read any file again. */
+  copyFrom(path: string): void {
+    const info = tryLstat(path);
+    if (!info?.isFile) return;
+    Deno.copyFileSync(path, this.#git.index);
+    this.#stagedMs = info.mtime?.getTime() ?? 0;
+  }
+
+  /** The copy has the time of the last look, which says whose stamps can be trusted. */
+  copyTo(path: string): void {
+    if (tryLstat(this.#git.index)) copyIndex(this.#git.index, path, this.#stagedMs);
   }
 
   /** `known` are paths to look at although git may ignore them. `since` is the commit that the run began on. */
   async stage(known: Iterable<string>, since: string | undefined, signal?: AbortSignal): Promise<Staging> {
     const { isLeftOut, keepsContents } = this.#options;
-    const [tracked, others, asked] = await Promise.all([
-      this.#git.fields(["diff-files", "-z", "--name-status", "--no-renames", "--relative"], { signal }).then(inPairs),
+    const [others, asked, tracked] = await Promise.all([
       this.#git.run(["ls-files", "-z", "--others", "--exclude-standard"], { signal }),
       this.#changesToUsersIndex(since, signal),
+      this.#staleFiles(signal),
     ]);
-    const removed = new Set([
-      ...tracked.filter(([status]) => status === "D").map(([, path]) => path),
-      ...asked.untracked,
-    ]);
-    const candidates = new Set([...tracked.map(([, path]) => path), ...known, ...asked.added]).difference(removed);
-    for (const path of splitFields(others.stdout)) {
+    const removed = new Set([...tracked.gone, ...asked.untracked]);
+    const candidates = new Set([...tracked.written, ...known, ...asked.added]).difference(removed);
+    for (const path of decodeNames(others.stdout)) {
       for (const file of await this.#filesAt(path, signal)) candidates.add(file);
     }
 
@@ -89,14 +98,45 @@ export class GitIndex {
       rewritten,
       (path) => keepsContents && !this.submoduleOf(path) ? "kept" : "hashed",
     );
+    const unstamped = rewritten.flatMap((path) => tracked.lookalikes.get(path) ?? []);
+    await this.#update(["--index-info"], unstamped, signal);
     await this.#update(["--force-remove"], [...removed].filter((path) => !isLeftOut(path)), signal);
     await this.#update(["--add", "--remove", "--replace"], kept, signal);
     await this.#update(["--add", "--remove", "--replace", "--info-only"], hashed, signal);
+    if (rewritten.length > 0) this.#stagedMs = tryLstat(this.#git.index)?.mtime?.getTime() ?? 0;
     return { rewritten: kept, unread, hasChangedIndex: removed.size + rewritten.length > 0 };
   }
 
   submoduleOf(path: string): string | undefined {
     return this.submodules.find((folder) => path.startsWith(`${folder}/`));
+  }
+
+  /**
+   * Git would take a file of the same size for unchanged if it was written in the same second. `lookalikes` has, for each
+   * such file, its entry without a stamp, which makes git read it.
+   */
+  async #staleFiles(signal?: AbortSignal) {
+    const found = { gone: [] as string[], written: [] as string[], lookalikes: new Map<string, string>() };
+    const dated = this.#read();
+    if (!dated) return found;
+    const { index } = dated;
+    const comparison = { root: this.#options.root, prefix: this.#prefix, signal };
+    for (const { path, entry, status } of await findStaleFiles(dated, comparison)) {
+      // A closed folder stands for the files in it. Only git can examine a file whose name is not UTF-8.
+      if (status === "unknown" && !isUndecodable(path)) continue;
+      found[status === "gone" ? "gone" : "written"].push(path);
+      if (
+        status === "gone" || (status !== "unknown" && status.size !== index.sizeOf(entry) && !index.isSkipped(entry))
+      ) continue;
+      const { mode, id } = index.versionOf(entry);
+      found.lookalikes.set(path, `${mode} ${id}\t${this.#prefix}${path}`);
+    }
+    return found;
+  }
+
+  #read(): DatedIndex | undefined {
+    const index = this.#parsed ??= readIndex(this.#git.index, this.#repository.commonFolder)?.index;
+    return index && { index, writtenMs: this.#stagedMs };
   }
 
   /** Git names a repository inside another by its folder. That stands for the files which its own git would list. */
@@ -145,11 +185,16 @@ export class GitIndex {
     }
   }
 
-  async #update(flags: readonly string[], paths: readonly string[], signal?: AbortSignal): Promise<void> {
-    if (paths.length === 0) return;
+  async #update(flags: readonly string[], lines: readonly string[], signal?: AbortSignal): Promise<void> {
+    const args = flags.includes("--index-info") ? ["-z", ...flags] : [...flags, "-z", "--stdin"];
+    if (lines.length > 0) await this.#rewrite(args, { input: joinFields(lines), signal });
+  }
+
+  async #rewrite(args: readonly string[], call: GitCall): Promise<void> {
+    this.#parsed = undefined;
     // An aborted call may have left its lock behind.
     unlessMissing(() => Deno.removeSync(`${this.#git.index}.lock`));
-    await this.#git.run(["update-index", ...flags, "-z", "--stdin"], { input: joinFields(paths), signal });
+    await this.#git.run(["update-index", ...args], call);
   }
 
   #stampUsersIndex(): string | undefined {
@@ -160,17 +205,6 @@ export class GitIndex {
   #at(path: string): string {
     return join(this.#options.root, path);
   }
-}
-
-/** The copy keeps the time, by which git knows the files that were written too lately for their stamps to be trusted. */
-export function copyIndex(from: string, to: string): void {
-  const info = tryLstat(from);
-  if (!info?.isFile) return;
-  // A kill must not leave half an index to a resumed run.
-  const draft = `${to}.draft`;
-  Deno.copyFileSync(from, draft);
-  if (info.mtime) Deno.utimeSync(draft, info.mtime, info.mtime);
-  Deno.renameSync(draft, to);
 }
 
 /** One file that git could not read would make it give up on all the others. */

@@ -1,11 +1,12 @@
-import { join, relative, sep } from "node:path";
+import { join, relative } from "node:path";
 import type { ProgramRunner } from "../../../core/ports/capabilities.ts";
 import { replaceFile } from "../../../os/file_writes.ts";
 import { tryLstat, tryReadDir } from "../../../os/files.ts";
+import { prefixOf } from "../../../os/git/checkout.ts";
 import { type Contents, contentsOfFile } from "../contents.ts";
 import { Spool } from "../spool.ts";
 import { Git, inPairs, joinFields, type Repository } from "./git.ts";
-import { copyIndex, GitIndex } from "./git_index.ts";
+import { GitIndex } from "./git_index.ts";
 import {
   type CheckedOut,
   type Difference,
@@ -47,7 +48,7 @@ export class GitStore implements TreeStore {
     this.#index = new GitIndex(this.#git, repository, options);
     if (!saved) return;
     copyObjects(join(folder!, "objects"), this.#git.objects);
-    copyIndex(join(folder!, "index"), this.#git.index);
+    this.#index.copyFrom(join(folder!, "index"));
     this.#tree = saved.tree;
     this.#firstTree = saved.firstTree;
     this.firstCommit = saved.commit;
@@ -138,7 +139,7 @@ export class GitStore implements TreeStore {
     );
     const env = { GIT_INDEX_FILE: entries.length > 0 ? `${folder}.index` : this.#git.index };
     if (entries.length > 0) {
-      copyIndex(this.#git.index, env.GIT_INDEX_FILE);
+      this.#index.copyTo(env.GIT_INDEX_FILE);
       await this.#git.run(["update-index", "-z", "--index-info"], { env, input: joinFields(entries), signal });
     }
     const input = joinFields(files.keys());
@@ -197,7 +198,7 @@ export class GitStore implements TreeStore {
   save(): SavedGit {
     const folder = this.#options.folder!;
     copyObjects(this.#git.objects, join(folder, "objects"));
-    copyIndex(this.#git.index, join(folder, "index"));
+    this.#index.copyTo(join(folder, "index"));
     return {
       tree: this.#tree!,
       firstTree: this.#firstTree,
@@ -235,7 +236,7 @@ export class GitStore implements TreeStore {
 
   #fromTop(path: string): string {
     const { repository, root } = this.#options;
-    return relative(repository.top, join(root, path)).replaceAll(sep, "/");
+    return prefixOf(root, repository.top) + path;
   }
 }
 

@@ -2,9 +2,10 @@
 import { join, sep } from "node:path";
 import { Yielder } from "../../../base/yielder.ts";
 import { isAbsent, tryLstat } from "../../../os/files.ts";
+import { openFolderReader } from "../../../os/folder_reader.ts";
 import { findCheckout, findGitFolder } from "../../../os/git/checkout.ts";
 import { removeGitSettings } from "../../../os/git/config_file.ts";
-import { UndecodableNames } from "../../../os/undecodable_names.ts";
+import { isUndecodable } from "../../../os/undecodable_names.ts";
 import type { Relocation } from "./relocation.ts";
 
 export type CopyOptions = {
@@ -33,14 +34,14 @@ export async function copyTree(source: string, target: string, options: CopyOpti
   const { leaveOut, relocation, signal, warn } = options;
   const borrowed: string[] = [];
   const files: string[] = [];
-  using undecodableNames = new UndecodableNames();
+  using reader = openFolderReader();
   const yielder = new Yielder(signal);
 
   async function copyFolder(from: string, to: string, takes = (_name: string) => true): Promise<void> {
     const entries = [...Deno.readDirSync(from)];
     Deno.mkdirSync(to, { recursive: true });
-    for (const { name } of undecodableNames.entriesOf(from)) {
-      warn(`The task's copy lacks ${join(from, name)}: its name is not UTF-8`);
+    for (const { name } of reader.list(from + sep) ?? []) {
+      if (isUndecodable(name)) warn(`The task's copy lacks ${join(from, name)}: its name is not UTF-8`);
     }
     for (const { name } of entries) {
       const path = join(from, name);
