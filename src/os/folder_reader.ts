@@ -16,6 +16,8 @@ export type EntryStatus = Required<Stamp> & { kind: EntryKind; isExecutable: boo
 export type FolderReader = Disposable & {
   /** Undefined if the folder cannot be listed. */
   list(folder: string): FolderEntry[] | undefined;
+  /** How many entries `list` would give. */
+  count(folder: string): number | undefined;
   /** Follows no symlink at the name. Undefined if nothing is there, or if it cannot be examined. */
   status(folder: string, name: string): EntryStatus | undefined;
   /** The folder that was last read stays open, and so is not looked up by its path again until this is called. */
@@ -31,6 +33,7 @@ export function openFolderReader(): FolderReader {
 export const PORTABLE_READER: FolderReader = {
   list: (folder) =>
     unlessFailing(() => Array.from(Deno.readDirSync(folder), (entry) => ({ name: entry.name, kind: kindOf(entry) }))),
+  count: (folder) => PORTABLE_READER.list(folder)?.length,
   status(folder, name) {
     const info = tryLstat(folder + name);
     return info && statusOf(info);
@@ -92,19 +95,18 @@ class LinuxReader implements FolderReader {
   }
 
   list(folder: string): FolderEntry[] | undefined {
-    // A descriptor that has been listed stands at its end.
-    this.release();
-    const descriptor = this.#open(folder);
     const entries: FolderEntry[] = [];
-    for (;;) {
-      const filled = this.#library.symbols.withBuffer(GETDENTS, descriptor, this.#listing, this.#listing.length);
-      if (filled <= 0) return filled === 0 ? entries : undefined;
-      const types: number[] = [];
-      decodeNames(packNames(this.#listing, filled, types)).forEach((name, index) => {
+    const isListed = this.#readListing(folder, (names, types) =>
+      decodeNames(names).forEach((name, index) => {
         const type = types[index]!;
         entries.push({ name, kind: (type === 0 ? this.status(folder, name)?.kind : KINDS[type]) ?? "other" });
-      });
-    }
+      }));
+    return isListed ? entries : undefined;
+  }
+
+  count(folder: string): number | undefined {
+    let count = 0;
+    return this.#readListing(folder, (_names, types) => count += types.length) ? count : undefined;
   }
 
   status(folder: string, name: string): EntryStatus | undefined {
@@ -124,6 +126,19 @@ class LinuxReader implements FolderReader {
   [Symbol.dispose](): void {
     this.release();
     this.#library.close();
+  }
+
+  /** Passes the listing on in pieces, and says whether it could be read to its end. */
+  #readListing(folder: string, take: (names: Uint8Array, types: number[]) => void): boolean {
+    // A descriptor that has been listed stands at its end.
+    this.release();
+    const descriptor = this.#open(folder);
+    for (;;) {
+      const filled = this.#library.symbols.withBuffer(GETDENTS, descriptor, this.#listing, this.#listing.length);
+      if (filled <= 0) return filled === 0;
+      const types: number[] = [];
+      take(packNames(this.#listing, filled, types), types);
+    }
   }
 
   #open(folder: string): number {

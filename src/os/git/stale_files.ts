@@ -19,7 +19,7 @@ export type Comparison = {
   root: string;
   /** Its path from the top of the checkout: empty, or with a slash at the end. */
   prefix: string;
-  /** Is told of each real folder that leads to a tracked file, before the files in it are examined. */
+  /** Is told of each real folder that leads to a tracked file, outer ones first. Its path is empty or ends in a slash. */
   onFolder?(folder: string, status: EntryStatus): void;
   signal?: AbortSignal;
 };
@@ -59,7 +59,7 @@ export async function findStaleFiles(
   function examineFolder(folder: string): StaleFile["status"] {
     let status = folders.get(folder);
     if (status) return status;
-    const parent = folder.slice(0, folder.lastIndexOf("/", folder.length - 2) + 1);
+    const parent = parentOf(folder);
     const name = folder.slice(parent.length, -1);
     if (folder === "") status = examine(`${root}/`, ".");
     else if (["", ".", ".."].includes(name)) status = "gone";
@@ -91,6 +91,11 @@ export async function findStaleFiles(
     if (pace.isPauseDue) await pace.pause();
   }
   return stale;
+}
+
+/** The folder above this one. Both are empty or end in a slash. */
+export function parentOf(folder: string): string {
+  return folder.slice(0, folder.lastIndexOf("/", folder.length - 2) + 1);
 }
 
 function whyNotFound(place: string, name: string): "gone" | "unknown" {

@@ -4,7 +4,7 @@ import type { Agentao } from "../../host/agentao.ts";
 import { OWNER_ONLY_FOLDER } from "../../os/file_writes.ts";
 import { tryLstat, unlessFailing } from "../../os/files.ts";
 import { findCheckout, prefixOf } from "../../os/git/checkout.ts";
-import { headMark } from "../../os/git/head.ts";
+import { headCommit, headMark } from "../../os/git/head.ts";
 import type { Checkpoint } from "./checkpoint.ts";
 import { type Author, Ledger } from "./ledger.ts";
 import type { Patch } from "./patch/build_patch.ts";
@@ -66,12 +66,12 @@ export class ChangeLog implements AsyncDisposable {
     const saved = options.checkpoint && loadBase(options.checkpoint);
     const checkpoint = usable(options.checkpoint, agent);
     const storeOptions = { root, keepsContents, isLeftOut, folder: checkpoint?.folder };
-    // Git's first look takes in the whole checkout, which a run that edits a few files and only lists them can do without.
+    // Git needs a sandbox of its own and several processes, which a run that only lists its changes can mostly do without.
     const defersGit = saved ? saved.isGitDeferred : options.onlyListsChanges && findCheckout(root);
     const standIn = defersGit
       ? await openWalkStore(
         agent,
-        { ...storeOptions, keepsContents: true },
+        { ...storeOptions, standsInForGit: true },
         saved?.store.state as SavedWalk | undefined,
       )
       : undefined;
@@ -116,7 +116,7 @@ export class ChangeLog implements AsyncDisposable {
   /** Records the state of what is about to change, unless that was done before. */
   async watch(wanted: Reach, signal?: AbortSignal): Promise<void> {
     const reach = wanted === "all" || this.#singleWatches >= MAX_SINGLE_WATCHES ? "all" : wanted;
-    if (reach === "all") await this.#handOverToGit(signal);
+    if (reach === "all" && this.#standIn) await this.#watchCheckout(this.#standIn, signal);
     if (!await this.store.watch(reach, signal)) return;
     this.#singleWatches++;
     this.#isSaved = false;
@@ -218,11 +218,19 @@ export class ChangeLog implements AsyncDisposable {
     this.save();
   }
 
+  async #watchCheckout(standIn: WalkStore, signal?: AbortSignal): Promise<void> {
+    if (standIn.watchesAll) return;
+    if (!await standIn.watchByIndex(signal)) return await this.#handOverToGit(signal);
+    this.facts.commit = headCommit(this.#storeOptions.root);
+    this.#isSaved = false;
+  }
+
   /** If git has no view of the workspace, the stand-in stays for good. */
   async #handOverToGit(signal?: AbortSignal): Promise<void> {
     if (!this.#standIn) return;
     await this.record("model", signal);
-    const git = await openGitStore(this.#options.agent, this.#storeOptions, undefined, signal);
+    const options = { ...this.#storeOptions, firstCommit: this.facts.commit };
+    const git = await openGitStore(this.#options.agent, options, undefined, signal);
     await using _unused = git ? this.#store : undefined;
     [this.#store, this.#standIn, this.#isSaved] = [git ?? this.#store, undefined, false];
     this.facts.commit = git?.firstCommit;

@@ -54,25 +54,29 @@ export class Ledger {
     this.entries.set(path, { ...entry, current: after });
   }
 
-  /** Copies every version into another store, and goes on with that one. */
+  /** Goes on with git's store, which has just looked at the workspace. The earlier versions are copied into it. */
   async moveTo(store: TreeStore): Promise<void> {
     const copy = async (path: string, version: FileVersion | undefined) => {
       const [contents] = await this.#store.read([version]);
       return contents ? await store.add(readWhole(contents), version!.mode, path) : version;
     };
+    const present = await store.versionsIn("last look", [...this.entries.keys()]);
     const moved: [string, LedgerEntry][] = [];
     for (const [path, entry] of this.entries) {
-      const [base, patched] = await Promise.all([copy(path, entry.base), copy(path, entry.patched)]);
-      const current = isSameVersion(entry.patched, entry.current) ? patched : await copy(path, entry.current);
-      moved.push([path, { ...entry, base, patched, current }]);
+      const current = present.get(path);
+      // Git ignores this file, by a rule that the other store did not know.
+      if (entry.current && !current) continue;
+      const patched = isSameVersion(entry.patched, entry.current) ? current : await copy(path, entry.patched);
+      moved.push([path, { ...entry, base: await copy(path, entry.base), patched, current }]);
     }
+    this.entries.clear();
     for (const [path, entry] of moved) this.entries.set(path, entry);
     this.#store = store;
   }
 
   /** Starts afresh from the checked-out commit. What the session changed and nobody has committed stays its work. */
   async rebaseOnCommit(): Promise<void> {
-    const committed = await this.#store.committedVersions([...this.entries.keys()]);
+    const committed = await this.#store.versionsIn("commit", [...this.entries.keys()]);
     for (const [path, entry] of this.entries) {
       const base = committed.get(path);
       const isWork = !isSameVersion(entry.base, entry.patched) && !isSameVersion(base, entry.current);

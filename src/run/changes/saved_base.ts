@@ -29,7 +29,7 @@ export type SavedBase = BaseFacts & {
   store: SavedStore;
   entries: [string, LedgerEntry][];
   rewritten?: string[];
-  /** The store holds only the few files that file tools wrote, and git takes over when more is needed. */
+  /** The store is a walk's, and git takes over when more than a list of the changes is needed. */
   isGitDeferred?: boolean;
   /** Whatever differs from the saved store is setup's doing, not the model's. */
   isInSetup: boolean;

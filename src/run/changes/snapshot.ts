@@ -26,6 +26,8 @@ export type FileDifference = Change & { before?: FileState; after?: FileState };
 export type Reading = {
   /** Keeps the contents of the files that are read. */
   spool?: Spool;
+  /** Narrows that to some of the files. */
+  keeps?(path: string): boolean;
   /** A larger file is known by its stamp alone. */
   maxBytes: number;
   /** Reads only the files that were written so lately that their stamp could hide another write. */
@@ -96,7 +98,7 @@ export async function differencesFrom<Scope>(
 /** All files pass through one buffer: a new one for each costs more than reading does. */
 function fileReader(
   root: string,
-  { spool, maxBytes, onlyFresh }: Reading,
+  { spool, keeps, maxBytes, onlyFresh }: Reading,
 ): (path: string, status: FileStatus) => FileState {
   const buffer = new Uint8Array(PIECE_BYTES);
   const beganMs = Date.now();
@@ -125,7 +127,7 @@ function fileReader(
     const { mode, inode, size, changedMs, modifiedMs, closed } = status;
     const isFresh = !isSettled(changedMs, beganMs);
     const isRead = !closed && size <= maxBytes && (isFresh || !onlyFresh);
-    const keeper = isRead ? spool : undefined;
+    const keeper = isRead && keeps?.(path) !== false ? spool : undefined;
     const offset = keeper?.size;
     const id = isRead ? idOf(`${root}/${path}`, status, keeper) : undefined;
     const length = keeper && keeper.size - offset!;

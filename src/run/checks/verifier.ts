@@ -173,7 +173,7 @@ export class Verifier implements Extension {
     const { agent, spec, tracker } = this.#options;
     if (!spec.verify || !spec.output.patch) return;
     const log = await tracker.watch("all", signal);
-    if (await log.store.beganDirty(log.work.map(({ path }) => path))) {
+    if (await log.store.beganDirty(log.work)) {
       agent.warn(
         "The workspace had uncommitted changes, so the patch and the proof count from those, not from the commit alone",
       );

@@ -5,9 +5,9 @@ import { oneLine } from "../../../base/text.ts";
 import type { ProgramRunner } from "../../../core/ports/capabilities.ts";
 import { capturedText } from "../../../os/process/output_capture.ts";
 import { decodeNames, encodeName } from "../../../os/undecodable_names.ts";
+import type { Repository } from "./repository.ts";
 
-/** A working tree and the folders in which git keeps its data. A linked worktree has its own beside the common one. */
-export type Repository = { top: string; gitFolder: string; commonFolder: string };
+type GitFolders = Pick<Repository, "top" | "gitFolder" | "commonFolder">;
 
 export type GitCall = {
   input?: Uint8Array;
@@ -53,7 +53,7 @@ export class Git {
   readonly #env: Environment;
   readonly #cwd: string;
 
-  constructor(runner: ProgramRunner, program: string, { top, gitFolder, commonFolder }: Repository, cwd: string) {
+  constructor(runner: ProgramRunner, program: string, { top, gitFolder, commonFolder }: GitFolders, cwd: string) {
     const scratch = runner.scratchFolder();
     this.index = join(scratch, "index");
     this.objects = join(scratch, "objects");

@@ -1,12 +1,13 @@
 import { join, relative, sep } from "node:path";
 import { tryLstat, unlessFailing, unlessMissing } from "../../../os/files.ts";
-import { findGitFolder, prefixOf } from "../../../os/git/checkout.ts";
-import { IndexFile } from "../../../os/git/index_file.ts";
+import { findGitFolder } from "../../../os/git/checkout.ts";
+import type { IndexFile } from "../../../os/git/index_file.ts";
 import { copyIndex, type DatedIndex, findStaleFiles, readIndex } from "../../../os/git/stale_files.ts";
 import { fileStamp } from "../../../os/stamps.ts";
 import { decodeNames, isUndecodable } from "../../../os/undecodable_names.ts";
 import { HUGE_FILE_BYTES, TOO_LARGE, UNREADABLE } from "../snapshot.ts";
-import { type Git, type GitCall, inPairs, joinFields, type Repository } from "./git.ts";
+import { type Git, type GitCall, inPairs, joinFields } from "./git.ts";
+import { type Repository, stampUsersIndex } from "./repository.ts";
 import type { FileVersion, StoreOptions } from "./tree_store.ts";
 
 /** What a look at the working tree found. */
@@ -25,9 +26,6 @@ export class GitIndex {
   readonly #git: Git;
   readonly #repository: Repository;
   readonly #options: StoreOptions;
-  readonly #usersIndex: string;
-  /** The workspace's path from the top of the checkout. */
-  readonly #prefix: string;
   #usersIndexStamp: string | undefined;
   /** When the files were last compared with our index. Git also rewrites it without looking at them. */
   #stagedMs = 0;
@@ -38,20 +36,19 @@ export class GitIndex {
     this.#git = git;
     this.#repository = repository;
     this.#options = options;
-    this.#usersIndex = join(repository.gitFolder, "index");
-    this.#prefix = prefixOf(options.root, repository.top);
   }
 
   /** Starts from the user's index, without the marks that would keep git from seeing a write. */
   async copyUsersIndex(signal?: AbortSignal): Promise<void> {
-    this.#usersIndexStamp = this.#stampUsersIndex();
-    this.copyFrom(this.#usersIndex);
+    this.#usersIndexStamp = stampUsersIndex(this.#repository);
+    this.copyFrom(this.#repository.usersIndex);
     if (this.#read()?.index.isPartial) await this.#rewrite(["--force-write-index"], { signal });
     const { submodules = [], marked = [] } = this.#read()?.index ?? {};
-    const fromRoot = (path: string) => path.startsWith(this.#prefix) ? path.slice(this.#prefix.length) : [];
+    const { top, prefix } = this.#repository;
+    const fromRoot = (path: string) => path.startsWith(prefix) ? path.slice(prefix.length) : [];
     this.submodules = submodules.flatMap(fromRoot);
     // A sparse checkout marks the files that it has left out, and those have not been deleted.
-    const present = marked.filter(({ path, isSkipped }) => !isSkipped || tryLstat(join(this.#repository.top, path)))
+    const present = marked.filter(({ path, isSkipped }) => !isSkipped || tryLstat(join(top, path)))
       .flatMap(({ path }) => fromRoot(path));
     await this.#update(["--force-remove"], this.submodules, signal);
     for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"]) await this.#update([flag], present, signal);
@@ -120,7 +117,7 @@ export class GitIndex {
     const dated = this.#read();
     if (!dated) return found;
     const { index } = dated;
-    const comparison = { root: this.#options.root, prefix: this.#prefix, signal };
+    const comparison = { root: this.#options.root, prefix: this.#repository.prefix, signal };
     for (const { path, entry, status } of await findStaleFiles(dated, comparison)) {
       // A closed folder stands for the files in it. Only git can examine a file whose name is not UTF-8.
       if (status === "unknown" && !isUndecodable(path)) continue;
@@ -129,7 +126,7 @@ export class GitIndex {
         status === "gone" || (status !== "unknown" && status.size !== index.sizeOf(entry) && !index.isSkipped(entry))
       ) continue;
       const { mode, id } = index.versionOf(entry);
-      found.lookalikes.set(path, `${mode} ${id}\t${this.#prefix}${path}`);
+      found.lookalikes.set(path, `${mode} ${id}\t${this.#repository.prefix}${path}`);
     }
     return found;
   }
@@ -157,10 +154,10 @@ export class GitIndex {
 
   /** `git add -f` tracks an ignored file, and `git rm --cached` stops tracking one. Both are part of the work. */
   async #changesToUsersIndex(since: string | undefined, signal?: AbortSignal) {
-    const stamp = this.#stampUsersIndex();
+    const stamp = stampUsersIndex(this.#repository);
     if (stamp === this.#usersIndexStamp || stamp === undefined) return { added: [], untracked: [] };
     this.#usersIndexStamp = stamp;
-    const call = { env: { GIT_INDEX_FILE: this.#usersIndex }, signal };
+    const call = { env: { GIT_INDEX_FILE: this.#repository.usersIndex }, signal };
     if (!since) return { added: await this.#git.fields(["ls-files", "-z"], call), untracked: [] };
     const args = ["diff-index", "-z", "--cached", "--name-status", "--no-renames", "--relative", since];
     const changes = inPairs(await this.#git.fields(args, call));
@@ -195,11 +192,6 @@ export class GitIndex {
     // An aborted call may have left its lock behind.
     unlessMissing(() => Deno.removeSync(`${this.#git.index}.lock`));
     await this.#git.run(["update-index", ...args], call);
-  }
-
-  #stampUsersIndex(): string | undefined {
-    const info = tryLstat(this.#usersIndex);
-    return info && `${fileStamp(info)} ${info.mtime?.getTime()}`;
   }
 
   #at(path: string): string {

@@ -1,12 +1,12 @@
-import { join, relative } from "node:path";
+import { join } from "node:path";
 import type { ProgramRunner } from "../../../core/ports/capabilities.ts";
 import { replaceFile } from "../../../os/file_writes.ts";
 import { tryLstat, tryReadDir } from "../../../os/files.ts";
-import { prefixOf } from "../../../os/git/checkout.ts";
 import { type Contents, contentsOfFile } from "../contents.ts";
 import { Spool } from "../spool.ts";
-import { Git, inPairs, joinFields, type Repository } from "./git.ts";
+import { Git, inPairs, joinFields } from "./git.ts";
 import { GitIndex } from "./git_index.ts";
+import type { Repository } from "./repository.ts";
 import {
   type CheckedOut,
   type Difference,
@@ -14,6 +14,7 @@ import {
   isSameVersion,
   type StoreOptions,
   type TreeStore,
+  type VersionSource,
 } from "./tree_store.ts";
 
 export type SavedGit = {
@@ -60,10 +61,10 @@ export class GitStore implements TreeStore {
   async start(signal?: AbortSignal): Promise<boolean> {
     const { root, repository } = this.#options;
     if (this.#tree) return true;
-    const asUser = { env: { GIT_INDEX_FILE: join(repository.gitFolder, "index") }, mayAnswerNo: true, signal };
+    const asUser = { env: { GIT_INDEX_FILE: repository.usersIndex }, mayAnswerNo: true, signal };
     if (root !== repository.top && (await this.#git.run(["check-ignore", "-q", "."], asUser)).ok) return false;
-    [this.firstCommit] = await Promise.all([this.head(), this.#index.copyUsersIndex(signal)]);
-    await this.advance(signal);
+    const firstLook = this.#index.copyUsersIndex(signal).then(() => this.advance(signal));
+    [this.firstCommit] = await Promise.all([this.#options.firstCommit ?? this.head(), firstLook]);
     this.#firstTree = this.#tree;
     return true;
   }
@@ -133,9 +134,10 @@ export class GitStore implements TreeStore {
   ): Promise<Map<string, CheckedOut>> {
     const checkedOut = new Map<string, CheckedOut>();
     if (files.size === 0) return checkedOut;
+    const { prefix } = this.#options.repository;
     const folder = Deno.makeTempDirSync({ dir: this.#options.runner.scratchFolder(), prefix: "checkout-" });
     const entries = [...files].flatMap(([path, version]) =>
-      version?.id ? `${version.mode} ${version.id}\t${this.#fromTop(path)}` : []
+      version?.id ? `${version.mode} ${version.id}\t${prefix}${path}` : []
     );
     const env = { GIT_INDEX_FILE: entries.length > 0 ? `${folder}.index` : this.#git.index };
     if (entries.length > 0) {
@@ -150,7 +152,7 @@ export class GitStore implements TreeStore {
       signal,
     });
     for (const path of files.keys()) {
-      const copy = join(folder, this.#fromTop(path));
+      const copy = join(folder, prefix + path);
       const info = tryLstat(copy);
       if (!info || info.isDirectory) continue;
       checkedOut.set(path, {
@@ -168,21 +170,27 @@ export class GitStore implements TreeStore {
     return roots.filter((path) => !this.#unread.has(path)).map((path) => path.replace(/\/$/, ""));
   }
 
-  async committedVersions(paths: readonly string[]): Promise<Map<string, FileVersion>> {
+  async versionsIn(source: VersionSource, paths: readonly string[]): Promise<Map<string, FileVersion>> {
     const wanted = new Set(paths);
-    const versions = new Map<string, FileVersion>();
-    for (const entry of await this.#git.fields(["ls-tree", "-z", "-r", "HEAD"])) {
+    const versions = new Map(source === "commit" ? [] : this.#unread);
+    if (wanted.size === 0) return versions;
+    for (const entry of await this.#git.fields(["ls-tree", "-z", "-r", source === "commit" ? "HEAD" : this.#tree!])) {
       const [, mode, id, path] = /^(\d+) blob (\w+)\t(.*)/s.exec(entry) ?? [];
-      if (path && wanted.has(path)) versions.set(path, { mode: mode as FileVersion["mode"], id });
+      if (!path || !wanted.has(path)) continue;
+      versions.set(path, { mode: mode as FileVersion["mode"], id, obstacle: this.#obstacleAt(path) });
     }
     return versions;
   }
 
-  async beganDirty(changed: readonly string[]): Promise<boolean> {
+  async beganDirty(work: readonly Difference[]): Promise<boolean> {
     if (!this.firstCommit || !this.#firstTree) return false;
     const differences = await this.#compare(this.firstCommit, this.#firstTree);
-    // Untracked files, such as the spec itself, are in almost every workspace. They matter where the patch needs them.
-    if (changed.some((path) => differences.has(path))) return true;
+    for (const { path, before } of work) {
+      // Untracked files, such as the spec itself, are in almost every workspace. They matter where the patch needs them.
+      // A store that took over from another has some of the work in its first look.
+      if (differences.has(path) && !isSameVersion(differences.get(path)!.before, before)) return true;
+      differences.delete(path);
+    }
     // Submodules only look deleted.
     return differences.values().some(({ path, before }) =>
       before && !this.#index.submodules.includes(path) && !this.#unread.has(path)
@@ -232,11 +240,6 @@ export class GitStore implements TreeStore {
   #obstacleAt(path: string): string | undefined {
     const submodule = this.#index.submoduleOf(path);
     return submodule && `it is in the submodule ${submodule}, which is another repository`;
-  }
-
-  #fromTop(path: string): string {
-    const { repository, root } = this.#options;
-    return prefixOf(root, repository.top) + path;
   }
 }
 

@@ -1,11 +1,10 @@
-import { join } from "node:path";
 import { messageOf } from "../../../core/errors.ts";
 import type { Agentao } from "../../../host/agentao.ts";
-import { findCheckout, findGitFolder } from "../../../os/git/checkout.ts";
 import { findGit } from "../../../os/git/program.ts";
 import type { SavedGit } from "./git_store.ts";
+import { findRepository } from "./repository.ts";
 import type { StoreOptions, TreeStore } from "./tree_store.ts";
-import type { SavedWalk, WalkStore } from "./walk_store.ts";
+import type { SavedWalk, WalkStore, WalkStoreOptions } from "./walk_store.ts";
 
 export type SavedStore = { kind: TreeStore["kind"]; state: unknown };
 
@@ -23,7 +22,7 @@ export async function openStore(
   return await openWalkStore(agent, options, saved?.state as SavedWalk | undefined);
 }
 
-export async function openWalkStore(agent: Agentao, options: StoreOptions, saved?: SavedWalk): Promise<WalkStore> {
+export async function openWalkStore(agent: Agentao, options: WalkStoreOptions, saved?: SavedWalk): Promise<WalkStore> {
   return new (await import("./walk_store.ts")).WalkStore(options, agent.files, saved);
 }
 
@@ -34,15 +33,14 @@ export async function openGitStore(
   saved?: SavedGit,
   signal?: AbortSignal,
 ): Promise<TreeStore | undefined> {
-  const { top, gitFolders: [commonFolder] = [] } = findCheckout(options.root) ?? {};
-  const gitFolder = top && findGitFolder(join(top, ".git"));
-  if (!top || !gitFolder || !commonFolder) return undefined;
+  const repository = findRepository(options.root);
+  if (!repository) return undefined;
   const { GitStore } = await import("./git_store.ts");
-  const program = findGit(agent.surroundings.environment.PATH ?? "", top);
+  const program = findGit(agent.surroundings.environment.PATH ?? "", repository.top);
   const runner = program === undefined ? undefined : agent.programRunner();
   if (!program || !runner) return undefined;
   try {
-    const store = new GitStore({ ...options, runner, program, repository: { top, gitFolder, commonFolder } }, saved);
+    const store = new GitStore({ ...options, runner, program, repository }, saved);
     if (await store.start(signal)) return store;
   } catch (error) {
     if (!signal?.aborted) {

@@ -29,7 +29,12 @@ export type StoreOptions = {
   isLeftOut(path: string): boolean;
   /** Where the store is saved for a resumed run, if anywhere. */
   folder?: string;
+  /** The commit that another store began on, if this one takes over from it. */
+  firstCommit?: string;
 };
+
+/** The commit that is checked out, or the workspace as the store last saw it. */
+export type VersionSource = "commit" | "last look";
 
 /** Remembers the workspace's files as they were when it last looked. It leaves out what git would ignore. */
 export type TreeStore = AsyncDisposable & {
@@ -56,10 +61,10 @@ export type TreeStore = AsyncDisposable & {
   checkOut(files: ReadonlyMap<string, FileVersion | undefined>, signal?: AbortSignal): Promise<Map<string, CheckedOut>>;
   /** The outermost paths that the store leaves out: ignored files and folders, and folders with no file in them. */
   untrackedRoots(signal?: AbortSignal): Promise<string[]>;
-  /** The versions that the checked-out commit has of these files. */
-  committedVersions(paths: readonly string[]): Promise<Map<string, FileVersion>>;
-  /** Whether the first look found tracked files that differ from the commit, or one of these untracked. */
-  beganDirty(changed: readonly string[]): Promise<boolean>;
+  /** The versions that git has of these files. */
+  versionsIn(source: VersionSource, paths: readonly string[]): Promise<Map<string, FileVersion>>;
+  /** Whether the first look found tracked files that differ from the commit, or one of the work's untracked. */
+  beganDirty(work: readonly Difference[]): Promise<boolean>;
   /** Whether a file of the commit holds this text. */
   commitHolds(commit: string, text: string): Promise<boolean>;
   /** Writes what a resumed run needs into the store's folder, and gives the rest as JSON. */

@@ -11,34 +11,61 @@ import {
   type FileState,
   HUGE_FILE_BYTES,
   LARGE_FILE_BYTES,
+  type Reading,
   type Snapshot,
   takeSnapshot,
   TOO_LARGE,
   UNREADABLE,
 } from "../snapshot.ts";
 import { Spool } from "../spool.ts";
+import { IndexedFiles, type SavedIndex } from "./indexed_files.ts";
 import type { CheckedOut, Difference, FileVersion, Reach, StoreOptions, TreeStore } from "./tree_store.ts";
 
-export type SavedWalk = { files: [string, FileState][]; watched: Reach };
+export type SavedWalk = { files: [string, FileState][]; watched: Reach; index?: SavedIndex };
+
+export type WalkStoreOptions = StoreOptions & {
+  /** Git may take over. It then needs the first contents of each tracked or singly watched file that was read. */
+  standsInForGit?: boolean;
+};
 
 /**
  * The store for a workspace without git. It has to read the files itself, so it reads only what a call could write: for
- * a file tool that is one file, and for anything else the whole workspace, once.
+ * a file tool that is one file, and for anything else the whole workspace, once. In a checkout, git's index can spare
+ * it most of that.
  */
 export class WalkStore implements TreeStore {
   readonly kind = "walk";
-  readonly #options: StoreOptions;
+  readonly #options: WalkStoreOptions;
   readonly #fileSystem: FileSystem;
   readonly #spool: Spool | undefined;
   readonly #files: Snapshot;
   #watched: Set<string> | "all";
+  #index: IndexedFiles | undefined;
 
-  constructor(options: StoreOptions, fileSystem: FileSystem, saved?: SavedWalk) {
-    const { keepsContents, folder } = this.#options = options;
+  constructor(options: WalkStoreOptions, fileSystem: FileSystem, saved?: SavedWalk) {
+    const { root, keepsContents, standsInForGit, folder } = this.#options = options;
     this.#fileSystem = fileSystem;
     this.#files = new Map(saved?.files);
     this.#watched = saved?.watched === "all" ? "all" : new Set(saved?.watched);
-    this.#spool = keepsContents ? new Spool(folder && join(folder, "contents")) : undefined;
+    this.#spool = keepsContents || standsInForGit ? new Spool(folder && join(folder, "contents")) : undefined;
+    this.#index = saved?.index && IndexedFiles.load(root, folder!, saved.index);
+  }
+
+  get watchesAll(): boolean {
+    return this.#watched === "all";
+  }
+
+  /** Watches the whole checkout with the help of git's index. False, with nothing done, where that cannot help. */
+  async watchByIndex(signal?: AbortSignal): Promise<boolean> {
+    const watched = this.#watched;
+    if (watched === "all") return true;
+    const index = await IndexedFiles.open(this.#options.root, signal);
+    if (!index) return false;
+    index.release(this.#files.keys());
+    const selector = index.narrow(leavingOut(watched, this.#selector(index)));
+    await this.#note(selector, { keeps: (path) => index.counts(path, false), signal });
+    [this.#watched, this.#index] = ["all", index];
+    return true;
   }
 
   async watch(reach: Reach, signal?: AbortSignal): Promise<boolean> {
@@ -50,8 +77,7 @@ export class WalkStore implements TreeStore {
     const selector = added === "all"
       ? leavingOut(watched, this.#selector())
       : takingOnly(new Set(added), this.#selector());
-    const reading = { spool: this.#spool, maxBytes: LARGE_FILE_BYTES, signal };
-    for (const [path, state] of await takeSnapshot(this.#options.root, selector, reading)) this.#files.set(path, state);
+    await this.#note(selector, { keeps: () => this.#options.keepsContents || added !== "all", signal });
     this.#watched = added === "all" ? added : watched.union(new Set(added));
     return true;
   }
@@ -62,14 +88,21 @@ export class WalkStore implements TreeStore {
   }
 
   async advance(signal?: AbortSignal): Promise<{ differences: Difference[]; rewritten: string[] }> {
+    const { root, keepsContents, isLeftOut } = this.#options;
+    const index = this.#index;
+    for (const [path, state] of await index?.advance(signal) ?? []) if (!isLeftOut(path)) this.#files.set(path, state);
     const selector = this.#watched === "all" ? this.#selector() : takingOnly(this.#watched, this.#selector());
-    const reading = { spool: this.#spool, maxBytes: this.#spool ? HUGE_FILE_BYTES : LARGE_FILE_BYTES, signal };
-    const found = await differencesFrom(this.#files, this.#options.root, selector, reading);
+    const reading = keepsContents
+      ? { spool: this.#spool, maxBytes: HUGE_FILE_BYTES, signal }
+      : { maxBytes: index ? HUGE_FILE_BYTES : LARGE_FILE_BYTES, signal };
+    const found = await differencesFrom<unknown>(this.#files, root, index?.narrow(selector) ?? selector, reading);
     for (const { path, after } of found) {
       if (after) this.#files.set(path, after);
       else this.#files.delete(path);
     }
-    const differences = found.map(({ path, before, after }) => ({
+    const differences = found.filter((difference) => !index?.isOnlyConverted(difference)).map((
+      { path, before, after },
+    ) => ({
       path,
       before: toVersion(before),
       after: toVersion(after),
@@ -113,17 +146,23 @@ export class WalkStore implements TreeStore {
   }
 
   head = (): Promise<undefined> => Promise.resolve(undefined);
-  committedVersions = (): Promise<Map<string, FileVersion>> => Promise.resolve(new Map());
+  versionsIn = (): Promise<Map<string, FileVersion>> => Promise.resolve(new Map());
   beganDirty = (): Promise<boolean> => Promise.resolve(false);
   commitHolds = (): Promise<boolean> => Promise.resolve(false);
 
   save(): SavedWalk {
     this.#spool?.flush();
-    return { files: [...this.#files], watched: this.#watched === "all" ? "all" : [...this.#watched] };
+    const watched = this.#watched === "all" ? "all" : [...this.#watched];
+    return { files: [...this.#files], watched, index: this.#index?.save(this.#options.folder!) };
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return Promise.resolve(this.#spool?.[Symbol.dispose]());
+  }
+
+  async #note<Scope>(selector: Selector<Scope>, more: Pick<Reading, "keeps" | "signal">): Promise<void> {
+    const reading = { ...more, spool: this.#spool, maxBytes: LARGE_FILE_BYTES };
+    for (const [path, state] of await takeSnapshot(this.#options.root, selector, reading)) this.#files.set(path, state);
   }
 
   #contents(version: FileVersion | undefined): Contents | undefined {
@@ -132,14 +171,15 @@ export class WalkStore implements TreeStore {
   }
 
   /** As in git, a file that was once taken stays tracked, even in a folder that is ignored later. */
-  #selector(): Selector<IgnoreRules> {
+  #selector(index = this.#index): Selector<IgnoreRules> {
     const { root, isLeftOut } = this.#options;
     const selector = unignored(root, this.#fileSystem);
     const tracked = new Set(this.#files.keys().flatMap(parentsOf));
     return {
       ...selector,
       takes: (path, isFolder, scope) =>
-        !isLeftOut(path) && ((isFolder && tracked.has(path)) || selector.takes(path, isFolder, scope)),
+        !isLeftOut(path) &&
+        ((isFolder && tracked.has(path)) || index?.counts(path, isFolder) || selector.takes(path, isFolder, scope)),
     };
   }
 }
