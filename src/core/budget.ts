@@ -12,12 +12,16 @@ export type BudgetLimits = { timeMs?: number; tokens?: number; toolCalls?: numbe
 /** US dollars for a million tokens. Reading and writing the cache cost as much as other input unless they are given. */
 export type Pricing = { input: number; cachedInput?: number; cacheWrite?: number; output: number };
 
+/** List prices are for the five-minute cache. Anthropic charges this many times the input price for the one-hour cache. */
+const HOUR_CACHE_WRITE_FACTOR = 2;
+
 /** What these tokens cost at these prices, in US dollars. */
 function costOf(usage: TokenUsage, pricing: Pricing): number {
-  const { promptTokens, completionTokens, cachedTokens, cacheWriteTokens = 0 } = usage;
+  const { promptTokens, completionTokens, cachedTokens, cacheWriteTokens = 0, hourCacheWriteTokens = 0 } = usage;
   const { input, cachedInput = input, cacheWrite = input, output } = pricing;
   const plainTokens = Math.max(0, promptTokens - cachedTokens - cacheWriteTokens);
-  const inputCost = plainTokens * input + cachedTokens * cachedInput + cacheWriteTokens * cacheWrite;
+  const inputCost = plainTokens * input + cachedTokens * cachedInput +
+    (cacheWriteTokens - hourCacheWriteTokens) * cacheWrite + hourCacheWriteTokens * input * HOUR_CACHE_WRITE_FACTOR;
   return roundCost((inputCost + completionTokens * output) / 1e6);
 }
 
@@ -95,7 +99,9 @@ export class Budget {
    */
   price(spent: TokenUsage, listPrices?: Pricing): number | undefined {
     const pricing = this.#pricing ?? listPrices;
-    return spent.costUsd || (pricing ? costOf(spent, pricing) : spent.costUsd);
+    // The operator's own price for cache writes holds for every lifetime.
+    const usage = this.#pricing?.cacheWrite === undefined ? spent : { ...spent, hourCacheWriteTokens: 0 };
+    return spent.costUsd || (pricing ? costOf(usage, pricing) : spent.costUsd);
   }
 
   /** Counts one request, whose cost is the one that `price` gave. */

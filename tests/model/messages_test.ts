@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { Budget } from "../../src/core/budget.ts";
 import { chooseApi } from "../../src/model/apis/table.ts";
 import { claudeRules } from "../support/claude_rules.ts";
 import { callTool, messageEventsOf, namedEventStream, say } from "../support/model_server.ts";
@@ -159,4 +160,13 @@ Deno.test("a summary is not written to the cache, and the user's own cache_contr
   await model.askWith({ extraBody: { cache_control: { type: "ephemeral", ttl: "1h" } } });
   await model.askWith({ extraBody: { cache_control: null } });
   assert.deepEqual(model.bodies().map((body) => JSON.stringify(body).split("cache_control").length - 1), [3, 0, 1, 0]);
+});
+
+Deno.test("a write to the one-hour cache costs twice the input price, unless the operator has set its price", async () => {
+  const events = messageEventsOf({ text: "Hi", usage: { cachedTokens: 0, cacheWriteTokens: 30 } });
+  events[0].message.usage.cache_creation = { ephemeral_5m_input_tokens: 10, ephemeral_1h_input_tokens: 20 };
+  const { usage } = await replyTo(namedEventStream(events), MESSAGES);
+  const prices = { input: 4, cacheWrite: 5, output: 0 };
+  assert.equal(new Budget(undefined).price(usage, prices), (70 * 4 + 10 * 5 + 20 * 8) / 1e6);
+  assert.equal(new Budget(prices).price(usage), (70 * 4 + 30 * 5) / 1e6);
 });

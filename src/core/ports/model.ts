@@ -16,6 +16,8 @@ export type TokenUsage = {
   cachedTokens: number;
   /** The part of the input that was written to the cache. */
   cacheWriteTokens?: number;
+  /** The part of those that is kept for an hour, which costs more. */
+  hourCacheWriteTokens?: number;
   /** The cost in US dollars. A model client gives it only if the server reported it. */
   costUsd?: number;
 };

@@ -8,6 +8,7 @@ type UsageCounts = {
   total?: unknown;
   cached: unknown;
   cacheWrites: unknown;
+  hourCacheWrites?: unknown;
 };
 
 /** What OpenRouter adds to the usage. With the user's own key, `cost` is only its fee. */
@@ -23,6 +24,7 @@ export function recordUsage(
   const completionTokens = Math.max(asCount(counts.output), promptTokens && asCount(counts.total) - promptTokens);
   if (promptTokens + completionTokens === 0) return;
   const cacheWriteTokens = asCount(counts.cacheWrites);
+  const hourCacheWriteTokens = Math.min(asCount(counts.hourCacheWrites), cacheWriteTokens);
   const upstreamCost = is_byok ? cost_details?.upstream_inference_cost ?? NaN : 0;
   const costUsd = typeof cost === "number" ? cost + upstreamCost : NaN;
   draft.countsCachedTokens = typeof counts.cached === "number";
@@ -31,6 +33,7 @@ export function recordUsage(
     completionTokens,
     cachedTokens: asCount(counts.cached),
     ...(cacheWriteTokens > 0 && { cacheWriteTokens }),
+    ...(hourCacheWriteTokens > 0 && { hourCacheWriteTokens }),
     ...(costUsd >= 0 && { costUsd }),
   };
 }

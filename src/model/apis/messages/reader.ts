@@ -5,7 +5,7 @@ import { asArgumentsText, asCount, asJson, asList, asObject, asString } from "..
 import type { ReplyDraft, ReplyReader } from "../api.ts";
 import { recordUsage, type ReportedCost } from "../usage.ts";
 
-type Usage = Partial<Messages.MessageDeltaUsage> & ReportedCost;
+type Usage = Partial<Messages.MessageDeltaUsage> & Partial<Pick<Messages.Usage, "cache_creation">> & ReportedCost;
 
 /** A block of the reply, as it is kept for later requests. Text and calls are in the message itself. */
 type OutlineEntry =
@@ -87,7 +87,8 @@ export function messagesReader(draft: ReplyDraft): ReplyReader {
     usage = { ...usage, ...Object.fromEntries(reported) };
     const { cache_read_input_tokens: cached, cache_creation_input_tokens: cacheWrites } = usage;
     const input = asCount(usage.input_tokens) + asCount(cached) + asCount(cacheWrites);
-    recordUsage(draft, { input, output: usage.output_tokens, cached, cacheWrites }, usage);
+    const hourCacheWrites = usage.cache_creation?.ephemeral_1h_input_tokens;
+    recordUsage(draft, { input, output: usage.output_tokens, cached, cacheWrites, hourCacheWrites }, usage);
   }
 
   function readEnding({ stop_reason, stop_details }: Partial<Messages.RawMessageDeltaEvent.Delta>): void {
