@@ -167,3 +167,13 @@ Deno.test("the action and GitLab's jobs check a release's checksum, and the acti
   assert.match((await gitlab("good")).stdout, /^agentao \d/m);
   assert.equal((await gitlab("altered")).code, 1);
 });
+
+Deno.test("a project that is set up for GitHub can be set up for Gitea too, and loses no workflow", async () => {
+  await using it = await initialised("github", { ".github/workflows/test.yml": "on: [push]" });
+  const forGitHub = await it.work.read(".github/workflows/agentao-fix.yml");
+  const forGitea = () => it.agentao(["init", "ci", "--forge", "gitea", "--force"]);
+  assert.match((await forGitea()).stderr, /Gitea needs .gitea.workflows.*Copy your own workflows there/);
+  await Deno.remove(it.work.at(".github/workflows/test.yml"));
+  assert.match((await forGitea()).stdout, /Wrote .gitea.workflows.agentao-fix.yml/);
+  assert.equal(await it.work.read(".github/workflows/agentao-fix.yml"), forGitHub);
+});

@@ -16,6 +16,9 @@ import { findBuildWorkflows, findOwner } from "./project.ts";
 import { type Files, LABEL } from "./settings.ts";
 import { specFiles } from "./specs.ts";
 
+const GITHUB_WORKFLOWS = ".github/workflows";
+const GITEA_WORKFLOWS = ".gitea/workflows";
+
 export type CiRequest = GivenCommands & {
   forge: ForgeName;
   provider?: string;
@@ -59,9 +62,7 @@ function defaultAction(gitFolder: string): string {
 
 function actionsSetup(forge: "github" | "gitea", top: string, provider: string, action: string): Setup {
   if (!/^[\w.][\w.:/-]*\/[\w./-]+(@[\w./-]+)?$/.test(action)) throw new UsageError("--action must be OWNER/NAME@REF");
-  // Gitea and Forgejo read only the first of these folders, so a new one would turn the project's workflows off.
-  const known = forge === "github" ? [] : [".forgejo/workflows", ".gitea/workflows", ".github/workflows"];
-  const folder = known.find((name) => tryReadDir(join(top, name)).length > 0) ?? `.${forge}/workflows`;
+  const folder = forge === "github" ? GITHUB_WORKFLOWS : giteaWorkflowFolder(top);
   const found = findBuildWorkflows(top, [folder]);
   const builds = found.length > 0 ? found : ["CI"];
   return {
@@ -76,6 +77,19 @@ function actionsSetup(forge: "github" | "gitea", top: string, provider: string, 
       ...found.length > 0 ? [] : [`Name the workflow to repair in ${folder}/agentao-repair.yml; "CI" is a guess.`],
     ],
   };
+}
+
+/** Gitea and Forgejo read only the first folder that they find, so a new one would turn the project's workflows off. */
+function giteaWorkflowFolder(top: string): string {
+  const folder = [".forgejo/workflows", GITEA_WORKFLOWS, GITHUB_WORKFLOWS]
+    .find((name) => tryReadDir(join(top, name)).length > 0) ?? GITEA_WORKFLOWS;
+  if (folder !== GITHUB_WORKFLOWS || !tryLstat(join(top, ".github/agentao"))) return folder;
+  // The workflows for GitHub have the same names, and must stay.
+  if (tryReadDir(join(top, folder)).every(({ name }) => name.startsWith("agentao-"))) return GITEA_WORKFLOWS;
+  throw invalidInput(
+    `${folder} has Agentao's workflows for GitHub, so Gitea needs ${GITEA_WORKFLOWS}, and will then read only that. ` +
+      "Copy your own workflows there, and run this again",
+  );
 }
 
 function gitlabSetup(provider: string): Setup {
