@@ -4,7 +4,7 @@ import { failureOf } from "../core/errors.ts";
 import { endAllDescendants, RUN_IN_OVERLAY_ARGUMENT, takeOverProcess } from "../os/process/own_process.ts";
 import { exitCodeOf } from "../run/envelope.ts";
 import { serveSandboxIfAsked } from "../sandbox/linux/holder_command.ts";
-import { checkPositionals, parseArguments, UsageError } from "../views/arguments.ts";
+import { checkPositionals, parseArguments, UnknownFlagError, UsageError } from "../views/arguments.ts";
 import { logSafe } from "../views/log_safe.ts";
 import { Output, type Streams } from "../views/output.ts";
 import { type Command, type CommandGroup, COMMON_FLAGS, type Invocation } from "./command.ts";
@@ -22,6 +22,10 @@ export async function main(args: readonly string[]): Promise<number> {
   } catch (error) {
     const failure = failureOf(error);
     streams.stderr.line(logSafe(`${path.join(" ")}: ${failure.message}`));
+    if (error instanceof UnknownFlagError && [undefined, "run", "batch"].includes(path[1])) {
+      const advice = (await import("../run/spec/foreign_settings.ts")).adviseOnForeignFlag(error.flag);
+      if (advice) streams.stderr.line(advice);
+    }
     if (error instanceof UsageError) streams.stderr.line(`See "${path.join(" ")} --help".`);
     code = error instanceof UsageError ? 2 : exitCodeOf(failure);
   }

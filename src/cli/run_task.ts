@@ -9,6 +9,7 @@ import type { Folders } from "../run/out/folder_run.ts";
 import { loadSpec, type SpecInput } from "../run/spec/load.ts";
 import type { OutputFormat, ResolvedSpec } from "../run/spec/types.ts";
 import { type RunOptions, runResolvedSpec } from "../run/task_run.ts";
+import { describeFailure } from "../views/labels.ts";
 import { logSafe, safeJson, withoutWorkflowCommands } from "../views/log_safe.ts";
 import { Progress } from "../views/progress.ts";
 import type { Invocation } from "./command.ts";
@@ -101,7 +102,7 @@ async function report(envelope: Envelope, format: OutputFormat, task: Task, io: 
   if (format === "text") {
     for (const { pid, command } of envelope.kept_processes ?? []) say(`still running: ${pid} ${oneLine(command, 200)}`);
     for (const warning of envelope.warnings) say(`warning: ${warning}`);
-    if (envelope.error) say(envelope.error.message);
+    if (envelope.error) say(describeFailure(envelope.error));
     else printAnswer(envelope);
   } else {
     stdout.line(safeJson(format === "jsonl" ? { type: "result", result: envelope } : envelope));

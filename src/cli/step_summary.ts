@@ -4,7 +4,7 @@ import { messageOf } from "../core/errors.ts";
 import type { Envelope } from "../run/envelope.ts";
 import { describeOutcome } from "../views/candidates.ts";
 import { formatSeconds } from "../views/format.ts";
-import { describeCall } from "../views/labels.ts";
+import { describeCall, describeFailure } from "../views/labels.ts";
 import { codeBlock, codeSpan, list } from "../views/markdown.ts";
 
 type Warn = (message: string) => void;
@@ -16,7 +16,7 @@ export function writeStepSummary(envelope: Envelope, environment: Environment, w
   const blocks = [
     `### Agentao: ${error ? `failed (${codeSpan(error.type)})` : "succeeded"}`,
     describeRun(envelope),
-    codeBlock(error?.message ?? answer ?? ""),
+    codeBlock(error ? describeFailure(error) : answer ?? ""),
     list("Tries", envelope.candidates ?? [], (it) => `${codeSpan(it.model)}: ${describeOutcome(it)}`),
     list("Verification", verification, (it) => `${codeSpan(it.command)}: exit code ${it.exit_code ?? "none"}`),
     list("Changes", changes, ({ kind, path }) => `${kind} ${codeSpan(path)}`),

@@ -4,7 +4,7 @@ import { absolutePath, isWithin } from "../base/paths.ts";
 import { Warnings } from "../base/warnings.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { OperatorContext, Places } from "../core/places.ts";
-import { MODEL_API_NAMES, type ModelSettings } from "../core/ports/model.ts";
+import type { ModelSettings } from "../core/ports/model.ts";
 import type { RuleSet, SandboxSettings } from "../core/ports/permissions.ts";
 import { resolveLinksOrKeep } from "../os/real_paths.ts";
 import { inspectCheckout } from "./checkout.ts";
@@ -13,6 +13,7 @@ import { readUserEnvFile, variable, withFallbacks } from "./env_file.ts";
 import { checkEndpoint, MANAGED_POLICY_PATH, type ManagedPolicy, readManagedPolicy } from "./managed.ts";
 import { chooseProvider, mergeProviderVariables, type VariableSources } from "./model/provider_choice.ts";
 import { hasEndpoint, listProviderPrefixes } from "./model/providers.ts";
+import { warnOfPythonSettings } from "./model/python_settings.ts";
 import { readIntegerVariable, readModelSettings, resolvePemPath } from "./model/settings.ts";
 import { findPlaces, findProjectFolder, resolvePlaces } from "./places.ts";
 import { readProjectRules, readUserRules } from "./rule_files.ts";
@@ -186,10 +187,7 @@ export function resolveModelSettings(
 ): ModelSettings {
   const prefix = chooseProvider(sources, overrides);
   const variables = mergeProviderVariables(prefix, sources, overrides);
-  // The Python original's name for the setting.
-  if (variable({ ...sources.project?.variables, ...sources.operator }, `${prefix}_API_FORMAT`)) {
-    context.warn(`${prefix}_API_FORMAT has no effect; set ${prefix}_API to ${MODEL_API_NAMES.join(" or ")}`);
-  }
+  warnOfPythonSettings({ ...sources.project?.variables, ...sources.operator }, prefix, context);
   const settings = readModelSettings(variables, prefix, overrides, context);
   checkEndpoint(managed, settings.baseUrl);
   return settings;

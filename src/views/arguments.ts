@@ -73,7 +73,7 @@ function fullName(typed: string, known: Flags): string {
   if (fitting.length === 1) return fitting[0]!;
   const flags = (list: string[]) => list.map((name) => `--${name}`);
   if (fitting.length > 1) throw new UsageError(`${typed} could be ${flags(fitting).join(" or ")}`);
-  throw new UsageError(`unknown flag ${typed}${didYouMean(typed, flags(names))}`);
+  throw new UnknownFlagError(typed, flags(names));
 }
 
 function checkedValue(name: string, flag: Flag, value: string | undefined): string {
@@ -105,4 +105,10 @@ export type Flags = Readonly<Record<string, Flag>>;
 /** A mistake on the command line: exit 2, with a pointer to the help page. */
 export class UsageError extends Error {
   override readonly name = "UsageError";
+}
+
+export class UnknownFlagError extends UsageError {
+  constructor(readonly flag: string, known: readonly string[]) {
+    super(`unknown flag ${flag}${didYouMean(flag, known)}`);
+  }
 }

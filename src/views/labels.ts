@@ -1,6 +1,7 @@
 // The short descriptions that progress output, the terminal, ACP and the reports share.
 import type { JsonObject } from "../base/json.ts";
 import { oneLine } from "../base/text.ts";
+import type { Failure } from "../core/errors.ts";
 import type { EventOf } from "../core/events.ts";
 import type { Rule } from "../core/ports/permissions.ts";
 import type { Plugin } from "../extensions/plugins/plugin.ts";
@@ -20,6 +21,15 @@ export function callSubject(args: JsonObject): string | undefined {
 export function describeCall({ tool, args, agent }: { tool: string; args: JsonObject; agent?: string }): string {
   const subject = callSubject(args);
   return withAgent(subject ? `${tool} ${oneLine(subject, 100)}` : tool, agent);
+}
+
+/** A failure's message for a person. That of a denied call is only a reason code, so the call and a remedy follow it. */
+export function describeFailure({ type, message, tool_name: tool, args = {}, matched_rule }: Failure): string {
+  if (type !== "permission_denied" || tool === undefined) return message;
+  const rule = matched_rule ? ` by the rule for ${describeRule(matched_rule)}` : "";
+  const otherMode = message === "mode-preset:read-only" ? "To let it change files, use workspace-write mode. " : "";
+  return `${message}\nThe model's call was denied${rule}: ${describeCall({ tool, args })}\n` +
+    `${otherMode}With interaction_policy: continue, the model goes on after a denial.`;
 }
 
 /** Prefixes a label with the name of the sub-agent that it is about, if there is one. */

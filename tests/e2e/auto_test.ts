@@ -136,3 +136,20 @@ Deno.test("settings that would silently mean something else are named", async ()
     assert.match(result.error.message, message);
   }
 });
+
+Deno.test("the Python original's flags, cache variables and saved login name their equivalents", async () => {
+  await using p = await project({ replies: [say("Done.")] });
+  assert.match((await p.agentao(["run", "--thinking", "high"])).stderr, /unknown flag.*\n.*reasoning_effort/);
+  assert.match((await p.agentao(["run", "--max-denials=3"])).stderr, /interaction_policy: continue/);
+  await p.home.write({ ".agentao/llm.json": "{}" });
+  const env = { LLM_PROMPT_CACHE: "off", LLM_PROMPT_CACHE_TTL: "1h" };
+  const { warnings } = (await p.run({ prompt: "Go" }, { env })).result;
+  assert.match(warnings.join("\n"), /CACHE has no effect.*\n.*CACHE_TTL has no effect.*\n.*llm.json is not read/);
+});
+
+Deno.test("without progress, a denial still names the call and a remedy", async () => {
+  await using p = await project({ replies: [callTool("write_file", { file_path: "a.txt", content: "" })] });
+  const { code, stderr } = await p.agentao(["run", "--quiet", "--permission-mode", "read-only", "--prompt", "Go"]);
+  assert.equal(code, 3);
+  assert.match(stderr, /^agentao run: mode-preset:read-only\n.*denied: write_file a.txt\n.*workspace-write/m);
+});

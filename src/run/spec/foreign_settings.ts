@@ -24,6 +24,12 @@ const EQUIVALENT_VALUES: readonly { field: string; values: readonly string[]; ad
   },
 ];
 
+/** What to do in place of a flag such as `--max-denials`, if it is named after one of these fields. */
+export function adviseOnForeignFlag(flag: string): string | undefined {
+  const field = flag.replace(/^--/, "").replaceAll("-", "_");
+  return Object.hasOwn(EQUIVALENT_FIELDS, field) ? `In a spec, ${EQUIVALENT_FIELDS[field]}.` : undefined;
+}
+
 export function findForeignSettings(spec: JsonObject): Problem[] {
   return [
     ...Object.entries(EQUIVALENT_FIELDS).filter(([field]) => field in spec)
