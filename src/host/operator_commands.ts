@@ -3,6 +3,7 @@ import { headAndTail } from "../base/text.ts";
 import { capturedText } from "../os/process/output_capture.ts";
 import type { Permissions } from "./permissions.ts";
 import type { ResolvedOptions } from "./resolve_options.ts";
+import { withoutPassedTests } from "./test_output.ts";
 
 /** Commands of the operator's own. They run in the sandbox, but policy does not judge them. */
 export type OperatorCommands = {
@@ -54,11 +55,13 @@ export async function runOperatorCommands(
         ...[ended.stdout, ended.stderr].map((stream) => capturedText(stream).trimEnd()),
         ...ended.notes ?? [],
       ].filter(Boolean).join("\n");
-      const output = headAndTail(resolved.redactor.mask(printed), maxResultChars);
       const durationMs = Math.round(performance.now() - startedAt);
       const timedOut = ended.timedOut !== undefined;
       // A command that catches the signal and exits 0 has still not finished.
       const exitCode = timedOut ? null : ended.exitCode;
+      const masked = resolved.redactor.mask(printed);
+      const isFailedCheck = stage === "verify" && exitCode !== 0;
+      const output = headAndTail(isFailedCheck ? withoutPassedTests(masked) : masked, maxResultChars);
       const ending = timedOut
         ? `had not ended after ${(timeoutMs ?? durationMs) / 1000} s`
         : exitCode === null

@@ -184,3 +184,31 @@ Deno.test("a damaged state of the protected files is named, and a store out of r
   assert.equal(code, 1);
   assert.ok(result.error.message.includes(`${name}, which an earlier run saved, cannot be read`), result.error.message);
 });
+
+Deno.test("the model gets a long failure without the passing tests, and no more than 12,000 characters", async () => {
+  const passing = [
+    "ok 12 adds",
+    "ok  \texample.com/pkg\t0.01s",
+    "    ✔ adds (1ms)",
+    "PASS src/add.test.js (2 s)",
+    "=== RUN   TestAdd",
+    "--- PASS: TestAdd (0.00s)",
+    "tests/test_add.py::test_add[a b] PASSED    [ 10%]",
+    "test add::works ... ok",
+  ].join("\r\n");
+  const failing = ["not ok 13 divides", "  ✖ divides", "--- FAIL: TestDivide", "test divide ... FAILED", "ok is false"];
+  const noise = `${passing}\n`.repeat(500);
+  const logs = { "tests/a.log": `${noise}${failing.join("\n")}\n${noise}`, "tests/b.log": "Error: no\n".repeat(3000) };
+  await using p = await project({ files: { ...files, ...logs }, replies: () => say("Done") });
+  async function firstMessage(log) {
+    await p.run(spec({ commands: [`cat tests/${log}; false`], before: "fail", attempts: 1 }));
+    return p.server.requests.at(-1).body.messages[1].content.split("exited with 1\n")[1].split("\n</system")[0];
+  }
+
+  assert.equal(
+    await firstMessage("a.log"),
+    ["[Lines for passing tests that are left out: 8000]", ...failing].join("\n"),
+  );
+  const cut = await firstMessage("b.log");
+  assert.ok(cut.length <= 12_000 && cut.length > 11_000 && cut.includes("characters left out"), `${cut.length}`);
+});

@@ -1,3 +1,4 @@
+import { headAndTail } from "../../base/text.ts";
 import type { CommandReport } from "../../host/operator_commands.ts";
 
 /** Why an attempt failed. */
@@ -19,8 +20,11 @@ export type Fault = {
 
 const MAX_NAMED_PATHS = 20;
 
+/** The model is sent a failure again with every later request, and can run the command itself to see the rest. */
+const MAX_OUTPUT_CHARS = 12_000;
+
 export function commandFault({ command, ending, output }: CommandReport): Fault {
-  return { reason: "command_failed", summary: `"${command}" ${ending}`, detail: output };
+  return { reason: "command_failed", summary: `"${command}" ${ending}`, detail: headAndTail(output, MAX_OUTPUT_CHARS) };
 }
 
 /** The first few, and how many more there are. */
