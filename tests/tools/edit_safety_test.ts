@@ -53,6 +53,8 @@ Deno.test("a comment cannot stand in for the text that an edit leaves out", asyn
     "/* The rest of the class remains the same */",
     "<!-- remaining sections omitted… -->",
     "... (unchanged)",
+    "  // ...",
+    "{/* … */}",
   ];
   for (const line of elisions) await assert.rejects(write(line), /stands for text that is left out/, line);
   for (

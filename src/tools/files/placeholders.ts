@@ -29,6 +29,7 @@ const ELISION = new RegExp(
     String.raw`^\s*(?:${COMMENT}[\s[(]*${DOTS}|[[(]?${DOTS}\s)[\s[(]*(?:${THE_REST}|.*${IS_LEFT_OUT})`,
     String.raw`^\s*${COMMENT}[\s[(]*(?:${THE_REST}.*|.*${IS_LEFT_OUT}\W*)${DOTS}\W*$`,
     String.raw`^\s*(?:${COMMENT}|[[(])[\s[(]*${THE_REST}.*${CONTENTS}.*(?:${IS_LEFT_OUT}|\bhere)\W*$`,
+    String.raw`^\s*${COMMENT}\s*${DOTS}\s*(?:\*/\}?|-->)?\s*$`,
   ].join("|"),
   "i",
 );
