@@ -199,3 +199,15 @@ Deno.test("extensions see each file of a patch as a call of its own", async () =
   await outcomeOf(callTool("apply_patch", { input: EDIT }), { extensions: [{ afterTool }] });
   assert.deepEqual(seen, [["apply_patch", undefined], ["write_file", "notes"], ["replace", "src/a"]]);
 });
+
+Deno.test("the result shows where each hunk has landed", async () => {
+  const tools = inMemory({ f: Array.from({ length: 100 }, (_, index) => `line ${index + 1}\n`).join("") });
+  const report = await patch(
+    tools,
+    ...["*** Update File: f", "@@", "-line 1", "+a", "+b", "+c", "@@", "-line 50", "@@", "-line 100", "+z"],
+  );
+  assert.equal(
+    report.split("\n").slice(2).map((line) => line.trim().replace(/\s*\t/, ":")).join("|"),
+    "1:a|...|3:c|4:line 2|...|51:line 49|52:line 51|...|100:line 99|101:z",
+  );
+});

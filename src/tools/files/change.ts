@@ -10,6 +10,7 @@ const BLOCK_CHARS = 8 * 1024;
 const SNIPPET_CONTEXT_LINES = 2;
 /** A longer snippet loses its middle, which the model has just written itself. */
 const MAX_SNIPPET_LINES = 10;
+const MAX_SNIPPET_PLACES = 8;
 
 /** An edit as the user sees it. `isCut` says that part of the edit is missing from it. */
 export type EditPreview = { change: FileChange; isCut: boolean };
@@ -55,6 +56,26 @@ export function snippetOf(before: string, after: string, firstLine = 1): string 
   if (end - start <= MAX_SNIPPET_LINES) return after === "" ? "" : show(start, end).join("\n");
   const half = MAX_SNIPPET_LINES / 2;
   return [...show(start, start + half), "   ...", ...show(end - half, end)].join("\n");
+}
+
+/** Lines of a text. `start` is the index of the first. */
+export type LineRange = { start: number; length: number };
+
+/** Like `snippetOf`, for an edit in several places of `after`. */
+export function snippetsOf(after: string, places: readonly LineRange[]): string {
+  const lines = after.replace(/\r?\n$/, "").split(/\r?\n/);
+  // The line above shows where a change has landed, and the model has just written the change's own middle.
+  const wanted = places.slice(0, MAX_SNIPPET_PLACES)
+    .flatMap(({ start, length }) => [start - 1, start, start + Math.max(length - 1, 0), start + length]);
+  const shown = [...new Set(wanted)].filter((index) => index >= 0 && index < lines.length).sort((a, b) => a - b);
+  const rest = places.length - MAX_SNIPPET_PLACES;
+  return [
+    ...shown.flatMap((index, at) => [
+      ...at > 0 && index > shown[at - 1]! + 1 ? ["   ..."] : [],
+      numberLine(index + 1, excerpt(lines[index]!, 0)),
+    ]),
+    ...rest > 0 ? [`   ... and ${rest} more change(s)`] : [],
+  ].join("\n");
 }
 
 /** How many items two sequences share at their starts and, of the rest, at their ends. */

@@ -1,5 +1,6 @@
 import type { Splice } from "../../core/ports/capabilities.ts";
 import { spliced } from "../../core/splices.ts";
+import type { LineRange } from "../files/change.ts";
 import { type Document, eachLine, toByteRange } from "../files/document.ts";
 import { reindenter } from "../files/rewriting.ts";
 import { keepSpelling } from "../files/typography.ts";
@@ -9,8 +10,11 @@ import { HunkError, type PlacedHunk, placeHunks } from "./placing.ts";
 /** A run of changed lines. `start` is the index of the first line that it removes, or that it goes before. */
 type Run = { start: number; removed: string[]; added: string[] };
 
+/** `places` has the lines that each hunk's changes span in the new text. */
+export type Patched = { bytes: Uint8Array; places: LineRange[] };
+
 /** The document's bytes with the hunks applied. Every byte outside the removed lines stays as it is. */
-export async function applyHunks({ head, codec, hasBom }: Document, hunks: readonly Hunk[]): Promise<Uint8Array> {
+export async function applyHunks({ head, codec, hasBom }: Document, hunks: readonly Hunk[]): Promise<Patched> {
   const lines: string[] = [];
   const starts: number[] = [];
   eachLine(head, (text, start) => {
@@ -27,8 +31,16 @@ export async function applyHunks({ head, codec, hasBom }: Document, hunks: reado
   const loan = units === "" || units.endsWith("\n") ? "" : endingAt(units.length);
   const offsetOf = (index: number) => starts[index] ?? units.length + loan.length;
   const splices: Splice[] = [];
+  const places: LineRange[] = [];
+  let gainedLines = 0;
   for (const placed of placeHunks(lines, hunks)) {
-    for (const { start, removed, added } of await runsOf(placed, lines)) {
+    const runs = await runsOf(placed, lines);
+    const [first, last] = [runs[0], runs.at(-1)];
+    if (!first || !last) continue;
+    const newStart = first.start + gainedLines;
+    for (const { removed, added } of runs) gainedLines += added.length - removed.length;
+    places.push({ start: newStart, length: last.start + last.removed.length + gainedLines - newStart });
+    for (const { start, removed, added } of runs) {
       const span = { start: offsetOf(start), end: offsetOf(start + removed.length) };
       const ending = endingAt(span.start);
       splices.push({ ...toByteRange(head, span), bytes: codec.encode(added.map((line) => line + ending).join("")) });
@@ -38,7 +50,8 @@ export async function applyHunks({ head, codec, hasBom }: Document, hunks: reado
   const patched = spliced(withEnding, splices);
   const finalEnding = loan && /\r?\n$/.exec(codec.unitsOf(patched.subarray(-2 * codec.unitBytes)))?.[0] || "";
   const body = patched.subarray(0, patched.length - finalEnding.length * codec.unitBytes);
-  return hasBom ? spliced(body, [{ offset: 0, length: 0, bytes: codec.encode("\ufeff") }]) : body;
+  const bytes = hasBom ? spliced(body, [{ offset: 0, length: 0, bytes: codec.encode("\ufeff") }]) : body;
+  return { bytes, places };
 }
 
 /** The hunk's changes, with the added lines in the file's indentation and spelling where the model's differ. */

@@ -2,7 +2,7 @@ import { basename, dirname, join } from "node:path";
 import { isBinary } from "../../base/encoding.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { FileChange, ToolContext } from "../../core/tool.ts";
-import { type EditPreview, previewEdit, snippetOf } from "../files/change.ts";
+import { type EditPreview, previewEdit, snippetOf, snippetsOf } from "../files/change.ts";
 import { type Document, documentOf } from "../files/document.ts";
 import type { Edit } from "../files/edit.ts";
 import { assertNoTwin, notFound } from "../files/lookalikes.ts";
@@ -98,7 +98,7 @@ async function planUpdate(
   const { path: name, moveTo = name, hunks } = section;
   // A move would carry the contents to where they can be read, and even a failed hunk tells something about them.
   if (!context.mayRead(path)) throw new Error(`${name} may not be read, so it cannot be edited or moved.`);
-  const bytes = hunks.length > 0 ? await patchedBytes(section, old, planning) : undefined;
+  const patched = hunks.length > 0 ? await patchDocument(section, old, planning) : undefined;
 
   const target = section.moveTo ? await context.files.realPath(context.resolvePath(moveTo)) : path;
   const moves = target !== path;
@@ -113,15 +113,21 @@ async function planUpdate(
       previewEdit(shownPath(target, context), before, after),
       moves ? { movedFrom: shownPath(path, context) } : {},
     );
-  if (!bytes) return { summary, preview: previewOf("", "") };
+  if (!patched) return { summary, preview: previewOf("", "") };
 
+  const { bytes, places } = patched;
   await transaction.write(target, moveTo, bytes);
   const [before, after] = [textOf(old), old.codec.decode(bytes.subarray(old.head.offset))];
   const warning = await syntaxWarning(moveTo, before, after);
-  return { summary, snippet: snippetOf(before, after), warning, preview: previewOf(before, after) };
+  const snippet = places.length > 1 && after !== "" ? snippetsOf(after, places) : snippetOf(before, after);
+  return { summary, snippet, warning, preview: previewOf(before, after) };
 }
 
-async function patchedBytes({ path: name, hunks }: SectionOf<"update">, old: Document, { context, literal }: Planning) {
+async function patchDocument(
+  { path: name, hunks }: SectionOf<"update">,
+  old: Document,
+  { context, literal }: Planning,
+) {
   if (isBinary(old.head.units)) throw new Error(`${name} is a binary file, which a patch cannot edit.`);
   for (const hunk of literal ? [] : hunks) assertRealEdit(name, oldLinesOf(hunk), newLinesOf(hunk));
   try {
