@@ -96,3 +96,16 @@ Deno.test("a Python replay is shown by its short id, and a report is not written
   );
   assert.deepEqual([reported.code, await it.home.read("profile")], [2, "mine"]);
 });
+
+Deno.test("a report has the diff of each file in a patch", async () => {
+  const sections = ["*** Update File: a", "*** Move to: b", "-one", "+two", "*** Delete File: c"];
+  const input = ["*** Begin Patch", ...sections, "*** End Patch"].join("\n");
+  await using it = await project({
+    files: { a: "one\n", c: "old\n" },
+    replies: [callTool("apply_patch", { input }), say("Done.")],
+  });
+  await it.run({ prompt: "Go", replay: true });
+  const { stdout } = await it.agentao(["replay", "report", "latest"]);
+  assert.match(stdout, /Files edited by tools.*<code>b<.*<code>c</s);
+  assert.match(stdout, /b \(moved from a\).*<del>-one<.*<ins>\+two<.*c \(deleted\).*<del>-old</s);
+});

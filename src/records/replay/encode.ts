@@ -127,13 +127,13 @@ function encodeEvent(event: RunEvent): ReplayEntry[] {
 }
 
 function encodeToolResult(event: Extract<RunEvent, { type: "tool_completed" }>): ReplayEntry[] {
-  const { tool, call_id, outcome, duration_ms, content, change, saved_to } = event;
+  const { tool, call_id, outcome, duration_ms, content, change, changes, saved_to } = event;
   const status = outcome === "ok" ? "ok" : outcome === "error" || outcome === "invalid" ? "error" : "cancelled";
   const ending = { tool, call_id, status, outcome, duration_ms, error: outcome === "ok" ? null : content };
   const saved = { saved_to_disk: saved_to !== undefined, disk_path: saved_to ?? null };
   return [
     { kind: "tool_completed", payload: ending },
-    { kind: "tool_result", payload: { ...ending, content, original_chars: content.length, ...saved, change } },
+    { kind: "tool_result", payload: { ...ending, content, original_chars: content.length, ...saved, change, changes } },
   ];
 }
 

@@ -32,6 +32,15 @@ const failure = publishedAs(
   maybe(z.custom<Failure>((value) => isJsonObject(value) && typeof value.message === "string")),
 );
 
+const fileChange = z.object({
+  path: text,
+  before: z.nullable(z.string()),
+  after: text,
+  line: maybe(z.number()),
+  movedFrom: maybe(z.string()),
+  isDeleted: maybe(z.literal(true)),
+});
+
 /** A call in a reply. A script may leave out the id, and give the arguments as an object. */
 export const recordedCallSchema = z.object({
   id: z._default(z.string(), ""),
@@ -103,7 +112,8 @@ export const EVENT_SCHEMAS: { [Type in EventType]: z.ZodMiniType<Fields<Type>> }
     outcome: oneOf("error", "ok", "denied", "invalid", "skipped", "cancelled"),
     duration_ms: count,
     content: text,
-    change: maybe(z.object({ path: text, before: z.nullable(z.string()), after: text, line: maybe(z.number()) })),
+    change: maybe(fileChange),
+    changes: maybe(z.array(fileChange)),
     saved_to: maybe(z.string()),
   }),
   ask_user_requested: z.object({

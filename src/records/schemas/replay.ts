@@ -8,7 +8,7 @@ const flag = z.boolean();
 const counts = z.record(text, count);
 const captureFlags = z.record(text, flag);
 const ending = { error: z.nullable(text), failure: z.optional(failure) };
-const { content, change, saved_to: _savedTo, ...call } = publishedFields("tool_completed");
+const { content, change, changes, saved_to: _savedTo, ...call } = publishedFields("tool_completed");
 const callEnding = { ...call, status: z.enum(["ok", "error", "cancelled"]), error: z.nullable(text) };
 
 /** The line kinds whose payload differs from the fields of the event with the same name. */
@@ -61,7 +61,7 @@ const OWN_PAYLOADS: Record<string, Shape> = {
   tool_completed: callEnding,
   tool_result: {
     ...callEnding,
-    ...{ content, change } as Shape,
+    ...{ content, change, changes } as Shape,
     content_hash: digest,
     original_chars: count,
     saved_to_disk: flag,

@@ -26,7 +26,8 @@ export function htmlReport(
   const policy = `default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'`;
   const diffs = new Map<TimelineCall, RenderedDiff>();
   for (const call of steps.flatMap((step) => step.calls)) {
-    if (call.result?.change) diffs.set(call, renderDiff(call.result.change));
+    const diff = call.result && renderDiff(call.result);
+    if (diff) diffs.set(call, diff);
   }
 
   return markup`<!DOCTYPE html>
@@ -99,9 +100,7 @@ function chartsView(steps: readonly Step[]): Markup {
 function editedFilesView(steps: readonly Step[], diffs: ReadonlyMap<TimelineCall, RenderedDiff>): Content {
   const files = new Map<string, { added: number; removed: number; steps: Set<number> }>();
   for (const { number, calls } of steps) {
-    for (const call of calls) {
-      const [path, diff] = [call.result?.change?.path, diffs.get(call)];
-      if (path === undefined || !diff) continue;
+    for (const { path, ...diff } of calls.flatMap((call) => diffs.get(call)?.files ?? [])) {
       const file = files.get(path) ?? { added: 0, removed: 0, steps: new Set<number>() };
       files.set(path, file);
       file.added += diff.added;

@@ -5,17 +5,29 @@ import type { FileChange } from "../../core/tool.ts";
 import { parsePatch, type StructuredPatch } from "../../libs/diff.ts";
 import { readBytes, unlessFailing } from "../../os/files.ts";
 import { redactShapes } from "../../policy/secrets/shapes.ts";
-import { countChangedLines, diffLines, hunkLines, type LineCounts } from "../diff.ts";
+import { changeHeading, countChangedLines, diffLines, hunkLines, type LineCounts } from "../diff.ts";
 import { formatCount } from "../format.ts";
 import { type Markup, markup } from "./markup.ts";
 
 const MAX_LINES = 400;
 const MAX_LINE_CHARS = 1000;
-export type RenderedDiff = LineCounts & { view: Markup };
+/** What one call changed, in all and in each file. */
+export type RenderedDiff = LineCounts & { files: (LineCounts & { path: string })[]; view: Markup };
 
-export function renderDiff(change: FileChange): RenderedDiff {
-  const lines = diffLines(change);
-  return { ...countChangedLines(lines), view: diffView(lines, "replay file") };
+/** A single `change` needs no heading, since its call names the file. */
+export function renderDiff(
+  { change, changes = [] }: { change?: FileChange; changes?: readonly FileChange[] },
+): RenderedDiff | undefined {
+  const diffs = (change ? [change] : changes).map((each) => ({ each, lines: diffLines(each) }));
+  if (diffs.length === 0) return undefined;
+  const views = diffs.map(({ each, lines }) =>
+    diffView(change ? lines : [`# ${changeHeading(each)}`, ...lines], "replay file")
+  );
+  return {
+    ...countChangedLines(diffs.flatMap(({ lines }) => lines)),
+    files: diffs.map(({ each: { path }, lines }) => ({ path, ...countChangedLines(lines) })),
+    view: markup`${views}`,
+  };
 }
 
 /** `source` says where a reader finds the lines that are not shown. */
