@@ -42,7 +42,7 @@ export async function main(args: readonly string[]): Promise<number> {
 /** Finds the command, adding its words to `path` on the way so that errors can name it. */
 async function dispatch(args: readonly string[], path: string[], streams: Streams): Promise<number> {
   if (args[0] === RUN_IN_OVERLAY_ARGUMENT) {
-    await (await import("../run/workspaces/overlay/child.ts")).serveOverlayRun();
+    await (await import("../run/workspaces/overlay/child.ts")).serveOverlayRuns();
     return 0;
   }
   const rest = args[0] === "help" ? [...args.slice(1), "--help"] : [...args];

@@ -12,14 +12,16 @@ const SPEC = {
   sandbox: { required: false },
 };
 
-/** Runs a batch with its spec on stdin. `prelude` is shell code that runs first, in the same process. */
-async function batch({ rows, prelude, script, args = [] }) {
+/**
+ * Runs a batch with its spec on stdin. `prelude` is shell code that runs first, in the same process. Only tasks in copies
+ * use up that process's descriptors.
+ */
+async function batch({ rows, prelude, script, args = [], env = IN_COPIES }) {
   const ids = Array.from({ length: rows }, (_, index) => `${index}`);
   await using scene = await project({
     homeFiles: { "rows.csv": `id\n${ids.join("\n")}\n` },
     replies: modelFor(script),
-    // A task in an overlay has a process of its own, and uses up none of the batch's descriptors.
-    env: IN_COPIES,
+    env,
   });
   const { stdout, stderr } = await scene.agentao(
     ["batch", "/dev/stdin", "--params", scene.home.at("rows.csv"), "--out", scene.home.at("out"), "--json", ...args],
@@ -31,12 +33,14 @@ async function batch({ rows, prelude, script, args = [] }) {
   return { summary: JSON.parse(stdout), stderr, asked: scene.server.requests.map(({ body }) => taskOf(body)) };
 }
 
-Deno.test("a batch of commands finishes under a low limit on open files", { ignore }, async () => {
-  const rows = Number(Deno.env.get("AGENTAO_TEST_BATCH_ROWS") ?? 30);
-  const script = () => [callTool("run_shell_command", { command: "touch a" }), say("Done")];
-  const { summary, stderr } = await batch({ rows, prelude: "ulimit -n 256", script });
-  assert.deepEqual(summary.tasks.map(({ changed_files }) => changed_files), Array(rows).fill(1), stderr);
-});
+for (const [kind, env, args] of [["copies", IN_COPIES, []], ["overlays", {}, ["--jobs=1"]]]) {
+  Deno.test(`a batch of commands in ${kind} finishes under a low limit on open files`, { ignore }, async () => {
+    const rows = Number(Deno.env.get("AGENTAO_TEST_BATCH_ROWS") ?? 30);
+    const script = () => [callTool("run_shell_command", { command: "touch a" }), say("Done")];
+    const { summary, stderr } = await batch({ rows, prelude: "ulimit -n 256", script, env, args });
+    assert.deepEqual(summary.tasks.map(({ changed_files }) => changed_files), Array(rows).fill(1), stderr);
+  });
+}
 
 Deno.test(
   "a batch that renews its process runs no task twice, and keeps count of its failures",

@@ -116,6 +116,37 @@ for (const { kind, env, ignore } of KINDS) {
   });
 }
 
+Deno.test("a task in an overlay finds no daemon, mount or file of the one before, also if that was killed", {
+  ignore: noLandlock || noMounts,
+}, async () => {
+  const look = 'echo "seen $(ls) $(grep -c " $PWD .* overlay " /proc/self/mountinfo)"';
+  const leave = 'touch left; (cd /; env -i setsid sleep 600 >/dev/null 2>&1 & echo "pid $!")';
+  const daemons = [];
+  const afterDaemon = (command) => () => {
+    daemons.push(isRunning(Number(/pid (\d+)/.exec(seenBy(it, "a"))[1])));
+    return shell(command);
+  };
+  const steps = {
+    a: [shell(`${look}; ${leave}`)],
+    b: [afterDaemon(look)],
+    c: [shell("touch left; kill -9 $PPID")],
+    d: [shell(look)],
+  };
+  await using it = await batchProject({
+    ids: Object.keys(steps),
+    files: { "code.txt": "" },
+    spec: { permission_mode: "full-access" },
+    script: (id) => steps[id],
+  });
+
+  assert.deepEqual((await it.batch("--jobs=1")).statuses, ["succeeded", "succeeded", "failed", "succeeded"]);
+
+  assert.deepEqual(["a", "b", "d"].map((id) => /seen .*/.exec(seenBy(it, id))[0]), Array(3).fill("seen code.txt 1"));
+  assert.deepEqual(daemons, [false]);
+  assert.match((await it.results())[2].error.message, /ended without a result \(SIGKILL/);
+  assert.deepEqual(await it.work.contents(), { "code.txt": "" });
+});
+
 Deno.test("a setup that reads the row, even in a script, runs for each task", async () => {
   await using it = await batchProject({
     env: IN_COPIES,

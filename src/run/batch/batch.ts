@@ -79,9 +79,7 @@ export class BatchRunner {
       }
     };
     await Promise.all(Array.from({ length: Math.min(jobs, this.tasks.length) }, work));
-    await Promise.try(() => this.#workspaces.clear()).catch((error) =>
-      observer.note("batch", `its workspaces stay: ${messageOf(error)}`)
-    );
+    await this.#workspaces.clear().catch((error) => observer.note("batch", `its workspaces stay: ${messageOf(error)}`));
     if (renewal && outcomes.length < this.tasks.length && !this.#reasonToStop(signal)) {
       await renewal.handOver({ outcomes, spent: this.#budget.spent, elapsedMs: performance.now() - startedAt });
     }

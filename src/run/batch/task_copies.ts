@@ -57,7 +57,7 @@ export class TaskCopies implements TaskWorkspaceKind {
     return this.#workspaceOf(this.#newCopy(slot, source), use, source);
   }
 
-  [Symbol.dispose](): void {
+  release(): void {
     for (const { slot } of this.#idle.splice(0)) slot[Symbol.dispose]();
     if (this.#tempParent) removeTree(this.#tempParent);
     this.#tempParent = undefined;

@@ -8,6 +8,7 @@ import { resolveLinks } from "../../os/real_paths.ts";
 import { workspaceKey } from "../../records/files.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
 import { Overlay, type OverlayOptions } from "../workspaces/overlay/overlay.ts";
+import { OverlayProcesses } from "../workspaces/overlay/parent.ts";
 import { Slot, slotPath, type SlotUse } from "./slots.ts";
 import type { SourceWorkspace } from "./source.ts";
 import {
@@ -24,6 +25,7 @@ type SetupLayer = { slot: Promise<Slot | undefined>; users: number };
 export class TaskOverlays implements TaskWorkspaceKind {
   readonly #out: string;
   readonly #jobs: number;
+  readonly #processes = new OverlayProcesses();
   readonly #setups = new Map<string, SetupLayer>();
   readonly #setupSlots = new Set<Slot>();
   readonly #obstacles = new Map<string, Promise<string | undefined>>();
@@ -84,7 +86,8 @@ export class TaskOverlays implements TaskWorkspaceKind {
     };
   }
 
-  [Symbol.dispose](): void {
+  async release(): Promise<void> {
+    await this.#processes[Symbol.asyncDispose]();
     for (const slot of this.#setupSlots) slot[Symbol.dispose]();
     this.#setupSlots.clear();
     this.#setups.clear();
@@ -167,6 +170,6 @@ export class TaskOverlays implements TaskWorkspaceKind {
   }
 
   #optionsFor({ cwd, configuration: { agentaoHome } }: SourceWorkspace): OverlayOptions {
-    return { places: { workingDirectory: cwd, agentaoHome }, ownFolder: this.#out };
+    return { places: { workingDirectory: cwd, agentaoHome }, ownFolder: this.#out, processes: this.#processes };
   }
 }

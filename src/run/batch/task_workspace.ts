@@ -27,10 +27,12 @@ export type WorkspaceRequest = {
   note(text: string): void;
 };
 
-/** One way to give tasks their workspaces. Disposal only lets go of its slots. */
-export type TaskWorkspaceKind = Disposable & {
+/** One way to give tasks their workspaces. */
+export type TaskWorkspaceKind = {
   open(request: WorkspaceRequest): Promise<TaskWorkspace>;
   reopen(slot: Slot, use: SlotUse, source: SourceWorkspace): TaskWorkspace;
+  /** Lets go of the slots and the processes that it keeps for later tasks. */
+  release(): void | Promise<void>;
 };
 
 export function sharedSetupIn(slotPath: string): string {

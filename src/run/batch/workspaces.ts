@@ -41,9 +41,9 @@ export class BatchWorkspaces {
   }
 
   /** Removes all but the workspaces of interrupted tasks, also what a killed batch has left. No task may be running. */
-  clear(): void {
-    this.#overlays[Symbol.dispose]();
-    this.#copies[Symbol.dispose]();
+  async clear(): Promise<void> {
+    await this.#overlays.release();
+    this.#copies.release();
     removeUnusedSlots(this.#out, (task, number) => new TaskFolder(this.#out, task).started?.slot === number);
     this.#overlays.removeStrayLayers();
   }

@@ -33,11 +33,12 @@ export async function openPool(request: PoolRequest): Promise<WorkspacePool> {
     const earlierKind = folder.read()?.kind;
     let whyFewer = parallel > 1 ? "the run that is resumed began that way" : undefined;
     if (earlierKind ? earlierKind === "overlay" : parallel > 1) {
-      const [{ Overlay }, { OverlayPool }] = await Promise.all([
+      const [{ Overlay }, { OverlayPool }, { OverlayProcesses }] = await Promise.all([
         import("./overlay/overlay.ts"),
         import("./overlay/overlay_pool.ts"),
+        import("./overlay/parent.ts"),
       ]);
-      const options = { places, ownFolder: folder.path };
+      const options = { places, ownFolder: folder.path, processes: new OverlayProcesses() };
       whyFewer = await Overlay.findObstacle(folder.at("trial"), options, request.environment);
       if (whyFewer && earlierKind) throw new Error(`The tries began side by side, and cannot go on: ${whyFewer}`);
       if (!whyFewer) {

@@ -2,13 +2,11 @@
 import { dirname, join, relative } from "node:path";
 import { type Environment, tryParseExactJson } from "../../../base/json.ts";
 import { isWithin, parentsOf } from "../../../base/paths.ts";
-import { oneLine } from "../../../base/text.ts";
+import { messageOf } from "../../../core/errors.ts";
 import type { Places } from "../../../core/places.ts";
 import { OWNER_ONLY_FOLDER, removeTree } from "../../../os/file_writes.ts";
 import { tryLstat, unlessFailing } from "../../../os/files.ts";
-import { capturedText } from "../../../os/process/output_capture.ts";
 import { ownsProcess } from "../../../os/process/own_process.ts";
-import { findProgram, runProcess, SYSTEM_PATH } from "../../../os/process/process.ts";
 import { resolveLinks } from "../../../os/real_paths.ts";
 import { readMountTable } from "../../../sandbox/linux/mount_table.ts";
 import { probeMachine } from "../../../sandbox/plan/machine.ts";
@@ -17,7 +15,8 @@ import type { ResolvedSpec } from "../../spec/types.ts";
 import type { TaskOptions } from "../../task_run.ts";
 import { foldersAround } from "../scope.ts";
 import { hiding } from "../workspace.ts";
-import { runInChild } from "./parent.ts";
+import { MountNamespace, type MountStep } from "./mount_namespace.ts";
+import type { OverlayProcesses } from "./parent.ts";
 import type { ChildRequest, UpperLayer } from "./protocol.ts";
 
 export type OverlayOptions = {
@@ -26,29 +25,8 @@ export type OverlayOptions = {
   ownFolder: string;
   /** The folder of an overlay whose changes this one starts with. That one must not run again. */
   above?: string;
+  processes: OverlayProcesses;
 };
-
-/**
- * Takes steps of three words each, then `--` and the program. No path appears in a mount option, where a comma or a
- * colon in it would be misread: the layers are named from their own folder.
- */
-const SCRIPT = `
-set -e
-given=$PATH PATH=${SYSTEM_PATH}
-while [ "$1" != -- ]; do
-  case $1 in
-    delete) [ -c "$2" ] || mknod "$2" c 0 0 ;;
-    bind) mount -n --bind "$2" "$3" ;;
-    overlay) cd "$2"; mount -n -t overlay -o userxattr,lowerdir=deleted:setup:source,upperdir=upper,workdir=work overlay "$3" ;;
-    enter) cd "$2" 2>/dev/null || cd / ;;
-  esac
-  shift 3
-done
-shift
-program=$(command -v "$1")
-shift
-PATH=$given
-exec "$program" "$@"`;
 
 /** After a kill, a run finds these by the workspace's path, which an overlay shares with the source and other overlays. */
 const RECORDS_BY_PATH = ["set-aside", "sessions/running"];
@@ -90,14 +68,11 @@ export class Overlay {
       if (passage && isCovered(passage.path)) return "the temp folder is inside the workspace";
       // A user namespace cannot change the files of another user or group, and this shows it.
       const write = ["sh", "-c", 'mkdir "$0" && rmdir "$0"', join(workingDirectory, `.agentao-${crypto.randomUUID()}`)];
-      const ended = await runProcess({
-        argv: [...overlay.#launcher(passage?.path), ...write],
-        cwd: "/",
-        env: { PATH: SYSTEM_PATH },
-      });
-      return ended.exitCode === 0
-        ? undefined
-        : `no overlay can be mounted: ${oneLine(capturedText(ended.stderr), 200)}`;
+      await using namespace = await MountNamespace.open();
+      await namespace.mount(overlay.#steps(passage?.path));
+      await namespace.run(write);
+    } catch (error) {
+      return `no overlay can be mounted: ${messageOf(error)}`;
     } finally {
       removeTree(folder);
     }
@@ -115,13 +90,14 @@ export class Overlay {
       checkpointFolder: checkpoint?.folder,
       setUpInto,
       layers: this.layers,
+      processDirectory: Deno.cwd(),
     };
     const throughPassage = (_key: string, value: unknown) =>
       passage && typeof value === "string" && `${value}/`.startsWith(`${ownFolder}/`)
         ? passage.path + value.slice(ownFolder.length)
         : value;
     const rerouted = tryParseExactJson(JSON.stringify(request, throughPassage)) as unknown as ChildRequest;
-    return await runInChild(this.#launcher(passage?.path), rerouted, { signal, onEvent });
+    return await this.#options.processes.run(this.#steps(passage?.path), rerouted, { signal, onEvent });
   }
 
   /** An empty folder at which the child finds `ownFolder`, if the overlay covers that. */
@@ -131,30 +107,23 @@ export class Overlay {
     return { path, [Symbol.dispose]: () => void unlessFailing(() => Deno.removeSync(path)) };
   }
 
-  /** What a command line must begin with to run in this overlay. */
-  #launcher(passage: string | undefined): string[] {
+  /** The mounts that make this overlay. */
+  #steps(passage: string | undefined): MountStep[] {
     const { ownFolder, places: { agentaoHome } } = this.#options;
-    const steps = passage ? [["bind", ownFolder, passage]] : [];
+    const steps: MountStep[] = passage ? [{ kind: "bind", source: ownFolder, target: passage }] : [];
     for (const name of agentaoHome ? RECORDS_BY_PATH : []) {
       const [own, usual] = [join(this.#folder, "records", name), join(agentaoHome!, name)];
       Deno.mkdirSync(own, { recursive: true, mode: OWNER_ONLY_FOLDER });
       unlessFailing(() => Deno.mkdirSync(usual, { recursive: true, mode: OWNER_ONLY_FOLDER }));
-      if (tryLstat(usual)) steps.push(["bind", own, usual]);
+      if (tryLstat(usual)) steps.push({ kind: "bind", source: own, target: usual });
     }
     // The checkout comes last, since it may cover the folders of the other layers.
     for (const layer of this.layers.toReversed()) steps.push(...this.#prepare(layer));
-    steps.push(["enter", Deno.cwd(), ""]);
-
-    const mounting = ["/bin/sh", "-c", SCRIPT, "agentao-overlay", ...steps.flat(), "--"];
-    const unshare = findProgram("unshare", SYSTEM_PATH) ?? "unshare";
-    if (Deno.uid() === 0) return [unshare, "--mount", ...mounting];
-    // An ordinary user is root only for the mounts, and then gets the usual ids back.
-    const asUser = [unshare, `--map-user=${Deno.uid()}`, `--map-group=${Deno.gid()}`];
-    return [unshare, "--map-root-user", "--mount", ...mounting, ...asUser];
+    return steps;
   }
 
   /** Creates the folders of one mount unless they exist, and gives its steps. */
-  #prepare({ root, upper }: UpperLayer): string[][] {
+  #prepare({ root, upper }: UpperLayer): MountStep[] {
     const { ownFolder, above } = this.#options;
     const folder = dirname(upper);
     const at = (name: string) => join(folder, name);
@@ -170,7 +139,8 @@ export class Overlay {
       else Deno.mkdirSync(at("setup"));
       Deno.symlinkSync(root, at("source"));
     }
-    return [...covered ? [["delete", at(`deleted/${covered}`), ""]] : [], ["overlay", folder, root]];
+    const mounting: MountStep = { kind: "overlay", source: folder, target: root };
+    return covered ? [{ kind: "delete", target: at(`deleted/${covered}`) }, mounting] : [mounting];
   }
 }
 

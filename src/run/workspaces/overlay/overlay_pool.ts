@@ -31,10 +31,10 @@ export class OverlayPool implements WorkspacePool {
     });
   }
 
-  [Symbol.asyncDispose](): Promise<void> {
+  async [Symbol.asyncDispose](): Promise<void> {
     using folder = this.#folder;
+    await this.#options.processes[Symbol.asyncDispose]();
     if (this.#isKept || tryReadDir(folder.at("tries")).length === 0) folder.remove();
-    return Promise.resolve();
   }
 
   #keep({ layers }: Overlay): void {
