@@ -87,7 +87,7 @@ export async function handleInput({ text: input, isTyped, signal }: Input, app: 
     if (SHELL_COMMAND.test(input)) {
       if (isTyped || app.view.canAsk) return await app.userCommands.run(input.slice(1).trim(), signal);
       app.view.print(
-        "A piped line that starts with ! is sent as a message. To run a command, write /run COMMAND.",
+        "This line was piped or pasted, so it is sent as a message. To run a command, write /run COMMAND.",
         "warning",
       );
     }

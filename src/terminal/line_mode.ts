@@ -1,3 +1,4 @@
+import process from "node:process";
 import type { RemoteUpdate } from "../acp/client/remote_agent.ts";
 import { invalidInput } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
@@ -10,6 +11,9 @@ import type { Streams } from "../views/output.ts";
 import { Progress } from "../views/progress.ts";
 import type { Choice, FrontEnd, Input, Rows, Tone } from "./view.ts";
 
+/** A line that comes sooner was already waiting, as the later lines of a paste are. */
+const MIN_TYPING_MS = 200;
+
 /**
  * For pipes and dumb terminals: each line is a message or a command, answers go to stdout and the rest to stderr.
  * It asks nothing, since the next line was written before anybody saw the question.
@@ -19,14 +23,14 @@ export class LineMode implements FrontEnd {
   readonly #streams: Streams;
   readonly #progress: Progress;
   readonly #lines: AsyncIterator<string>;
-  readonly #isTyped: boolean;
+  readonly #isTerminal = Deno.stdin.isTerminal();
   #remoteText = "";
 
-  constructor(stdin: Pick<typeof Deno.stdin, "readable" | "isTerminal">, streams: Streams) {
+  constructor(streams: Streams) {
     this.#streams = streams;
     this.#progress = new Progress(streams.stderr, false);
-    this.#lines = readLines(stdin.readable);
-    this.#isTyped = stdin.isTerminal();
+    // The runtime can make a terminal non-blocking, and then only Node's stream waits for input.
+    this.#lines = readLines(this.#isTerminal ? ReadableStream.from(process.stdin) : Deno.stdin.readable);
   }
 
   open(): void {
@@ -38,9 +42,11 @@ export class LineMode implements FrontEnd {
     this.#remoteText = "";
     await this.#streams.stdout.flush();
     while (!this.#streams.stdout.failure) {
+      const askedAt = performance.now();
       const { done, value } = await this.#lines.next();
       if (done) break;
-      if (value.trim()) return { text: value.trim(), isTyped: this.#isTyped, signal: new AbortController().signal };
+      const isTyped = this.#isTerminal && performance.now() - askedAt >= MIN_TYPING_MS;
+      if (value.trim()) return { text: value.trim(), isTyped, signal: new AbortController().signal };
     }
   }
 

@@ -56,7 +56,7 @@ async function createFrontEnd(environment: Environment, streams: Streams, stop: 
       colour: !environment.NO_COLOR,
       onHangUp: () => stop.abort(new AgentaoError({ type: "interrupted", message: "The terminal is gone" })),
     })
-    : new (await import("./line_mode.ts")).LineMode(Deno.stdin, streams);
+    : new (await import("./line_mode.ts")).LineMode(streams);
 }
 
 /** This is called for every frame, so it must not read any file. */

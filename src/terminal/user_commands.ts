@@ -30,7 +30,7 @@ export class UserCommands implements Extension {
       if (!await confirm(view, "This was pasted or has several lines. Run it as a command?", signal)) return;
     } else if (!isInputTyped && action !== "allow") {
       throw invalidInput(
-        "The command was not run. A piped command needs a rule that allows it, as nobody can approve it",
+        "The command was not run. It was piped or pasted, so it needs a rule that allows it",
       );
     }
     // The last call's changes must be recorded first, or this command's would be counted among them.

@@ -89,3 +89,21 @@ Deno.test("a policy that rules out full access rules out keep_processes", { igno
   }
   assert.deepEqual(app.server.requests, []);
 });
+
+Deno.test("a person's own command in the terminal is bound by the managed policy", { ignore }, async () => {
+  await using app = await project({ files: { "notes.txt": "private\n" } });
+  const deny = [{ tool: "run_shell_command", args: { command: "^cat" } }];
+  await app.home.write({ "etc/agentao/policy.json": JSON.stringify({ deny }), input: "/run cat notes.txt\n" });
+
+  const { stdout, stderr } = await finished(new Deno.Command("unshare", {
+    args: [...WITH_OWN_ETC, app.home.at("etc"), "sh", "-c", 'exec "$@" < ~/input', "sh", ...program],
+    cwd: app.work.path,
+    clearEnv: true,
+    env: app.environment,
+    stdout: "piped",
+    stderr: "piped",
+  }).spawn());
+
+  assert.equal(stdout, "");
+  assert.match(stderr, /The command was not run\. .*(managed|policy\.json)/);
+});

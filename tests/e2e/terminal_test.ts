@@ -164,3 +164,13 @@ Deno.test("piped lines can show and undo a change", async () => {
   );
   assert.equal(await app.work.read("a.txt"), "old\n");
 });
+
+test("a dumb terminal takes one line at a time", async () => {
+  await using app = await project({ replies: [say("Hello there.")] });
+  await using session = await terminal(app, { env: { TERM: "dumb" } });
+  await session.sees("each line is one message");
+  await session.send("Hi");
+  await session.sees("Hello there.");
+  await session.send("/exit");
+  await session.sees("[exit 0");
+});

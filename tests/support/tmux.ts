@@ -25,7 +25,9 @@ export async function terminal(project, { args = [], env = {}, columns = 100, ro
   const script = `before=$(stty -g); sh -c 'echo $$ >"$0"; exec "$@"' "$@"; code=$?
     [ "$(stty -g)" = "$before" ] && state=restored || state=broken; echo "[exit $code, terminal $state]"; exec cat`;
   const size = ["-x", `${columns}`, "-y", `${rows}`];
-  await tmux("new-session", "-d", ...size, "sh", "-c", script, "sh", pidFile, ...program, ...args);
+  // tmux sets `TERM` itself.
+  const term = env.TERM ? ["env", `TERM=${env.TERM}`] : [];
+  await tmux("new-session", "-d", ...size, "sh", "-c", script, "sh", pidFile, ...term, ...program, ...args);
 
   const session = {
     /** The window, or with `all` the scrollback too. `styled` keeps the colour codes. */
@@ -57,7 +59,7 @@ export async function terminal(project, { args = [], env = {}, columns = 100, ro
       await eventually(() => !isRunning(pid), "the program to end with its terminal");
     },
   };
-  await session.sees(/context \d+%|\[exit |-write|read-only/);
+  await session.sees(/context \d+%|no terminal|\[exit |-write|read-only/);
   return session;
 }
 

@@ -82,7 +82,7 @@ function describeUndo({ title, hasCommands, hasMovedHead }: TurnChanges, { undon
     `Undid the changes to ${counted(undone.length, "file")} from "${title}".`,
     ...listed(undoneLines),
     ...listed(left.map(({ path, reason }) => `not undone  ${path}: ${reason}`)),
-    ...hasCommands ? ["What commands did to ignored files or outside the workspace stays."] : [],
+    ...hasCommands ? ["What commands did to ignored files, to git's index or outside the workspace stays."] : [],
     ...hasMovedHead ? ["The turn also made a commit or changed the branch. That stays, so check git status."] : [],
   ].join("\n");
 }
