@@ -34,9 +34,9 @@ const HELP = `Usage: deno task bench [OPTIONS]           Agentao beside other ag
        deno task bench --candidates        A simulation of what more tries buy
 
   --binary FILE, --bundle FILE   Measure this binary, or this bundle's cli.js, in place of a new build
-  --runtime-from-npm             As for the build; give it too if --binary was built that way
+  --runtime-from-npm             As for the build, and for the empty program
   --rounds N, --seconds N        Each figure is the median of N runs (default: 9, and 3 with --scale), or of as many as
-                                 start within N seconds (default: 3)
+                                 start within N seconds (default: 3, and 1 with --scale)
   --cache DIR                    For peers, fixtures and scratch files (default: ~/.cache/agentao-bench)
   --json                         Print every sample as JSON, and the tables on stderr
   --page FILE                    Replace the tables of this Markdown page, and write the chart beside it
@@ -82,7 +82,7 @@ await script("bench", async () => {
   if (Deno.build.os !== "linux" || !await exists(TIME_PROGRAM)) throw new Error(`It needs Linux and ${TIME_PROGRAM}`);
 
   const rounds = positiveInteger("--rounds", values.rounds ?? (values.scale ? "3" : "9"));
-  const seconds = positiveInteger("--seconds", values.seconds ?? "3");
+  const seconds = positiveInteger("--seconds", values.seconds ?? (values.scale ? "1" : "3"));
   const agents = chosen("--agent", values.agent ?? (values.tokens ? ["binary", "codex", "pi"] : undefined), AGENTS);
   const workloads = namesOf(chosen("--workload", values.workload, WORKLOAD_CHOICES));
   const cases = namesOf(chosen("--case", values.case, CASES));

@@ -5,8 +5,8 @@ import { EMPTY_PROGRAM, type Row } from "./compare.ts";
 const COLUMNS = 2;
 const PANEL_WIDTH = 440;
 const MARGIN = 20;
-const BAR_START = 150;
-const BAR_ROOM = 200;
+const BAR_START = 160;
+const BAR_ROOM = 190;
 const LINE = 20;
 
 // It paints its own background, so it stays legible where the page's theme is not the system's.
