@@ -1,6 +1,7 @@
 // The half of the benchmark that runs in the network namespace. Its one argument is the plan, as JSON.
 import { cpus } from "node:os";
 import { interruption, script } from "../options.ts";
+import { run } from "../shell.ts";
 import type { Settings } from "./bench.ts";
 import { requireLoopbackOnly } from "./isolation.ts";
 import { ModelServer } from "./model_server.ts";
@@ -28,7 +29,7 @@ await script("bench", async () => {
   if (plan.comparison) {
     const rows = await compare(bench, plan.comparison);
     await report(plan, rows, comparisonTables(rows), ({ workload, agent }) => `${workload}, ${agent}`);
-    if (plan.page) await Deno.writeTextFile(plan.page.replace(/(\.md)?$/, ".svg"), chartOf(rows));
+    if (plan.page) await writeFormatted(plan.page.replace(/(\.md)?$/, ".svg"), chartOf(rows));
   }
   if (plan.tokens) {
     // The tokenizer is large, and a larger process takes longer to start the programs that it times.
@@ -57,5 +58,10 @@ async function report<T extends Series>(
     console.error(`bench: ${nameOf(row)}: ${row.error}`);
     Deno.exitCode = 1;
   }
-  if (page) await Deno.writeTextFile(page, tables.reduce(withTable, await Deno.readTextFile(page)));
+  if (page) await writeFormatted(page, tables.reduce(withTable, await Deno.readTextFile(page)));
+}
+
+async function writeFormatted(path: string, text: string): Promise<void> {
+  await Deno.writeTextFile(path, text);
+  await run([Deno.execPath(), "fmt", "--quiet", path]);
 }
