@@ -1,9 +1,9 @@
 import type { Environment } from "../base/json.ts";
+import { withoutPassedTests } from "../base/test_output.ts";
 import { headAndTail } from "../base/text.ts";
 import { capturedText } from "../os/process/output_capture.ts";
 import type { Permissions } from "./permissions.ts";
 import type { ResolvedOptions } from "./resolve_options.ts";
-import { withoutPassedTests } from "./test_output.ts";
 
 /** Commands of the operator's own. They run in the sandbox, but policy does not judge them. */
 export type OperatorCommands = {

@@ -149,6 +149,8 @@ Deno.test(
       ": ${DEPLOY_KEY:?}": /do not get DEPLOY_KEY/,
       "touch s; ./s": /^$/,
       "cat missing": /^$/,
+      "echo 'ModuleNotFoundError: No module named x' >&2; false": /^$/,
+      "echo 'TypeError: tableAccessor is no function, at /usr/lib/x.js' >&2; false": /^$/,
       "echo 'connection refused' | tee log >/dev/null": /^$/,
       "cat log | head": /^$/,
     };

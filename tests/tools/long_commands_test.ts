@@ -63,3 +63,11 @@ Deno.test("a long log is cut short if its command passed, but not a failure's or
   assert.ok((await resultOf("npm test", 1)).includes(log));
   assert.ok((await resultOf("cat log.txt", 0)).includes(log));
 });
+
+Deno.test("passing tests are cut from a long log before anything else, but not from an inspection's", async () => {
+  const passing = "ok 1 - adds\n".repeat(20_000);
+  const log = `${passing}not ok 2 - divides\n${passing}`;
+  const resultOf = async (command) => (await resultsOf([command], printing(log, 1))).results[0];
+  assert.match(await resultOf("npm test"), /All of it is in [^]*left out: 40000\][^]*not ok 2 - divides/);
+  assert.doesNotMatch(await resultOf("cat log.txt"), /passing tests/);
+});

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { markInvisible } from "../../base/invisible.ts";
 import { absolutePath } from "../../base/paths.ts";
+import { withoutPassedTests } from "../../base/test_output.ts";
 import { headAndTail } from "../../base/text.ts";
 import { abortable } from "../../base/time.ts";
 import { AgentaoError, messageOf } from "../errors.ts";
@@ -64,7 +65,7 @@ export async function execute(turn: Turn, valid: ValidCall, governedCall: Govern
   result.text += addedText;
   // The output of a command that only inspects, such as `git diff`, is what the model asked to see.
   const maxChars = result.isLog && !governedCall.harmless ? MAX_LOG_CHARS + 2 * addedText.length : maxResultChars;
-  return result.endsTurn ? result : await cutIfTooLong(turn, valid, result, Math.min(maxChars, maxResultChars));
+  return result.endsTurn ? result : await cutIfTooLong(turn, governedCall, result, Math.min(maxChars, maxResultChars));
 }
 
 /** The parts of a call as the extensions see them. */
@@ -118,7 +119,7 @@ function asOutput(returned: string | ToolOutput): ToolOutput {
 
 async function cutIfTooLong(
   turn: Turn,
-  { tool }: ValidCall,
+  { tool, harmless }: GovernedCall,
   result: CallResult,
   maxChars: number,
 ): Promise<CallResult> {
@@ -129,7 +130,9 @@ async function cutIfTooLong(
   const notice = `[The result has ${result.text.length} characters and was cut. ${
     savedTo ? `All of it is in ${savedTo}` : "Ask for less to see the rest"
   }]\n`;
-  return { ...result, savedTo, text: notice + headAndTail(result.text, maxChars - notice.length) };
+  // A failing test in the middle of a log would otherwise be what is cut.
+  const text = tool.kind === "execute" && !harmless ? withoutPassedTests(result.text) : result.text;
+  return { ...result, savedTo, text: notice + headAndTail(text, maxChars - notice.length) };
 }
 
 export function toolContext(

@@ -38,7 +38,7 @@ export const landlock: Backend = {
   createProcessFilter,
   listGaps,
   explainFailure(output, { backend: { version = 0 } }) {
-    if (version >= ABI.refer || !/cross-device link|EXDEV/i.test(output)) return undefined;
+    if (version >= ABI.refer || !/cross-device link|\bEXDEV\b/i.test(output)) return undefined;
     const cause = "this kernel's Landlock lets no file move between folders";
     return { topic: "abi", cause, remedy: "use Linux 5.19 or full-access mode" };
   },

@@ -24,14 +24,16 @@ const CANNOT_EXECUTE = 126;
 /** A pipe, a list or a background job, after which the exit code is only that of the last command. */
 const MAY_HIDE_FAILURE = /[|;\n]|(?<![&>])&(?![&>])/;
 
-const REFUSED = /permission denied|EACCES|operation not permitted|read-only file system|EROFS|AccessDeniedException/i;
+const REFUSED =
+  /permission denied|operation not permitted|read-only file system|\b(EACCES|EROFS)\b|AccessDeniedException/i;
 
 const COMPLAINT = /^.*(not set|unset|unbound|missing|required|undefined|error|fail).*$/gim;
 
 const UNREACHABLE = new RegExp(
   "(not|n't|unable to) resolve (host|proxy|address)|name resolution|service not known|no such host|unknown ?host|" +
-    "nodename nor servname|dns error|network is unreachable|EAI_AGAIN|ENOTFOUND|ENETUNREACH|connection refused|" +
-    "ECONNREFUSED|(couldn't|could not|failed to) connect|failed to establish a new connection|tunnel (connection )?failed|" +
+    "nodename nor servname|dns error|network is unreachable|connection refused|" +
+    "\\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED)\\b|" +
+    "(couldn't|could not|failed to) connect|failed to establish a new connection|tunnel (connection )?failed|" +
     "unable to tunnel|not in sandbox\\.network",
   "i",
 );
@@ -104,7 +106,7 @@ function explainAttributes(
   { exitCode }: ProcessResult,
   confinement: Confinement,
 ): FailureCause | undefined {
-  const isLikely = exitCode === CANNOT_EXECUTE || /operation not permitted|EPERM/i.test(output);
+  const isLikely = exitCode === CANNOT_EXECUTE || /operation not permitted|\bEPERM\b/i.test(output);
   if (!confinement.keepsAttributes || !isLikely) return undefined;
   const cause =
     `in ${confinement.mode} mode, commands cannot change a file's mode, owner or times, not even in $TMPDIR`;
@@ -112,7 +114,9 @@ function explainAttributes(
 }
 
 function explainLock(output: string, { mounts, workspace }: Confinement): Explanation | undefined {
-  const lines = output.split("\n").filter((line) => /read-only file system|EROFS|resource busy|EBUSY/i.test(line));
+  const lines = output.split("\n").filter((line) =>
+    /read-only file system|resource busy|\b(EROFS|EBUSY)\b/i.test(line)
+  );
   const locked = mounts?.locked.map((path) => relative(workspace, path))
     .find((path) => lines.some((line) => line.includes(path)));
   if (!locked) return undefined;
@@ -124,7 +128,7 @@ function explainAccess(output: string, confinement: Confinement): Explanation | 
   const { mode, writable, hidden, unixSockets, mounts } = confinement;
   // To root, a folder that a mount hides seems empty.
   const missesStore = (line: string) =>
-    /no such file|ENOENT/i.test(line) && mounts?.withheld.some((store) => line.includes(store) && tryLstat(store));
+    /no such file|\bENOENT\b/i.test(line) && mounts?.withheld.some((store) => line.includes(store) && tryLstat(store));
   const lines = output.split("\n").filter((line) => REFUSED.test(line) || missesStore(line));
   for (const line of lines) {
     // The first word is the program's own name, which is often a path too.
@@ -162,7 +166,7 @@ function explainAccess(output: string, confinement: Confinement): Explanation | 
 
 function explainKernelLimit(output: string, confinement: Confinement): FailureCause | undefined {
   const { unixSockets, backend } = confinement;
-  if (!unixSockets && !backend.confinesUnixSockets && /family not supported|EAFNOSUPPORT/i.test(output)) {
+  if (!unixSockets && !backend.confinesUnixSockets && /family not supported|\bEAFNOSUPPORT\b/i.test(output)) {
     return UNIX_SOCKETS;
   }
   const ofBackend = BACKENDS[backend.name].explainFailure?.(output, confinement);
@@ -176,7 +180,7 @@ function explainKernelLimit(output: string, confinement: Confinement): FailureCa
 
 /** Package managers get the user's mirrors, but not the tokens that are kept in the same files. */
 function explainLogin(output: string, { hidden }: Confinement): FailureCause | undefined {
-  if (!/\bE40[13]\b|ENEEDAUTH|FETCH_40[13]|401 Unauthorized|(status|status code|response code):? 401/i.test(output)) {
+  if (!/\bE(40[13]|NEEDAUTH)\b|FETCH_40[13]|401 Unauthorized|(status|status code|response code):? 401/i.test(output)) {
     return undefined;
   }
   const file = /maven|artifact/i.test(output) ? "settings.xml" : /npm|yarn/i.test(output) ? ".npmrc" : undefined;

@@ -17,7 +17,7 @@ const PASSED_TEST = new RegExp(
 
 const LONGEST_TEST_LINE = 500;
 
-/** A failed check's output without its lines for passing tests, which are often most of it and bury the failures. */
+/** A command's output without its lines for passing tests, which are often most of it and bury the failures. */
 export function withoutPassedTests(output: string): string {
   if (output.length <= SHORT_OUTPUT_CHARS) return output;
   const lines = output.split(/\r?\n/);
