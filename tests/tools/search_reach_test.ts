@@ -3,9 +3,9 @@ import { inMemory, onDisk } from "./support.ts";
 
 const search = (tools, args) => tools.call("search_file_content", args);
 
-Deno.test("context lines come in grep's form", async () => {
+Deno.test("context lines come in groups, without the path", async () => {
   const tools = inMemory({ a: "1\nhit\n3\nhit\n5\n6\n7\nhit", b: "hit\r\n2\r\n" });
-  const expected = "Found 4 match(es):\na-1-1\na:2:hit\na-3-3\na:4:hit\na-5-5\n--\na-7-7\na:8:hit\n--\nb:1:hit\nb-2-2";
+  const expected = "Found 4 match(es):\n1-1\na:2:hit\n3-3\na:4:hit\n5-5\n--\n7-7\na:8:hit\n--\nb:1:hit\n2-2";
   assert.equal(await search(tools, { pattern: "hit", context: 1 }), expected);
 });
 

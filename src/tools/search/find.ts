@@ -127,7 +127,7 @@ async function collectAsRegex({ pattern, caseSensitive }: LineRequest, scope: Sc
   });
 }
 
-/** Formats as many matches as fit, in grep's way: `path:number:text`, with dashes for a line of context. */
+/** Formats as many matches as fit, in grep's way: `path:number:text`. A line of context is only `number-text`. */
 async function formatMatches(files: FileMatches[], contextLines: number, scope: Scope, context: ToolContext) {
   const lines: string[] = [];
   let [matches, room] = [0, maxBodyChars(context)];
@@ -139,7 +139,8 @@ async function formatMatches(files: FileMatches[], contextLines: number, scope: 
       : own;
     for (const [index, { number, text, isContext }] of shown.entries()) {
       const startsGroup = contextLines > 0 && lines.length > 0 && shown[index - 1]?.number !== number - 1;
-      const line = (startsGroup ? "--\n" : "") + [scope.shown(file.path), number, text].join(isContext ? "-" : ":");
+      const line = (startsGroup ? "--\n" : "") +
+        (isContext ? `${number}-${text}` : `${scope.shown(file.path)}:${number}:${text}`);
       if ((room -= line.length + 1) < 0 && lines.length > 0) return { lines, matches };
       lines.push(line);
       if (!isContext) matches++;
