@@ -15,13 +15,20 @@ const PASSED_TEST = new RegExp(
   })`,
 );
 
+/** Node's test runner prints some ten frames of its own for each failure. */
+const NODE_FRAME = /^[ \t]*at (?:[^()]*\()?node:[\w/]+:\d+:\d+\)?,?$/;
+
 const LONGEST_TEST_LINE = 500;
 
-/** A command's output without its lines for passing tests, which are often most of it and bury the failures. */
-export function withoutPassedTests(output: string): string {
+/** A command's output without passing tests and Node's own stack frames, which often bury the failures. */
+export function withoutTestNoise(output: string): string {
   if (output.length <= SHORT_OUTPUT_CHARS) return output;
   const lines = output.split(/\r?\n/);
-  const kept = lines.filter((line) => line.length > LONGEST_TEST_LINE || !PASSED_TEST.test(line));
+  const kept = lines.filter((line) =>
+    line.length > LONGEST_TEST_LINE || !(PASSED_TEST.test(line) || NODE_FRAME.test(line))
+  );
   const dropped = lines.length - kept.length;
-  return dropped === 0 ? output : [`[Lines for passing tests that are left out: ${dropped}]`, ...kept].join("\n");
+  return dropped === 0
+    ? output
+    : [`[Lines left out, for passing tests or stack frames inside Node: ${dropped}]`, ...kept].join("\n");
 }

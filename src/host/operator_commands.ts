@@ -1,5 +1,5 @@
 import type { Environment } from "../base/json.ts";
-import { withoutPassedTests } from "../base/test_output.ts";
+import { withoutTestNoise } from "../base/test_output.ts";
 import { headAndTail } from "../base/text.ts";
 import { capturedText } from "../os/process/output_capture.ts";
 import type { Permissions } from "./permissions.ts";
@@ -61,7 +61,7 @@ export async function runOperatorCommands(
       const exitCode = timedOut ? null : ended.exitCode;
       const masked = resolved.redactor.mask(printed);
       const isFailedCheck = stage === "verify" && exitCode !== 0;
-      const output = headAndTail(isFailedCheck ? withoutPassedTests(masked) : masked, maxResultChars);
+      const output = headAndTail(isFailedCheck ? withoutTestNoise(masked) : masked, maxResultChars);
       const ending = timedOut
         ? `had not ended after ${(timeoutMs ?? durationMs) / 1000} s`
         : exitCode === null

@@ -195,8 +195,17 @@ Deno.test("the model gets a long failure without the passing tests, and no more 
     "--- PASS: TestAdd (0.00s)",
     "tests/test_add.py::test_add[a b] PASSED    [ 10%]",
     "test add::works ... ok",
+    "      at Test.run (node:internal/test_runner/test:796:25)",
+    "      at node:async_hooks:206:9",
   ].join("\r\n");
-  const failing = ["not ok 13 divides", "  ✖ divides", "--- FAIL: TestDivide", "test divide ... FAILED", "ok is false"];
+  const failing = [
+    "not ok 13 divides",
+    "  ✖ divides",
+    "--- FAIL: TestDivide",
+    "test divide ... FAILED",
+    "ok is false",
+    "  at divide (/app/node:x.js:1:2)",
+  ];
   const noise = `${passing}\n`.repeat(500);
   const logs = { "tests/a.log": `${noise}${failing.join("\n")}\n${noise}`, "tests/b.log": "Error: no\n".repeat(3000) };
   await using p = await project({ files: { ...files, ...logs }, replies: () => say("Done") });
@@ -207,7 +216,7 @@ Deno.test("the model gets a long failure without the passing tests, and no more 
 
   assert.equal(
     await firstMessage("a.log"),
-    ["[Lines for passing tests that are left out: 8000]", ...failing].join("\n"),
+    ["[Lines left out, for passing tests or stack frames inside Node: 10000]", ...failing].join("\n"),
   );
   const cut = await firstMessage("b.log");
   assert.ok(cut.length <= 12_000 && cut.length > 11_000 && cut.includes("characters left out"), `${cut.length}`);

@@ -68,6 +68,6 @@ Deno.test("passing tests are cut from a long log before anything else, but not f
   const passing = "ok 1 - adds\n".repeat(20_000);
   const log = `${passing}not ok 2 - divides\n${passing}`;
   const resultOf = async (command) => (await resultsOf([command], printing(log, 1))).results[0];
-  assert.match(await resultOf("npm test"), /All of it is in [^]*left out: 40000\][^]*not ok 2 - divides/);
+  assert.match(await resultOf("npm test"), /All of it is in [^]*inside Node: 40000\][^]*not ok 2 - divides/);
   assert.doesNotMatch(await resultOf("cat log.txt"), /passing tests/);
 });

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { markInvisible } from "../../base/invisible.ts";
 import { absolutePath } from "../../base/paths.ts";
-import { withoutPassedTests } from "../../base/test_output.ts";
+import { withoutTestNoise } from "../../base/test_output.ts";
 import { headAndTail } from "../../base/text.ts";
 import { abortable } from "../../base/time.ts";
 import { AgentaoError, messageOf } from "../errors.ts";
@@ -131,7 +131,7 @@ async function cutIfTooLong(
     savedTo ? `All of it is in ${savedTo}` : "Ask for less to see the rest"
   }]\n`;
   // A failing test in the middle of a log would otherwise be what is cut.
-  const text = tool.kind === "execute" && !harmless ? withoutPassedTests(result.text) : result.text;
+  const text = tool.kind === "execute" && !harmless ? withoutTestNoise(result.text) : result.text;
   return { ...result, savedTo, text: notice + headAndTail(text, maxChars - notice.length) };
 }
 
