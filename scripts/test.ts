@@ -1,5 +1,6 @@
-// Usage: deno task test [--runtime-from-npm] [--require-confinement] [--containers]
-// Runs every test, with the end-to-end ones on the bundle; then those again on the binary, if one can be compiled.
+// Usage: deno task test [--all [--runtime-from-npm] [--containers]] [--require-confinement]
+// Runs the tests but for the slow suites, with the end-to-end ones on the bundle. With --all it runs those suites too,
+// and then the end-to-end tests again on the binary, if one can be compiled.
 // With --containers, the sandbox's suites then run on the binary under Docker's defaults and under gVisor.
 import { join } from "node:path";
 import { parseArgs } from "node:util";
@@ -7,20 +8,22 @@ import { bundle, bundleCommand } from "./build/bundle.ts";
 import { compile, NoRuntimeError, runtimeFromNpmOption } from "./build/compile.ts";
 import { programName } from "./build/targets.ts";
 import { type Container, runInContainer } from "./runners/containers.ts";
-import { SANDBOX_SUITES, SUPERVISOR_SUITES, TEST_FLAGS } from "./runners/suites.ts";
+import { SANDBOX_SUITES, SLOW_SUITES, SUPERVISOR_SUITES, TEST_FLAGS } from "./runners/suites.ts";
 import { script } from "./options.ts";
 import { run } from "./shell.ts";
 import { findSkippedConfinementTests, hasLandlock, parseReport } from "./test_report.ts";
 
 const totals = { passed: 0, failed: 0, skipped: 0 };
 
-type Pass = { paths: readonly string[]; program: string[]; container?: Container };
+type Pass = { paths: readonly string[]; leftOut?: readonly string[]; program: string[]; container?: Container };
 
 /** Runs tests against one program, and adds to the totals. */
-async function test({ paths, program, container }: Pass, scratch: string, requireConfinement: boolean): Promise<void> {
+async function test(pass: Pass, scratch: string, requireConfinement: boolean): Promise<void> {
+  const { paths, leftOut, program, container } = pass;
   const report = join(scratch, "report.xml");
   await Deno.writeTextFile(report, "");
-  const argv = [Deno.execPath(), ...TEST_FLAGS, "--parallel", `--junit-path=${report}`, ...paths];
+  const ignoring = leftOut ? [`--ignore=${leftOut.join(",")}`] : [];
+  const argv = [Deno.execPath(), ...TEST_FLAGS, "--parallel", `--junit-path=${report}`, ...ignoring, ...paths];
   const env = { AGENTAO_TEST_PROGRAM: JSON.stringify(program) };
   const succeeded = container
     ? await runInContainer(container, { argv, env, shared: [scratch] }) === 0
@@ -39,11 +42,13 @@ await script("test", async () => {
   const { values } = parseArgs({
     args: Deno.args,
     options: {
+      all: { type: "boolean", default: false },
       "runtime-from-npm": runtimeFromNpmOption(),
       "require-confinement": { type: "boolean", default: false },
       containers: { type: "boolean", default: false },
     },
   });
+  if (values.containers && !values.all) throw new Error("--containers needs --all");
   const runtimeFromNpm = values["runtime-from-npm"];
   const requireConfinement = values["require-confinement"] && hasLandlock();
 
@@ -56,7 +61,9 @@ await script("test", async () => {
     await run([...install, "cli.ts", "mod.ts", "testing.ts"]);
     await run([...install, "--no-config", "--no-lock", "mod.ts", "testing.ts"]);
     const entryPoint = await bundle(join(scratch, "bundle"));
-    await test({ paths: ["tests"], program: bundleCommand(entryPoint) }, scratch, requireConfinement);
+    const leftOut = values.all ? undefined : SLOW_SUITES;
+    await test({ paths: ["tests"], leftOut, program: bundleCommand(entryPoint) }, scratch, requireConfinement);
+    if (!values.all) return console.log("The slow suites and the binary are tested with --all.");
 
     const { target } = Deno.build;
     const output = join(scratch, programName("agentao", target));
@@ -80,6 +87,6 @@ await script("test", async () => {
   } finally {
     await Deno.remove(scratch, { recursive: true });
     console.log(`${totals.skipped} skipped\n${totals.passed} passed, ${totals.failed} failed`);
+    if (totals.failed > 0) Deno.exitCode = 1;
   }
-  if (totals.failed > 0) Deno.exitCode = 1;
 });
