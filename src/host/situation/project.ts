@@ -27,7 +27,7 @@ export async function describeProject(source: ProjectSource): Promise<string[]> 
     .sort((a, b) => Number(a.startsWith(".")) - Number(b.startsWith(".")) || (a < b ? -1 : 1));
   return [
     await describeCheckout(source),
-    names.length > 0 ? `Top level: ${listNames(names, 280)}` : "The working directory is empty.",
+    names.length > 0 ? `Top level: ${listNames(names, 480)}` : "The working directory is empty.",
     describeToolchain(new Set(names), workingDirectory),
   ].filter((line) => line !== undefined);
 }
