@@ -22,3 +22,12 @@ export function isWithin(path: string, folder: string): boolean {
 export function parentsOf(path: string): string[] {
   return Array.from(path.matchAll(/\/(?=.)/gs), ({ index }) => path.slice(0, index));
 }
+
+export function withForwardSlashes(path: string): string {
+  return path.replaceAll(sep, "/");
+}
+
+/** The path from `folder` to `path`, with forward slashes on every platform. */
+export function relativePath(folder: string, path: string): string {
+  return withForwardSlashes(relative(folder, path));
+}

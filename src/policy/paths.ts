@@ -1,6 +1,6 @@
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
 import { once } from "../base/once.ts";
-import { absolutePath, isWithin } from "../base/paths.ts";
+import { absolutePath, isWithin, relativePath, withForwardSlashes } from "../base/paths.ts";
 import { type Places, privateHomeIn } from "../core/places.ts";
 import type { PermissionMode, SandboxSettings } from "../core/ports/permissions.ts";
 import { credentialStores, isControlFile, isEnvFile } from "./protected_paths.ts";
@@ -164,7 +164,7 @@ export class PathPolicy {
     const { workingDirectory, home } = this.places;
     const under = (lead: string, folder: string, path: string) => ({
       lead,
-      text: lead + withForwardSlashes(relative(folder, path)),
+      text: lead + relativePath(folder, path),
     });
     const usualSpellings = (path: string): Spelling[] =>
       isWithin(path, workingDirectory) && path !== workingDirectory
@@ -210,8 +210,4 @@ export class PathPolicy {
 function isBelow(path: string, folder: string): boolean {
   return (path.length === folder.length || path[folder.length] === sep) &&
     path.slice(0, folder.length).toLowerCase() === folder.toLowerCase();
-}
-
-function withForwardSlashes(path: string): string {
-  return path.replaceAll(sep, "/");
 }

@@ -1,5 +1,5 @@
-import { basename, join, relative, sep } from "node:path";
-import { parentsOf } from "../base/paths.ts";
+import { basename, join, relative } from "node:path";
+import { parentsOf, relativePath } from "../base/paths.ts";
 import { clip } from "../base/text.ts";
 import type { DirectoryEntry } from "../core/ports/capabilities.ts";
 import { type InstructionSource, readInstructions } from "../extensions/instructions/reader.ts";
@@ -51,7 +51,7 @@ async function filesOfCommit(history: History, commit: string, top: string): Pro
   }
   files.forEach(add);
 
-  const inCommit = (path: string) => relative(top, path).replaceAll(sep, "/");
+  const inCommit = (path: string) => relativePath(top, path);
   const entryOf = (path: string, name: string): DirectoryEntry => (
     { name, kind: files.has(path) ? "file" : "directory", size: 0, modifiedMs: 0 }
   );

@@ -1,6 +1,5 @@
 // A hook's `if`: one rule in the form `Tool` or `Tool(pattern)`. In doubt it matches, since the hook may be a guard.
-import { relative, sep } from "node:path";
-import { absolutePath } from "../../base/paths.ts";
+import { absolutePath, relativePath } from "../../base/paths.ts";
 import type { GovernedCall } from "../../core/extension.ts";
 import type { Places } from "../../core/places.ts";
 import type { Effect } from "../../core/tool.ts";
@@ -71,6 +70,6 @@ function matchesPath(pattern: string, path: string, { workingDirectory, home }: 
   if (folder === undefined || rest === "" || rest === ".") return true;
   // A bare name matches at any depth, and a folder's name matches all that is in it.
   const glob = start === undefined && !rest.includes("/") ? `**/${rest}` : rest;
-  const below = relative(folder, path).replaceAll(sep, "/");
+  const below = relativePath(folder, path);
   return [glob, `${glob}/**`].some((glob) => compileGlob(glob)(below) !== false);
 }

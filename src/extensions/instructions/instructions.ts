@@ -1,5 +1,5 @@
-import { join, relative, sep } from "node:path";
-import { absolutePath, isWithin, parentsOf } from "../../base/paths.ts";
+import { join } from "node:path";
+import { absolutePath, isWithin, parentsOf, relativePath } from "../../base/paths.ts";
 import { clip, wordsOf } from "../../base/text.ts";
 import type { Extension, ExtensionContext, GovernedCall } from "../../core/extension.ts";
 import { reminder } from "../../core/messages.ts";
@@ -40,7 +40,7 @@ export function createInstructions(
       if (text.length > room) warn(`${path} is too long for the context; its first ${room} characters are used`);
       to.files.add(realPath);
       to.chars += Math.min(text.length, room);
-      const name = relative(workingDirectory, path).replaceAll(sep, "/");
+      const name = relativePath(workingDirectory, path);
       // The working directory's own file needs no introduction.
       return room === 0
         ? []
@@ -58,7 +58,7 @@ export function createInstructions(
       return [cwd, ...named.map((word) => absolutePath(word, { workingDirectory: cwd }))];
     });
     return paths.filter((path) => path !== workingDirectory && isWithin(path, workingDirectory))
-      .flatMap((path) => parentsOf(`${relative(workingDirectory, path).replaceAll(sep, "/")}/.`))
+      .flatMap((path) => parentsOf(`${relativePath(workingDirectory, path)}/.`))
       .filter((folder) => !THIRD_PARTY.test(folder));
   }
 

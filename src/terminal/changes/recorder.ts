@@ -1,6 +1,6 @@
-import { join, relative, sep } from "node:path";
+import { join } from "node:path";
 import { once } from "../../base/once.ts";
-import { absolutePath, isWithin } from "../../base/paths.ts";
+import { absolutePath, isWithin, relativePath } from "../../base/paths.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import { tryLstat } from "../../os/files.ts";
@@ -55,7 +55,7 @@ export class EditRecorder implements AsyncDisposable {
       const edits: Edit[] = [];
       for (const { realPath, before } of watched) {
         const after = await this.#keep(realPath);
-        const path = isWithin(realPath, root) ? relative(root, realPath).replaceAll(sep, "/") : realPath;
+        const path = isWithin(realPath, root) ? relativePath(root, realPath) : realPath;
         const edit = { path, isInferred: false, startedMs };
         if (typeof before === "string") edits.push({ ...edit, obstacle: before });
         else if (typeof after === "string") edits.push({ ...edit, obstacle: after });
@@ -96,7 +96,7 @@ export class EditRecorder implements AsyncDisposable {
   async #keep(realPath: string): Promise<CheckedOut | string | undefined> {
     const { workingDirectory: root, files } = this.#agent;
     if (!isWithin(realPath, root)) return "it is outside the workspace";
-    if (NOT_FOLLOWED.test(relative(root, realPath).replaceAll(sep, "/"))) return "it belongs to git or to Agentao";
+    if (NOT_FOLLOWED.test(relativePath(root, realPath))) return "it belongs to git or to Agentao";
     const info = tryLstat(realPath);
     if (!info?.isFile) return undefined;
     if (info.size > LARGE_FILE_BYTES) return `it is larger than ${LARGE_FILE_BYTES >> 20} MiB`;

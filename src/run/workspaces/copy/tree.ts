@@ -1,5 +1,6 @@
 // Copies whole workspaces.
 import { join, sep } from "node:path";
+import { withForwardSlashes } from "../../../base/paths.ts";
 import { Yielder } from "../../../base/yielder.ts";
 import { isAbsent, tryLstat } from "../../../os/files.ts";
 import { openFolderReader } from "../../../os/folder_reader.ts";
@@ -83,7 +84,7 @@ export async function copyTree(source: string, target: string, options: CopyOpti
     Deno.mkdirSync(join(to, "objects", "info"), { recursive: true });
     Deno.writeTextFileSync(
       join(to, "objects", "info", "alternates"),
-      `${join(common, "objects").replaceAll(sep, "/")}\n`,
+      `${withForwardSlashes(join(common, "objects"))}\n`,
     );
     borrowed.push(join(common, "objects"));
     for (const config of [join(to, "config"), join(to, "config.worktree")]) {
