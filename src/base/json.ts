@@ -24,6 +24,15 @@ export function isJsonObject(value: unknown): value is JsonObject {
   return !("rawJSON" in value && RAW_JSON.isRawJSON(value));
 }
 
+const NO_FIELDS: JsonObject = {};
+
+type FieldsOf<T> = [T] extends [Json | undefined] ? JsonObject : Partial<Extract<T, object>>;
+
+/** The value if it is an object, and otherwise an empty one. A value that has an SDK's type keeps it. */
+export function asObject<T>(value: T): FieldsOf<T> {
+  return (isJsonObject(value) ? value : NO_FIELDS) as FieldsOf<T>;
+}
+
 /** The value of JSON text, or undefined if it is not JSON. */
 export function tryParseJson(text: string): Json | undefined {
   try {
@@ -85,4 +94,11 @@ export function escapeLineBreaks(json: string): string {
     /[\x85\u2028\u2029]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
+}
+
+/** JSON without lone surrogates, which many parsers refuse. */
+export function wellFormedJson(value: object | Json): string {
+  const text = JSON.stringify(value);
+  if (!text.includes("\\ud")) return text;
+  return JSON.stringify(value, (_key, part) => typeof part === "string" ? part.toWellFormed() : part);
 }

@@ -1,4 +1,4 @@
-import { type Environment, tryParseJson } from "../base/json.ts";
+import { asObject, type Environment, tryParseJson } from "../base/json.ts";
 import { delay } from "../base/time.ts";
 import type { ModelClient, ModelSettings } from "../core/ports/model.ts";
 import { loadApi } from "./apis/table.ts";
@@ -6,7 +6,7 @@ import { modelFacts } from "./catalogue/model_facts.ts";
 import { type Connection, openConnection, readText } from "./connection.ts";
 import { modelError } from "./endpoint.ts";
 import { AttemptFailure } from "./failure.ts";
-import { asList, asObject, asString } from "./fields.ts";
+import { asList, asString } from "./fields.ts";
 import { type Wait, withRetriesAndFallbacks } from "./retry.ts";
 
 const ADVICE = {

@@ -1,6 +1,6 @@
-import { type Json, tryParseJson } from "../base/json.ts";
+import { asObject, type Json, tryParseJson } from "../base/json.ts";
 import { retryAfterMs } from "../net/retry_after.ts";
-import { asList, asObject, asString } from "./fields.ts";
+import { asList, asString } from "./fields.ts";
 
 /** Why an attempt failed, which decides what is tried next. */
 export type FailureKind =

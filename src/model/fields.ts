@@ -1,16 +1,9 @@
 // Servers deviate from the API in every field of a reply, so each is read on its own, and a value of the wrong type
 // counts as absent. A schema would also be too slow for tens of thousands of chunks. A value that has an SDK's type
 // keeps it through these functions, so the compiler checks the name of each field that is read.
-import { isJsonObject, type Json, type JsonObject, withoutUnset } from "../base/json.ts";
+import { type Json, type JsonObject, withoutUnset } from "../base/json.ts";
 
-const NO_FIELDS: JsonObject = {};
 const NO_ITEMS: readonly Json[] = [];
-
-type FieldsOf<T> = [T] extends [Json | undefined] ? JsonObject : Partial<Extract<T, object>>;
-
-export function asObject<T>(value: T): FieldsOf<T> {
-  return (isJsonObject(value) ? value : NO_FIELDS) as FieldsOf<T>;
-}
 
 export function asList(value: Json | undefined): readonly Json[];
 export function asList<T>(value: readonly T[] | string | null | undefined): readonly T[];

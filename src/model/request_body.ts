@@ -1,5 +1,5 @@
 // The parts from which each model API builds its request body.
-import { type Json, type JsonObject, tryParseJson } from "../base/json.ts";
+import { type JsonObject, tryParseJson, wellFormedJson } from "../base/json.ts";
 import type { AssistantMessage, Message, ToolCall, ToolMessage, UserMessage } from "../core/messages.ts";
 import type { ModelRequest, ModelSettings } from "../core/ports/model.ts";
 import type { Dialect } from "./dialect.ts";
@@ -107,13 +107,6 @@ function withImageTags(message: UserMessage | ToolMessage): Message {
 function withWellFormedArguments(call: ToolCall): ToolCall {
   const value = /\\ud[89a-f]/i.test(call.arguments) && tryParseJson(call.arguments);
   return value ? { ...call, arguments: wellFormedJson(value) } : call;
-}
-
-/** JSON without lone surrogates, which many servers cannot decode. */
-function wellFormedJson(value: object | Json): string {
-  const text = JSON.stringify(value);
-  if (!text.includes("\\ud")) return text;
-  return JSON.stringify(value, (_key, part) => typeof part === "string" ? part.toWellFormed() : part);
 }
 
 function concatenate(parts: readonly Uint8Array[]): Uint8Array<ArrayBuffer> {

@@ -1,8 +1,8 @@
 // Tools as a server will take them. Calls are still validated against the full schemas.
-import { isJsonObject, type Json, type JsonObject } from "../base/json.ts";
+import { asObject, isJsonObject, type Json, type JsonObject } from "../base/json.ts";
 import type { ToolSchema } from "../core/ports/model.ts";
 import type { Dialect } from "./dialect.ts";
-import { asList, asObject, asString } from "./fields.ts";
+import { asList, asString } from "./fields.ts";
 
 const KEPT_KEYWORDS = ["type", "description", "enum", "const", "required", "$ref"];
 const SUBSCHEMA_KEYWORDS = ["items", "anyOf", "oneOf", "allOf"];

@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../../base/json.ts";
+import { asObject, type Json, tryParseJson } from "../../base/json.ts";
 import { parseJsonDocument } from "../../config/documents/documents.ts";
 import { withoutComments } from "../../libs/config_formats.ts";
 import type { ProjectFolder, TestCommands } from "./project_folder.ts";
@@ -61,8 +61,4 @@ export function denoCommands(folder: ProjectFolder): TestCommands {
 function parseManifest(text: string, source: string): Json {
   const json = withoutComments(text).trim() || "{}";
   return tryParseJson(json) ?? parseJsonDocument(withoutComments(text), source);
-}
-
-function asObject(value: Json | undefined): JsonObject {
-  return isJsonObject(value) ? value : {};
 }

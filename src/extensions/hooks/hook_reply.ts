@@ -1,4 +1,4 @@
-import { isJsonObject, type Json, type JsonObject, tryParseJson } from "../../base/json.ts";
+import { asObject, isJsonObject, type Json, type JsonObject, tryParseJson } from "../../base/json.ts";
 
 /** A hook's reply, normalised from all the forms that are accepted. Each reason may be empty. */
 export type HookReply = {
@@ -25,7 +25,7 @@ export function parseReply(output: string): HookReply {
   if (text === "") return {};
   const reply = tryParseJson(text);
   if (!isJsonObject(reply)) return { plain: text };
-  const fields = { ...reply, ...isJsonObject(reply.hookSpecificOutput) ? reply.hookSpecificOutput : {} };
+  const fields = { ...reply, ...asObject(reply.hookSpecificOutput) };
   const reason = fieldText(fields.permissionDecisionReason) ?? fieldText(fields.reason) ?? "";
   const decisions = [fields.permissionDecision, fields.decision].flatMap((it) => fieldText(it)?.toLowerCase() ?? []);
   const unknown = decisions.find((decision) => !["allow", "approve", "ask", "block", "deny"].includes(decision));

@@ -1,9 +1,10 @@
+import { asObject } from "../../base/json.ts";
 import type { AssistantMessage, Message, ToolCall, ToolMessage } from "../../core/messages.ts";
 import type { ModelSettings } from "../../core/ports/model.ts";
 import type { Chat } from "../../libs/types/openai.ts";
 import type { Dialect } from "../dialect.ts";
 import { isClaude, isOpenAiModel } from "../families.ts";
-import { asObject, asString } from "../fields.ts";
+import { asString } from "../fields.ts";
 import { CACHE_MARKER, messagesToMark, promptCacheKey, wantsCacheMarkers } from "../prompt_cache.ts";
 import { assembleBody, cachingEncoder, encodeItems, withAlternatingRoles } from "../request_body.ts";
 import type { BodyWriter, ModelApi } from "./api.ts";

@@ -1,7 +1,7 @@
-import { tryParseJson } from "../../base/json.ts";
+import { asObject, tryParseJson } from "../../base/json.ts";
 import type { ToolCall } from "../../core/messages.ts";
 import type { Chat } from "../../libs/types/openai.ts";
-import { asArgumentsText, asJson, asObject, asString, unlessEmpty } from "../fields.ts";
+import { asArgumentsText, asJson, asString, unlessEmpty } from "../fields.ts";
 
 export type CallFragment = Partial<Chat.ChatCompletionChunk.Choice.Delta.ToolCall>;
 

@@ -1,8 +1,8 @@
-import { isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
+import { asObject, isJsonObject, type Json, type JsonObject } from "../../base/json.ts";
 import type { Chat, CompletionUsage } from "../../libs/types/openai.ts";
 import type { Dialect } from "../dialect.ts";
 import { reportedFailure } from "../failure.ts";
-import { asJson, asList, asObject, asString, unlessEmpty } from "../fields.ts";
+import { asJson, asList, asString, unlessEmpty } from "../fields.ts";
 import type { ReplyDraft, ReplyReader } from "./api.ts";
 import { type CallFragment, callJoiner, parseCall } from "./chat_calls.ts";
 import { recordUsage, type ReportedCost } from "./usage.ts";

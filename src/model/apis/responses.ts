@@ -1,9 +1,10 @@
+import { asObject } from "../../base/json.ts";
 import type { AssistantMessage, Image, Message } from "../../core/messages.ts";
 import type { ModelSettings } from "../../core/ports/model.ts";
 import type { Responses } from "../../libs/types/openai.ts";
 import type { Dialect } from "../dialect.ts";
 import { isClaude } from "../families.ts";
-import { asList, asObject, asString } from "../fields.ts";
+import { asList, asString } from "../fields.ts";
 import { CACHE_MARKER, promptCacheKey, wantsCacheMarkers } from "../prompt_cache.ts";
 import { assembleBody, cachingEncoder, withAlternatingRoles } from "../request_body.ts";
 import type { BodyWriter, ModelApi } from "./api.ts";

@@ -1,8 +1,8 @@
-import { isJsonObject, type Json } from "../../base/json.ts";
+import { asObject, isJsonObject, type Json } from "../../base/json.ts";
 import type { Responses } from "../../libs/types/openai.ts";
 import type { Dialect } from "../dialect.ts";
 import { reportedFailure } from "../failure.ts";
-import { asArgumentsText, asCount, asJson, asList, asObject, asString } from "../fields.ts";
+import { asArgumentsText, asCount, asJson, asList, asString } from "../fields.ts";
 import type { ReplyDraft, ReplyReader } from "./api.ts";
 import { recordUsage, type ReportedCost } from "./usage.ts";
 

@@ -1,6 +1,6 @@
-import type { Json } from "../../base/json.ts";
+import { asObject, type Json } from "../../base/json.ts";
 import type { ModelWindow } from "../../core/ports/model.ts";
-import { asCount, asList, asObject, asString } from "../fields.ts";
+import { asCount, asList, asString } from "../fields.ts";
 
 /** Where one kind of server tells the window that a model was loaded with. The path starts beside `/v1`. */
 type Probe = { path: string; dropsInput: boolean; read(body: Json, model: string): number };

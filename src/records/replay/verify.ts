@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { timingSafeEqual } from "node:crypto";
-import { isJsonObject, type JsonObject, tryParseObject } from "../../base/json.ts";
+import { asObject, tryParseObject } from "../../base/json.ts";
 import { GENESIS, sha256, signHash, unseal } from "./chain.ts";
 import { isPythonHeader, numberedLines, refuseNewer } from "./read.ts";
 
@@ -46,7 +46,7 @@ export function verifyReplay(path: string, expected: { head?: string; key?: stri
     const sealed = unseal(text);
     const line = tryParseObject(text);
     if (++result.lines === 1 && line?.kind === "replay_header") {
-      const payload: JsonObject = isJsonObject(line.payload) ? line.payload : {};
+      const payload = asObject(line.payload);
       // An edited header is reported as tampering, even if the edit raised its version.
       if (!sealed || sha256(sealed.body) === sealed.hash) refuseNewer(path, payload);
       if (!sealed && isPythonHeader(payload)) {

@@ -1,4 +1,4 @@
-import { isJsonObject } from "../../base/json.ts";
+import { asObject } from "../../base/json.ts";
 import { clip, wordsOf } from "../../base/text.ts";
 import { invalidInput } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/events.ts";
@@ -96,7 +96,7 @@ function recording(enabled: boolean, summary: string): Action {
       await agent.setReplay(enabled);
       await files.updateJson("settings.json", (settings) => ({
         ...settings,
-        replay: { ...isJsonObject(settings.replay) ? settings.replay : {}, enabled },
+        replay: { ...asObject(settings.replay), enabled },
       }));
       view.print(`Recording is ${enabled ? "on" : "off"}, and that is saved in .agentao/settings.json.`, "note");
     },

@@ -1,4 +1,4 @@
-import { type JsonObject, tryParseExactJson } from "../../base/json.ts";
+import { type JsonObject, tryParseExactJson, wellFormedJson } from "../../base/json.ts";
 import type { EventOf, RunEvent } from "../../core/events.ts";
 import { hasRedactionMark } from "../../records/replay/redact.ts";
 import type { RequestDetail, RequestDetails } from "../../records/replay/request_details.ts";
@@ -291,6 +291,5 @@ function listCaveats({ items, steps }: Timeline, { root, threads, details }: Thr
 
 /** Harbor's parser refuses half a surrogate pair, which a model can send. This also drops keys without a value. */
 function wellFormed(trajectory: Trajectory): Trajectory {
-  const text = JSON.stringify(trajectory, (_key, value) => typeof value === "string" ? value.toWellFormed() : value);
-  return tryParseExactJson(text) as Trajectory;
+  return tryParseExactJson(wellFormedJson(trajectory)) as Trajectory;
 }

@@ -1,7 +1,8 @@
+import { asObject } from "../../../base/json.ts";
 import type { ToolCall } from "../../../core/messages.ts";
 import type { ErrorResponse, Messages } from "../../../libs/types/anthropic.ts";
 import { AttemptFailure, reportedFailure } from "../../failure.ts";
-import { asArgumentsText, asCount, asJson, asList, asObject, asString } from "../../fields.ts";
+import { asArgumentsText, asCount, asJson, asList, asString } from "../../fields.ts";
 import type { ReplyDraft, ReplyReader } from "../api.ts";
 import { recordUsage, type ReportedCost } from "../usage.ts";
 

@@ -1,10 +1,10 @@
-import { tryParseObject } from "../../../base/json.ts";
+import { asObject, tryParseObject } from "../../../base/json.ts";
 import type { AssistantMessage, Image, Message } from "../../../core/messages.ts";
 import type { ModelSettings } from "../../../core/ports/model.ts";
 import type { Messages } from "../../../libs/types/anthropic.ts";
 import type { Dialect } from "../../dialect.ts";
 import { isClaude } from "../../families.ts";
-import { asCount, asList, asObject, asString } from "../../fields.ts";
+import { asCount, asList, asString } from "../../fields.ts";
 import { CACHE_MARKER, messagesToMark, wantsCacheMarkers } from "../../prompt_cache.ts";
 import { assembleBody, cachingEncoder, type EncodedItems, encodeObject, USER_FILLER } from "../../request_body.ts";
 import type { BodyWriter } from "../api.ts";
