@@ -1,5 +1,6 @@
 import type { Envelope } from "../../mod.ts";
 import { totalUsage } from "../../src/run/candidates/spending.ts";
+import { counted } from "../../src/views/format.ts";
 import { type ScoreByTries, scoresByTries } from "./by_tries.ts";
 import type { Outcome } from "./run_task.ts";
 import type { Task } from "./task.ts";
@@ -71,4 +72,3 @@ function effortText({ steps, tool_calls, refusals, tokens, cost_usd }: Effort): 
 }
 
 const costText = (usd: number | undefined) => usd === undefined ? "" : `, ${usd} USD`;
-const counted = (count: number, one: string, many = `${one}s`) => `${count} ${count === 1 ? one : many}`;

@@ -1,5 +1,6 @@
 // Runs the sandbox's suites on Debian 12's own kernel, Linux 6.1, under QEMU. It needs no KVM and has no network.
 import { join } from "node:path";
+import { shellQuoted } from "../../src/base/text.ts";
 import { runQuietly } from "../shell.ts";
 import { unpackDebian } from "./debian.ts";
 import { writePayload } from "./payload.ts";
@@ -83,7 +84,7 @@ ln -s /proc/self/fd /dev/fd && ln -s fd/0 /dev/stdin && ln -s fd/1 /dev/stdout &
 echo "127.0.0.1 localhost" >/etc/hosts && busybox ip link set lo up
 printf "%s\\n" root:x:0:0::/root:/bin/sh nobody:x:65534:65534::/nonexistent:/bin/sh >/etc/passwd && chmod 755 /
 uname -srm
-${command.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ")} 2>&1 | cat
+${command.map(shellQuoted).join(" ")} 2>&1 | cat
 echo "${ENDING} \${PIPESTATUS[0]}"
 busybox reboot -f
 `;

@@ -113,3 +113,8 @@ export function percentDecoded(text: string): string {
     return text;
   }
 }
+
+/** The text as one word of a POSIX shell. */
+export function shellQuoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { terminalSafe } from "../base/text.ts";
 import { VERSION } from "../base/version.ts";
 import type { Finding, Review } from "../run/schemas/findings.ts";
-import { codeFence } from "../views/format.ts";
+import { fencedBlock } from "../views/format.ts";
 import { safeJson } from "../views/log_safe.ts";
 import { locationOf } from "./findings.ts";
 
@@ -24,8 +24,7 @@ export function toMarkdown({ summary, findings }: Review): string {
 
 function explain({ message, suggestion }: Finding): string {
   if (suggestion === undefined) return message;
-  const fence = codeFence(suggestion, 3);
-  return `${message}\n\nSuggested replacement:\n${fence}\n${suggestion.replace(/\n$/, "")}\n${fence}`;
+  return `${message}\n\nSuggested replacement:\n${fencedBlock(suggestion.replace(/\n$/, ""))}`;
 }
 
 /** SARIF 2.1.0. */

@@ -3,7 +3,7 @@ import { invalidInput } from "../core/errors.ts";
 import type { Extension } from "../core/extension.ts";
 import { escapeReminderTags } from "../core/messages.ts";
 import { redactTokens } from "../policy/secrets/shapes.ts";
-import { codeFence } from "../views/format.ts";
+import { fencedBlock } from "../views/format.ts";
 import type { TerminalApp } from "./app.ts";
 import { confirm } from "./view.ts";
 
@@ -63,9 +63,8 @@ export class UserCommands implements Extension {
     const text = asDisplayed(output).trimEnd();
     if (text) this.#app.view.print(text);
     const transcript = `$ ${command}\n${text}`.trimEnd();
-    const fence = codeFence(transcript, 3);
     // A person's command can show a token that the agent does not know as a secret.
-    const report = escapeReminderTags(redactTokens(`${fence}\n${transcript}\n${fence}\nIt ${ending}.`));
+    const report = escapeReminderTags(redactTokens(`${fencedBlock(transcript)}\nIt ${ending}.`));
     this.#untold.push({ sessionId: this.#app.agent.sessionId, text: report });
   }
 }

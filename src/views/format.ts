@@ -48,3 +48,9 @@ export function codeFence(text: string, minLength: number): string {
   const length = text.matchAll(/`+/g).reduce((length, [run]) => Math.max(length, run.length + 1), minLength);
   return "`".repeat(length);
 }
+
+/** A Markdown code block that holds the text as it is. */
+export function fencedBlock(text: string, language = ""): string {
+  const fence = codeFence(text, 3);
+  return `${fence}${language}\n${text}\n${fence}`;
+}

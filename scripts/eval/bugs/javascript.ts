@@ -1,4 +1,4 @@
-import { quoted } from "../../../src/cli/completions/outline.ts";
+import { shellQuoted } from "../../../src/base/text.ts";
 import { archive } from "./archives.ts";
 import type { Bug, Toolchain } from "./bug.ts";
 
@@ -10,7 +10,7 @@ const NODE: Toolchain = {
   setup: (dependencies) =>
     dependencies.map(({ name, file }) =>
       `mkdir -p node_modules/${name} && tar -xzf ${
-        quoted(file)
+        shellQuoted(file)
       } -C node_modules/${name} --strip-components=1 --no-same-owner`
     ),
   ignored: ["node_modules/"],

@@ -1,4 +1,4 @@
-import { quoted } from "../../../src/cli/completions/outline.ts";
+import { shellQuoted } from "../../../src/base/text.ts";
 import { archive } from "./archives.ts";
 import type { Bug, Toolchain } from "./bug.ts";
 
@@ -8,7 +8,7 @@ export const PYTHON: Toolchain = {
   probe: "python3 -c 'import ensurepip, pip, sys; sys.exit(sys.version_info < (3, 11))'",
   setup(dependencies) {
     if (dependencies.length === 0) return ["python3 -m venv --without-pip .venv"];
-    const wheels = dependencies.map(({ file }) => quoted(file)).join(" ");
+    const wheels = dependencies.map(({ file }) => shellQuoted(file)).join(" ");
     return ["python3 -m venv .venv", `pip install --quiet --no-index --no-deps ${wheels}`];
   },
   ignored: [".venv/", ".pytest_cache/", "__pycache__/"],

@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { quoted } from "../../../src/cli/completions/outline.ts";
+import { shellQuoted } from "../../../src/base/text.ts";
 import type { Folders, Task, TaskSpec } from "../task.ts";
 import { cachedFile, fillCache } from "./archives.ts";
 import type { Bug } from "./bug.ts";
@@ -23,7 +23,7 @@ export async function bugTasks(bugs: readonly Bug[], cache: string): Promise<Tas
     async solve({ support }) {
       const folder = join(support, "solution");
       await copyFromFixed(bug, cache, bug.solution, folder);
-      return [{ name: "run_shell_command", arguments: { command: `cp -R ${quoted(`${folder}/.`)} .` } }];
+      return [{ name: "run_shell_command", arguments: { command: `cp -R ${shellQuoted(`${folder}/.`)} .` } }];
     },
   }));
 }

@@ -1,4 +1,4 @@
-import { quoted } from "../../../src/cli/completions/outline.ts";
+import { shellQuoted } from "../../../src/base/text.ts";
 import { ANSWER_FILE, lines, type SmallTask } from "./small_task.ts";
 
 /** The script that judges a task. The model can read it, so answers and edited files are in it only as checksums. */
@@ -11,7 +11,9 @@ async function checksOf(task: SmallTask): Promise<string[]> {
     case "repair":
       return Object.entries(task.expected).flatMap(([command, output]) => [
         `got=$( (${command}) 2>&1)`,
-        `[ "$got" = ${quoted(output)} ] || fail ${quoted(`${command} should print "${output}", but printed: `)}"$got"`,
+        `[ "$got" = ${shellQuoted(output)} ] || fail ${
+          shellQuoted(`${command} should print "${output}", but printed: `)
+        }"$got"`,
       ]);
     case "edit": {
       const solved: Record<string, string> = {};
@@ -33,5 +35,7 @@ async function holds(file: string, text: string, complaint: string): Promise<str
   const { stdout } = await new Deno.Command("sh", { args: ["-c", 'printf %s "$1" | cksum', "sh", text.trimEnd()] })
     .output();
   const checksum = new TextDecoder().decode(stdout).trim();
-  return `[ "$(printf %s "$(cat ${quoted(file)})" | cksum)" = ${quoted(checksum)} ] || fail ${quoted(complaint)}`;
+  return `[ "$(printf %s "$(cat ${shellQuoted(file)})" | cksum)" = ${shellQuoted(checksum)} ] || fail ${
+    shellQuoted(complaint)
+  }`;
 }

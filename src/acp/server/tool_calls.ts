@@ -4,7 +4,7 @@ import type { FileChange } from "../../core/tool.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import type { ToolCall, ToolCallContent, ToolCallLocation } from "../../libs/acp.ts";
 import { changeHeading } from "../../views/diff.ts";
-import { codeFence } from "../../views/format.ts";
+import { fencedBlock } from "../../views/format.ts";
 import { withAgent } from "../../views/labels.ts";
 
 /** A call by the model or, with `agent`, by a sub-agent. */
@@ -60,6 +60,5 @@ export class ToolCalls {
 
 /** Wraps text in a code block, since editors render content as Markdown. */
 export function verbatim(text: string): ToolCallContent {
-  const fence = codeFence(text, 3);
-  return { type: "content", content: { type: "text", text: `${fence}\n${text.replace(/\n$/, "")}\n${fence}` } };
+  return { type: "content", content: { type: "text", text: fencedBlock(text.replace(/\n$/, "")) } };
 }

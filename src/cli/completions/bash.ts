@@ -1,22 +1,23 @@
-import { flagSpellings, type Outline, quoted, type Value } from "./outline.ts";
+import { shellQuoted } from "../../base/text.ts";
+import { flagSpellings, type Outline, type Value } from "./outline.ts";
 
 /** It needs no bash-completion package. Paths are left to the shell, which quotes them rightly. */
 export function bashScript(outlines: readonly Outline[]): string {
   const values = outlines.flatMap(({ path, options }) =>
     options.flatMap((option) => {
-      const patterns = flagSpellings(option).map((flag) => quoted(`${path} ${flag}`));
+      const patterns = flagSpellings(option).map((flag) => shellQuoted(`${path} ${flag}`));
       return option.value && !option.optionalValue ? [`    ${patterns.join(" | ")}) ${offer(option.value)} ;;`] : [];
     })
   );
   const words = outlines.flatMap(({ path, options, subcommands, positional }) => [
-    `    ${quoted(`${path} -`)}) ${offer(options.flatMap(flagSpellings))} ;;`,
-    `    ${quoted(`${path} `)}) ${offer(positional ?? subcommands.map(({ name }) => name))} ;;`,
+    `    ${shellQuoted(`${path} -`)}) ${offer(options.flatMap(flagSpellings))} ;;`,
+    `    ${shellQuoted(`${path} `)}) ${offer(positional ?? subcommands.map(({ name }) => name))} ;;`,
   ]);
   return `_agentao() {
   local current=\${COMP_WORDS[COMP_CWORD]} previous=\${COMP_WORDS[COMP_CWORD-1]} path=agentao word dash='' words='' kind=''
   for word in "\${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
     case "$path $word" in
-      ${outlines.slice(1).map(({ path }) => quoted(path)).join(" | ")}) path="$path $word" ;;
+      ${outlines.slice(1).map(({ path }) => shellQuoted(path)).join(" | ")}) path="$path $word" ;;
     esac
   done
   # The shell splits --flag=value into three words.
@@ -42,5 +43,5 @@ complete -o default -F _agentao agentao
 }
 
 function offer(value: Value): string {
-  return typeof value === "string" ? `kind='${value}'` : `kind='words' words=${quoted(value.join(" "))}`;
+  return typeof value === "string" ? `kind='${value}'` : `kind='words' words=${shellQuoted(value.join(" "))}`;
 }

@@ -33,11 +33,6 @@ export function buildOutlines(path: string, command: Command | CommandGroup, bel
   ];
 }
 
-/** Single quotes as bash and zsh read them. */
-export function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}
-
 export function flagSpellings({ long, short }: Option): string[] {
   return short ? [`--${long}`, `-${short}`] : [`--${long}`];
 }

@@ -1,4 +1,5 @@
-import { flagSpellings, type Option, type Outline, quoted, type Value } from "./outline.ts";
+import { shellQuoted } from "../../base/text.ts";
+import { flagSpellings, type Option, type Outline, type Value } from "./outline.ts";
 
 /** It works both as a file `_agentao` on the `fpath` and when sourced. */
 export function zshScript(outlines: readonly Outline[]): string {
@@ -18,11 +19,11 @@ function completionFunction({ path, options, subcommands, positional }: Outline)
     : [];
   // With -A, the flags after a subcommand are left to it.
   const call = `  _arguments -C${subcommands.length > 0 ? " -A '-*'" : ""} \\\n${
-    [...options.flatMap(argumentSpecs), ...rest].map((it) => `    ${quoted(it)}`).join(" \\\n")
+    [...options.flatMap(argumentSpecs), ...rest].map((it) => `    ${shellQuoted(it)}`).join(" \\\n")
   }`;
   const below = ` && return
   local -a names=(
-${subcommands.map(({ name, summary }) => `    ${quoted(`${name}:${summary}`)}`).join("\n")}
+${subcommands.map(({ name, summary }) => `    ${shellQuoted(`${name}:${summary}`)}`).join("\n")}
   )
   case $state in
     name) _describe command names ;;

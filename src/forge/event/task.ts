@@ -2,12 +2,12 @@
 import { headAndTail, oneLine } from "../../base/text.ts";
 import { AgentaoError, invalidInput } from "../../core/errors.ts";
 import { redactTokens } from "../../policy/secrets/shapes.ts";
-import { counted } from "../../views/format.ts";
+import { counted, fencedBlock } from "../../views/format.ts";
 import { issueBranch } from "../branches.ts";
 import type { Description, Forge, Thread, Topic, User } from "../forge.ts";
 import { markerOf, ownMarkerOf } from "../marker.ts";
 import type { Trigger } from "./trigger.ts";
-import { fencedBlock, visibleLog, visibleText } from "./visible_text.ts";
+import { visibleLog, visibleText } from "./visible_text.ts";
 
 const MAX_BODY_CHARS = 20_000;
 const MAX_COMMENT_CHARS = 8000;

@@ -1,6 +1,6 @@
 // A maintainer approves an issue as the forge shows it. What the page hides must not reach the model.
 import { clip, headAndTail, stripEscapeSequences, terminalSafe } from "../../base/text.ts";
-import { codeFence } from "../../views/format.ts";
+import { fencedBlock } from "../../views/format.ts";
 import { splitAtFences } from "../fences.ts";
 
 /** Joiners and single variation selectors stay, since scripts and emoji need them. */
@@ -54,11 +54,6 @@ export function visibleText(markdown: string, maxChars: number): string {
 
 function withoutHiddenMarkup(text: string): string {
   return HIDDEN_IN_PROSE.reduce((rest, [pattern, replacement]) => rest.replace(pattern, replacement), text);
-}
-
-export function fencedBlock(text: string, language = ""): string {
-  const fence = codeFence(text, 3);
-  return `${fence}${language}\n${text}\n${fence}`;
 }
 
 /** The end of a job's log as a terminal would show it, without the runner's timestamps and clean-up. */

@@ -3,7 +3,7 @@
 // anew in a form that every forge takes for code.
 import { markInvisible } from "../../base/invisible.ts";
 import { clip, oneLine, terminalSafe } from "../../base/text.ts";
-import { codeFence } from "../../views/format.ts";
+import { codeFence, fencedBlock } from "../../views/format.ts";
 import { splitAtFences } from "../fences.ts";
 
 const BREAK = "\u200b";
@@ -73,13 +73,12 @@ export function inertCode(text: string, info = ""): string {
   const word = /^[\w+#-]{1,30}/.exec(info)?.[0] ?? "";
   // GitLab's search for commands takes any line of backticks for a block's end, and renderers cap a fence's length.
   const content = broken(visible(text), [...ACTIVE_ANYWHERE, /^`(?=``)|`{16}(?=`)/gm]);
-  const fence = codeFence(content, 3);
-  return `${fence}${ACTIVE_LANGUAGE.test(word) ? "" : word}\n${content}\n${fence}`;
+  return fencedBlock(content, ACTIVE_LANGUAGE.test(word) ? "" : word);
 }
 
 /** A block that holds exactly this text, or undefined if that would not be inert. */
 export function exactCode(text: string, info: string): string | undefined {
   const fence = codeFence(text, 3);
   const content = text === "" ? "" : `${text}\n`;
-  return inertCode(text) === `${fence}\n${text}\n${fence}` ? `${fence}${info}\n${content}${fence}` : undefined;
+  return inertCode(text) === fencedBlock(text) ? `${fence}${info}\n${content}${fence}` : undefined;
 }

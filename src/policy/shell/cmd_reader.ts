@@ -1,4 +1,5 @@
 // Reads a line for Windows' `cmd`, by rewriting its commands as a list that the bash reader understands.
+import { shellQuoted } from "../../base/text.ts";
 import { readBash } from "./bash_reader.ts";
 import type { CommandLine } from "./command_line.ts";
 
@@ -61,5 +62,5 @@ function toBash(token: string): string {
   if (REDIRECTION.test(token)) return token;
   if (/^nul$/i.test(token)) return "/dev/null";
   const parts = token.replace(/\^([^])|"/g, "$1").split(VARIABLE);
-  return parts.map((part, index) => index % 2 === 1 ? '"$variable"' : `'${part.replaceAll("'", "'\\''")}'`).join("");
+  return parts.map((part, index) => index % 2 === 1 ? '"$variable"' : shellQuoted(part)).join("");
 }
