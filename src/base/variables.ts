@@ -1,5 +1,7 @@
 import type { Environment } from "./json.ts";
 
+export const VARIABLE_NAME = /^[A-Za-z_]\w*$/;
+
 const REFERENCE = /\$(?:([A-Za-z_]\w*)|\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\})/g;
 
 /**

@@ -1,6 +1,7 @@
 // Schemas of the blocks that a spec shares with the user's settings and the managed policy. They are lazy to save
 // start-up time.
 import { withoutUnset } from "../base/json.ts";
+import { VARIABLE_NAME } from "../base/variables.ts";
 import type { BudgetLimits, Pricing } from "../core/budget.ts";
 import type { SandboxSettings } from "../core/ports/permissions.ts";
 import * as z from "../libs/zod.ts";
@@ -41,7 +42,7 @@ export function sandboxSchema(): z.ZodMiniType<SandboxSettings> {
       writable: names(),
       readable: names(),
       unreadable: names(),
-      env: z.array(z.string().check(z.regex(/^[A-Za-z_]\w*$/, "expected a variable's name, without a value"))),
+      env: z.array(z.string().check(z.regex(VARIABLE_NAME, "expected a variable's name, without a value"))),
       unix_sockets: z.boolean(),
       required: z.boolean(),
     }))

@@ -33,7 +33,12 @@ export type TurnResult = {
   fallbackModel?: string;
 };
 
+/** Whether a call with this outcome ran, even if it failed. */
+export function hasRun(outcome: ToolOutcome): boolean {
+  return outcome === "ok" || outcome === "error";
+}
+
 /** The calls that ran, failed ones included. */
 export function countRun(toolCalls: TurnResult["toolCalls"]): number {
-  return toolCalls.filter(({ outcome }) => outcome === "ok" || outcome === "error").length;
+  return toolCalls.filter(({ outcome }) => hasRun(outcome)).length;
 }

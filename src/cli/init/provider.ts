@@ -3,7 +3,7 @@ import type { Environment } from "../../base/json.ts";
 import { oneLine, terminalSafe } from "../../base/text.ts";
 import { loadVariables, resolveModelSettings } from "../../config/configuration.ts";
 import { variable, withAssignments } from "../../config/env_file.ts";
-import { toVariablePrefix, WELL_KNOWN_URLS } from "../../config/model/providers.ts";
+import { isVariablePrefix, toVariablePrefix, WELL_KNOWN_URLS } from "../../config/model/providers.ts";
 import { findPlaces } from "../../config/places.ts";
 import { isHttpUrl } from "../../config/schemas.ts";
 import { messageOf } from "../../core/errors.ts";
@@ -94,7 +94,7 @@ async function askForProvider(
   questions: Questions,
   showModels: (endpoint: Endpoint) => Promise<void>,
 ): Promise<Record<string, string>> {
-  const isPrefix = (name: string) => /^[A-Z]\w*$/.test(toVariablePrefix(name));
+  const isPrefix = (name: string) => isVariablePrefix(toVariablePrefix(name));
   const choice = await questions.ask("Provider", {
     fallback: "1",
     accept: (answer) =>

@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import { VERSION } from "../../base/version.ts";
-import { toVariablePrefix } from "../../config/model/providers.ts";
+import { isVariablePrefix, toVariablePrefix } from "../../config/model/providers.ts";
 import { invalidInput } from "../../core/errors.ts";
 import type { ForgeName } from "../../forge/forge.ts";
 import { replaceFile } from "../../os/file_writes.ts";
@@ -37,7 +37,7 @@ export function initCi(request: CiRequest, directory: string): string[] {
   const commands = findProjectCommands(top, request);
   if (!commands) throw new UsageError(`no test command was found; name the commands with ${HOW_TO_NAME_COMMANDS}`);
   const provider = toVariablePrefix(request.provider ?? "OPENAI");
-  if (!/^[A-Z]\w*$/.test(provider)) throw new UsageError("--provider must be a prefix of variables, such as ANTHROPIC");
+  if (!isVariablePrefix(provider)) throw new UsageError("--provider must be a prefix of variables, such as ANTHROPIC");
 
   const { files, steps } = forge === "gitlab"
     ? gitlabSetup(provider)

@@ -44,6 +44,10 @@ export function toVariablePrefix(provider: string): string {
   return provider.trim().toUpperCase().replace(/[-\s]/g, "_");
 }
 
+export function isVariablePrefix(prefix: string): boolean {
+  return /^[A-Z]\w*$/.test(prefix);
+}
+
 export function readSelectedProvider(environment: Environment): string | undefined {
   const name = variable(environment, "LLM_PROVIDER");
   return name && toVariablePrefix(name);

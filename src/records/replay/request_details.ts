@@ -2,6 +2,7 @@
 import { isJsonObject, type JsonObject } from "../../base/json.ts";
 import * as z from "../../libs/zod.ts";
 import { chatMessageSchema } from "../python/chat_messages.ts";
+import { maybe } from "../schemas/events.ts";
 import { isPythonHeader, readReplayLines } from "./read.ts";
 
 const textMessage = z.extend(chatMessageSchema, { content: z.catch(z.string(), "") });
@@ -25,13 +26,13 @@ export type RequestDetails = {
   of(request: { turn_id?: string; attempt: number }): RequestDetail;
 };
 
-const messages = z.catch(z.optional(z.array(textMessage)), undefined);
+const messages = maybe(z.array(textMessage));
 
 // Any file may have been edited, so a field that does not fit reads as absent.
 const payloadSchema = z.object({
-  system: z.catch(z.optional(z.string()), undefined),
-  tools: z.catch(z.optional(z.array(z.custom<JsonObject>(isJsonObject))), undefined),
-  prompt: z.catch(z.optional(textMessage), undefined),
+  system: maybe(z.string()),
+  tools: maybe(z.array(z.custom<JsonObject>(isJsonObject))),
+  prompt: maybe(textMessage),
   history: messages,
   messages,
   added_messages: messages,

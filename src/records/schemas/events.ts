@@ -19,7 +19,7 @@ function publishedAs<T>(exact: z.ZodMiniType<T>, reader: z.ZodMiniType<T>): z.Zo
 const text = z.catch(z.string(), "");
 const count = z.catch(z.number(), 0);
 const flag = z.catch(z.boolean(), false);
-const maybe = <T>(schema: z.ZodMiniType<T>) => z.catch(z.optional(schema), undefined);
+export const maybe = <T>(schema: z.ZodMiniType<T>) => z.catch(z.optional(schema), undefined);
 const oneOf = <const T extends string>(fallback: T, ...others: T[]) => z.catch(z.enum([fallback, ...others]), fallback);
 
 const mode = oneOf("workspace-write", ...PERMISSION_MODES);

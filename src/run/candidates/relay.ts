@@ -1,4 +1,5 @@
 import type { EventBody, RunEvent } from "../../core/events.ts";
+import { hasRun } from "../../core/turn.ts";
 import type { Agentao } from "../../host/agentao.ts";
 
 /** Passes the events of setup and of the tries on to the lead agent, as those of one run. */
@@ -20,8 +21,9 @@ export class EventRelay {
       if (this.#lead.warnings.includes(event.message) || this.#relayedWarnings.has(event.message)) return;
       this.#relayedWarnings.add(event.message);
     }
-    const hasRun = event.type === "tool_completed" && ["ok", "error"].includes(event.outcome);
-    if (hasRun && !("agent" in event && event.agent)) this.toolCalls++;
+    if (event.type === "tool_completed" && hasRun(event.outcome) && !("agent" in event && event.agent)) {
+      this.toolCalls++;
+    }
     this.#lead.publish(event, candidate);
   }
 }

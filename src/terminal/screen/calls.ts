@@ -1,6 +1,7 @@
 import { asDisplayed } from "../../base/text.ts";
 import type { RunEvent, Todo, ToolOutcome } from "../../core/events.ts";
 import type { FileChange } from "../../core/tool.ts";
+import { hasRun } from "../../core/turn.ts";
 import { changeHeading, diffLines } from "../../views/diff.ts";
 import { counted } from "../../views/format.ts";
 import { type Block, clipped, marked, paragraph, stacked } from "./blocks.ts";
@@ -41,7 +42,7 @@ export function finishedCall(call: OpenCall, event: RunEvent & { type: "tool_com
 /** `outcome` is absent for a call of a resumed session or of an external agent. */
 export function callHeading(label: string, outcome: ToolOutcome | undefined, theme: Theme): Block {
   const mark = outcome === undefined ? theme.note("•") : outcome === "ok" ? theme.good("✓") : theme.error("✗");
-  const isPlain = outcome === undefined || outcome === "ok" || outcome === "error";
+  const isPlain = outcome === undefined || hasRun(outcome);
   return marked(`${mark} `, clipped([isPlain ? label : `${outcome}: ${label}`], theme.plain));
 }
 

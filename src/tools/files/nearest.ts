@@ -1,7 +1,7 @@
 import type { ToolContext } from "../../core/tool.ts";
 import { cutPoint, linesThatFit, maxBodyChars, numberLine } from "../output.ts";
 import { type Document, eachLine, ownsIndex } from "./document.ts";
-import { explainPlaceholder } from "./placeholders.ts";
+import { explainPlaceholder, looksNumbered } from "./placeholders.ts";
 
 const MIN_SIMILARITY = 0.4;
 const MAX_LINES = 20;
@@ -12,7 +12,7 @@ const WORD = /[\p{L}\p{N}_]+/gu;
 export async function explainMissingText(document: Document, text: string, context: ToolContext): Promise<string> {
   const placeholder = explainPlaceholder(text);
   if (placeholder) return `${placeholder}: quote only the text before it or after it.`;
-  if (/^ *\d+ ?\t/.test(text)) return "Leave out the line numbers that read_file puts before each line.";
+  if (looksNumbered(text)) return "Leave out the line numbers that read_file puts before each line.";
   const { units } = document.head;
   if (units === "") return "The file is empty.";
   if (units.includes("\r") && !units.includes("\n")) {

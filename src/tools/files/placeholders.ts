@@ -50,6 +50,11 @@ export function assertRealEdit(name: string, oldLines: readonly string[], newLin
   refuse(name, suspects.find(({ kind }) => !known.includes(kind)));
 }
 
+/** Whether the text starts with a number and a tab, in any padding. */
+export function looksNumbered(text: string): boolean {
+  return /^ *\d+ ?\t/.test(text);
+}
+
 /** Refuses content with text that only stands for something, unless the file that it goes into has that very line. */
 export async function assertRealContent(name: string, content: string, old: Document, shrinks: boolean): Promise<void> {
   const suspects = new Map(suspectsIn(name, content.split(/\r?\n/), shrinks).map((it) => [it.line, it]));
@@ -57,7 +62,7 @@ export async function assertRealContent(name: string, content: string, old: Docu
   let isNumbered = false;
   for await (const window of old.windows(old.codec.encode(content).length + 1)) {
     eachLine(window, (line, start, end) => {
-      isNumbered ||= /^ *\d+ ?\t/.test(line);
+      isNumbered ||= looksNumbered(line);
       if (suspects.has(line) && ownsIndex(window, start) && holdsValidText(window, { start, end })) {
         suspects.delete(line);
       }
