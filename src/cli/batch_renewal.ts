@@ -2,6 +2,7 @@
 // batch runs out of descriptors, it lets its tasks finish and goes on in a fresh image of this process.
 import { join } from "node:path";
 import type { Environment } from "../base/json.ts";
+import { OWNER_ONLY_FILE } from "../os/file_writes.ts";
 import { tryReadText } from "../os/files.ts";
 import { ownsProcess } from "../os/process/own_process.ts";
 import { descriptorUse, replaceProcess } from "../os/process/replacement.ts";
@@ -25,7 +26,10 @@ export function needsRenewal(jobs: number): boolean {
 /** No task can write to `out`, so none can forge the file. */
 export function renew(out: string, handover: Handover): never {
   const path = join(out, `.handover-${crypto.randomUUID()}.json`);
-  Deno.writeTextFileSync(path, JSON.stringify({ version: VERSION, ...handover }), { createNew: true, mode: 0o600 });
+  Deno.writeTextFileSync(path, JSON.stringify({ version: VERSION, ...handover }), {
+    createNew: true,
+    mode: OWNER_ONLY_FILE,
+  });
   Deno.env.set(HANDOVER_VARIABLE, path);
   replaceProcess();
 }

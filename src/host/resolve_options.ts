@@ -11,6 +11,7 @@ import { Budget } from "../core/budget.ts";
 import { ContextWindow } from "../core/context/context_window.ts";
 import { invalidInput, messageOf } from "../core/errors.ts";
 import { type EventListener, EventStream } from "../core/event_stream.ts";
+import { OWNER_ONLY_FILE } from "../os/file_writes.ts";
 import { createRedactor } from "../policy/secrets/redactor.ts";
 import { ModelChoice } from "./models.ts";
 import { checkOptions } from "./option_check.ts";
@@ -71,7 +72,8 @@ function findWorkingDirectory(
 /** A listener that logs as the host asked, if it did. The file is opened for each line, so nothing is left to close. */
 function logListener({ logger, logFile }: AgentaoOptions): EventListener | undefined {
   if (!logger && logFile === undefined) return undefined;
-  const append = (text: string) => logFile && Deno.writeTextFileSync(logFile, text, { append: true, mode: 0o600 });
+  const append = (text: string) =>
+    logFile && Deno.writeTextFileSync(logFile, text, { append: true, mode: OWNER_ONLY_FILE });
   try {
     append("");
   } catch (cause) {

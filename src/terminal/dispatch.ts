@@ -68,7 +68,7 @@ function findCommand(typed: string, app: TerminalApp): SlashCommand | undefined 
   return allCommands(app).find(({ name, aliases = [] }) => [name, ...aliases].some(isTyped));
 }
 
-export function unknownCommand(typed: string, app: TerminalApp): never {
+function unknownCommand(typed: string, app: TerminalApp): never {
   const hint = didYouMean(`/${typed}`, allCommands(app).map(({ name }) => `/${name}`));
   throw invalidInput(`There is no command /${typed}${hint || "."} See /help`);
 }

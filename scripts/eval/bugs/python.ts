@@ -2,7 +2,7 @@ import { shellQuoted } from "../../../src/base/text.ts";
 import { archive } from "./archives.ts";
 import type { Bug, Toolchain } from "./bug.ts";
 
-export const PYTHON: Toolchain = {
+const PYTHON: Toolchain = {
   language: "Python",
   needs: "Python 3.11 or later with pip and venv",
   probe: "python3 -c 'import ensurepip, pip, sys; sys.exit(sys.version_info < (3, 11))'",

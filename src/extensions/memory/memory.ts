@@ -1,3 +1,4 @@
+import { randomId } from "../../base/random.ts";
 import type { Awaitable } from "../../base/time.ts";
 import { defineTool } from "../../core/define_tool.ts";
 import { messageOf } from "../../core/errors.ts";
@@ -14,7 +15,6 @@ import {
   findSecretKind,
   MEMORY_TYPES,
   normalizeKey,
-  randomId,
   timestamp,
 } from "./record.ts";
 import type { MemoryOutline, MemoryRecord, MemoryScope, MemoryScore, MemoryStore, ReviewItem } from "./store.ts";

@@ -1,3 +1,4 @@
+import { randomId } from "../../base/random.ts";
 import { oneLine } from "../../base/text.ts";
 import type { Redactor } from "../../core/ports/permissions.ts";
 import { secretKindIn } from "../../policy/secrets/shapes.ts";
@@ -43,10 +44,6 @@ export function asciiKey(key: string): string {
 
 function joinKeyWords(words: string[] | null): string {
   return Array.from(words?.join("_") ?? "").slice(0, MAX_KEY_CHARS).join("");
-}
-
-export function randomId(hexDigits: 8 | 12): string {
-  return crypto.randomUUID().replaceAll("-", "").slice(0, hexDigits);
 }
 
 export function timestamp(): string {

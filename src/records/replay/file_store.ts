@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { randomId } from "../../base/random.ts";
 import type { ReplaySettings } from "../../config/settings.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { AuditLog, AuditStore } from "../../core/ports/audit.ts";
@@ -7,7 +8,7 @@ import { lstatIfPresent } from "../../os/files.ts";
 import { closeLocked, createLocked } from "../files.ts";
 import { makeReplayFolder, pruneReplays } from "./folder.ts";
 import { REPLAY_EXTENSION, safeFileName } from "./format.ts";
-import { randomId, type Recorder, startRecorder } from "./recorder.ts";
+import { type Recorder, startRecorder } from "./recorder.ts";
 
 export type { ReplaySettings };
 
@@ -26,7 +27,7 @@ export function fileAuditStore(options: FileAuditOptions): AuditStore {
 }
 
 function openLog(sessionId: string, { workingDirectory, settings = {}, auditKey }: FileAuditOptions): AuditLog {
-  const instanceId = randomId();
+  const instanceId = randomId(12);
   const name = `${safeFileName(sessionId)}.${instanceId}${REPLAY_EXTENSION}`;
   const path = join(makeReplayFolder(workingDirectory), name);
   const file = createLocked(path);

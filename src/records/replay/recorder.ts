@@ -1,4 +1,5 @@
 import { jsonLine, type JsonObject } from "../../base/json.ts";
+import { randomId } from "../../base/random.ts";
 import { clip, endsOf } from "../../base/text.ts";
 import { VERSION } from "../../base/version.ts";
 import type { ReplaySettings } from "../../config/settings.ts";
@@ -14,10 +15,6 @@ const OUTPUT_CHARS = 4000;
 const RESULT_CHARS = 8000;
 const ANSWER_CHARS = 500;
 const ERROR_CHARS = 500;
-
-export function randomId(): string {
-  return crypto.getRandomValues(new Uint8Array(6)).toHex();
-}
 
 export type Recorder = ReturnType<typeof startRecorder>;
 
@@ -47,7 +44,7 @@ export function startRecorder({ sessionId, instanceId, settings, auditKey, write
 
   function writeLine({ kind, payload }: ReplayEntry, event?: RunEvent): void {
     const body = jsonLine({
-      event_id: randomId(),
+      event_id: randomId(12),
       session_id: sessionId,
       instance_id: instanceId,
       seq: lineCount + 1,

@@ -8,10 +8,9 @@ import { workspaceKey } from "../../records/files.ts";
 import { type Envelope, envelopeOf, revised } from "../envelope.ts";
 import type { ResolvedSpec } from "../spec/types.ts";
 import { buildTask, runResolvedSpec, type TaskOptions } from "../task_run.ts";
+import { CandidatesRun } from "./candidates_run.ts";
 import type { Candidates } from "./contest.ts";
 import { CandidatesState, type SavedRun } from "./state.ts";
-
-import { CandidatesRun } from "./candidates_run.ts";
 
 /** It never rejects: a failure is a result too. */
 export async function runCandidates(whole: ResolvedSpec, options: TaskOptions): Promise<Envelope> {

@@ -1,0 +1,3 @@
+export function randomId(hexDigits: 8 | 12): string {
+  return crypto.getRandomValues(new Uint8Array(hexDigits / 2)).toHex();
+}
