@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { callTool, say } from "../../testing.ts";
+import { callTool, callTools, say } from "../../testing.ts";
 import { sh } from "../e2e/proof_support.ts";
 import { noLandlock } from "../sandbox/support.ts";
 import { eventually } from "../support/workspace.ts";
@@ -173,4 +173,35 @@ Deno.test("a new session has nothing to undo", async () => {
   await session.type("Write");
   await session.type("/new");
   assert.deepEqual([await undo(session), await session.work.read("a.txt")], ["There is nothing to undo.", "a\n"]);
+});
+
+Deno.test("two runs of one sub-agent whose calls share an id are both followed", { ignore: noLandlock }, async () => {
+  const waitFor = (name) => `until [ -e ${name} ]; do sleep 0.02; done`;
+  const commands = { FAST: waitFor("started"), SLOW: `touch started; ${waitFor("go")}; echo late > late.txt` };
+  const delegate = (task) => callTool("agent_worker", { task, run_in_background: true });
+  await using session = await openTerminal({
+    homeFiles: { ".agentao/agents/worker.md": "---\nname: worker\ndescription: Works\n---\nWork." },
+    auto: true,
+    replies({ messages }) {
+      if (messages.some(({ role }) => role === "tool")) return DONE;
+      const task = /(FAST|SLOW)\s*$/.exec(messages.at(-1).content)?.[1];
+      return task ? shell(commands[task]) : callTools(delegate("SLOW"), delegate("FAST"));
+    },
+  });
+  const { complete } = session.model;
+  session.model.complete = async (request) => {
+    const reply = await complete(request);
+    reply.message.toolCalls.forEach((call, index) => call.id = `call_${index}`);
+    return reply;
+  };
+  const endedTasks = (count) => () =>
+    session.events.filter(({ type }) => type === "subagent_completed").length === count;
+
+  await session.type("Delegate");
+  await eventually(endedTasks(1));
+  await session.app.changes.turns();
+  await Deno.writeTextFile(session.work.at("go"), "");
+  await eventually(endedTasks(2));
+
+  assert.match(await session.type("/diff"), /added \| late\.txt/);
 });

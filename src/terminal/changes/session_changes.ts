@@ -1,5 +1,5 @@
 import { oneLine } from "../../base/text.ts";
-import type { RunEvent } from "../../core/events.ts";
+import { callKey, type RunEvent } from "../../core/events.ts";
 import type { Extension, GovernedCall } from "../../core/extension.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import { headMark } from "../../os/git/head.ts";
@@ -31,6 +31,8 @@ export class SessionChanges implements Extension, AsyncDisposable {
   #recorder: EditRecorder | undefined;
   /** For each running call, by its agent and id, the work that records it once it has ended. */
   readonly #running = new Map<string, (() => Promise<void>)[]>();
+  /** The calls that have no result yet, each with its key in `#running`. Two runs of a sub-agent may share that. */
+  readonly #unanswered = new Map<string, string>();
   /** The recorder does one thing at a time. A call is recorded while the model reads its result. */
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -92,9 +94,12 @@ export class SessionChanges implements Extension, AsyncDisposable {
   /** `afterTool` would miss a call that was stopped, which may still have changed files. */
   #follow(event: RunEvent): void {
     if (event.type === "turn_completed" && event.agent === undefined) this.#current = undefined;
-    if (event.type !== "tool_completed") return;
+    if (event.type !== "tool_requested" && event.type !== "tool_completed") return;
+    const key = `${event.agent} ${event.call_id}`;
+    if (event.type === "tool_requested") return void this.#unanswered.set(callKey(event), key);
+    this.#unanswered.delete(callKey(event));
+    if (this.#unanswered.values().some((other) => other === key)) return;
     this.#enqueue(async () => {
-      const key = `${event.agent} ${event.call_id}`;
       const endings = this.#running.get(key) ?? [];
       this.#running.delete(key);
       for (const record of endings) await record();
