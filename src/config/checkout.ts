@@ -23,7 +23,6 @@ const MAY_HOLD_SECRETS = new RegExp(
 const INSTALLED_FOLDERS = new Set([".git", "node_modules", ".venv", "site-packages", "__pycache__", ".cache"]);
 
 const MAX_FILES_IN_FOLDER = 16;
-const WORK_BETWEEN_PAUSES_MS = 4;
 
 /** Masking takes time for each value, so the number that a checkout can add is capped. */
 const MAX_SECRETS = 500;
@@ -74,13 +73,14 @@ export async function findNestedSecrets(
 ): Promise<string[]> {
   using reader = openFolderReader();
   const secrets = new Set<string>();
-  const yielder = new Yielder(signal, WORK_BETWEEN_PAUSES_MS);
+  const yielder = new Yielder(signal);
   // Breadth first and the working directory first, so that the cap drops the files that are farthest away.
   const folders = new Set([workingDirectory, findCheckout(workingDirectory)?.top ?? workingDirectory]);
   for (const folder of folders) {
-    const entries = reader.list(folder + sep) ?? [];
+    const place = folder.endsWith(sep) ? folder : folder + sep;
+    const entries = reader.list(place) ?? [];
     for (const { name, kind } of entries) {
-      if (kind === "folder" && !INSTALLED_FOLDERS.has(name)) folders.add(join(folder, name));
+      if (kind === "folder" && !INSTALLED_FOLDERS.has(name)) folders.add(place + name);
     }
     if (folder === workingDirectory) continue;
     for (const secret of await findSecretsIn(folder, entries)) secrets.add(secret);

@@ -18,7 +18,10 @@ export type FolderReader = Disposable & {
   list(folder: string): FolderEntry[] | undefined;
   /** How many entries `list` would give. */
   count(folder: string): number | undefined;
-  /** Follows no symlink at the name. Undefined if nothing is there, or if it cannot be examined. */
+  /**
+   * Follows no symlink at the name. Undefined if nothing is there, or if it cannot be examined. With an empty folder the
+   * name is a whole path, which is faster for a single entry.
+   */
   status(folder: string, name: string): EntryStatus | undefined;
   /** The folder that was last read stays open, and so is not looked up by its path again until this is called. */
   release(): void;
@@ -110,7 +113,7 @@ class LinuxReader implements FolderReader {
   }
 
   status(folder: string, name: string): EntryStatus | undefined {
-    const descriptor = this.#open(folder);
+    const descriptor = folder === "" ? -1 : this.#open(folder);
     // A folder can allow a look at its entries although it cannot be opened.
     return descriptor < 0
       ? this.#examine(AT_FDCWD, cString(folder + name))

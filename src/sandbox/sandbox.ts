@@ -108,13 +108,20 @@ export function createSandbox(options: SandboxOptions): Sandbox {
   return buildSandbox(shared, options, "agent");
 }
 
-function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sandbox & Pick<ProgramRunner, "run"> {
+function buildSandbox(
+  shared: Shared,
+  options: SandboxOptions,
+  role: Role,
+  olderCell?: () => Cell | undefined,
+): Sandbox & Pick<ProgramRunner, "run"> {
   const { machine, folder, warned } = shared;
   const { places, environment, addedVariables } = options;
   let { mode, commands, settings } = options;
   const keepsProcesses = role === "agent" && options.keepsProcesses === true;
   const slot = new CellSlot(start, warn);
-  const cell = async () => (await Promise.all([slot.cell(), shared.prepare?.()]))[0];
+  const oncePrepared = async <T>(work: Promise<T>) => (await Promise.all([work, shared.prepare?.()]))[0];
+  // Our own programs change nothing, so only their results have to wait.
+  const cell = () => role === "programs" ? slot.cell() : oncePrepared(slot.cell());
   let hidden: string[] | undefined;
   const stores = () => hidden ??= hiddenPaths(places, settings);
   /** What `sandbox.unreadable` named when the cell started. A file that is made or replaced later needs a new mount. */
@@ -169,6 +176,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
         addedVariables,
         forOperator: request.forOperator,
         keepsProcesses,
+        olderCell,
         warn,
       };
       return await Cell.start({ ...cellOptions, inspectsOnly: commands !== "allowed" }, closing.signal);
@@ -341,7 +349,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
 
     derive(change) {
       shared.hasDerived = true;
-      return buildSandbox(shared, { ...options, ...change, commands: "allowed" }, "operator");
+      return buildSandbox(shared, { ...options, ...change, commands: "allowed" }, "operator", () => slot.ready);
     },
 
     programRunner() {
@@ -365,7 +373,7 @@ function buildSandbox(shared: Shared, options: SandboxOptions, role: Role): Sand
       return { run, scratchFolder, [Symbol.asyncDispose]: close };
     },
 
-    run: async (request) => (await cellForCommands()).runProgram(request),
+    run: (request) => oncePrepared(cellForCommands().then((started) => started.runProgram(request))),
 
     restoreControlFiles: () => slot.ready?.watch.restoreControlFiles() ?? slot.retired,
     changeControlFiles(change, paths) {

@@ -74,17 +74,20 @@ Deno.test("the library proves a run, and a prepared run lists give_up", async ()
   await p.assertProved({ code: 0, result: await runSpec(spec, options), spec });
 });
 
-Deno.test("a run that only edits files and lists them does not start git", async () => {
+Deno.test("a run that only lists its changes does not start git", async () => {
   await using tools = await tempWorkspace();
   await sh("printf '#!/bin/sh\nexit 9\n' > git; chmod +x git", tools.path);
   const env = { PATH: `${tools.path}:${Deno.env.get("PATH")}` };
-  await using p = await repository({ env, steps: [write("src/answer.txt", "42\n"), write("a.local", "")] });
+  await using p = await repository({
+    env,
+    steps: [write("src/answer.txt", "42\n"), write("a.local", ""), "touch new"],
+  });
   const result = await runUnchecked(p);
-  assert.deepEqual(listed(result), ["modified src/answer.txt"]);
+  assert.deepEqual(listed(result), ["added new", "modified src/answer.txt"]);
   assert.doesNotMatch(result.warnings.join(), /without git/);
 });
 
-Deno.test("git takes over such a run for a tracked file that is ignored, and for a command", async () => {
+Deno.test("git takes over such a run for a tracked file that is ignored", async () => {
   await using p = await repository({
     files: { "kept.local": "1\n", undone: "1\n" },
     prepare: "git add -f kept.local",
@@ -101,6 +104,18 @@ Deno.test("a resume with a patch covers the edits of such a run, as git converts
   });
   await runUnchecked(p);
   await p.assertProved(await p.run({ resume: "latest" }));
+});
+
+Deno.test("a resume with a patch covers the commands and commits of such a run", async () => {
+  await using p = await repository({
+    files: { gone: "1\n" },
+    steps: [`${FIX}; rm gone; ${GIT} commit -qam work; echo 1 > new`],
+  });
+  await runUnchecked(p);
+  const resumed = await p.run({ resume: "latest" });
+  await p.assertProved(resumed);
+  assert.deepEqual(listed(resumed.result), ["deleted gone", "added new", "modified src/answer.txt"]);
+  assert.doesNotMatch(resumed.result.warnings.join(), /uncommitted/);
 });
 
 Deno.test("a batch proves each task in its own copy", async () => {

@@ -4,6 +4,7 @@ import { delay } from "../../src/base/time.ts";
 import { findStaleFiles, readIndex } from "../../src/os/git/stale_files.ts";
 import { runProcess } from "../../src/os/process/process.ts";
 import { isSettled } from "../../src/os/stamps.ts";
+import { readWhole } from "../../src/run/changes/contents.ts";
 import { GitStore } from "../../src/run/changes/stores/git_store.ts";
 import { findRepository } from "../../src/run/changes/stores/repository.ts";
 import { WalkStore } from "../../src/run/changes/stores/walk_store.ts";
@@ -75,7 +76,7 @@ const STORES = {
     assert.ok(await store.watchByIndex());
     return store;
   },
-  async git(root, folder, saved) {
+  async git(root, folder, saved, more) {
     const scratch = await tempWorkspace();
     const runner = {
       run: ({ env, onStdout, ...request }) =>
@@ -89,6 +90,7 @@ const STORES = {
     };
     const store = new GitStore({
       ...optionsFor(root, folder),
+      ...more,
       runner,
       program: "git",
       repository: findRepository(root),
@@ -174,4 +176,18 @@ Deno.test("a time in whole seconds takes two seconds to settle", () => {
   const settled = ([changedMs, nowMs]) => isSettled(changedMs, nowMs);
   const times = [[5_000, 6_900], [5_000, 7_100], [5_001, 5_010], [5_001, 5_100]];
   assert.deepEqual(times.map(settled), [false, true, false, true]);
+});
+
+Deno.test("many new files are kept, and can be read by a resumed run", async () => {
+  await using work = await tempWorkspace({ "a": "1\n" });
+  await using folder = await tempWorkspace();
+  await sh(`git init -q .; git add .; ${GIT} commit -qm start`, work.path);
+  await using store = await STORES.git(work.path, folder.path, undefined, { keepsContents: true });
+  await sh("for n in $(seq 100 299); do echo $n > new-$n; done", work.path);
+
+  const { differences } = await store.advance();
+
+  await using resumed = await STORES.git(work.path, folder.path, store.save());
+  const contents = await resumed.read(differences.map(({ after }) => after));
+  assert.deepEqual(contents.map((file) => `${readWhole(file)}`), Array.from({ length: 200 }, (_, n) => `${100 + n}\n`));
 });

@@ -63,7 +63,7 @@ export async function findStaleFiles(
     const name = folder.slice(parent.length, -1);
     if (folder === "") status = examine(`${root}/`, ".");
     else if (["", ".", ".."].includes(name)) status = "gone";
-    else if (typeof (status = examineFolder(parent)) === "object") status = examine(`${root}/${parent}`, name);
+    else if (typeof (status = examineFolder(parent)) === "object") status = examine("", `${root}/${parent}${name}`);
     if (typeof status === "object" && status.kind !== "folder") status = "gone";
     if (typeof status === "object") onFolder?.(folder, status);
     folders.set(folder, status);

@@ -3,6 +3,7 @@ import { AgentaoError } from "../../core/errors.ts";
 import type { Ending, Extension, GovernedCall } from "../../core/extension.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import type { CommandReport } from "../../host/operator_commands.ts";
+import { findCheckout } from "../../os/git/checkout.ts";
 import type { Checkpoint } from "../changes/checkpoint.ts";
 import type { ChangeTracker } from "../changes/tracker.ts";
 import type { Proof, Verification } from "../envelope.ts";
@@ -68,9 +69,10 @@ export class Verifier implements Extension {
   }
 
   async beforeTurn({ signal }: { signal: AbortSignal }): Promise<string> {
-    const { agent, spec: { verify, changes }, workspace, checkpoint } = this.#options;
+    const { agent, spec: { verify, changes }, tracker, workspace, checkpoint } = this.#options;
     // This goes on while the model thinks. If it fails now, it is tried again where that can be reported.
-    workspace?.prepareForWrites(signal).catch(() => {});
+    if (workspace) workspace.prepareForWrites(signal).catch(() => {});
+    else if (this.#mayWrite && findCheckout(agent.workingDirectory)) tracker.watch([], signal).catch(() => {});
     const lines = verify
       ? ["When you finish, these commands check your work and must succeed:", ...verify.commands]
       : [];
@@ -100,8 +102,8 @@ export class Verifier implements Extension {
     if (fault) return this.#reject(fault);
     this.#hasPassed = true;
     await this.#establishProof(signal);
-    const { agent, spec, tracker, mayAskAgain } = this.#options;
-    const isIdle = spec.verify && tracker.work.length === 0 && !["read-only", "plan"].includes(agent.permissionMode);
+    const { spec, tracker, mayAskAgain } = this.#options;
+    const isIdle = spec.verify && tracker.work.length === 0 && this.#mayWrite;
     if (!isIdle || this.#hasAskedAgain || !mayAskAgain()) return;
     this.#hasAskedAgain = true;
     return NOTHING_CHANGED;
@@ -111,6 +113,10 @@ export class Verifier implements Extension {
   async finish(signal: AbortSignal): Promise<void> {
     await this.#protectedFiles?.release(signal);
     await this.#options.workspace?.finish({ isProved: this.#hasPassed }, signal);
+  }
+
+  get #mayWrite(): boolean {
+    return !["read-only", "plan"].includes(this.#options.agent.permissionMode);
   }
 
   #reject({ reason, summary, detail, advice }: Fault): string {

@@ -13,6 +13,7 @@ export type HostMethods = {
   releaseGroup(leader: number): void;
   endGroup(leader: number): Promise<void>;
   recordGuard(state: GuardState | undefined): void;
+  askOtherCellForMarkers(): Promise<string[] | undefined> | undefined;
   showOutput(job: number, text: string, stream: "stdout" | "stderr"): void;
   takeStdout(job: number, chunk: Uint8Array): void;
   mapIds(pid: number): void;

@@ -4,7 +4,7 @@ import { basename, dirname, join, relative, sep } from "node:path";
 import { isWithin } from "../../base/paths.ts";
 import { OWN_FOLDER_NAME } from "../../core/places.ts";
 import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
-import { type FolderReader, PORTABLE_READER } from "../../os/folder_reader.ts";
+import { PORTABLE_READER } from "../../os/folder_reader.ts";
 import { findGitFolder } from "../../os/git/checkout.ts";
 import { projectPath } from "../../os/project_folder.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
@@ -45,6 +45,9 @@ export type GuardState = {
 
 type GuardedPlaces = Pick<Confinement, "workspace" | "checkout" | "home" | "writable">;
 
+/** Names each `.git` and `.agentao` in the workspace as it is now. */
+type Search = (found: (marker: string) => void) => Promise<void>;
+
 export class ControlFiles {
   readonly #writable: readonly string[];
   readonly #record: (state: GuardState | undefined) => Promise<void>;
@@ -55,7 +58,7 @@ export class ControlFiles {
   /** Each `.git` and `.agentao` that is watched. */
   readonly #markers: Set<string>;
   readonly #home: string | undefined;
-  readonly #search: MarkerSearch;
+  readonly #search: Search;
   #saved = new Map<string, SavedEntry>();
   /** The `.git` entries that were folders, with their inodes. */
   #gitInodes = new Map<string, number | null>();
@@ -74,12 +77,12 @@ export class ControlFiles {
   constructor(
     { workspace, checkout, home, writable }: GuardedPlaces,
     record: (state: GuardState | undefined) => Promise<void>,
-    reader: FolderReader = PORTABLE_READER,
+    search: Search,
   ) {
     this.#writable = writable;
     this.#record = record;
     this.#home = home;
-    this.#search = new MarkerSearch(workspace, reader);
+    this.#search = search;
     this.#workspace = workspace;
     this.#ownFolder = projectPath(workspace);
     const tops = [workspace, ...(checkout?.gitFolders.length ? [checkout.top] : [])];
@@ -88,7 +91,8 @@ export class ControlFiles {
 
   /** Finishes the round of a process that was killed, and whose commands ended with it. */
   static recover(places: GuardedPlaces, state: GuardState, killedMs: number): Promise<ControlFileChange[]> {
-    const guard = new ControlFiles(places, () => Promise.resolve());
+    const search = new MarkerSearch(places.workspace, PORTABLE_READER);
+    const guard = new ControlFiles(places, () => Promise.resolve(), (found) => search.run(found));
     for (const marker of state.markers) guard.#markers.add(marker);
     guard.#gitFolders = new Set(state.gitFolders);
     guard.#saved = new Map(state.saved);
@@ -101,7 +105,7 @@ export class ControlFiles {
   /** Looks through the workspace for nested repositories, once in each round. */
   survey(): Promise<unknown> {
     const found: string[] = [];
-    return (this.#survey ??= { found, done: this.#search.run((marker) => found.push(marker)) }).done;
+    return (this.#survey ??= { found, done: this.#search((marker) => found.push(marker)) }).done;
   }
 
   /**
@@ -159,7 +163,7 @@ export class ControlFiles {
   async finish(quiet: boolean): Promise<ControlFileChange[]> {
     // A nested `.agentao` that is new is left to project trust: it may be part of something that was cloned.
     if (this.#mayHaveWritten) {
-      await this.#search.run((marker) => basename(marker) === ".git" && this.#markers.add(marker));
+      await this.#search((marker) => basename(marker) === ".git" && this.#markers.add(marker));
     }
     const changes = [...this.afterCommand(quiet), ...this.#mayHaveWritten ? this.#disarmNewGitFolders() : []];
     if (!this.#needsCheck) {

@@ -4,9 +4,6 @@ import { OWN_FOLDER_NAME } from "../../core/places.ts";
 import type { FolderReader } from "../../os/folder_reader.ts";
 import { isSameStamp, isSettled, type Stamp } from "../../os/stamps.ts";
 
-/** Short, because file tools wait while the search runs. */
-const WORK_BETWEEN_PAUSES_MS = 4;
-
 /** `stamp` is absent if the folder changed so lately that another change might not show. */
 type Folder = { stamp?: Stamp; subfolders: Map<string, Folder | undefined>; markers: string[] };
 
@@ -23,7 +20,7 @@ export class MarkerSearch {
 
   /** Lists only the folders that have changed since the last search, and pauses for the cell's other calls. */
   async run(found: (marker: string) => void): Promise<void> {
-    const yielder = new Yielder(undefined, WORK_BETWEEN_PAUSES_MS);
+    const yielder = new Yielder();
     const top = this.#top = this.#list(this.#workspace, this.#reader.status(this.#workspace, "."), this.#top);
     const pending: [string, Folder][] = [[this.#workspace, top]];
     for (let next; (next = pending.pop());) {

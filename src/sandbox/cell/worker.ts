@@ -10,6 +10,7 @@ import { cellCommands, type HostMethods, type Job } from "./commands.ts";
 import { ControlFiles } from "./control_files.ts";
 import { cellFiles } from "./files.ts";
 import { type Holder, type HolderLaunch, startHolder } from "./holder.ts";
+import { MarkerSearch } from "./marker_search.ts";
 import { moveEntries } from "./move_entries.ts";
 
 export type CellMethods = { lock: typeof lock } & ReturnType<typeof lockedMethods>;
@@ -18,6 +19,7 @@ export type CellMethods = { lock: typeof lock } & ReturnType<typeof lockedMethod
 Error.stackTraceLimit = 0;
 
 let livenessLock: Deno.FsFile | undefined;
+let markerSearch: MarkerSearch | undefined;
 let methods: Partial<CellMethods> = { lock };
 const host = new Channel<HostMethods>(self as unknown as Worker, () => methods);
 
@@ -35,12 +37,26 @@ function lock(
   const processFilter = confinement.systemCalls ? lockThread(confinement, contents, beforeSeccomp) : undefined;
   const installSupervision = isSupervised(confinement) ? prepareSupervision(confinement) : undefined;
   const needsGuard = confinement.mode === "workspace-write" && confinement.runsCommands;
-  const controlFiles = needsGuard
-    ? new ControlFiles(confinement, (state) => host.call("recordGuard", state), openFolderReader())
-    : undefined;
+  markerSearch = needsGuard ? new MarkerSearch(confinement.workspace, openFolderReader()) : undefined;
+  const controlFiles = markerSearch &&
+    new ControlFiles(confinement, (state) => host.call("recordGuard", state), search);
   Deno.permissions.revokeSync({ name: "ffi" });
   methods = lockedMethods(confinement, controlFiles, holder, processFilter, installSupervision);
   return { holdsLivenessLock: livenessLock !== undefined };
+}
+
+/** A cell that has searched before lists only the folders that have changed since, so another's search is preferred. */
+async function search(found: (marker: string) => void): Promise<void> {
+  const markers = await host.call("askOtherCellForMarkers").catch(() => undefined);
+  if (markers) markers.forEach(found);
+  else await markerSearch!.run(found);
+}
+
+/** Undefined if this cell guards no control files. */
+async function findMarkers(): Promise<string[] | undefined> {
+  const markers: string[] = [];
+  await markerSearch?.run((marker) => markers.push(marker));
+  return markerSearch && markers;
 }
 
 function lockedMethods(
@@ -76,6 +92,7 @@ function lockedMethods(
     jobStatus: commands.jobStatus,
     /** Which of these processes come from commands. Empty if the back end cannot tell. */
     ownProcesses: (pids: number[]) => processFilter?.(pids).filter((pid) => pid !== holder?.pid) ?? [],
+    findMarkers,
     surveyControlFiles: () => controlFiles?.survey(),
     checkControlFiles: (quiet: boolean) => controlFiles?.afterCommand(quiet) ?? [],
     beforeHostChange: () => controlFiles?.beforeHostChange() ?? [],

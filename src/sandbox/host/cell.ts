@@ -51,6 +51,8 @@ export type CellOptions = {
   forOperator?: boolean;
   /** What commands leave running is not ended with the cell. */
   keepsProcesses: boolean;
+  /** A running cell with the same view of the workspace, which may spare this one a search through it. */
+  olderCell?(): Cell | undefined;
   /** Tells the operator, once for each topic. */
   warn(message: string, topic?: string): void;
 };
@@ -111,6 +113,7 @@ export class Cell {
       releaseGroup: (leader) => this.watch.groups.release(leader),
       endGroup,
       recordGuard: (state) => options.record.setGuard(this, state),
+      askOtherCellForMarkers: () => options.olderCell?.()?.channel.call("findMarkers"),
       showOutput: (job, text, stream) => this.#jobs.showOutput(job, text, stream),
       takeStdout: (job, chunk) => this.#jobs.takeStdout(job, chunk),
       mapIds: mapOwnIds,

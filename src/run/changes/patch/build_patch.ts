@@ -33,6 +33,7 @@ type Side = FileVersion & { contents: Contents | undefined };
 
 /** A secret that lies across two pieces of a file is found, up to this length. */
 const SECRET_OVERLAP_BYTES = 16 * 1024;
+const UTF8 = new TextDecoder();
 const LFS_POINTER = "version https://git-lfs.github.com/spec/";
 
 /** Makes the patch for `git apply`. Memory follows the largest text file, however large the binary ones are. */
@@ -113,7 +114,7 @@ async function findLeak(
     for (const pieces of [[text], binary?.pieces() ?? []]) {
       for (const piece of pieces) {
         const bytes = Buffer.concat([tail, piece]);
-        for (const secret of findSecrets(bytes.toString())) secrets.add(secret);
+        for (const secret of findSecrets(UTF8.decode(bytes))) secrets.add(secret);
         tail = bytes.subarray(-SECRET_OVERLAP_BYTES);
         if (yielder.isPauseDue) await yielder.pause();
       }

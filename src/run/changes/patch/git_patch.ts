@@ -9,6 +9,7 @@ import type { FileVersion } from "../stores/tree_store.ts";
 
 const BASE85 = Buffer.from("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~");
 const BYTES_PER_BINARY_LINE = 52;
+const DEFLATED_PIECE_BYTES = 256 * 1024;
 
 /** The lines that name a file and give its modes and ids. */
 export function fileHeader(path: string, before: FileVersion | undefined, after: FileVersion | undefined): string {
@@ -70,9 +71,8 @@ function signed(sign: string, text: string): { blocks: string[]; count: number }
 /** The new contents whole: deflated, in git's base 85, each line led by a letter for its length. */
 export async function* binaryDiff(contents: Contents): AsyncGenerator<Uint8Array> {
   yield Buffer.from(`GIT binary patch\nliteral ${contents.size}\n`);
-  const pieces = ReadableStream.from(contents.pieces()) as ReadableStream<BufferSource>;
   let rest = Buffer.alloc(0);
-  for await (const chunk of pieces.pipeThrough(new CompressionStream("deflate"))) {
+  for await (const chunk of deflated(contents)) {
     const bytes = Buffer.concat([rest, chunk]);
     const wholeLines = bytes.length - bytes.length % BYTES_PER_BINARY_LINE;
     yield base85Lines(bytes.subarray(0, wholeLines));
@@ -81,15 +81,26 @@ export async function* binaryDiff(contents: Contents): AsyncGenerator<Uint8Array
   yield Buffer.concat([base85Lines(rest), Buffer.from("\n")]);
 }
 
+/** At the fastest level, since a large binary file is mostly compressed already. */
+async function* deflated(contents: Contents): AsyncGenerator<Uint8Array> {
+  const [{ createDeflate }, { pipeline }] = await Promise.all([import("node:zlib"), import("node:stream")]);
+  // A failure on either side ends the iteration with that error.
+  yield* pipeline(contents.pieces(), createDeflate({ level: 1, chunkSize: DEFLATED_PIECE_BYTES }), () => {});
+}
+
 function base85Lines(bytes: Buffer): Uint8Array {
-  const words = Buffer.concat([bytes], Math.ceil(bytes.length / 4) * 4);
-  const lines = new Uint8Array(words.length / 4 * 5 + Math.ceil(bytes.length / BYTES_PER_BINARY_LINE) * 2);
+  const padded = Buffer.concat([bytes], Math.ceil(bytes.length / 4) * 4);
+  const words = new DataView(padded.buffer, padded.byteOffset, padded.length);
+  const lines = new Uint8Array(padded.length / 4 * 5 + Math.ceil(bytes.length / BYTES_PER_BINARY_LINE) * 2);
   for (let start = 0, at = 0; start < bytes.length; start += BYTES_PER_BINARY_LINE) {
     const count = Math.min(BYTES_PER_BINARY_LINE, bytes.length - start);
     lines[at++] = BASE85[9 + count]!;
     for (let offset = start; offset < start + count; offset += 4, at += 5) {
-      for (let digit = 4, word = words.readUInt32BE(offset); digit >= 0; digit--, word = Math.floor(word / 85)) {
-        lines[at + digit] = BASE85[word % 85]!;
+      // The shifts keep the arithmetic in integers, which is several times as fast.
+      for (let digit = 4, word = words.getUint32(offset); digit >= 0; digit--) {
+        const rest = ((word >>> 0) / 85) >>> 0;
+        lines[at + digit] = BASE85[(word - rest * 85) | 0]!;
+        word = rest;
       }
     }
     lines[at++] = 0x0a;

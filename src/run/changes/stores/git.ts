@@ -14,6 +14,8 @@ export type GitCall = {
   /** Variables that replace ours, such as another `GIT_INDEX_FILE`. */
   env?: Environment;
   cwd?: string;
+  /** Settings that replace ours, each as `name=value`. */
+  settings?: readonly string[];
   /** Takes stdout as it comes, in place of the result. */
   onStdout?(chunk: Uint8Array): void;
   /** Exit 1 is an answer, not a failure. */
@@ -80,7 +82,7 @@ export class Git {
   async run(args: readonly string[], call: GitCall = {}): Promise<{ stdout: Buffer; stderr: string; ok: boolean }> {
     const chunks: Uint8Array[] = [];
     const { input, env, cwd = this.#cwd, onStdout = (chunk) => void chunks.push(chunk), mayAnswerNo, signal } = call;
-    const argv = [...this.#argv, ...args];
+    const argv = [...this.#argv, ...(call.settings ?? []).flatMap((setting) => ["-c", setting]), ...args];
     const ended = await this.#runner.run({ argv, cwd, env: { ...this.#env, ...env }, input, onStdout, signal });
     const stderr = capturedText(ended.stderr);
     if (ended.exitCode !== 0 && !(mayAnswerNo && ended.exitCode === 1)) {

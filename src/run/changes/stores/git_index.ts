@@ -19,6 +19,8 @@ export type Staging = {
   unread: Map<string, FileVersion>;
 };
 
+const MAX_LOOSE_OBJECTS = 100;
+
 /** Keeps our own copy of git's index in step with the working tree. Only files whose stamps have changed are read. */
 export class GitIndex {
   /** The submodules' folders. Our index holds their files as plain ones, so that an edit there is seen. */
@@ -98,7 +100,7 @@ export class GitIndex {
     const unstamped = rewritten.flatMap((path) => tracked.lookalikes.get(path) ?? []);
     await this.#update(["--index-info"], unstamped, signal);
     await this.#update(["--force-remove"], [...removed].filter((path) => !isLeftOut(path)), signal);
-    await this.#update(["--add", "--remove", "--replace"], kept, signal);
+    await this.#keep(kept, signal);
     await this.#update(["--add", "--remove", "--replace", "--info-only"], hashed, signal);
     if (rewritten.length > 0) this.#stagedMs = tryLstat(this.#git.index)?.mtime?.getTime() ?? 0;
     return { rewritten: kept, unread, hasChangedIndex: removed.size + rewritten.length > 0 };
@@ -180,6 +182,24 @@ export class GitIndex {
       const path = `${relative(this.#options.root, folder).replaceAll(sep, "/")}/`;
       yield [path, { mode: "100644", stamp: info && fileStamp(info), obstacle: UNREADABLE }];
     }
+  }
+
+  /** Stores these files. Many go into one pack, since a file for each takes long to write, to save and to remove. */
+  async #keep(paths: readonly string[], signal?: AbortSignal): Promise<void> {
+    if (paths.length === 0) return;
+    const packs = paths.length > MAX_LOOSE_OBJECTS && await this.#writesOnePack();
+    const settings = packs ? ["core.bigFileThreshold=1"] : [];
+    await this.#rewrite(["--add", "--remove", "--replace", "-z", "--stdin"], {
+      input: joinFields(paths),
+      settings,
+      signal,
+    });
+  }
+
+  /** Before version 2.37, git would write a pack for each file. */
+  async #writesOnePack(): Promise<boolean> {
+    const [major = 0, minor = 0] = (await this.#git.line(["version"])).match(/\d+/g)?.map(Number) ?? [];
+    return major > 2 || (major === 2 && minor >= 37);
   }
 
   async #update(flags: readonly string[], lines: readonly string[], signal?: AbortSignal): Promise<void> {
