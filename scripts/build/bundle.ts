@@ -26,7 +26,8 @@ export const RUNTIME_FLAGS: readonly string[] = [
   "--unstable-worker-options",
   // Each thread has a young generation of its own. Letting those grow costs 10 to 45 MB in a run, and gains no speed.
   // The supervisor collects its garbage early, so that it never touches even this much.
-  "--v8-flags=--min-semi-space-size=2,--max-semi-space-size=2,--expose-gc",
+  // Left to itself, V8 lets the old generation of a long run fill up to four times what is in use before it collects.
+  "--v8-flags=--min-semi-space-size=2,--max-semi-space-size=2,--expose-gc,--heap-growing-percent=50",
   "--no-config",
   "--no-lock",
 ];

@@ -193,6 +193,16 @@ Deno.test("the model is warned at the repeat before the one that would end the t
   assert.deepEqual(t.results().map((text) => text.includes("one more ends the run")), [false, true, false, false]);
 });
 
+Deno.test("a call is remembered as a repeat while it is among the last thousand different ones", async () => {
+  const look = simpleTool("look", () => "seen", { readOnly: true });
+  const others = (from, length) => callTools(...Array.from({ length }, (_, n) => callTool("look", { n: from + n })));
+  for (const [between, expected] of [[999, "doom_loop"], [1000, undefined]]) {
+    const script = [read, others(0, between), read, others(between, between), read, say("Done")];
+    await using t = scriptedAgent(script, { files, extraTools: [look] });
+    assert.equal((await t.agent.runTurn("Go")).error?.type, expected);
+  }
+});
+
 Deno.test("a long result that comes again is a repeat, though it is saved under a new name", async () => {
   const dump = { ...simpleTool("dump", () => "x".repeat(100_000)), readOnly: true };
   await using t = scriptedAgent([...Array(3).fill(callTool("dump")), say("Done")], { extraTools: [dump] });

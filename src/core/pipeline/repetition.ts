@@ -4,6 +4,8 @@ import { type CheckedCall, isValid } from "./validate.ts";
 const FATAL_REPEAT = 3;
 /** A call that waits is expected to give the same result many times. */
 const FATAL_WAIT = 30;
+/** Bounds the memory of a long turn that only reads. A cycle of more calls than this ends at the iteration limit. */
+const REMEMBERED_CALLS = 1000;
 const LAST_WARNING =
   "[The same call gave the same result before, and one more ends the run. Do something else, or finish.]";
 
@@ -58,7 +60,10 @@ export class RepetitionWatch {
     }
     const count = earlier?.result === result ? earlier.count + 1 : 1;
     const limit = waited ? FATAL_WAIT : FATAL_REPEAT;
+    // A map keeps the order of insertion, so its first key is then the call that was made longest ago.
+    this.#repeats.delete(key);
     this.#repeats.set(key, { count, result, limit });
+    if (this.#repeats.size > REMEMBERED_CALLS) this.#repeats.delete(this.#repeats.keys().next().value!);
     return count === limit - 1 ? LAST_WARNING : undefined;
   }
 
