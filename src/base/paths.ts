@@ -1,4 +1,4 @@
-import { isAbsolute, relative, resolve, sep } from "node:path";
+import { dirname, isAbsolute, relative, resolve, sep } from "node:path";
 
 const NOT_NORMALIZED = /^(?!\/)|\/\.{0,2}(\/|$)/;
 
@@ -16,6 +16,11 @@ export function isWithin(path: string, folder: string): boolean {
   }
   const rest = relative(folder, path);
   return rest !== ".." && !rest.startsWith(`..${sep}`) && !isAbsolute(rest);
+}
+
+/** An absolute path and every folder above it, outermost first. */
+export function foldersDownTo(path: string): string[] {
+  return dirname(path) === path ? [path] : [...foldersDownTo(dirname(path)), path];
 }
 
 /** The folders that lead to a relative path with forward slashes, outermost first: `a` and `a/b` for `a/b/c`. */

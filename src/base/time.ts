@@ -41,6 +41,18 @@ export async function settlesWithin(promise: Promise<unknown>, milliseconds: num
   }
 }
 
+/**
+ * A controller that also aborts with `outer`, until it is disposed of. `AbortSignal.any` would leave an entry on `outer`
+ * for good, which adds up on a signal that lasts for thousands of calls.
+ */
+export function linkedController(outer: AbortSignal): AbortController & Disposable {
+  const controller = new AbortController();
+  const forward = () => controller.abort(outer.reason);
+  if (outer.aborted) forward();
+  outer.addEventListener("abort", forward);
+  return Object.assign(controller, { [Symbol.dispose]: () => outer.removeEventListener("abort", forward) });
+}
+
 /** Runs work under a time limit. It rejects with `message` when the time is up, or with the reason of `signal`. */
 export async function within<T>(
   limit: { ms: number; message: string; signal: AbortSignal },

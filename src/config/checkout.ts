@@ -1,5 +1,6 @@
 // Finds a checkout's `.env` file and secrets before any tool runs. No file in it may fail or block the run.
-import { dirname, join, sep } from "node:path";
+import { join, sep } from "node:path";
+import { foldersDownTo } from "../base/paths.ts";
 import { Yielder } from "../base/yielder.ts";
 import { messageOf } from "../core/errors.ts";
 import { unlessFailing } from "../os/files.ts";
@@ -52,7 +53,7 @@ export async function inspectCheckout(
 }
 
 function findNearestEnvFile(workingDirectory: string): string | undefined {
-  for (const folder of upwardsFrom(workingDirectory)) {
+  for (const folder of foldersDownTo(workingDirectory).reverse()) {
     const path = join(folder, ".env");
     const found = tryStat(path);
     // A folder named `.env` is a Python virtual environment.
@@ -126,14 +127,9 @@ function capped(secrets: string[], warn: (message: string) => void): string[] {
 /** CI systems leave their token in a remote's URL or in an `extraheader`, directly or in an included file. */
 function findGitSecrets(workingDirectory: string): string[] {
   // A git folder that does not point back to the checkout counts too, since commands can read it all the same.
-  const folder = upwardsFrom(workingDirectory).map((top) => findGitFolder(join(top, ".git"))).find(Boolean);
+  const folder = foldersDownTo(workingDirectory).map((top) => findGitFolder(join(top, ".git"))).findLast(Boolean);
   if (folder === undefined) return [];
   return secretsInGitConfig([folder, findCommonGitFolder(folder)].map((gitFolder) => join(gitFolder, "config")));
-}
-
-function* upwardsFrom(folder: string): Generator<string> {
-  yield folder;
-  if (dirname(folder) !== folder) yield* upwardsFrom(dirname(folder));
 }
 
 function tryStat(path: string): Deno.FileInfo | undefined {

@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS } from "../base/time.ts";
+import { linkedController, LONGEST_TIMER_MS } from "../base/time.ts";
 import type { ModelSettings } from "../core/ports/model.ts";
 import { AttemptFailure } from "./failure.ts";
 
@@ -13,9 +13,7 @@ export type Watchdog = ReturnType<typeof startWatchdog>;
  */
 export function startWatchdog(settings: ModelSettings, outer: AbortSignal) {
   const { firstTokenTimeoutMs = FIRST_TOKEN_TIMEOUT_MS, idleTimeoutMs = IDLE_TIMEOUT_MS } = settings;
-  const controller = new AbortController();
-  const forward = () => controller.abort(outer.reason);
-  outer.addEventListener("abort", forward);
+  const controller = linkedController(outer);
   let timer: ReturnType<typeof setTimeout> | undefined;
   let limitMs = firstTokenTimeoutMs;
   let since = performance.now();
@@ -51,7 +49,7 @@ export function startWatchdog(settings: ModelSettings, outer: AbortSignal) {
     shortenTo: (withinMs: number) => withinMs < limitMs ? allow(withinMs) : undefined,
     stop() {
       clearTimeout(timer);
-      outer.removeEventListener("abort", forward);
+      controller[Symbol.dispose]();
     },
   };
 }

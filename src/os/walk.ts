@@ -74,7 +74,7 @@ export async function walk<Scope>(
 }
 
 /** Undefined for what git cannot hold. */
-export function modeOf({ kind, isExecutable }: EntryStatus): FileStatus["mode"] | undefined {
+function modeOf({ kind, isExecutable }: EntryStatus): FileStatus["mode"] | undefined {
   return kind === "symlink" ? "120000" : kind !== "file" ? undefined : isExecutable ? "100755" : "100644";
 }
 

@@ -1,4 +1,5 @@
-import { dirname, join, relative, resolve, sep } from "node:path";
+import { dirname, join, resolve } from "node:path";
+import { relativePath } from "../../base/paths.ts";
 import { tryLstat, tryReadText, unlessFailing } from "../files.ts";
 import { resolveLinks } from "../real_paths.ts";
 import { parseGitConfig } from "./config_file.ts";
@@ -17,8 +18,8 @@ export function findCheckout(folder: string): Checkout | undefined {
 
 /** A folder's path from the top of its checkout, as git writes it: empty, or with a slash at the end. */
 export function prefixOf(folder: string, top: string): string {
-  const below = relative(top, folder);
-  return below && `${below.replaceAll(sep, "/")}/`;
+  const below = relativePath(top, folder);
+  return below && `${below}/`;
 }
 
 /** Follows a `.git` in a real folder, through a symlink or a `gitdir:` line. The result may be any folder at all. */

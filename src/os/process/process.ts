@@ -55,6 +55,11 @@ export type RunningProcess = {
 /** Where helper programs are looked up. The operator's PATH may name a folder that commands can write to. */
 export const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin";
 
+/** The path of one of the system's programs, or else its name, so that the failure to start it names it. */
+export function systemProgram(name: string): string {
+  return findProgram(name, SYSTEM_PATH) ?? name;
+}
+
 const DEFAULT_OUTPUT_BYTES = 1 << 20;
 /** The capacity of a pipe. */
 const READ_BYTES = 1 << 16;

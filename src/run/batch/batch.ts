@@ -1,4 +1,5 @@
 import { join, resolve } from "node:path";
+import { linkedController } from "../../base/time.ts";
 import { findHome } from "../../config/places.ts";
 import { requireListPrices, timeLimit } from "../../core/budget.ts";
 import { type Failure, failureOf, messageOf } from "../../core/errors.ts";
@@ -136,10 +137,7 @@ export class BatchRunner {
 
     folder.results.clear();
     using recording = new Recording();
-    // `AbortSignal.any` would leave an entry on the batch's signal for every task.
-    const controller = new AbortController();
-    const forward = () => controller.abort(stop.reason);
-    stop.addEventListener("abort", forward);
+    const controller = linkedController(stop);
     const { signal } = controller;
     const ended = await runAttempt({
       spec,
@@ -150,7 +148,7 @@ export class BatchRunner {
       options: { ...options, signal, onEvent: this.#budget.watcher(controller) },
       note: (text) => observer.note(name, text),
     }).catch((error) => envelopeOf({ cwd: spec.cwd, error: failureOf(error), duration_ms: 0 }));
-    stop.removeEventListener("abort", forward);
+    controller[Symbol.dispose]();
 
     const result: TaskResult = { ...ended, task: { name, spec: source.name, parameters, fingerprint } };
     const envelope = await folder.results.write(result, recording.records);

@@ -1,4 +1,5 @@
-import { join, relative, sep } from "node:path";
+import { join } from "node:path";
+import { relativePath } from "../../base/paths.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Agentao } from "../../host/agentao.ts";
 import { OWNER_ONLY_FOLDER } from "../../os/file_writes.ts";
@@ -61,7 +62,7 @@ export class ChangeLog implements AsyncDisposable {
     const { agent, keepsContents, ignore, ownFiles } = options;
     const root = agent.workingDirectory;
     const isIgnored = ignore.length > 0 ? matcherOf(root, ignore) : () => false;
-    const ownNames = new Set(ownFiles.map((path) => relative(root, path).replaceAll(sep, "/")));
+    const ownNames = new Set(ownFiles.map((path) => relativePath(root, path)));
     const isLeftOut = (path: string) => OWN_RECORDS.test(path) || ownNames.has(path) || isIgnored(path);
     const saved = options.checkpoint && loadBase(options.checkpoint);
     const checkpoint = usable(options.checkpoint, agent);

@@ -1,5 +1,6 @@
-import { join, relative, sep } from "node:path";
-import { absolutePath, isWithin } from "../../base/paths.ts";
+import { join } from "node:path";
+import { absolutePath, isWithin, relativePath } from "../../base/paths.ts";
+import { WorkQueue } from "../../base/work_queue.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Extension, GovernedCall } from "../../core/extension.ts";
 import type { Agentao } from "../../host/agentao.ts";
@@ -40,7 +41,7 @@ export class ChangeTracker implements Extension, AsyncDisposable {
   #log: ChangeLog | undefined;
   #checkpoint: Checkpoint | undefined;
   /** Sub-agents' calls come side by side, and are taken in turn. */
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new WorkQueue();
   #runningCommands = 0;
   #needsBase = true;
   /** Absent while nothing has been written since the last look. */
@@ -107,7 +108,7 @@ export class ChangeTracker implements Extension, AsyncDisposable {
       effect.kind === "write" ? [resolveLinksOrKeep(absolutePath(effect.path, agent.surroundings))] : []
     );
     const names = written.filter((path) => isWithin(path, agent.workingDirectory))
-      .map((path) => relative(agent.workingDirectory, path).replaceAll(sep, "/"));
+      .map((path) => relativePath(agent.workingDirectory, path));
     names.forEach((name) => this.#edited.add(name));
 
     // A hook or a server may answer a write with writes of its own, and a file with hard links has other names.
@@ -127,13 +128,11 @@ export class ChangeTracker implements Extension, AsyncDisposable {
 
   /** Records the state of what is about to change, unless that was done before, and gives the log. */
   watch(reach: Reach, signal?: AbortSignal): Promise<ChangeLog> {
-    const watching = this.#queue.then(async () => {
+    return this.#queue.add(async () => {
       const log = this.#log ??= await this.#open(signal);
       await log.watch(reach, signal);
       return log;
     });
-    this.#queue = watching.catch(() => {});
-    return watching;
   }
 
   /** Says who is about to write to the workspace, in case the run ends before their changes are booked. */
@@ -143,7 +142,7 @@ export class ChangeTracker implements Extension, AsyncDisposable {
 
   /** Books what has changed since the last look, and gives it. Nothing may be writing to the workspace. */
   async record(...[author, signal]: Parameters<ChangeLog["record"]>): Promise<Difference[]> {
-    await this.#queue;
+    await this.#queue.drained;
     const differences = this.#writer && this.#log ? await this.#log.record(author, signal) : [];
     this.#writer = undefined;
     return differences;
@@ -176,7 +175,7 @@ export class ChangeTracker implements Extension, AsyncDisposable {
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
-    await this.#queue;
+    await this.#queue.drained;
     await this.#log?.[Symbol.asyncDispose]();
   }
 

@@ -1,5 +1,5 @@
-import { join, relative, sep } from "node:path";
-import { isWithin } from "../../base/paths.ts";
+import { join } from "node:path";
+import { isWithin, relativePath } from "../../base/paths.ts";
 import { type Fault, listPaths } from "../checks/fault.ts";
 import { isUsualScratch } from "./areas.ts";
 import type { ProverOptions, TrialResult } from "./prover.ts";
@@ -31,5 +31,5 @@ function suspectsOf({ agent, uncarried, setup }: ProverOptions, trial: Trial): r
 }
 
 function nameOf(path: string, { agent: { workingDirectory } }: ProverOptions): string {
-  return isWithin(path, workingDirectory) ? relative(workingDirectory, path).replaceAll(sep, "/") : path;
+  return isWithin(path, workingDirectory) ? relativePath(workingDirectory, path) : path;
 }

@@ -1,6 +1,6 @@
 // The back end for gVisor and for kernels without Landlock. The mount namespace of `../plan/mounts.ts` is all that
 // confines files here: it is read-only but for the writable folders, and the hidden paths are covered.
-import { findProgram, SYSTEM_PATH } from "../../os/process/process.ts";
+import { systemProgram } from "../../os/process/process.ts";
 import { isGvisor } from "../linux/mount_table.ts";
 import type { Backend } from "./backend.ts";
 import { withholdInheritedFiles } from "./inherited_files.ts";
@@ -15,7 +15,7 @@ export const mounts: Backend = {
   launcher({ mounts }) {
     if (!mounts?.realIds) return [];
     const { user, group } = mounts.realIds;
-    return [findProgram("unshare", SYSTEM_PATH) ?? "unshare", `--map-user=${user}`, `--map-group=${group}`, "--"];
+    return [systemProgram("unshare"), `--map-user=${user}`, `--map-group=${group}`, "--"];
   },
 
   restrictThread(kernel, { runsCommands }) {

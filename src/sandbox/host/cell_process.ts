@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import { messageOf } from "../../core/errors.ts";
 import { cellWorkerUrl } from "../../libs/assets.ts";
-import { findProgram, type RunningProcess, startProcess, SYSTEM_PATH } from "../../os/process/process.ts";
+import { type RunningProcess, startProcess, systemProgram } from "../../os/process/process.ts";
 import { findSetsid } from "../../os/process/setsid.ts";
 import { CELL_ARGUMENT, exchangeMessages, relayCell } from "../linux/cell_relay.ts";
 import { cellPermissions, type Confinement } from "../plan/confinement.ts";
@@ -27,7 +27,7 @@ export class CellProcess {
       ? { DENO_DIR: join(confinement.privateFolder, "cell-cache") }
       : Object.fromEntries(Object.entries(environment).filter(([name]) => CACHE_VARIABLES.includes(name)));
     const { stdin, stdout, stderr } = this.#process = startProcess({
-      argv: [findProgram("unshare", SYSTEM_PATH) ?? "unshare", ...ids, ...relayCommand(cellPermissions(confinement))],
+      argv: [systemProgram("unshare"), ...ids, ...relayCommand(cellPermissions(confinement))],
       setsid: findSetsid(),
       cwd: "/",
       env: { ...cache, DENO_NO_UPDATE_CHECK: "1", NO_COLOR: "1" },

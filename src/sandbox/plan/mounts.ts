@@ -1,6 +1,6 @@
 // What commands and file tools see in their mount namespace. This is data only; `../linux/mount_steps.ts` turns it into system calls.
-import { dirname, join } from "node:path";
-import { isWithin } from "../../base/paths.ts";
+import { join } from "node:path";
+import { foldersDownTo, isWithin } from "../../base/paths.ts";
 import { tryLstat } from "../../os/files.ts";
 import type { Checkout } from "../../os/git/checkout.ts";
 import { projectPath } from "../../os/project_folder.ts";
@@ -111,6 +111,5 @@ function listLockable({ workspace, checkout }: MountRequest): string[] {
 
 /** The folders above a path, outermost first and without the root. */
 export function ancestorsOf(path: string): string[] {
-  const parent = dirname(path);
-  return parent === dirname(parent) ? [] : [...ancestorsOf(parent), parent];
+  return foldersDownTo(path).slice(1, -1);
 }

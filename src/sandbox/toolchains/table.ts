@@ -43,7 +43,7 @@ export const PNPM_INSTALLS = calling(
   "pnpm",
   "add|dedupe|dlx|fetch|i|import|install|link|patch|patch-commit|prune|rebuild|remove|rm|un|uninstall|up|update|upgrade",
 );
-export const PIP_INSTALLS = calling(String.raw`pip[\d.]*`, "install|download|wheel");
+const PIP_INSTALLS = calling(String.raw`pip[\d.]*`, "install|download|wheel");
 
 export const PNPM_STORE: Cache = {
   name: "pnpm",

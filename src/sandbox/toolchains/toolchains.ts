@@ -3,6 +3,7 @@
 import { dirname, isAbsolute, join } from "node:path";
 import type { Environment } from "../../base/json.ts";
 import { absolutePath, isWithin } from "../../base/paths.ts";
+import { WorkQueue } from "../../base/work_queue.ts";
 import { Yielder } from "../../base/yielder.ts";
 import { privateHomeIn } from "../../core/places.ts";
 import { removeTree, replaceFile } from "../../os/file_writes.ts";
@@ -45,7 +46,7 @@ export class Toolchains {
   #pyenvHooks?: string;
   readonly #inPlace = new Map<string, boolean>();
   /** Commands that start together must not fill one cache twice. */
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new WorkQueue();
 
   constructor(confinement: Confinement, channel: Channel<CellMethods>) {
     this.#confinement = confinement;
@@ -54,9 +55,7 @@ export class Toolchains {
 
   prepare(command: string, launch: Launch, signal?: AbortSignal): Promise<PreparedLaunch> {
     if (this.#confinement.mode === "full-access" || Deno.build.os === "windows") return Promise.resolve({ launch });
-    const prepared = this.#queue.then(() => this.#prepare(command, launch, new Yielder(signal)));
-    this.#queue = prepared.catch(() => {});
-    return prepared;
+    return this.#queue.add(() => this.#prepare(command, launch, new Yielder(signal)));
   }
 
   async #prepare(command: string, launch: Launch, yielder: Yielder): Promise<PreparedLaunch> {

@@ -1,4 +1,5 @@
 import { oneLine } from "../../base/text.ts";
+import { WorkQueue } from "../../base/work_queue.ts";
 import { callKey, type RunEvent } from "../../core/events.ts";
 import type { Extension, GovernedCall } from "../../core/extension.ts";
 import type { Agentao } from "../../host/agentao.ts";
@@ -34,7 +35,7 @@ export class SessionChanges implements Extension, AsyncDisposable {
   /** The calls that have no result yet, each with its key in `#running`. Two runs of a sub-agent may share that. */
   readonly #unanswered = new Map<string, string>();
   /** The recorder does one thing at a time. A call is recorded while the model reads its result. */
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #queue = new WorkQueue();
 
   constructor(agent: Agentao) {
     this.#agent = agent;
@@ -43,7 +44,7 @@ export class SessionChanges implements Extension, AsyncDisposable {
 
   /** The turns that changed something, oldest first. */
   async turns(): Promise<TurnChanges[]> {
-    await this.#queue;
+    await this.#queue.drained;
     return this.#turns.filter(({ calls, hasUnseenChanges }) => calls.length > 0 || hasUnseenChanges);
   }
 
@@ -58,7 +59,7 @@ export class SessionChanges implements Extension, AsyncDisposable {
     const mayWriteAnywhere = effects.length === 0 || effects.some(({ kind }) => kind === "command");
     if (!mayWriteAnywhere && written.length === 0) return;
     const turn = this.#current && !this.#current.isUndone ? this.#current : this.#beginTurn("a sub-agent's task");
-    await this.#enqueue(async () => {
+    await this.#queue.add(async () => {
       const recorder = this.#recorder ??= new (await import("./recorder.ts")).EditRecorder(this.#agent);
       const head = mayWriteAnywhere && headMark(this.#agent.workingDirectory);
       const finish = mayWriteAnywhere ? await recorder.watchWorkspace(signal) : await recorder.watchFiles(written);
@@ -75,14 +76,14 @@ export class SessionChanges implements Extension, AsyncDisposable {
   }
 
   async reset(): Promise<void> {
-    await this.#queue;
+    await this.#queue.drained;
     this.#turns = [];
     this.#current = undefined;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {
     this.#recorder?.stop();
-    await this.#queue;
+    await this.#queue.drained;
     await this.#recorder?.[Symbol.asyncDispose]();
   }
 
@@ -99,16 +100,10 @@ export class SessionChanges implements Extension, AsyncDisposable {
     if (event.type === "tool_requested") return void this.#unanswered.set(callKey(event), key);
     this.#unanswered.delete(callKey(event));
     if (this.#unanswered.values().some((other) => other === key)) return;
-    this.#enqueue(async () => {
+    this.#queue.add(async () => {
       const endings = this.#running.get(key) ?? [];
       this.#running.delete(key);
       for (const record of endings) await record();
     });
-  }
-
-  #enqueue(work: () => Promise<void>): Promise<void> {
-    const done = this.#queue.then(work);
-    this.#queue = done.catch(() => {});
-    return done;
   }
 }

@@ -1,19 +1,12 @@
 import { join } from "node:path";
+import { foldersDownTo } from "../../base/paths.ts";
 import { Yielder } from "../../base/yielder.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { FileSystem } from "../../core/ports/capabilities.ts";
 import { entering, type IgnoreRules, isIgnored, rulesIn } from "../../os/git/ignore_rules.ts";
 import { lineSplitter, readTextChunks } from "../files/text.ts";
 import { excerpt } from "../output.ts";
-import {
-  type Engine,
-  foldersDownTo,
-  MAX_LINE_LENGTH,
-  MAX_MATCHES,
-  type Query,
-  type Scope,
-  type ShownLine,
-} from "./scope.ts";
+import { type Engine, MAX_LINE_LENGTH, MAX_MATCHES, type Query, type Scope, type ShownLine } from "./scope.ts";
 
 const PARALLEL_READS = 16;
 

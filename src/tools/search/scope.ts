@@ -1,6 +1,6 @@
 import { basename, dirname, join, sep } from "node:path";
 import { globMatcher } from "../../base/glob.ts";
-import { isWithin } from "../../base/paths.ts";
+import { foldersDownTo, isWithin } from "../../base/paths.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { assertFile, assertFolder } from "../files/assertions.ts";
 import { onOneLine, shownPath } from "../output.ts";
@@ -108,9 +108,4 @@ function namesOf(glob: string): string[] | undefined {
   const listed = splitPatterns(/^\{((?:[^{}[\]\\]|\{[^{}[\]\\]*\})*)\}$/.exec(glob)?.[1] ?? "");
   const names = (listed.length > 1 ? listed : [glob]).map((it) => isPlain(it) ? it.slice(it.lastIndexOf("/") + 1) : "");
   return names.every((name) => SIMPLE_NAME.test(name) && !MAY_END_WITH_DOT.test(name)) ? names : undefined;
-}
-
-/** The folders from the top of the file system down to this one. */
-export function foldersDownTo(path: string): string[] {
-  return dirname(path) === path ? [path] : [...foldersDownTo(dirname(path)), path];
 }

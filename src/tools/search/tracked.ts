@@ -1,6 +1,7 @@
 // As in git, a tracked file counts even if an ignore pattern fits it. Neither engine knows what is tracked.
-import { join, relative, sep } from "node:path";
+import { join } from "node:path";
 import type { FileSystem } from "../../core/ports/capabilities.ts";
+import { prefixOf } from "../../os/git/checkout.ts";
 import { locateIndex, trackedFiles } from "../../os/git/index_file.ts";
 import type { Engine, Scope } from "./scope.ts";
 import { SKIPPED_FOLDERS } from "./skipped_folders.ts";
@@ -20,7 +21,7 @@ export async function ignoredTrackedFiles(scope: Scope, engine: Engine, files: F
   known.set(files, byRoot);
   const stamp = `${index.size} ${index.modifiedMs}`;
   if (byRoot.get(root)?.stamp !== stamp) {
-    const prefix = root === checkout ? "" : `${relative(checkout, root).replaceAll(sep, "/")}/`;
+    const prefix = prefixOf(root, checkout);
     const tracked = await trackedFiles(indexPath, files).catch(() => []);
     const missed = new Set<string>();
     for (const path of tracked) if (path.startsWith(prefix)) missed.add(path.slice(prefix.length));

@@ -1,4 +1,5 @@
-import { join, relative, sep } from "node:path";
+import { join } from "node:path";
+import { relativePath } from "../../../base/paths.ts";
 import { tryLstat, unlessFailing, unlessMissing } from "../../../os/files.ts";
 import { findGitFolder } from "../../../os/git/checkout.ts";
 import type { IndexFile } from "../../../os/git/index_file.ts";
@@ -179,7 +180,7 @@ export class GitIndex {
     for (const [, name] of stderr.matchAll(/could not open directory '(.*)\/': /g)) {
       const folder = join(this.#repository.top, name!);
       const info = tryLstat(folder);
-      const path = `${relative(this.#options.root, folder).replaceAll(sep, "/")}/`;
+      const path = `${relativePath(this.#options.root, folder)}/`;
       yield [path, { mode: "100644", stamp: info && fileStamp(info), obstacle: UNREADABLE }];
     }
   }

@@ -2,11 +2,11 @@
 import { oneLine } from "../../../base/text.ts";
 import { capturedText } from "../../../os/process/output_capture.ts";
 import {
-  findProgram,
   type RunningProcess,
   runProcess,
   startProcess,
   SYSTEM_PATH,
+  systemProgram,
 } from "../../../os/process/process.ts";
 
 /**
@@ -29,8 +29,6 @@ done`;
 
 /** Tells the id under which /proc knows it, and lives until its input ends, as that does when we are killed. */
 const HOLDING = 'read -r id rest </proc/self/stat; echo "$id"; read -r rest';
-
-const systemProgram = (name: string) => findProgram(name, SYSTEM_PATH) ?? name;
 
 export class MountNamespace implements AsyncDisposable {
   readonly #holder: RunningProcess;
