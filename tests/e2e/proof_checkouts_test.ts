@@ -1,6 +1,8 @@
 // The proof in checkouts of other shapes, from other entry points, and across the kinds of run.
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { prepareRun, runSpec } from "../../mod.ts";
+import { noSandbox } from "../sandbox/support.ts";
 import { callTool } from "../support/model_server.ts";
 import { tempWorkspace } from "../support/workspace.ts";
 import { FIX, GIT, listed, repository, sh } from "./proof_support.ts";
@@ -128,3 +130,20 @@ Deno.test("a batch proves each task in its own copy", async () => {
   assert.match(files, /"patch_sha256"/);
   assert.match(files, /^\+42$/m);
 });
+
+for (const sandbox of ["", "no-namespaces"]) {
+  Deno.test(`a check cannot leave a hook in a nested repository ${sandbox}`, { ignore: noSandbox }, async () => {
+    const hooks = ["before", "by-model", "by-check"].map((name) => `deps/${name}/.git/hooks/pre-commit`);
+    await using p = await repository({
+      env: { AGENTAO_KERNEL_SANDBOX: sandbox || undefined },
+      afterCommit: "git init -q deps/before",
+      steps: [`${FIX}; git init -q deps/by-model`],
+    });
+    const plant = `git init -q deps/by-check; for hook in ${hooks.join(" ")}; do echo x > $hook; done; touch ran.local`;
+
+    await p.run({ verify: { commands: [plant] } });
+
+    assert.equal(await p.work.read("ran.local"), "");
+    assert.deepEqual(hooks.filter((hook) => existsSync(p.work.at(hook))), []);
+  });
+}
