@@ -158,8 +158,13 @@ export const WORKLOADS: readonly Workload[] = [
 /** 156 lines of code. */
 const moduleText = (module: number) => times(12, (part) => sourceText(12 * module + part)).join("");
 
+const SHORT_TESTS = "seq -f 'test compute::value_%g ... ok' 40";
+
+/** Not a list of passing tests, which Agentao would leave out whatever its length. */
+const LONG_BUILD = "seq -f 'Compiling src/module-%g.ts' 4000";
+
 /** The steps whose tokens are counted. Ten times over: a search, a read, and tests that print 40 lines. */
-function job(name: string, title: string, linesOfFifthTest: number): Workload {
+function job(name: string, title: string, fifthCommand: string): Workload {
   return {
     name,
     title,
@@ -169,11 +174,14 @@ function job(name: string, title: string, linesOfFifthTest: number): Workload {
         times(10, (index) => [
           { ...manner.search(`marker_${12 * index % 100}_`), expect: `module-${index}.ts` },
           { ...manner.read(`src/module-${index}.ts`), expect: `compute(${31 * 12 * index})` },
-          running(manner, `seq -f 'test compute::value_%g ... ok' ${index === 4 ? linesOfFifthTest : 40}`, index),
+          running(manner, index === 4 ? fifthCommand : SHORT_TESTS, index),
         ]).flat(),
       ),
   };
 }
 
 /** Agents cut a long output at different lengths, which outweighs their other differences. So there is a job without. */
-export const JOBS: readonly Workload[] = [job("quiet", "Short outputs", 40), job("loud", "One long output", 4000)];
+export const JOBS: readonly Workload[] = [
+  job("quiet", "Short outputs", SHORT_TESTS),
+  job("loud", "One long output", LONG_BUILD),
+];
