@@ -6,7 +6,7 @@ import { exitCodeOf } from "../run/envelope.ts";
 import { serveSandboxIfAsked } from "../sandbox/linux/holder_command.ts";
 import { checkPositionals, parseArguments, UnknownFlagError, UsageError } from "../views/arguments.ts";
 import { logSafe } from "../views/log_safe.ts";
-import { Output, type Streams } from "../views/output.ts";
+import { standardStreams, type Streams } from "../views/output.ts";
 import { type Command, type CommandGroup, COMMON_FLAGS, type Invocation } from "./command.ts";
 import { COMMANDS } from "./commands.ts";
 
@@ -14,7 +14,7 @@ import { COMMANDS } from "./commands.ts";
 export async function main(args: readonly string[]): Promise<number> {
   await serveSandboxIfAsked(args);
   takeOverProcess();
-  const streams = { stdout: new Output(Deno.stdout), stderr: new Output(Deno.stderr) };
+  const streams = standardStreams();
   const path = ["agentao"];
   let code: number;
   try {

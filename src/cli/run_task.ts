@@ -77,10 +77,13 @@ async function runWithProgress(
   stop: AbortController,
 ): Promise<Envelope> {
   const { stdout, stderr, environment, pluginDirectories } = io;
-  using progress = task.quiet ? undefined : new Progress(stderr, stderr.isTerminal && environment.TERM !== "dumb");
+  const printsEvents = spec.output.format === "jsonl";
+  // Events that are printed to the terminal would be mixed with a status line.
+  const live = stderr.isTerminal && environment.TERM !== "dumb" && !(printsEvents && stdout.isTerminal);
+  using progress = task.quiet ? undefined : new Progress(stderr, live);
   function onEvent(event: RunEvent): void {
     progress?.show(event);
-    if (spec.output.format === "jsonl") stdout.line(safeJson(event));
+    if (printsEvents) stdout.line(safeJson(event));
     // Once the reader of the events has gone, nobody would see the result either.
     if (stdout.failure) stop.abort();
   }

@@ -1,3 +1,4 @@
+import { fstatSync } from "node:fs";
 import { delay } from "../base/time.ts";
 import { safeJson } from "./log_safe.ts";
 
@@ -75,3 +76,18 @@ export class Output {
 }
 
 export type Streams = { stdout: Output; stderr: Output };
+
+/**
+ * The standard streams of this process. Two streams that show on one terminal share an `Output`, since two queues could
+ * overtake each other, and an answer would then land in a status line that is still to be erased.
+ */
+export function standardStreams(): Streams {
+  const stdout = new Output(Deno.stdout);
+  return { stdout, stderr: shareTerminal() ? stdout : new Output(Deno.stderr) };
+}
+
+function shareTerminal(): boolean {
+  if (!Deno.stdout.isTerminal() || !Deno.stderr.isTerminal()) return false;
+  // On Windows a process has only one console.
+  return Deno.build.os === "windows" || fstatSync(1).rdev === fstatSync(2).rdev;
+}
