@@ -1,4 +1,3 @@
-import { fstatSync } from "node:fs";
 import { delay } from "../base/time.ts";
 import { safeJson } from "./log_safe.ts";
 
@@ -89,5 +88,8 @@ export function standardStreams(): Streams {
 function shareTerminal(): boolean {
   if (!Deno.stdout.isTerminal() || !Deno.stderr.isTerminal()) return false;
   // On Windows a process has only one console.
-  return Deno.build.os === "windows" || fstatSync(1).rdev === fstatSync(2).rdev;
+  if (Deno.build.os === "windows") return true;
+  // Loading this module takes time, which a run without a terminal is spared.
+  const { fstatSync } = process.getBuiltinModule("node:fs");
+  return fstatSync(1).rdev === fstatSync(2).rdev;
 }
