@@ -118,3 +118,9 @@ export function percentDecoded(text: string): string {
 export function shellQuoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+/** The first `limit` items as text and, if some are left out, a last entry such as "and 3 more". */
+export function firstAndMore<T>(items: readonly T[], limit: number, show: (item: T) => string = String): string[] {
+  const shown = items.slice(0, limit).map((item) => show(item));
+  return items.length > limit ? [...shown, `and ${items.length - limit} more`] : shown;
+}

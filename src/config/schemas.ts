@@ -1,6 +1,7 @@
 // Schemas of the blocks that a spec shares with the user's settings and the managed policy. They are lazy to save
 // start-up time.
 import { withoutUnset } from "../base/json.ts";
+import { parseHttpUrl } from "../base/urls.ts";
 import { VARIABLE_NAME } from "../base/variables.ts";
 import type { BudgetLimits, Pricing } from "../core/budget.ts";
 import type { SandboxSettings } from "../core/ports/permissions.ts";
@@ -27,7 +28,7 @@ export const names = () => z.array(name());
 export const count = (least: number) => z.int().check(z.minimum(least));
 
 export function isHttpUrl(text: string): boolean {
-  return /^https?:\/\//i.test(text) && URL.canParse(text);
+  return parseHttpUrl(text) !== undefined;
 }
 
 export function networkSchema(): z.ZodMiniType<boolean | string[]> {

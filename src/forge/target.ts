@@ -1,5 +1,6 @@
 // Which repository to talk to, and with which token. Only flags and the CI's variables decide that.
 import type { Environment } from "../base/json.ts";
+import { parseHttpUrl } from "../base/urls.ts";
 import { invalidInput } from "../core/errors.ts";
 import { FORGE_NAMES, type ForgeName } from "./forge.ts";
 
@@ -67,8 +68,8 @@ function forgeAt(address = ""): ForgeName | undefined {
 
 /** Git's address follows from the API's, never from a reply, so that the token goes to no other server. */
 function urlsOf(forge: ForgeName, address: string): { apiUrl: string; webUrl: string } {
-  const url = URL.parse(address);
-  if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password || url.search) {
+  const url = parseHttpUrl(address);
+  if (!url || url.username || url.password || url.search) {
     throw invalidInput("--api-url must be an http or https URL with no credentials or query in it");
   }
   const given = url.origin + url.pathname.replace(/\/+$/, "");

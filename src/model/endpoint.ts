@@ -1,3 +1,4 @@
+import { parseHttpUrl } from "../base/urls.ts";
 import { VERSION } from "../base/version.ts";
 import { AgentaoError } from "../core/errors.ts";
 import type { ModelSettings } from "../core/ports/model.ts";
@@ -13,8 +14,8 @@ export function modelError(message: string): AgentaoError {
 
 /** The base URL with the extra query parameters. */
 export function parseBaseUrl(settings: ModelSettings): URL {
-  const url = URL.parse(settings.baseUrl.trim());
-  if (url?.protocol !== "http:" && url?.protocol !== "https:") {
+  const url = parseHttpUrl(settings.baseUrl.trim());
+  if (!url) {
     throw modelError(
       `The base URL (${providerVariable(settings, "BASE_URL")}) must look like http://localhost:8000/v1`,
     );

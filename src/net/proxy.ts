@@ -1,4 +1,5 @@
 import type { Environment } from "../base/json.ts";
+import { portOf } from "../base/urls.ts";
 
 /** The lower-case name wins, as it does in curl. */
 function variable(environment: Environment, name: string): string | undefined {
@@ -29,7 +30,7 @@ export function isLoopback(hostname: string): boolean {
 function matchesNoProxyEntry(entry: string, url: URL): boolean {
   if (entry === "*") return true;
   const [, name = entry, port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];
-  if (port && port !== (url.port || (url.protocol === "https:" ? "443" : "80"))) return false;
+  if (port && Number(port) !== portOf(url)) return false;
   if (looksLikeAddress(url.hostname)) return isInNetwork(url.hostname, name);
   return `.${url.hostname.replace(/\.$/, "")}`.endsWith(`.${name.replace(/^\*?\.|\.$/g, "")}`);
 }

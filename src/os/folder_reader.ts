@@ -2,7 +2,7 @@
 // a third of Deno's time, gives change times to the millisecond, and sees names that are not UTF-8.
 import { tryLstat, unlessFailing } from "./files.ts";
 import { changeTimeMs, type Stamp } from "./stamps.ts";
-import { AT_FDCWD, cString, LIBC, O_CLOEXEC, systemCallNumber } from "./system_calls.ts";
+import { AT_FDCWD, AT_SYMLINK_NOFOLLOW, cString, LIBC, O_CLOEXEC, systemCallNumber } from "./system_calls.ts";
 import { decodeNames, encodeName } from "./undecodable_names.ts";
 
 export type EntryKind = "file" | "folder" | "symlink" | "other";
@@ -62,7 +62,6 @@ function kindOf({ isFile, isDirectory, isSymlink }: Omit<Deno.DirEntry, "name">)
 
 const OWNER_EXECUTES = 0o100;
 const O_DIRECTORY = Deno.build.arch === "aarch64" ? 0x4000 : 0x10000;
-const AT_SYMLINK_NOFOLLOW = 0x100;
 const STATX_BASIC_STATS = 0x7ff;
 const NAME_MAX = 255;
 const DOT = 0x2e;

@@ -100,7 +100,7 @@ export function systemCallNumber(call: SystemCall, architecture: Architecture): 
 export const LIBC = "libc.so.6";
 export const PR_SET_DUMPABLE = 4;
 const CAPABILITY_VERSION_3 = 0x20080522;
-export const AT_FDCWD = -100;
+export const AT_FDCWD = -100, AT_SYMLINK_NOFOLLOW = 0x100;
 export const O_CLOEXEC = 0x80000;
 export const O_PATH = 0x200000;
 export const O_NOFOLLOW = Deno.build.arch === "aarch64" ? 0x8000 : 0x20000;

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { JsonObject } from "../base/json.ts";
 import { once } from "../base/once.ts";
+import { firstAndMore } from "../base/text.ts";
 import type { BudgetLimits } from "../core/budget.ts";
 import * as z from "../libs/zod.ts";
 import { removeTree } from "../os/file_writes.ts";
@@ -130,7 +131,6 @@ function totalsOf(envelopes: readonly Envelope[]): Pick<Envelope, "usage" | "too
 }
 
 function describeLeftOut(files: readonly LeftOut[]): string {
-  const named = files.slice(0, MAX_NAMED_FILES).map(({ path, reason }) => `\`${path}\` (${reason})`);
-  if (files.length > named.length) named.push(`and ${files.length - named.length} more`);
+  const named = firstAndMore(files, MAX_NAMED_FILES, ({ path, reason }) => `\`${path}\` (${reason})`);
   return files.length > 0 ? `Not reviewed: ${named.join(", ")}.` : "";
 }

@@ -1,5 +1,5 @@
 // Markdown for forges and step summaries, which limit its size.
-import { headAndTail, oneLine, terminalSafe } from "../base/text.ts";
+import { firstAndMore, headAndTail, oneLine, terminalSafe } from "../base/text.ts";
 import { codeFence } from "./format.ts";
 
 const MAX_BLOCK_CHARS = 20_000;
@@ -9,8 +9,7 @@ const MAX_ITEMS = 100;
 /** A list under a title, or nothing if it is empty. */
 export function list<T>(title: string, items: readonly T[], show: (item: T) => string): string {
   if (items.length === 0) return "";
-  const lines = items.slice(0, MAX_ITEMS).map(show);
-  if (items.length > lines.length) lines.push(`and ${items.length - lines.length} more`);
+  const lines = firstAndMore(items, MAX_ITEMS, show);
   return `**${title}**\n\n${lines.map((line) => `- ${line}`).join("\n")}`;
 }
 

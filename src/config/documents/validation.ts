@@ -1,6 +1,6 @@
 // Checks values against zod schemas, with messages for users. It loads no YAML parser,
 // so that code which only checks values can import it.
-import { closestName } from "../../base/text.ts";
+import { closestName, firstAndMore } from "../../base/text.ts";
 import { type AgentaoError, invalidInput } from "../../core/errors.ts";
 import * as z from "../../libs/zod.ts";
 
@@ -40,10 +40,12 @@ export function parseWithCoercion<T>(schema: z.core.$ZodType<T>, value: unknown,
 
 /** One error that lists the problems, each with its place and its field. */
 export function validationError(problems: readonly Problem[], source: Source): AgentaoError {
-  const lines = problems.slice(0, MAX_PROBLEMS_SHOWN).map(({ path, message }) =>
-    [typeof source === "string" ? source : source(path), formatFieldPath(path), message].filter(Boolean).join(": ")
+  const lines = firstAndMore(
+    problems,
+    MAX_PROBLEMS_SHOWN,
+    ({ path, message }) =>
+      [typeof source === "string" ? source : source(path), formatFieldPath(path), message].filter(Boolean).join(": "),
   );
-  if (problems.length > lines.length) lines.push(`and ${problems.length - lines.length} more`);
   return invalidInput(lines.join("\n"));
 }
 

@@ -1,5 +1,6 @@
 import { isJsonObject, type Json } from "../../base/json.ts";
 import { closestName, didYouMean } from "../../base/text.ts";
+import { parseHttpUrl } from "../../base/urls.ts";
 import { parseWithCoercion } from "../../config/documents/validation.ts";
 import { invalidInput, messageOf } from "../../core/errors.ts";
 import * as z from "../../libs/zod.ts";
@@ -108,7 +109,7 @@ function parseAction(event: HookEvent, handler: z.infer<typeof handlerSchema>, p
   if (type === "prompt" && event === "UserPromptSubmit") return { type, prompt: required("prompt") };
   if (type !== "http") return { type: "broken", problem: `a ${event} hook of type "${type}" cannot be run` };
   const url = required("url");
-  if (!/^https?:$/.test(URL.parse(url)?.protocol ?? "")) throw invalidInput(`${place}: url must be an http(s) address`);
+  if (!parseHttpUrl(url)) throw invalidInput(`${place}: url must be an http(s) address`);
   return { type, url, headers, allowedEnvVars };
 }
 

@@ -1,4 +1,5 @@
 import { settlesWithin } from "../../base/time.ts";
+import { parseHttpUrl } from "../../base/urls.ts";
 import { VERSION } from "../../base/version.ts";
 import type { ExtensionContext } from "../../core/extension.ts";
 import {
@@ -75,10 +76,8 @@ export function httpLink(config: McpServerConfig, context: ExtensionContext): Mc
 }
 
 function parseUrl({ url = "" }: McpServerConfig): URL {
-  const parsed = URL.parse(url);
-  if (parsed?.protocol !== "http:" && parsed?.protocol !== "https:") {
-    throw new Error("its url must start with http:// or https://");
-  }
+  const parsed = parseHttpUrl(url);
+  if (!parsed) throw new Error("its url must start with http:// or https://");
   if (parsed.username || parsed.password) throw new Error("its url holds a password; use an Authorization header");
   return parsed;
 }

@@ -1,5 +1,5 @@
 import { basename, join } from "node:path";
-import { oneLine } from "../../base/text.ts";
+import { firstAndMore, oneLine } from "../../base/text.ts";
 import type { Message } from "../../core/messages.ts";
 import { tryLstat, tryReadDir, unlessFailing } from "../../os/files.ts";
 import { listTree, type TreeEntry } from "../../os/list_tree.ts";
@@ -64,8 +64,7 @@ function describeFiles({ path, directory }: Skill): string[] {
   for (const folder of RESOURCE_FOLDERS) {
     const files = listResourceFiles(join(directory, folder)).sort();
     if (files.length === 0) continue;
-    lines.push(`${folder}/:`, ...files.slice(0, MAX_RESOURCES_LISTED).map((file) => `- ${file}`));
-    if (files.length > MAX_RESOURCES_LISTED) lines.push(`- and ${files.length - MAX_RESOURCES_LISTED} more`);
+    lines.push(`${folder}/:`, ...firstAndMore(files, MAX_RESOURCES_LISTED).map((line) => `- ${line}`));
   }
   return lines;
 }

@@ -1,6 +1,7 @@
 // The SDK would read the `OTEL_*` variables from the process. Each agent has its own environment, so we read them.
 import type { Environment } from "../../base/json.ts";
 import { percentDecoded } from "../../base/text.ts";
+import { parseHttpUrl } from "../../base/urls.ts";
 import { VERSION } from "../../base/version.ts";
 import { otlpVariable } from "../../config/telemetry.ts";
 import { messageOf } from "../../core/errors.ts";
@@ -51,8 +52,8 @@ function readDestination(environment: Environment) {
 
 function parseUrl(environment: Environment): URL {
   const { name, value } = otlpVariable(environment, "ENDPOINT") ?? { name: "", value: "http://localhost:4318" };
-  const url = URL.parse(value);
-  if (!url || !/^https?:$/.test(url.protocol)) throw new Error(`${name} must be an http:// or https:// URL`);
+  const url = parseHttpUrl(value);
+  if (!url) throw new Error(`${name} must be an http:// or https:// URL`);
   if (!name.includes("_TRACES_")) url.pathname = url.pathname.replace(/\/?$/, "/v1/traces");
   return url;
 }

@@ -1,6 +1,6 @@
 // The changes that would give a patch power beyond its own review, and so need `--allow-path`.
 import { posix } from "node:path";
-import { oneLine } from "../../base/text.ts";
+import { firstAndMore, oneLine } from "../../base/text.ts";
 import { AgentaoError } from "../../core/errors.ts";
 import type { ChangedFile } from "../forge.ts";
 
@@ -27,11 +27,10 @@ export async function checkPaths(
     guarded = guarded.filter(({ path }) => !isAllowed(path));
   }
   if (guarded.length === 0) return;
-  const named = guarded.slice(0, 5).map(({ path, what }) => `${oneLine(path, 200)} (${what})`).join(", ");
-  const more = guarded.length > 5 ? ` and ${guarded.length - 5} more` : "";
+  const named = firstAndMore(guarded, 5, ({ path, what }) => `${oneLine(path, 200)} (${what})`).join(", ");
   throw new AgentaoError({
     type: "permission_denied",
-    message: `The patch changes ${named}${more}; if that is meant, pass --allow-path with a glob for it`,
+    message: `The patch changes ${named}; if that is meant, pass --allow-path with a glob for it`,
   });
 }
 

@@ -1,4 +1,4 @@
-import { headAndTail } from "../../base/text.ts";
+import { firstAndMore, headAndTail } from "../../base/text.ts";
 import type { CommandReport } from "../../host/operator_commands.ts";
 
 /** Why an attempt failed. */
@@ -29,6 +29,5 @@ export function commandFault({ command, ending, output }: CommandReport): Fault 
 
 /** The first few, and how many more there are. */
 export function listPaths(paths: readonly string[], separator = ", "): string {
-  const more = paths.length - MAX_NAMED_PATHS;
-  return [...paths.slice(0, MAX_NAMED_PATHS), ...more > 0 ? [`and ${more} more`] : []].join(separator);
+  return firstAndMore(paths, MAX_NAMED_PATHS).join(separator);
 }

@@ -1,5 +1,6 @@
 // The HTTP proxy that opens the listed hosts to commands.
 import type { Environment } from "../../base/json.ts";
+import { portOf } from "../../base/urls.ts";
 import { messageOf } from "../../core/errors.ts";
 import { proxyFor } from "../../net/proxy.ts";
 import { parseHostList } from "../plan/host_list.ts";
@@ -17,7 +18,7 @@ const MAX_REPORTED_HOSTS = 10;
 
 export function allowsHost(hosts: readonly string[], target: URL): boolean {
   return parseHostList(hosts).some(({ hostname, port, isWildcard }) => {
-    if (port !== undefined && port !== effectivePort(target)) return false;
+    if (port !== undefined && port !== portOf(target)) return false;
     return isWildcard ? target.hostname.endsWith(`.${hostname}`) : target.hostname === hostname;
   });
 }
@@ -31,7 +32,7 @@ export function serveProxy({ hosts, environment, warn }: ProxyOptions): Serve {
     const tunnels = method === "CONNECT";
     const target = URL.parse(tunnels ? `https://${address}` : address);
     if (!target || (!tunnels && target.protocol !== "http:")) return await reply(client, "400 Bad Request");
-    const authority = `${target.hostname}:${effectivePort(target)}`;
+    const authority = `${target.hostname}:${portOf(target)}`;
     if (!allowsHost(hosts, target)) {
       const refusal = `A command was refused a connection to ${authority}, which is not in sandbox.network.`;
       if (refused.size < MAX_REPORTED_HOSTS && refused.add(authority)) warn(refusal);
@@ -74,12 +75,8 @@ export function serveProxy({ hosts, environment, warn }: ProxyOptions): Serve {
   };
 }
 
-function effectivePort(url: URL): number {
-  return Number(url.port || (url.protocol === "https:" ? 443 : 80));
-}
-
 function connect(url: URL, signal: AbortSignal): Promise<Deno.TcpConn> {
-  return Deno.connect({ hostname: url.hostname.replace(/^\[|\]$/g, ""), port: effectivePort(url), signal });
+  return Deno.connect({ hostname: url.hostname.replace(/^\[|\]$/g, ""), port: portOf(url), signal });
 }
 
 function basicCredentials({ username, password }: URL): string {

@@ -2,6 +2,7 @@
 // control files it changed. Only the operator is told of settings, since the model can change none.
 import { basename, dirname, relative } from "node:path";
 import { isWithin } from "../../base/paths.ts";
+import { firstAndMore } from "../../base/text.ts";
 import { privateHomeIn } from "../../core/places.ts";
 import type { ProcessResult } from "../../core/ports/capabilities.ts";
 import { tryLstat } from "../../os/files.ts";
@@ -205,8 +206,7 @@ export function controlFileNotes(changes: ControlFileChange[], workspace: string
     const paths = changes.filter((change) => change.restored === restored)
       .map(({ path }) => JSON.stringify(isWithin(path, workspace) ? relative(workspace, path) : path));
     if (paths.length === 0) return [];
-    const more = paths.length > LISTED_PATHS ? ` and ${paths.length - LISTED_PATHS} more` : "";
-    const list = paths.slice(0, LISTED_PATHS).join(", ") + more;
+    const list = firstAndMore(paths, LISTED_PATHS).join(", ");
     return restored
       ? `A command changed control files, which were restored: ${list}. They decide what runs outside the sandbox. ` +
         "Git settings that start no program are kept, and `git -c name=value` sets any other for one command."

@@ -1,5 +1,5 @@
 // Changes of a file's mode, owner, times and extended attributes, which Landlock does not cover.
-import { AT_FDCWD, type Kernel } from "../../os/system_calls.ts";
+import { AT_FDCWD, AT_SYMLINK_NOFOLLOW, type Kernel } from "../../os/system_calls.ts";
 import { E2BIG, EINVAL, ENOENT, EOPNOTSUPP, EPERM } from "../linux/constants.ts";
 import type { AttributeCall } from "../linux/seccomp.ts";
 import { toCString } from "./byte_strings.ts";
@@ -8,7 +8,7 @@ import { CallFailure } from "./listener.ts";
 import type { SupervisorTask } from "./task.ts";
 import { locate, pathOfDescriptor, withinAny } from "./writable_folders.ts";
 
-const AT_SYMLINK_NOFOLLOW = 0x100, AT_EMPTY_PATH = 0x1000;
+const AT_EMPTY_PATH = 0x1000;
 const MAX_ATTRIBUTE_BYTES = 65_536;
 const STATX_TYPE = 1, S_IFMT = 0xf000, S_IFLNK = 0xa000, STATX_MODE_OFFSET = 28;
 /** Pipes, sockets and files in memory are in no folder, and belong to whoever holds them. */

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { isWithin } from "../../base/paths.ts";
+import { firstAndMore } from "../../base/text.ts";
 import { invalidInput } from "../../core/errors.ts";
 import { escapeReminderTags, reminder } from "../../core/messages.ts";
 import type { FileChange } from "../../core/tool.ts";
@@ -88,6 +89,5 @@ function describeUndo({ title, hasCommands, hasMovedHead }: TurnChanges, { undon
 }
 
 function listed(lines: readonly string[]): string[] {
-  const more = lines.length - MAX_LISTED_FILES;
-  return [...lines.slice(0, MAX_LISTED_FILES), ...more > 0 ? [`… and ${more} more`] : []].map((line) => `  ${line}`);
+  return firstAndMore(lines, MAX_LISTED_FILES).map((line) => `  ${line}`);
 }

@@ -1,4 +1,5 @@
 import { lookup } from "node:dns/promises";
+import { portOf } from "../../base/urls.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { ToolContext } from "../../core/tool.ts";
 import { proxyFor } from "../../net/proxy.ts";
@@ -81,7 +82,7 @@ async function get(url: URL, addresses: readonly string[], { environment }: WebS
   // Pinning is needless for a literal address, and impossible when a proxy makes the connection.
   if (isAddress(hostOf(url)) || proxyFor(url, environment)) return await transfer(url, init, environment);
 
-  const route = await pinnedRoute(addresses, Number(url.port || (url.protocol === "https:" ? 443 : 80)), signal);
+  const route = await pinnedRoute(addresses, portOf(url), signal);
   try {
     const others = Object.entries(environment).filter(([name]) => !/_proxy$/i.test(name));
     return await transfer(url, init, { ...Object.fromEntries(others), ALL_PROXY: route.proxy });
