@@ -2,7 +2,7 @@
 import { delimiter, isAbsolute, join } from "node:path";
 import type { Environment } from "../base/json.ts";
 import { tryReadText, unlessFailing } from "../os/files.ts";
-import { readGitConfig } from "../os/git/config_file.ts";
+import { globalConfigPaths, readGitConfig } from "../os/git/config_file.ts";
 import { namesSecretFile } from "../policy/secrets/names.ts";
 import { decodeBasicPassword, isLong, secretsInSettings } from "../policy/secrets/values.ts";
 
@@ -45,8 +45,6 @@ const MOVED_STORES: Readonly<Record<string, readonly string[]>> = {
   XDG_RUNTIME_DIR: ["containers/auth.json"],
 };
 
-const MAX_GIT_CONFIG_FILES = 18;
-
 /** A file of credentials, and the variable that leads to it. */
 export type NamedCredentialFile = { variable: string; path: string };
 
@@ -73,13 +71,7 @@ export function findUserSecrets(home: string | undefined, environment: Environme
     ...named(["GRADLE_USER_HOME"]).map((folder) => join(folder, "gradle.properties")),
     ...findNamedCredentialFiles(environment).map(({ path }) => path),
   ];
-  const gitFiles = [
-    ...underHome([".gitconfig", ".config/git/config"]),
-    ...named(["XDG_CONFIG_HOME"]).map((folder) => join(folder, "git/config")),
-    ...named(["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"]),
-    "/etc/gitconfig",
-  ];
-  return [...files.flatMap(secretsInFile), ...secretsInGitConfig(gitFiles, home)];
+  return [...files.flatMap(secretsInFile), ...secretsInGitConfig(globalConfigPaths(home, environment), home)];
 }
 
 /** The credentials in a file of settings, or in one that holds nothing but a token. */
@@ -91,7 +83,7 @@ export function secretsInFile(path: string): string[] {
 
 /** The credentials in git's config files and in those that they include: in URLs, headers and helpers. */
 export function secretsInGitConfig(paths: string[], home?: string): string[] {
-  const files = readGitConfig(paths, { home, maxFiles: MAX_GIT_CONFIG_FILES });
+  const files = readGitConfig(paths, home);
   const headers = files.flatMap(({ settings }) => settings).filter(({ name }) => name.endsWith(".extraheader"))
     .flatMap(({ value }) => /^[\w-]+:[ \t]*(?:\w+ +)?(\S+)/.exec(value)?.[1] ?? []);
   // A signing key is named by its public id, which `git log` shows.

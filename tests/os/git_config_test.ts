@@ -26,7 +26,9 @@ Deno.test("includes are followed to any depth, up to the limit", async () => {
     config: "\uFEFF[include]\npath = more/a\n",
     "more/a": '[includeIf "gitdir:x"]\npath = b\npath = ../config\npath = c\n',
   });
-  const read = (maxFiles) => readGitConfig([folder.at("config")], { maxFiles }).map(({ path }) => path);
-  const all = ["config", "more/a", "more/b", "more/c"].map((name) => folder.at(name));
-  assert.deepEqual([read(10), read(3)], [all, all.slice(0, 3)]);
+  const read = (name) => readGitConfig([folder.at(name)]).map(({ path }) => path);
+  assert.deepEqual(read("config"), ["config", "more/a", "more/b", "more/c"].map((name) => folder.at(name)));
+
+  await folder.write({ many: `[include]\n${Array.from({ length: 200 }, (_, n) => `path = ${n}\n`).join("")}` });
+  assert.equal(read("many").length, 100);
 });

@@ -1,5 +1,6 @@
 // Reads git's config files without running git, which a checkout's config can make start any program.
-import { dirname } from "node:path";
+import { dirname, join } from "node:path";
+import type { Environment } from "../../base/json.ts";
 import { absolutePath } from "../../base/paths.ts";
 import { tryReadText } from "../files.ts";
 
@@ -8,20 +9,35 @@ export type GitSetting = { name: string; value: string };
 
 export type GitConfigFile = { path: string; text: string; settings: GitSetting[] };
 
+const MAX_CONFIG_FILES = 100;
+
 /** A line break that no backslash continues. */
 const LINE_END = /(?<=(?<!\\\r?)\n)/;
 /** An optional section header, then an optional `key = value`. */
 const LINE =
   /^(\s*\[([\w-]+)(?:"(?:\\.|[^"\\])*"|[^\]"])*\])?\s*(?:([\w-]+)\s*=((?:"(?:\\.|[^"\\])*"|\\.|[^"\\#;])*))?/;
 
+/** The folders in which git looks for the user's `config`, `ignore` and `attributes` files. */
+export function userGitFolders(home: string | undefined, { XDG_CONFIG_HOME }: Environment): string[] {
+  return [home && join(home, ".config"), XDG_CONFIG_HOME].flatMap((folder) => folder ? join(folder, "git") : []);
+}
+
+/** Every place where the user or the machine may have a config file. */
+export function globalConfigPaths(home: string | undefined, environment: Environment): string[] {
+  return [
+    home && join(home, ".gitconfig"),
+    ...userGitFolders(home, environment).map((folder) => join(folder, "config")),
+    environment.GIT_CONFIG_GLOBAL,
+    environment.GIT_CONFIG_SYSTEM,
+    "/etc/gitconfig",
+  ].flatMap((path) => path || []);
+}
+
 /**
  * Reads config files and all that they include, whatever the condition of an `includeIf`. A file that cannot be read
- * counts as empty. Files can include one another without end, so no more than `maxFiles` are read.
+ * counts as empty. Files can include one another without end, so only the first are read.
  */
-export function readGitConfig(
-  paths: string[],
-  { home, maxFiles }: { home?: string; maxFiles: number },
-): GitConfigFile[] {
+export function readGitConfig(paths: string[], home?: string): GitConfigFile[] {
   const found = new Set(paths);
   const files = [];
   for (const path of found) {
@@ -29,7 +45,7 @@ export function readGitConfig(
     const settings = parseGitConfig(text);
     files.push({ path, text, settings });
     for (const { name, value } of settings) {
-      if (!/^include(if)?\.path$/.test(name) || found.size >= maxFiles) continue;
+      if (!/^include(if)?\.path$/.test(name) || found.size >= MAX_CONFIG_FILES) continue;
       found.add(absolutePath(value, { workingDirectory: dirname(path), home }));
     }
   }

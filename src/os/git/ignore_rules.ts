@@ -22,7 +22,7 @@ export async function rulesIn(
     if (has?.(name.split("/")[0]!) === false) return outer;
     const bytes = await files.readBytes(join(folder, name)).catch(() => undefined);
     if (!bytes) return outer;
-    const rules = ignore({ ignorecase: false, allowRelativePaths: true }).add(new TextDecoder().decode(bytes));
+    const rules = newRules().add(new TextDecoder().decode(bytes));
     return [{ name, prefix: join(folder, sep), rules }, ...outer];
   }));
   return kinds.flat();
@@ -44,7 +44,16 @@ export function entering(folder: string, ignoreRules: IgnoreRules): IgnoreRules 
   return ignoreRules.map((file) => {
     const path = join(folder, sep).slice(file.prefix.length).replaceAll(sep, "/");
     if (path === "" || !file.rules.ignores(path)) return file;
-    const rules = ignore({ ignorecase: false, allowRelativePaths: true }).add(file.rules);
+    const rules = newRules().add(file.rules);
     return { ...file, rules: rules.add(`!/${path.replace(/[\\*?[\]]/g, "\\$&")}`) };
   });
+}
+
+/** Rules that ignore everything below this folder, whose path ends in a separator. */
+export function ignoringAll(prefix: string): IgnoreRules {
+  return [{ name: ".gitignore", prefix, rules: newRules().add("*") }];
+}
+
+function newRules(): Ignore {
+  return ignore({ ignorecase: false, allowRelativePaths: true });
 }

@@ -73,7 +73,8 @@ export async function findStaleFiles(
   /** A write in the same tick of the clock as the one that git saw would have left the stamp as it is. */
   function isVouchedFor(entry: number, status: EntryStatus): boolean {
     const { changedMs } = status;
-    return index.hasStamp(entry, status) &&
+    // A skipped file that is there counts as stale, or its removal would pass for a sparse checkout's.
+    return index.hasStamp(entry, status) && !index.isSkipped(entry) &&
       (isCoarse(changedMs) ? isSettled(changedMs, vouchedBeforeMs) : changedMs < vouchedBeforeMs);
   }
 

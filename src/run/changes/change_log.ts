@@ -13,6 +13,7 @@ import { BASE_VERSION, type BaseFacts, loadBase, type SavedBase } from "./saved_
 import { matcherOf, OWN_RECORDS } from "./selectors.ts";
 import { Spool } from "./spool.ts";
 import { openGitStore, openStore, openWalkStore } from "./stores/open_store.ts";
+import { findRepository, hasGlobalRules } from "./stores/repository.ts";
 import type { Difference, Reach, StoreOptions, TreeStore } from "./stores/tree_store.ts";
 import type { SavedWalk, WalkStore } from "./stores/walk_store.ts";
 
@@ -31,6 +32,9 @@ export type ChangeLogOptions = {
   /** Takes a real path. */
   isOthersChange?(path: string): boolean;
 };
+
+/** Who made the changes, or a function that says so for each. */
+type Authorship = Author | ((difference: Difference) => Author);
 
 /** What was checked out when the session last ran. A command that was still running may have moved it since. */
 type LastSeen = { head?: string; isCommandRunning?: true };
@@ -68,7 +72,7 @@ export class ChangeLog implements AsyncDisposable {
     const checkpoint = usable(options.checkpoint, agent);
     const storeOptions = { root, keepsContents, isLeftOut, folder: checkpoint?.folder };
     // Git needs a sandbox of its own and several processes, which a run that only lists its changes can mostly do without.
-    const defersGit = saved ? saved.isGitDeferred : options.onlyListsChanges && findCheckout(root);
+    const defersGit = saved ? saved.isGitDeferred : options.onlyListsChanges && canDeferGit(agent);
     const standIn = defersGit
       ? await openWalkStore(
         agent,
@@ -127,14 +131,9 @@ export class ChangeLog implements AsyncDisposable {
   }
 
   /** Books what has changed since the last look, and gives it. Nothing may be writing to the workspace. */
-  async record(author: Author | ((difference: Difference) => Author), signal?: AbortSignal): Promise<Difference[]> {
-    const { differences, rewritten } = await this.store.advance(signal);
-    const found = differences.filter(({ path }) => !this.isOutsideRun(path));
-    if (author === "model") rewritten.forEach((path) => this.rewritten.add(path));
-    if (found.length > 0) this.#patch = undefined;
-    for (const difference of found) {
-      await this.ledger.record(difference, typeof author === "string" ? author : author(difference));
-    }
+  async record(author: Authorship, signal?: AbortSignal): Promise<Difference[]> {
+    const found = await this.#book(author, signal);
+    if (this.#standIn?.needsGit) await this.#handOverToGit(signal);
     return found;
   }
 
@@ -209,6 +208,17 @@ export class ChangeLog implements AsyncDisposable {
     await this.store[Symbol.asyncDispose]();
   }
 
+  async #book(author: Authorship, signal?: AbortSignal): Promise<Difference[]> {
+    const { differences, rewritten } = await this.store.advance(signal);
+    const found = differences.filter(({ path }) => !this.isOutsideRun(path));
+    if (author === "model") rewritten.forEach((path) => this.rewritten.add(path));
+    if (found.length > 0) this.#patch = undefined;
+    for (const difference of found) {
+      await this.ledger.record(difference, typeof author === "string" ? author : author(difference));
+    }
+    return found;
+  }
+
   async #catchUp({ isInSetup }: SavedBase, signal?: AbortSignal): Promise<void> {
     await this.record(isInSetup ? "setup" : "model", signal);
     await this.#handOverToGit(signal);
@@ -229,13 +239,19 @@ export class ChangeLog implements AsyncDisposable {
   /** If git has no view of the workspace, the stand-in stays for good. */
   async #handOverToGit(signal?: AbortSignal): Promise<void> {
     if (!this.#standIn) return;
-    await this.record("model", signal);
+    await this.#book("model", signal);
+    const { droppedFromIndex } = this.#standIn;
     const options = { ...this.#storeOptions, firstCommit: this.facts.commit };
     const git = await openGitStore(this.#options.agent, options, undefined, signal);
     await using _unused = git ? this.#store : undefined;
     [this.#store, this.#standIn, this.#isSaved] = [git ?? this.#store, undefined, false];
     this.facts.commit = git?.firstCommit;
-    if (git) await this.ledger.moveTo(git);
+    if (!git) return;
+    const unignored = await git.versionsIn("last look", droppedFromIndex.map(({ path }) => path));
+    for (const deletion of droppedFromIndex) {
+      if (!unignored.has(deletion.path)) await this.ledger.record(deletion, "model");
+    }
+    await this.ledger.moveTo(git);
   }
 
   /** A run that cannot save its base still gives a right result. Only a resumed one would not, and must find no base. */
@@ -249,6 +265,11 @@ export class ChangeLog implements AsyncDisposable {
       warnUnsaved(this.#options.agent, error);
     }
   }
+}
+
+function canDeferGit({ workingDirectory, surroundings }: Agentao): boolean {
+  const repository = findRepository(workingDirectory);
+  return repository !== undefined && !hasGlobalRules(repository, surroundings);
 }
 
 function usable(checkpoint: Checkpoint | undefined, agent: Agentao): Checkpoint | undefined {

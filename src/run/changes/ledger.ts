@@ -63,7 +63,8 @@ export class Ledger {
     const present = await store.versionsIn("last look", [...this.entries.keys()]);
     const moved: [string, LedgerEntry][] = [];
     for (const [path, entry] of this.entries) {
-      const current = present.get(path);
+      // Git takes a missing file that is marked skip-worktree for unchanged.
+      const current = entry.current && present.get(path);
       // Git ignores this file, by a rule that the other store did not know.
       if (entry.current && !current) continue;
       const patched = isSameVersion(entry.patched, entry.current) ? current : await copy(path, entry.patched);

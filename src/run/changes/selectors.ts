@@ -5,7 +5,7 @@ import type { FileSystem } from "../../core/ports/capabilities.ts";
 import { ignore } from "../../libs/ignore.ts";
 import { unlessFailing } from "../../os/files.ts";
 import { findCheckout } from "../../os/git/checkout.ts";
-import { entering, type IgnoreRules, isIgnored, rulesIn } from "../../os/git/ignore_rules.ts";
+import { entering, type IgnoreRules, ignoringAll, isIgnored, rulesIn } from "../../os/git/ignore_rules.ts";
 import type { Selector } from "../../os/walk.ts";
 
 /** What we write into a workspace ourselves. */
@@ -33,6 +33,8 @@ export function unignored(root: string, files: FileSystem): Selector<IgnoreRules
 
   return {
     async enter(folder, has, outer) {
+      // A tracked file can lead a walk into an ignored folder, where no other rule brings a file back.
+      if (outer && isIgnored(base + folder.slice(0, -1), true, outer)) return ignoringAll(base);
       // The workspace may itself be ignored by the checkout around it.
       const inherited = outer ?? entering(root, await rulesAbove(root));
       return has(".git") || has(".gitignore") ? await gitRulesIn(join(root, folder), inherited, has) : inherited;

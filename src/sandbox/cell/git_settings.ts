@@ -12,8 +12,6 @@ const HOOK_NAMES = ("applypatch-msg pre-applypatch post-applypatch pre-commit pr
   "post-update reference-transaction push-to-checkout pre-auto-gc post-rewrite sendemail-validate post-index-change")
   .split(" ");
 
-const MAX_CONFIG_FILES = 100;
-
 /** Whether the repository of any checkout above this real path would run it as a hook, or read it as config. */
 export function isRunByGit(real: string, home: string | undefined): boolean {
   for (let path = real; dirname(path) !== path; path = dirname(path)) {
@@ -32,7 +30,7 @@ export function findFilesThatGitRuns(top: string, home: string | undefined): str
     join(gitFolder, "config.worktree"),
     ...home ? [join(home, ".gitconfig"), join(home, ".config/git/config")] : [],
   ];
-  const files = readGitConfig(usual, { home, maxFiles: MAX_CONFIG_FILES });
+  const files = readGitConfig(usual, home);
   const hookFolders = files.flatMap(({ settings }) => settings).filter(({ name }) => name === "core.hookspath")
     .map(({ value }) => absolutePath(value, { workingDirectory: top, home }));
 

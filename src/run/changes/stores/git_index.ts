@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { relativePath } from "../../../base/paths.ts";
+import { parentsOf, relativePath } from "../../../base/paths.ts";
 import { tryLstat, unlessFailing, unlessMissing } from "../../../os/files.ts";
 import { findGitFolder } from "../../../os/git/checkout.ts";
 import type { IndexFile } from "../../../os/git/index_file.ts";
@@ -85,6 +85,10 @@ export class GitIndex {
     }
 
     const unread = new Map(this.#closedFolders(others.stderr));
+    // A closed folder stands for the files in it. One that can be listed but not entered is not closed to git.
+    for (const path of tracked.unreachable) {
+      if (!parentsOf(path).some((folder) => unread.has(`${folder}/`))) candidates.add(path);
+    }
     const rewritten: string[] = [];
     for (const path of candidates) {
       if (isLeftOut(path) || path.endsWith("/")) continue;
@@ -116,14 +120,22 @@ export class GitIndex {
    * such file, its entry without a stamp, which makes git read it.
    */
   async #staleFiles(signal?: AbortSignal) {
-    const found = { gone: [] as string[], written: [] as string[], lookalikes: new Map<string, string>() };
+    const found = {
+      gone: [] as string[],
+      written: [] as string[],
+      unreachable: [] as string[],
+      lookalikes: new Map<string, string>(),
+    };
     const dated = this.#read();
     if (!dated) return found;
     const { index } = dated;
     const comparison = { root: this.#options.root, prefix: this.#repository.prefix, signal };
     for (const { path, entry, status } of await findStaleFiles(dated, comparison)) {
-      // A closed folder stands for the files in it. Only git can examine a file whose name is not UTF-8.
-      if (status === "unknown" && !isUndecodable(path)) continue;
+      // Only git can examine a file whose name is not UTF-8.
+      if (status === "unknown" && !isUndecodable(path)) {
+        found.unreachable.push(path);
+        continue;
+      }
       found[status === "gone" ? "gone" : "written"].push(path);
       if (
         status === "gone" || (status !== "unknown" && status.size !== index.sizeOf(entry) && !index.isSkipped(entry))

@@ -3,6 +3,7 @@ import { parentsOf } from "../../../base/paths.ts";
 import { tryReadText, unlessFailing } from "../../../os/files.ts";
 import { openFolderReader } from "../../../os/folder_reader.ts";
 import { headCommit } from "../../../os/git/head.ts";
+import type { IndexFile } from "../../../os/git/index_file.ts";
 import {
   type Comparison,
   copyIndex,
@@ -35,6 +36,8 @@ const SAVED_NAME = "first-index";
  * the walk once its stamp differs from the index's. Folders are spelled without a slash at the end.
  */
 export class IndexedFiles {
+  /** The files that the user's index has lost since the first look, each as the index had it. */
+  dropped: [string, FileState][] = [];
   readonly #root: string;
   readonly #prefix: string;
   readonly #repository: Repository;
@@ -54,10 +57,13 @@ export class IndexedFiles {
     if (!repository || headCommit(root)?.length !== SHA1_DIGITS) return undefined;
     const first = unlessFailing(() => readIndex(repository.usersIndex, repository.commonFolder));
     if (!first || first.index.isPartial) return undefined;
+    // Each submodule has an index of its own.
+    if (first.index.submodules.some((path) => path.startsWith(repository.prefix))) return undefined;
     const files = new IndexedFiles(root, repository, first);
     if (files.#hasConversions()) return undefined;
     files.#usersIndexStamp = stampUsersIndex(repository);
     const stale = await files.#takeFirstLook(signal);
+    if (stale.some(({ status }) => status === "unknown")) return undefined;
     const bytes = stale.reduce((sum, { status }) => sum + (typeof status === "object" ? status.size : 0), 0);
     if (stale.length > MAX_STALE.files || bytes > MAX_STALE.bytes) return undefined;
     files.release(stale.map(({ path }) => path));
@@ -92,26 +98,16 @@ export class IndexedFiles {
 
   /** Releases the files that have been written since the last look, and gives each as it was until then. */
   async advance(signal?: AbortSignal): Promise<[string, FileState][]> {
-    const { index } = this.#first;
     const stale = await this.#findStale(signal, (folder, stamp) => {
       const known = this.#folders.get(folder.slice(0, -1));
       if (known && isSameStamp(known, stamp)) return;
       this.#folders.set(folder.slice(0, -1), undefined);
       this.#markWayTo(folder);
     });
-    const written = stale.filter(({ path, entry }) => !this.#released.has(path) && !index.isSkipped(entry));
-    this.release([...written.map(({ path }) => path), ...this.#newlyTracked()]);
-    return written.map(({ path, entry }) => {
-      const { mode, id } = index.versionOf(entry);
-      return [path, {
-        mode: mode as FileState["mode"],
-        id,
-        size: index.sizeOf(entry),
-        inode: 0,
-        changedMs: 0,
-        isFresh: false,
-      }];
-    });
+    const written = stale.filter(({ path }) => !this.#released.has(path));
+    this.release(written.map(({ path }) => path));
+    this.#followUsersIndex();
+    return written.map(({ path, entry }) => [path, this.#stateOf(entry)]);
   }
 
   /** Whether this is a tracked file that the walk looks after, or a folder that leads to a tracked file. */
@@ -137,9 +133,9 @@ export class IndexedFiles {
     };
   }
 
-  /** Git holds a text file with LF where the working tree may have CRLF. Such a file was only touched. */
+  /** Git holds a text file with LF where the working tree may have CRLF. Such a file differs in nothing else. */
   isOnlyConverted({ path, before, after }: FileDifference): boolean {
-    if (before?.changedMs !== 0 || !after?.id || before.size !== after.size || before.mode !== after.mode) return false;
+    if (before?.changedMs !== 0 || !after?.id || before.mode !== after.mode) return false;
     const bytes = unlessFailing(() => readWhole(contentsOfFile(join(this.#root, path))));
     if (!bytes?.includes("\r\n")) return false;
     const stored = bytes.filter((byte, at) => byte !== 0x0d || bytes[at + 1] !== 0x0a);
@@ -173,17 +169,32 @@ export class IndexedFiles {
     return findStaleFiles(this.#first, { root: this.#root, prefix: this.#prefix, onFolder, signal });
   }
 
-  /** `git add -f` tracks an ignored file, which is then part of the work. */
-  *#newlyTracked(): Generator<string> {
+  #stateOf(entry: number): FileState {
+    const { index } = this.#first;
+    const { mode, id } = index.versionOf(entry);
+    return { mode: mode as FileState["mode"], id, size: index.sizeOf(entry), inode: 0, changedMs: 0, isFresh: false };
+  }
+
+  /** `git add -f` tracks an ignored file, and `git rm --cached` stops tracking one. Both are part of the work. */
+  #followUsersIndex(): void {
     const stamp = stampUsersIndex(this.#repository);
     if (stamp === this.#usersIndexStamp) return;
     this.#usersIndexStamp = stamp;
-    const now = unlessFailing(() => readIndex(this.#repository.usersIndex, this.#repository.commonFolder));
-    for (const [folder, { names }] of now?.index.folders ?? []) {
-      if (!folder.startsWith(this.#prefix)) continue;
-      const old = new Set(this.#first.index.folders.get(folder)?.names);
-      for (const name of names) if (!old.has(name)) yield folder.slice(this.#prefix.length) + name;
-    }
+    const first = this.#first.index;
+    const now = unlessFailing(() => readIndex(this.#repository.usersIndex, this.#repository.commonFolder))?.index;
+    if (!now) return;
+    this.release(this.#onlyIn(now, first).map(({ path }) => path));
+    this.dropped = this.#onlyIn(first, now).map(({ path, entry }) => [path, this.#stateOf(entry)]);
+  }
+
+  /** The workspace's files that one index has and the other lacks. */
+  #onlyIn(index: IndexFile, other: IndexFile): { path: string; entry: number }[] {
+    return [...index.folders].flatMap(([folder, { names, entries }]) => {
+      if (!folder.startsWith(this.#prefix)) return [];
+      const shared = new Set(other.folders.get(folder)?.names);
+      const place = folder.slice(this.#prefix.length);
+      return names.flatMap((name, n) => shared.has(name) ? [] : { path: place + name, entry: entries[n]! });
+    });
   }
 
   #markWayTo(path: string): void {

@@ -1,6 +1,8 @@
 import { join } from "node:path";
+import type { Environment } from "../../../base/json.ts";
 import { tryLstat } from "../../../os/files.ts";
 import { findCheckout, findGitFolder, prefixOf } from "../../../os/git/checkout.ts";
+import { globalConfigPaths, readGitConfig, userGitFolders } from "../../../os/git/config_file.ts";
 import { fileStamp } from "../../../os/stamps.ts";
 
 /** A working tree and the folders in which git keeps its data. A linked worktree has its own beside the common one. */
@@ -24,4 +26,17 @@ export function findRepository(workspace: string): Repository | undefined {
 export function stampUsersIndex({ usersIndex }: Repository): string | undefined {
   const info = tryLstat(usersIndex);
   return info && `${fileStamp(info)} ${info.mtime?.getTime()}`;
+}
+
+/** Whether ignore rules or attributes may come from a file outside the checkout. Only git knows which of them apply. */
+export function hasGlobalRules(
+  { gitFolder, commonFolder }: Repository,
+  { home, environment }: { home?: string; environment: Environment },
+): boolean {
+  const defaults = userGitFolders(home, environment)
+    .flatMap((folder) => [join(folder, "ignore"), join(folder, "attributes")]);
+  const configs = [join(commonFolder, "config"), join(gitFolder, "config.worktree")];
+  return defaults.some((path) => tryLstat(path)) ||
+    readGitConfig([...configs, ...globalConfigPaths(home, environment)], home)
+      .some(({ settings }) => settings.some(({ name }) => /^core\.(excludes|attributes)file$/.test(name)));
 }

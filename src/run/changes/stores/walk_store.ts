@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { parentsOf } from "../../../base/paths.ts";
 import type { FileSystem } from "../../../core/ports/capabilities.ts";
 import type { IgnoreRules } from "../../../os/git/ignore_rules.ts";
+import { isUndecodable } from "../../../os/undecodable_names.ts";
 import { type Selector, walk } from "../../../os/walk.ts";
 import type { Contents } from "../contents.ts";
 import { leavingOut, spellingOf, takingOnly, unignored } from "../selectors.ts";
@@ -41,6 +42,7 @@ export class WalkStore implements TreeStore {
   readonly #files: Snapshot;
   #watched: Set<string> | "all";
   #index: IndexedFiles | undefined;
+  #hasDoubtfulChange = false;
 
   constructor(options: WalkStoreOptions, fileSystem: FileSystem, saved?: SavedWalk) {
     const { root, keepsContents, standsInForGit, folder } = this.#options = options;
@@ -55,6 +57,19 @@ export class WalkStore implements TreeStore {
     return this.#watched === "all";
   }
 
+  /** Whether it has seen something that git may count in another way. */
+  get needsGit(): boolean {
+    return this.#hasDoubtfulChange || this.droppedFromIndex.length > 0;
+  }
+
+  /** The files that are still there, but no longer tracked. Each is given as a deletion, which it is if git ignores it. */
+  get droppedFromIndex(): Difference[] {
+    return (this.#index?.dropped ?? []).flatMap(([path, indexed]) => {
+      const state = this.#index!.counts(path, false) ? this.#files.get(path) : indexed;
+      return state && !this.#options.isLeftOut(path) ? { path, before: toVersion(state) } : [];
+    });
+  }
+
   /** Watches the whole checkout with the help of git's index. False, with nothing done, where that cannot help. */
   async watchByIndex(signal?: AbortSignal): Promise<boolean> {
     const watched = this.#watched;
@@ -63,7 +78,7 @@ export class WalkStore implements TreeStore {
     if (!index) return false;
     index.release(this.#files.keys());
     const selector = index.narrow(leavingOut(watched, this.#selector(index)));
-    await this.#note(selector, { keeps: (path) => index.counts(path, false), signal });
+    await this.#note(selector, { keeps: (path) => index.counts(path, false), maxBytes: HUGE_FILE_BYTES, signal });
     [this.#watched, this.#index] = ["all", index];
     return true;
   }
@@ -77,7 +92,8 @@ export class WalkStore implements TreeStore {
     const selector = added === "all"
       ? leavingOut(watched, this.#selector())
       : takingOnly(new Set(added), this.#selector());
-    await this.#note(selector, { keeps: () => this.#options.keepsContents || added !== "all", signal });
+    const keeps = () => this.#options.keepsContents || added !== "all";
+    await this.#note(selector, { keeps, maxBytes: LARGE_FILE_BYTES, signal });
     this.#watched = added === "all" ? added : watched.union(new Set(added));
     return true;
   }
@@ -100,13 +116,13 @@ export class WalkStore implements TreeStore {
       if (after) this.#files.set(path, after);
       else this.#files.delete(path);
     }
-    const differences = found.filter((difference) => !index?.isOnlyConverted(difference)).map((
-      { path, before, after },
-    ) => ({
-      path,
-      before: toVersion(before),
-      after: toVersion(after),
-    }));
+    // A file that kept its size was only touched. For another, git's settings decide whether its line endings count.
+    const converted = found.filter((difference) => index?.isOnlyConverted(difference));
+    const touched = new Set(converted.filter(({ before, after }) => before!.size === after!.size));
+    // Only git can read a file whose name is not UTF-8.
+    this.#hasDoubtfulChange ||= touched.size < converted.length || found.some(({ path }) => isUndecodable(path));
+    const differences = found.filter((difference) => !touched.has(difference))
+      .map(({ path, before, after }) => ({ path, before: toVersion(before), after: toVersion(after) }));
     return { differences, rewritten: [] };
   }
 
@@ -160,8 +176,8 @@ export class WalkStore implements TreeStore {
     return Promise.resolve(this.#spool?.[Symbol.dispose]());
   }
 
-  async #note<Scope>(selector: Selector<Scope>, more: Pick<Reading, "keeps" | "signal">): Promise<void> {
-    const reading = { ...more, spool: this.#spool, maxBytes: LARGE_FILE_BYTES };
+  async #note<Scope>(selector: Selector<Scope>, more: Omit<Reading, "spool">): Promise<void> {
+    const reading = { ...more, spool: this.#spool };
     for (const [path, state] of await takeSnapshot(this.#options.root, selector, reading)) this.#files.set(path, state);
   }
 
