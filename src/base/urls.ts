@@ -1,6 +1,11 @@
-/** The URL, if the text is a valid one that starts with `http://` or `https://`. */
+export function hasHttpScheme({ protocol }: URL): boolean {
+  return protocol === "http:" || protocol === "https:";
+}
+
+/** The URL, if the text is a valid one with the scheme `http` or `https`. */
 export function parseHttpUrl(text: string): URL | undefined {
-  return /^\s*https?:\/\//i.test(text) ? URL.parse(text) ?? undefined : undefined;
+  const url = URL.parse(text);
+  return url && hasHttpScheme(url) ? url : undefined;
 }
 
 /** The port of an HTTP URL, also where it is the scheme's default. */

@@ -1,7 +1,6 @@
 // Schemas of the blocks that a spec shares with the user's settings and the managed policy. They are lazy to save
 // start-up time.
 import { withoutUnset } from "../base/json.ts";
-import { parseHttpUrl } from "../base/urls.ts";
 import { VARIABLE_NAME } from "../base/variables.ts";
 import type { BudgetLimits, Pricing } from "../core/budget.ts";
 import type { SandboxSettings } from "../core/ports/permissions.ts";
@@ -27,8 +26,9 @@ export const name = () => z.string().check(z.minLength(1));
 export const names = () => z.array(name());
 export const count = (least: number) => z.int().check(z.minimum(least));
 
+/** A setting is kept as text, so it must be spelled out in full, with nothing for a parser to repair at its start. */
 export function isHttpUrl(text: string): boolean {
-  return parseHttpUrl(text) !== undefined;
+  return /^https?:\/\//i.test(text) && URL.canParse(text);
 }
 
 export function networkSchema(): z.ZodMiniType<boolean | string[]> {

@@ -1,4 +1,4 @@
-import { parseHttpUrl } from "../base/urls.ts";
+import { hasHttpScheme } from "../base/urls.ts";
 import { ipaddr } from "../libs/ipaddr.ts";
 import { hostOf } from "./domains.ts";
 
@@ -14,7 +14,7 @@ export function isAddress(host: string): boolean {
 
 /** Why this URL may not be fetched, whatever its name resolves to. */
 export function urlProblem(url: URL): string | undefined {
-  if (!parseHttpUrl(url.href)) return "only http and https URLs can be fetched";
+  if (!hasHttpScheme(url)) return "only http and https URLs can be fetched";
   if (url.username || url.password) return "it holds a user name or password";
   if (url.port === "0") return "its port is not valid";
   const host = hostOf(url);
