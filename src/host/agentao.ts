@@ -48,7 +48,7 @@ export async function buildFromEnvironment(options: EnvironmentOptions = {}): Pr
   const { environment = Deno.env.toObject(), workingDirectory = Deno.cwd(), provider } = rest;
   const folder = absolutePath(workingDirectory, { workingDirectory: ".", home: findHome(environment) });
   // This comes first, because a killed run's commands may have changed the settings that are about to be read.
-  const recovered = await recoverKilledRuns(findPlaces(folder, environment, () => {}));
+  const recovered = await recoverKilledRuns(findPlaces(folder, environment, () => {}), environment);
   const configuration = await loadConfiguration({
     workingDirectory: folder,
     environment,

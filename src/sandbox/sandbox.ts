@@ -149,7 +149,8 @@ function buildSandbox(
       isOffline: role === "programs",
     };
     const { checkout } = shared.located ??= { checkout: findCheckout(places.workingDirectory) };
-    return { request, confinement: await planConfinement(request, { places, machine, folder, checkout, stores }) };
+    const context = { places, environment, machine, folder, checkout, stores };
+    return { request, confinement: await planConfinement(request, context) };
   }
 
   async function start(predecessorsClosed: Promise<void>): Promise<Cell> {

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { harmlessGitConfig, mergeHarmlessChanges } from "../../src/sandbox/cell/harmless_settings.ts";
-import { eventually } from "../support/workspace.ts";
+import { eventually, tempWorkspace } from "../support/workspace.ts";
 import { lacks, noLandlock, outside, sandboxed as sandboxedHere } from "./support.ts";
 
 /** With a mount namespace, many of these changes would be refused, and leave nothing to restore. */
@@ -87,6 +87,22 @@ Deno.test("hooks and settings that git is pointed to in the workspace are guarde
   await write("my hooks/README");
   assert.deepEqual((await scene.run("echo x >'my hooks/build.sh'; echo x >tools/other")).notes, []);
 });
+
+for (const [variable, value] of [["XDG_CONFIG_HOME", ""], ["GIT_CONFIG_GLOBAL", "git/config"]]) {
+  Deno.test(
+    `hooks are guarded when the settings that name them are found through ${variable}`,
+    { ignore },
+    async () => {
+      await using settings = await tempWorkspace({ "git/config": "[core]\nhooksPath = .githooks\n" });
+      await using scene = await sandboxed({ prepare: "git init -q", env: { [variable]: settings.at(value) } });
+      const hook = ".githooks/pre-commit";
+      await assert.rejects(scene.sandbox.files.writeBytes(scene.work.at(hook), new Uint8Array(1)), /control file/);
+      const { notes } = await scene.run(`mkdir .githooks; echo changed >${hook}`);
+      assert.ok(notes.join().includes(`restored: "${hook}"`));
+      await assert.rejects(scene.work.read(hook), Deno.errors.NotFound);
+    },
+  );
+}
 
 Deno.test(
   "a repository first found after a command that only looks keeps its hooks, under guard",

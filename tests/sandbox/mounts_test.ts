@@ -107,7 +107,7 @@ Deno.test("a bind or an overlay shows other contents at the workspace's own path
     const folder = new PrivateFolder({}, places);
     folder.make();
     const request = { mode: "workspace-write", runsCommands: true, settings: {}, forOperator: false, layers: [layer] };
-    const context = { places, machine: probeMachine({}), folder, stores: () => [] };
+    const context = { places, environment: {}, machine: probeMachine({}), folder, stores: () => [] };
     const confinement = await planConfinement(request, context);
     const options = {
       confinement,

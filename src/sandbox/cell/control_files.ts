@@ -11,7 +11,7 @@ import { resolveLinks } from "../../os/real_paths.ts";
 import { GIT_CONTROL_NAMES } from "../../policy/protected_paths.ts";
 import type { Confinement } from "../plan/confinement.ts";
 import { disarm, isSample } from "./disarm.ts";
-import { findFilesThatGitRuns } from "./git_settings.ts";
+import { findFilesThatGitRuns, type GitUser } from "./git_settings.ts";
 import { withHarmlessChanges } from "./harmless_settings.ts";
 import { MarkerSearch } from "./marker_search.ts";
 import {
@@ -43,7 +43,7 @@ export type GuardState = {
   gitInodes: [path: string, inode: number | null][];
 };
 
-type GuardedPlaces = Pick<Confinement, "workspace" | "checkout" | "home" | "writable">;
+type GuardedPlaces = Pick<Confinement, "workspace" | "checkout" | "writable"> & GitUser;
 
 /** Names each `.git` and `.agentao` in the workspace as it is now. */
 type Search = (found: (marker: string) => void) => Promise<void>;
@@ -57,7 +57,7 @@ export class ControlFiles {
   readonly #ownFolder: string;
   /** Each `.git` and `.agentao` that is watched. */
   readonly #markers: Set<string>;
-  readonly #home: string | undefined;
+  readonly #gitUser: GitUser;
   readonly #search: Search;
   #saved = new Map<string, SavedEntry>();
   /** The `.git` entries that were folders, with their inodes. */
@@ -75,13 +75,13 @@ export class ControlFiles {
   #hostChanges = 0;
 
   constructor(
-    { workspace, checkout, home, writable }: GuardedPlaces,
+    { workspace, checkout, home, globalGitConfigs, writable }: GuardedPlaces,
     record: (state: GuardState | undefined) => Promise<void>,
     search: Search,
   ) {
     this.#writable = writable;
     this.#record = record;
-    this.#home = home;
+    this.#gitUser = { home, globalGitConfigs };
     this.#search = search;
     this.#workspace = workspace;
     this.#ownFolder = projectPath(workspace);
@@ -198,7 +198,7 @@ export class ControlFiles {
       const info = tryLstat(marker);
       if (info?.isDirectory) this.#gitInodes.set(marker, info.ino);
       else if (info) keep(marker);
-      if (info) findFilesThatGitRuns(dirname(marker), this.#home).filter(this.#mayWrite).forEach(keep);
+      if (info) findFilesThatGitRuns(dirname(marker), this.#gitUser).filter(this.#mayWrite).forEach(keep);
     }
     for (const folder of this.#findGitFolders(markers).filter((folder) => !this.#newGitFolders.has(folder))) {
       this.#gitFolders.add(folder);

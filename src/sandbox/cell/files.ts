@@ -11,7 +11,7 @@ import type { Confinement } from "../plan/confinement.ts";
 import { isRunByGit } from "./git_settings.ts";
 import { appendToFile, createFile, mayWrite, moveFile, overwriteFile, spliceFile } from "./writing.ts";
 
-export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Confinement) {
+export function cellFiles({ mode, hidden, workspace, home, globalGitConfigs, tempDirectory }: Confinement) {
   /** Deno's permissions do not resolve symlinks, so only real paths are passed on. */
   function resolveReadable(path: string): string {
     const real = resolveLinks(path);
@@ -27,7 +27,7 @@ export function cellFiles({ mode, hidden, workspace, home, tempDirectory }: Conf
     // Asking first keeps Deno from prompting on the terminal of a program that embeds us.
     if (!mayWrite(real)) throw new Deno.errors.NotCapable(`The sandbox allows no write to ${real} in ${mode} mode`);
     const isGuarded = mode !== "full-access" && !isWithin(real, tempDirectory);
-    if (isGuarded && (isControlFile(real, workspace) || isRunByGit(real, home))) {
+    if (isGuarded && (isControlFile(real, workspace) || isRunByGit(real, { home, globalGitConfigs }))) {
       throw new Deno.errors.PermissionDenied(
         `The sandbox allows no write to the control file ${real}: ` +
           "it decides what runs outside the sandbox later, so only full-access mode may change it",

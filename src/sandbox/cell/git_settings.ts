@@ -5,6 +5,9 @@ import { tryLstat, tryReadDir } from "../../os/files.ts";
 import { findGitFolder } from "../../os/git/checkout.ts";
 import { readGitConfig } from "../../os/git/config_file.ts";
 import { resolveLinksOrKeep } from "../../os/real_paths.ts";
+import type { Confinement } from "../plan/confinement.ts";
+
+export type GitUser = Pick<Confinement, "home" | "globalGitConfigs">;
 
 /** Only these names are guarded, because a folder of hooks may also hold scripts that the model is asked to edit. */
 const HOOK_NAMES = ("applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg " +
@@ -13,23 +16,19 @@ const HOOK_NAMES = ("applypatch-msg pre-applypatch post-applypatch pre-commit pr
   .split(" ");
 
 /** Whether the repository of any checkout above this real path would run it as a hook, or read it as config. */
-export function isRunByGit(real: string, home: string | undefined): boolean {
+export function isRunByGit(real: string, user: GitUser): boolean {
   for (let path = real; dirname(path) !== path; path = dirname(path)) {
-    if (findFilesThatGitRuns(dirname(path), home).includes(real)) return true;
+    if (findFilesThatGitRuns(dirname(path), user).includes(real)) return true;
   }
   return false;
 }
 
 /** The hooks and config files of the checkout at `top`, except those with fixed names in its git folder. */
-export function findFilesThatGitRuns(top: string, home: string | undefined): string[] {
+export function findFilesThatGitRuns(top: string, { home, globalGitConfigs }: GitUser): string[] {
   const gitFolder = findGitFolder(join(top, ".git"));
   if (!gitFolder) return [];
   const common = basename(dirname(gitFolder)) === "worktrees" ? dirname(dirname(gitFolder)) : gitFolder;
-  const usual = [
-    join(common, "config"),
-    join(gitFolder, "config.worktree"),
-    ...home ? [join(home, ".gitconfig"), join(home, ".config/git/config")] : [],
-  ];
+  const usual = [join(common, "config"), join(gitFolder, "config.worktree"), ...globalGitConfigs];
   const files = readGitConfig(usual, home);
   const hookFolders = files.flatMap(({ settings }) => settings).filter(({ name }) => name === "core.hookspath")
     .map(({ value }) => absolutePath(value, { workingDirectory: top, home }));

@@ -1,11 +1,13 @@
 // Cleans up after a run that was killed, from its record.
 import { basename } from "node:path";
+import type { Environment } from "../../base/json.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Places } from "../../core/places.ts";
 import * as z from "../../libs/zod.ts";
 import { removeTree } from "../../os/file_writes.ts";
 import { tryLstat, unlessMissing } from "../../os/files.ts";
 import { findCheckout } from "../../os/git/checkout.ts";
+import { globalConfigPaths } from "../../os/git/config_file.ts";
 import { ControlFiles } from "../cell/control_files.ts";
 import type { SavedEntry } from "../cell/saved_tree.ts";
 import { controlFileNotes } from "../report/command_notes.ts";
@@ -40,7 +42,12 @@ const recordSchema = z.object({
 });
 
 /** Removes the run's temp folder. Its control files, and so its record, wait for a run in the same workspace. */
-export async function recoverRun(stem: string, lastAliveMs: number, places: Places): Promise<string[]> {
+export async function recoverRun(
+  stem: string,
+  lastAliveMs: number,
+  places: Places,
+  environment: Environment,
+): Promise<string[]> {
   const removeRecord = () => [".json", ".lock"].forEach((ending) => removeTree(stem + ending));
   try {
     // The run may have just ended in the ordinary way.
@@ -53,7 +60,13 @@ export async function recoverRun(stem: string, lastAliveMs: number, places: Plac
       return [];
     }
     const checkout = findCheckout(workspace);
-    const guarded = { workspace, checkout, home: places.home, writable: [workspace, ...checkout?.gitFolders ?? []] };
+    const guarded = {
+      workspace,
+      checkout,
+      home: places.home,
+      globalGitConfigs: globalConfigPaths(places.home, environment),
+      writable: [workspace, ...checkout?.gitFolders ?? []],
+    };
     const changes = [];
     for (const state of guards) {
       changes.push(...await ControlFiles.recover(guarded, state, lastAliveMs + LAST_CHANGE_MS));

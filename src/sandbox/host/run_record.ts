@@ -1,6 +1,7 @@
 // A run that has started a command keeps a record, from which the next run can clean up if this one is killed.
 // `NAME.lock` is locked while the run lives, and its time says when that last was. `NAME.json` says what to clean up.
 import { basename, dirname, join } from "node:path";
+import type { Environment } from "../../base/json.ts";
 import { isWithin } from "../../base/paths.ts";
 import type { Places } from "../../core/places.ts";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER, replaceFile } from "../../os/file_writes.ts";
@@ -74,7 +75,7 @@ export class RunRecord {
 }
 
 /** Cleans up after the runs that were killed, and returns what the operator should know. */
-export async function recoverKilledRuns(places: Places): Promise<string[]> {
+export async function recoverKilledRuns(places: Places, environment: Environment): Promise<string[]> {
   const folder = recordFolder(places);
   const names = folder ? tryReadDir(folder).map(({ name }) => name).filter((name) => name.endsWith(".json")) : [];
   const notes = [];
@@ -83,7 +84,7 @@ export async function recoverKilledRuns(places: Places): Promise<string[]> {
     using lock = unlessFailing(() => Deno.openSync(`${stem}.lock`, { write: true }));
     if (!lock || !unlessFailing(() => lock.tryLockSync(true))) continue;
     const { recoverRun } = await import("./recovery.ts");
-    notes.push(...await recoverRun(stem, lock.statSync().mtime?.getTime() ?? 0, places));
+    notes.push(...await recoverRun(stem, lock.statSync().mtime?.getTime() ?? 0, places, environment));
   }
   return notes;
 }

@@ -1,8 +1,10 @@
 // One plan says what a cell may do. The cell applies it, and the report of what was enforced is read from it.
+import type { Environment } from "../../base/json.ts";
 import { absolutePath, isWithin } from "../../base/paths.ts";
 import type { Places } from "../../core/places.ts";
 import type { Enforcement, PermissionMode, SandboxSettings } from "../../core/ports/permissions.ts";
 import type { Checkout } from "../../os/git/checkout.ts";
+import { globalConfigPaths } from "../../os/git/config_file.ts";
 import { resolveLinks } from "../../os/real_paths.ts";
 import type { PrivateFolder } from "../host/private_folder.ts";
 import type { KernelSupport, Machine, NamespaceKind } from "./machine.ts";
@@ -27,6 +29,8 @@ export type Confinement = KernelSupport & {
   runsCommands: boolean;
   workspace: string;
   home?: string;
+  /** Where the user or the machine may have settings for git. These paths may lead through symlinks. */
+  globalGitConfigs: string[];
   checkout?: Checkout;
   privateFolder: string;
   tempDirectory: string;
@@ -51,8 +55,9 @@ export type Confinement = KernelSupport & {
 
 export async function planConfinement(
   { mode, runsCommands, settings, forOperator, isOffline, layers }: ConfinementRequest,
-  { places, machine, folder, checkout, stores }: {
+  { places, environment, machine, folder, checkout, stores }: {
     places: Places;
+    environment: Environment;
     machine: Machine;
     folder: PrivateFolder;
     checkout?: Checkout;
@@ -119,6 +124,7 @@ export async function planConfinement(
     runsCommands,
     workspace,
     home: places.home,
+    globalGitConfigs: globalConfigPaths(places.home, environment),
     checkout,
     privateFolder: folder.path,
     tempDirectory: folder.tempDirectory,
