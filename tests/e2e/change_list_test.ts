@@ -39,6 +39,11 @@ const CASES = {
     afterCommit: "touch old.swp",
     homeFiles: { ".gitconfig": "[core]\nexcludesFile = ~/.gitignore_global\n", ".gitignore_global": "*.swp\n" },
   },
+  "core.ignoreCase": {
+    afterCommit: "git config core.ignoreCase true",
+    command: "touch a.LOCAL new",
+    changes: ["added new"],
+  },
   "a large file that is only touched": {
     afterCommit: "truncate -s 17M large",
     command: "touch large new",

@@ -13,7 +13,7 @@ import { BASE_VERSION, type BaseFacts, loadBase, type SavedBase } from "./saved_
 import { matcherOf, OWN_RECORDS } from "./selectors.ts";
 import { Spool } from "./spool.ts";
 import { openGitStore, openStore, openWalkStore } from "./stores/open_store.ts";
-import { findRepository, hasGlobalRules } from "./stores/repository.ts";
+import { findRepository, hasOutsideRules } from "./stores/repository.ts";
 import type { Difference, Reach, StoreOptions, TreeStore } from "./stores/tree_store.ts";
 import type { SavedWalk, WalkStore } from "./stores/walk_store.ts";
 
@@ -269,7 +269,7 @@ export class ChangeLog implements AsyncDisposable {
 
 function canDeferGit({ workingDirectory, surroundings }: Agentao): boolean {
   const repository = findRepository(workingDirectory);
-  return repository !== undefined && !hasGlobalRules(repository, surroundings);
+  return repository !== undefined && !hasOutsideRules(repository, surroundings);
 }
 
 function usable(checkpoint: Checkpoint | undefined, agent: Agentao): Checkpoint | undefined {

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { Environment } from "../../../base/json.ts";
 import { tryLstat } from "../../../os/files.ts";
 import { findCheckout, findGitFolder, prefixOf } from "../../../os/git/checkout.ts";
-import { globalConfigPaths, readGitConfig, userGitFolders } from "../../../os/git/config_file.ts";
+import { type GitSetting, globalConfigPaths, readGitConfig, userGitFolders } from "../../../os/git/config_file.ts";
 import { fileStamp } from "../../../os/stamps.ts";
 
 /** A working tree and the folders in which git keeps its data. A linked worktree has its own beside the common one. */
@@ -28,8 +28,8 @@ export function stampUsersIndex({ usersIndex }: Repository): string | undefined 
   return info && `${fileStamp(info)} ${info.mtime?.getTime()}`;
 }
 
-/** Whether ignore rules or attributes may come from a file outside the checkout. Only git knows which of them apply. */
-export function hasGlobalRules(
+/** Whether a setting or a file outside the checkout may change its ignore rules or attributes. Only git knows how. */
+export function hasOutsideRules(
   { gitFolder, commonFolder }: Repository,
   { home, environment }: { home?: string; environment: Environment },
 ): boolean {
@@ -38,5 +38,9 @@ export function hasGlobalRules(
   const configs = [join(commonFolder, "config"), join(gitFolder, "config.worktree")];
   return defaults.some((path) => tryLstat(path)) ||
     readGitConfig([...configs, ...globalConfigPaths(home, environment)], home)
-      .some(({ settings }) => settings.some(({ name }) => /^core\.(excludes|attributes)file$/.test(name)));
+      .some(({ settings }) => settings.some(changesRules));
+}
+
+function changesRules({ name, value }: GitSetting): boolean {
+  return name === "core.ignorecase" ? value !== "false" : /^core\.(excludes|attributes)file$/.test(name);
 }
